@@ -1,0 +1,1 @@
+//! Ids, limits and results. No I/O.
