@@ -1,0 +1,8 @@
+"""Starts the real binary for the tests, and cleans up after it."""
+
+from .cli import Cli
+from .environment import scaled
+from .server import Server
+from .waiting import wait_until
+
+__all__ = ["Cli", "Server", "scaled", "wait_until"]

@@ -1,0 +1,80 @@
+"""One user's Fumehood: a home folder, a data folder, settings, and the processes started there."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import cgroups
+from .environment import BINARY, CACHE_DIR, inherited_variables, scaled, settings_as_variables
+from .identity import current_user
+
+LAUNCHER = Path(__file__).with_name("launcher.py")
+
+
+def template_pythons():
+    """The interpreters that the cached templates were built from."""
+    return sorted({link.resolve() for link in CACHE_DIR.glob("**/venv/bin/python")})
+
+
+class Installation:
+    def __init__(self, settings=None, env=None, identity=None):
+        self.identity = identity or current_user()
+        self.home = Path(tempfile.mkdtemp(prefix="suite-")).resolve()
+        self.home.chmod(0o755)
+        os.chown(self.home, self.identity.uid, -1)
+        self.data_dir = self.home / "data"
+        self.env = inherited_variables()
+        if self.identity.switches_user:
+            self.env["HOME"] = str(self.home)
+        folders = {"data_dir": self.data_dir, "cache_dir": CACHE_DIR}
+        self.env |= settings_as_variables(folders | (settings or {})) | (env or {})
+        self._processes = []
+        self._cgroups = []
+
+    def spawn(self, *command, env=None, **options):
+        """Starts any command as this installation's user, in its home folder."""
+        process = subprocess.Popen(
+            [*self._launcher(), *map(str, command)],
+            env=self.env | (env or {}),
+            cwd=self.home,
+            start_new_session=True,
+            **options,
+        )
+        self._processes.append(process)
+        return process
+
+    def _launcher(self):
+        identity = self.identity
+        if not (identity.switches_user or identity.fresh_cgroup):
+            return []
+        fresh = cgroups.create(identity.uid) if identity.fresh_cgroup else []
+        self._cgroups += fresh
+        prefixes = [python.parents[1] for python in template_pythons()]
+        plan = {
+            "cgroups": fresh,
+            "uid": identity.uid if identity.switches_user else None,
+            "reachable": [BINARY.parent, CACHE_DIR, self.home, *prefixes],
+        }
+        return [sys.executable, "-I", "-S", LAUNCHER, json.dumps(plan, default=str)]
+
+    def close(self):
+        for process in self._processes:
+            stop(process)
+            for stream in (process.stdout, process.stderr):
+                if stream:
+                    stream.close()
+        cgroups.remove(self._cgroups)
+        shutil.rmtree(self.home)
+
+
+def stop(process):
+    process.terminate()
+    try:
+        return process.wait(scaled(20))
+    except subprocess.TimeoutExpired:
+        process.kill()
+        return process.wait()
