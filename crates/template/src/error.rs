@@ -1,0 +1,75 @@
+//! What can go wrong with a template, each with its fix.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the template build was cancelled")]
+    Cancelled,
+
+    #[error(
+        "no CPython 3.11 or later was found on PATH{rejected}\n\
+         Install one (Debian, Ubuntu: `sudo apt install python3 python3-venv`), or name one in \
+         the `python` setting (FUMEHOOD_PYTHON)."
+    )]
+    NoPython { rejected: String },
+
+    #[error(
+        "cannot build a template from `{}`: {reason}\n\
+         Set `python` (FUMEHOOD_PYTHON) to CPython 3.11 or later, or unset it to search PATH.",
+        path.display()
+    )]
+    BadPython { path: PathBuf, reason: String },
+
+    #[error(
+        "uv is not on PATH, and `{}` has no pip to fetch it with\n\
+         Install pip (Debian, Ubuntu: `sudo apt install python3-pip-whl`), or put uv on PATH.",
+        python.display()
+    )]
+    NoInstaller { python: PathBuf },
+
+    #[error(
+        "cannot read the wheel folder `{}`: {cause}\n\
+         Set `wheel_dir` (FUMEHOOD_WHEEL_DIR) to a folder of wheels, or unset it to use the \
+         package index.",
+        path.display()
+    )]
+    BadWheelDir { path: PathBuf, cause: io::Error },
+
+    #[error("cannot {action}:\n{output}\n{fix}")]
+    Step {
+        action: &'static str,
+        output: String,
+        fix: String,
+    },
+
+    #[error("cannot start `{}`: {cause}", program.display())]
+    Spawn { program: PathBuf, cause: io::Error },
+
+    #[error(
+        "cannot {action} `{}`: {cause}\n\
+         Set `cache_dir` (FUMEHOOD_CACHE_DIR) to a writable folder with 2 GB free.",
+        path.display()
+    )]
+    Cache {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+}
+
+/// Names the operation and the file behind an I/O error in the cache.
+pub(crate) trait InCache<T> {
+    fn in_cache(self, action: &'static str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T, E: Into<io::Error>> InCache<T> for Result<T, E> {
+    fn in_cache(self, action: &'static str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::Cache {
+            action,
+            path: path.to_owned(),
+            cause: cause.into(),
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! File modes that do not depend on the umask, because a sandbox may run as another user.
+
+use std::fs::{self, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use crate::error::{Error, InCache};
+
+/// Creates `dir` and its missing parents. Folders that exist keep their modes.
+pub(crate) fn create_readable(dir: &Path) -> Result<(), Error> {
+    let missing: Vec<_> = dir.ancestors().take_while(|dir| !dir.exists()).collect();
+    for dir in missing.into_iter().rev() {
+        match fs::create_dir(dir) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
+            other => other.in_cache("create", dir)?,
+        }
+        set_mode(dir, 0o755)?;
+    }
+    Ok(())
+}
+
+/// Lets everyone read all of `root`, and only its owner write.
+pub(crate) fn make_readable(root: &Path) -> Result<(), Error> {
+    for entry in WalkDir::new(root) {
+        let entry = entry.in_cache("list", root)?;
+        // Changing a link's mode would change its target: the host's interpreter.
+        if entry.path_is_symlink() {
+            continue;
+        }
+        let file = entry.metadata().in_cache("read", entry.path())?;
+        let executable = file.is_dir() || file.permissions().mode() & 0o100 != 0;
+        set_mode(entry.path(), if executable { 0o755 } else { 0o644 })?;
+    }
+    Ok(())
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) -> Result<(), Error> {
+    fs::set_permissions(path, Permissions::from_mode(mode)).in_cache("set the mode of", path)
+}

@@ -1,0 +1,150 @@
+//! Where wheels come from. pip and uv ignore each other's settings, so each is told the other's.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::runner::Runner;
+use crate::{Error, pip};
+
+/// A pip setting, and the variables that mean the same to uv. The first is the one we set.
+const EQUIVALENTS: [(&str, &[&str]); 5] = [
+    ("index-url", &["UV_DEFAULT_INDEX", "UV_INDEX_URL"]),
+    ("extra-index-url", &["UV_EXTRA_INDEX_URL"]),
+    ("trusted-host", &["UV_INSECURE_HOST"]),
+    ("cert", &["SSL_CERT_FILE"]),
+    (
+        "proxy",
+        &["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy"],
+    ),
+];
+
+pub(crate) enum Source {
+    Folder(PathBuf),
+    /// The package index, with pip's settings by their long option names.
+    Index(BTreeMap<String, String>),
+}
+
+impl Source {
+    pub fn find(wheel_dir: Option<&Path>, python: &Path, runner: Runner) -> Result<Self, Error> {
+        if let Some(path) = wheel_dir {
+            let folder = fs::read_dir(path).and_then(|_| path.canonicalize());
+            return folder.map(Self::Folder).map_err(|cause| {
+                let path = path.to_owned();
+                Error::BadWheelDir { path, cause }
+            });
+        }
+        // Without pip this lists nothing, and only the variables count.
+        let mut command = pip::command(python);
+        let listing = runner.impatient().run(command.args(["config", "list"]))?;
+        let mut settings = parse_pip_config(&listing.stdout);
+        for (setting, _) in EQUIVALENTS {
+            if let Some(value) = variable(&pip_variable(setting)) {
+                settings.insert(setting.to_owned(), value);
+            }
+        }
+        Ok(Self::Index(settings))
+    }
+
+    /// Index addresses may hold passwords, so they travel in variables, never in arguments.
+    pub fn configure_uv(&self, command: &mut Command) {
+        match self {
+            Self::Folder(folder) => {
+                command.env_remove("UV_FIND_LINKS");
+                command.args(["--no-config", "--offline", "--no-index", "--find-links"]);
+                command.arg(folder);
+            }
+            Self::Index(pip_settings) => {
+                for (setting, names) in EQUIVALENTS {
+                    if let Some(value) = pip_settings.get(setting)
+                        && names.iter().all(|name| variable(name).is_none())
+                    {
+                        command.env(names[0], value);
+                    }
+                }
+                // The hashes decide what is installed, so any index that has it will do.
+                command.args(["--index-strategy", "unsafe-first-match"]);
+            }
+        }
+    }
+
+    pub fn configure_pip(&self, command: &mut Command) {
+        match self {
+            Self::Folder(folder) => {
+                command.env("PIP_CONFIG_FILE", "/dev/null");
+                command.args(["--isolated", "--disable-pip-version-check"]);
+                command.args(["--no-index", "--find-links"]).arg(folder);
+            }
+            Self::Index(pip_settings) => {
+                for (setting, names) in EQUIVALENTS {
+                    // pip reads the proxy variables itself, together with NO_PROXY.
+                    if setting != "proxy"
+                        && !pip_settings.contains_key(setting)
+                        && let Some(value) = names.iter().find_map(|name| variable(name))
+                    {
+                        command.env(pip_variable(setting), value);
+                    }
+                }
+            }
+        }
+    }
+
+    /// What to do when a download fails.
+    pub fn fix(&self) -> String {
+        match self {
+            Self::Folder(folder) => format!(
+                "`wheel_dir` must hold every pinned wheel for this Python. On a connected machine \
+                 with the same Python, fill it from Fumehood's source folder: `pip download \
+                 --only-binary :all: -r templates/default/requirements.txt -r templates/uv.txt \
+                 -d {}`.",
+                folder.display()
+            ),
+            Self::Index(_) => "Check the connection to the package index (UV_DEFAULT_INDEX or \
+                 PIP_INDEX_URL, HTTPS_PROXY, SSL_CERT_FILE), or set `wheel_dir` to build offline. \
+                 If a package has no wheel for this Python, set `python` to an older one."
+                .to_owned(),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn pip_variable(setting: &str) -> String {
+    format!("PIP_{}", setting.to_uppercase().replace('-', "_"))
+}
+
+/// Reads `pip config list`, whose lines look like `global.index-url='…'`.
+fn parse_pip_config(listing: &str) -> BTreeMap<String, String> {
+    let mut settings = BTreeMap::new();
+    for section in ["global.", "install."] {
+        let lines = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix(section));
+        for (setting, quoted) in lines.filter_map(|line| line.split_once('=')) {
+            let value = quoted.trim_matches(['\'', '"']).replace("\\n", " ");
+            settings.insert(setting.to_owned(), value.trim().to_owned());
+        }
+    }
+    settings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pip_install_settings_override_global_ones_and_lists_are_flattened() {
+        let settings = parse_pip_config(
+            "install.index-url='https://b.example/?k=v'\n\
+             global.index-url='https://a.example'\n\
+             global.trusted-host='\\na.example\\nb.example'\n\
+             list.format='json'\n",
+        );
+        assert_eq!(settings["index-url"], "https://b.example/?k=v");
+        assert_eq!(settings["trusted-host"], "a.example b.example");
+        assert_eq!(settings.len(), 2);
+    }
+}

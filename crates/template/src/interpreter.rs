@@ -1,0 +1,155 @@
+//! Finds the real CPython behind a name, a pyenv shim or a virtual environment.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::runner::{Runner, on_path};
+
+const OLDEST_VERSION: (u32, u32) = (3, 11);
+const COMMAND_NAMES: [&str; 6] = [
+    "python3",
+    "python",
+    "python3.14",
+    "python3.13",
+    "python3.12",
+    "python3.11",
+];
+
+/// Runs on any Python 3, so that an old one can be named in the error.
+const PROBE: &str = "
+import json, os, platform, sys
+print(json.dumps({
+    'implementation': platform.python_implementation(),
+    'version': sys.version_info[:3],
+    'executable': os.path.realpath(getattr(sys, '_base_executable', sys.executable)),
+    'prefix': os.path.realpath(sys.base_prefix),
+}))";
+
+#[derive(Deserialize)]
+struct Answer {
+    implementation: String,
+    version: (u32, u32, u32),
+    executable: PathBuf,
+    prefix: PathBuf,
+}
+
+/// A base interpreter. All its paths are canonical.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Interpreter {
+    pub executable: PathBuf,
+    pub prefix: PathBuf,
+    pub version: String,
+    /// What was started to reach it: a shim, or the executable itself.
+    launcher: PathBuf,
+    stamp: Stamp,
+}
+
+/// Changes when the executable is replaced. Whole seconds, as image layers keep no more.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    size_bytes: u64,
+    modified: i64,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|file| Self {
+            size_bytes: file.len(),
+            modified: file.mtime(),
+        })
+    }
+}
+
+impl Interpreter {
+    pub fn find(setting: Option<&Path>, runner: Runner) -> Result<Self, Error> {
+        if let Some(python) = setting {
+            return Self::probe(&locate(python)?, runner);
+        }
+        let mut seen = HashSet::new();
+        let mut rejected = String::new();
+        for candidate in COMMAND_NAMES.iter().flat_map(on_path) {
+            if !seen.insert(candidate.canonicalize().ok()) {
+                continue;
+            }
+            match Self::probe(&candidate, runner) {
+                Err(Error::BadPython { path, reason }) => {
+                    let _ = write!(rejected, "\n  {}: {reason}", path.display());
+                }
+                other => return other,
+            }
+        }
+        Err(Error::NoPython { rejected })
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        Stamp::of(&self.executable).is_some_and(|stamp| stamp == self.stamp)
+    }
+
+    /// Whether the `python` setting leads to this interpreter.
+    pub fn is_named_by(&self, setting: &Path) -> Result<bool, Error> {
+        let path = locate(setting)?;
+        let known = |path: PathBuf| path == self.executable || path == self.launcher;
+        if path.canonicalize().is_ok_and(known) {
+            return Ok(true);
+        }
+        let named = Self::probe(&path, Runner::new(&AtomicBool::new(false)))?;
+        Ok(named.executable == self.executable)
+    }
+
+    fn probe(path: &Path, runner: Runner) -> Result<Self, Error> {
+        let reject = |reason: String| bad_python(path, reason);
+        let launcher = path
+            .canonicalize()
+            .map_err(|cause| reject(cause.to_string()))?;
+        let mut command = Command::new(path);
+        let output = match runner.impatient().run(command.args(["-I", "-c", PROBE])) {
+            Err(Error::Spawn { cause, .. }) => return Err(reject(cause.to_string())),
+            other => other?,
+        };
+        let last_line = output.stdout.lines().last().unwrap_or_default();
+        let answer: Answer = serde_json::from_str(last_line).map_err(|_| {
+            let status = output.status.to_string();
+            let detail = output.stderr.lines().next().unwrap_or(&status);
+            reject(format!("it did not answer as Python 3 does ({detail})"))
+        })?;
+        let (major, minor, micro) = answer.version;
+        let version = format!("{major}.{minor}.{micro}");
+        if answer.implementation != "CPython" || (major, minor) < OLDEST_VERSION {
+            return Err(reject(format!("it is {} {version}", answer.implementation)));
+        }
+        let stamp = Stamp::of(&answer.executable).ok_or_else(|| {
+            let base = answer.executable.display();
+            reject(format!("its base interpreter `{base}` is missing"))
+        })?;
+        Ok(Self {
+            executable: answer.executable,
+            prefix: answer.prefix,
+            version,
+            launcher,
+            stamp,
+        })
+    }
+}
+
+/// Looks a bare command name up on `PATH`, as a shell would.
+fn locate(setting: &Path) -> Result<PathBuf, Error> {
+    if setting.parent() != Some(Path::new("")) {
+        return Ok(setting.to_owned());
+    }
+    let first = on_path(setting).into_iter().next();
+    first.ok_or_else(|| bad_python(setting, "there is no such command on PATH".into()))
+}
+
+fn bad_python(path: &Path, reason: String) -> Error {
+    Error::BadPython {
+        path: path.to_owned(),
+        reason,
+    }
+}
