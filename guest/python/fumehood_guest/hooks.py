@@ -1,0 +1,40 @@
+"""Adapts matplotlib as it is imported, be that by the fork server or by the user's code."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+# The guest module whose `install()` runs once each library module has loaded.
+_ADAPTERS = {"matplotlib": "fonts", "matplotlib.pyplot": "plotting"}
+
+
+def install() -> None:
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _ADAPTERS:
+            return None
+        spec = PathFinder.find_spec(name, path, target)
+        if spec is not None and spec.loader is not None:
+            _adapt_after_loading(spec.loader, _ADAPTERS[name])
+        return spec
+
+
+def _adapt_after_loading(loader: Any, adapter: str) -> None:
+    load = loader.exec_module
+
+    def exec_module(module: ModuleType) -> None:
+        del loader.exec_module
+        load(module)
+        importlib.import_module(f"{__package__}.{adapter}").install(module)
+
+    loader.exec_module = exec_module

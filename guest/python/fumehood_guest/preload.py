@@ -1,0 +1,102 @@
+"""Warms a fork server up, and separates each fork from the state that it inherits."""
+
+import gc
+import importlib
+import os
+import sys
+
+from . import environment, errors, hooks, shutdown, source, values
+from .cell import Interpreter
+
+_VALUE_BYTES = 1 << 20
+
+_PLAIN_JOB = """
+x = 1 + 1
+{"x": [x, 0.5, "text", None]}
+"""
+
+_TABLE_JOB = """
+import io
+import pandas as pd
+rows = "".join(f"2024-01-0{n + 1},{'NSEW'[n % 4]},{n},{n}.5\\n" for n in range(8))
+data = ("date,region,units,revenue\\n" + rows * 8).encode()
+table = pd.read_csv(io.BytesIO(data))
+totals = table.groupby("region")["revenue"].sum().sort_values(ascending=False)
+totals.idxmax(), totals.round(2).to_dict()
+"""
+
+# Only for the fork server: too slow to repeat in each fork, and mostly lazy imports.
+_WIDER_TABLE_JOB = """
+table["date"] = pd.to_datetime(table["date"])
+summary = table.groupby("region").agg({"units": "mean", "revenue": "sum"}).reset_index()
+str(table.describe()), str(totals), summary.to_csv(), summary.to_dict("records"), summary
+"""
+
+_CHART_JOB = """
+import io
+import matplotlib.pyplot as plt
+figure, axes = plt.subplots()
+axes.bar(["North", "South", "East"], [3.5, -1, 2])
+axes.set(title="Revenue", xlabel="Region", ylabel="Total")
+figure.savefig(io.BytesIO(), format="png")
+plt.close(figure)
+"""
+
+_WIDER_CHART_JOB = """
+import sys
+figure, axes = plt.subplots()
+axes.plot([1, 2], [1, 2], label="Trend")
+axes.legend()
+if "pandas" in sys.modules:
+    sys.modules["pandas"].Series({"North": 1.5, "South": 2}).plot(kind="bar", ax=axes)
+figure.tight_layout()
+figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+plt.close(figure)
+"""
+
+
+def preload(modules: list[str]) -> None:
+    """Imports `modules` and uses them once, leaving no thread, open file or visible state."""
+    hooks.install()
+    for module in modules:
+        importlib.import_module(module)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")
+    _run_jobs(_TABLE_JOB + _WIDER_TABLE_JOB, _CHART_JOB + _WIDER_CHART_JOB)
+    errors.outcome(ValueError("warm-up"))
+    if font_manager := sys.modules.get("matplotlib.font_manager"):
+        font_manager._get_font.cache_clear()  # Open fonts would share a file offset.
+    gc.collect()
+
+
+def after_fork() -> None:
+    """Renews what forks would otherwise share. `random` already reseeds itself."""
+    modules = sys.modules
+    if numpy_random := modules.get("numpy.random"):
+        numpy_random.seed()
+    if sympy_random := modules.get("sympy.core.random"):
+        sympy_random.seed()
+    if tempfile := modules.get("tempfile"):
+        # It reseeds when the process id changes, but ids repeat across PID namespaces.
+        vars(tempfile).update(tempdir=None, _name_sequence=None)
+    if process := modules.get("multiprocessing.process"):
+        process.current_process().authkey = os.urandom(32)
+        vars(process)["ORIGINAL_DIR"] = environment.WORKSPACE
+
+
+def rehearse() -> None:
+    """Takes, in an idle fork, the page faults that its job would otherwise wait for."""
+    _run_jobs(_TABLE_JOB, _CHART_JOB)
+    shutdown.finish_objects()
+    shutdown.flush_streams()
+
+
+def _run_jobs(table_job: str, chart_job: str) -> None:
+    jobs = [_PLAIN_JOB]
+    if "pandas" in sys.modules:
+        jobs.append(table_job)
+    if "matplotlib.pyplot" in sys.modules:
+        jobs.append(chart_job)
+    interpreter = Interpreter(lambda _kind, _body: None)
+    for job in jobs:
+        values.encode(interpreter.evaluate(source.normalize(job)), _VALUE_BYTES)

@@ -1,0 +1,54 @@
+"""Turns the text of a cell into code objects."""
+
+import ast
+import linecache
+from types import CodeType
+
+FILE_NAME = "<code>"
+
+_CO_COROUTINE = 0x80  # inspect.CO_COROUTINE; importing inspect would grow every fork.
+_FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
+
+class Cell:
+    """Compiled statements, and the expression that ends them."""
+
+    __slots__ = ("awaits", "body", "last_expression")
+
+    def __init__(self, body: CodeType, last_expression: CodeType | None) -> None:
+        self.body = body
+        self.last_expression = last_expression
+        self.awaits = awaits(body) or (last_expression is not None and awaits(last_expression))
+
+
+def awaits(code: CodeType) -> bool:
+    """Whether evaluating `code` gives a coroutine, because it has a top-level `await`."""
+    return bool(code.co_flags & _CO_COROUTINE)
+
+
+def normalize(text: str) -> str:
+    """Drops a byte order mark and unifies line ends, as Python does when it reads a script."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def compile_cell(text: str) -> Cell:
+    """Compiles all of `text` before any of it runs, and lets tracebacks quote its lines."""
+    lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
+    linecache.cache[FILE_NAME] = (len(text), None, lines, FILE_NAME)
+    try:
+        return _compile_in_two_parts(text)
+    except RecursionError:
+        # Syntax tree objects allow less nesting than the compiler does.
+        return Cell(compile(text, FILE_NAME, "exec", _FLAGS, dont_inherit=True), None)
+
+
+def _compile_in_two_parts(text: str) -> Cell:
+    tree = compile(text, FILE_NAME, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
+    last = tree.body[-1] if tree.body else None
+    if not isinstance(last, ast.Expr):
+        return Cell(compile(tree, FILE_NAME, "exec", _FLAGS, dont_inherit=True), None)
+    tree.body.pop()
+    return Cell(
+        compile(tree, FILE_NAME, "exec", _FLAGS, dont_inherit=True),
+        compile(ast.Expression(last.value), FILE_NAME, "eval", _FLAGS, dont_inherit=True),
+    )
