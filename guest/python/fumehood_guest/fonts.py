@@ -24,7 +24,7 @@ _missing: set[int] = set()
 def install(matplotlib: Any) -> None:
     """Runs right after `import matplotlib`, before anything has looked for a font."""
     if "MPLBACKEND" not in os.environ:
-        matplotlib.use("agg")  # Saves probing for each GUI toolkit.
+        matplotlib.rcParams["backend"] = "agg"  # Saves probing for each GUI toolkit.
     font_manager = _load_font_manager(matplotlib)
     _tolerate_absent_files(font_manager)
     # Asking for SimHei or Arial is normal, and the substitute works.
