@@ -1,0 +1,60 @@
+//! What a process applies to itself on entering a cell, before it runs anyone's code.
+
+use std::os::fd::OwnedFd;
+
+use rustix::process::{Resource, getrlimit};
+use serde::{Deserialize, Serialize};
+
+use crate::{Cell, Cgroup, Error, landlock};
+
+/// Resource limits, as pairs of an `RLIMIT_*` number and a value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    pub rlimits: Vec<(u32, u64)>,
+}
+
+impl Confinement {
+    /// `processes` is for hosts where no cgroup counts them.
+    pub fn new(open_files: u32, file_bytes: u64, processes: Option<u32>) -> Self {
+        // The kernel counts per user namespace, and init is one of that count.
+        let processes = processes.map(|count| (Resource::Nproc, u64::from(count) + 1));
+        let wanted = [
+            (Resource::Nofile, u64::from(open_files)),
+            (Resource::Fsize, file_bytes),
+            (Resource::Core, 0),
+            (Resource::Sigpending, 1024),
+        ];
+        let within_ours = |(resource, value): (Resource, u64)| {
+            (
+                resource as u32,
+                value.min(getrlimit(resource).maximum.unwrap_or(u64::MAX)),
+            )
+        };
+        Self {
+            rlimits: wanted
+                .into_iter()
+                .chain(processes)
+                .map(within_ours)
+                .collect(),
+        }
+    }
+}
+
+/// The descriptors that go with a [`Confinement`].
+pub struct ConfinementFiles {
+    /// Writing `0` to each joins the cell's cgroups.
+    pub cgroups: Vec<OwnedFd>,
+    pub landlock: Option<OwnedFd>,
+}
+
+impl ConfinementFiles {
+    pub fn open(cell: &Cell, cgroup: Option<&Cgroup>, writable: &[&str]) -> Result<Self, Error> {
+        Ok(Self {
+            cgroups: cgroup
+                .map(Cgroup::open_doors)
+                .transpose()?
+                .unwrap_or_default(),
+            landlock: landlock::ruleset(cell.files(), writable)?,
+        })
+    }
+}

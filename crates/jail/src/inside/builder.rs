@@ -1,0 +1,112 @@
+//! PID 1 of the outer jail. It forks each cell's init, which is cheap because this process is
+//! small, and it never sees anyone's code or data.
+
+use std::fs;
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::{Command, Stdio};
+
+use rustix::process::{
+    DumpableBehavior, Signal, set_dumpable_behavior, set_parent_process_death_signal,
+};
+use rustix::system::{setdomainname, sethostname};
+use rustix::thread::UnshareFlags;
+
+use super::children::Children;
+use super::{init, privileges, root};
+use crate::channel::exactly;
+use crate::messages::BuilderRequest;
+use crate::sys::{self, SingleThreaded};
+use crate::{CellSpec, Channel, Context, Error, Program, RootSpec, seccomp};
+
+pub(super) fn run(alone: SingleThreaded, channel: &Channel, spec: &RootSpec, trees: Vec<OwnedFd>) {
+    let prepared = prepare(alone, channel, spec, trees);
+    let is_ready = prepared.is_ok();
+    if channel.reply(prepared, &[]).is_ok() && is_ready {
+        let _ = serve(alone, channel);
+    }
+}
+
+fn prepare(
+    alone: SingleThreaded,
+    channel: &Channel,
+    spec: &RootSpec,
+    trees: Vec<OwnedFd>,
+) -> Result<(), Error> {
+    set_parent_process_death_signal(Some(Signal::KILL))
+        .context("tie the builder to the mounter")?;
+    root::enter(spec, trees)?;
+    sys::close_all_but(alone, Some(channel.as_fd())).context("close the mounter's descriptors")?;
+    // Cells inherit both names.
+    sethostname(b"sandbox")
+        .and_then(|()| setdomainname(b""))
+        .context("set the host name")?;
+    // Changing ids cleared this, and a child needs it to write its own id maps.
+    set_dumpable_behavior(DumpableBehavior::Dumpable).context("regain /proc/self")?;
+    seccomp::install(&seccomp::allow_list()?)
+}
+
+fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
+    let mut children = Children::watch()?;
+    loop {
+        match children.next_request(channel)? {
+            (BuilderRequest::CreateCell(spec), files) => {
+                let [init_channel] = exactly(files)?;
+                create_cell(alone, spec, &init_channel.into());
+            }
+            (BuilderRequest::LaunchForkServer(program), files) => {
+                let [their_channel, errors] = exactly(files)?;
+                let their_channel = Channel::from(their_channel);
+                if let Err(error) = launch(alone, &program, &their_channel, errors) {
+                    let _ = their_channel.reply::<()>(Err(error), &[]);
+                }
+            }
+        }
+    }
+}
+
+fn create_cell(alone: SingleThreaded, spec: CellSpec, channel: &Channel) {
+    let forked = seccomp::cell_filter(spec.syscalls).and_then(|filter| {
+        let namespaces = UnshareFlags::NEWUSER | UnshareFlags::NEWPID;
+        sys::fork_into(alone, namespaces, || {
+            init::run(alone, channel, spec, &filter)
+        })
+        .context("create a nested user namespace")
+    });
+    if forked.is_err() {
+        let _ = channel.reply(forked, &[]);
+    }
+}
+
+fn launch(
+    alone: SingleThreaded,
+    program: &Program,
+    channel: &Channel,
+    errors: OwnedFd,
+) -> Result<(), Error> {
+    let filter = seccomp::fork_server_filter()?;
+    let mut command = Command::new(&program.path);
+    command
+        .args(&program.arguments)
+        .envs(&program.environment)
+        .current_dir(&program.directory)
+        .stdin(
+            channel
+                .as_fd()
+                .try_clone_to_owned()
+                .context("copy a channel")?,
+        )
+        .stdout(Stdio::from(errors.try_clone().context("copy a pipe")?))
+        .stderr(errors);
+    sys::before_exec(alone, &mut command, move || {
+        sys::reset_signals()?;
+        // Inherited by every interpreter: if the host runs out of memory, sandboxes go first.
+        fs::write("/proc/self/oom_score_adj", "1000")?;
+        privileges::keep_right_to_enter_cells()
+            .and_then(|()| seccomp::install(&filter))
+            .map_err(std::io::Error::other)
+    });
+    command
+        .spawn()
+        .map(drop)
+        .context(format_args!("start {} in the sandbox", program.path))
+}

@@ -1,0 +1,43 @@
+//! Linux isolation. Synchronous, and the only crate with `unsafe`.
+//!
+//! ```text
+//! supervisor                  holds a `Jail` and its `Cell`s
+//! └─ mounter                  sees the host's files, to attach them later; runs nothing
+//!    └─ builder               PID 1 of the outer jail, in the minimal root
+//!       ├─ fork server        forks interpreters into cells
+//!       └─ init               PID 1 of one cell
+//! ```
+//!
+//! A cell is the kernel's half of a sandbox: its namespaces and its init. Each process ends when
+//! its channel to the supervisor closes, so nothing outlives the supervisor.
+
+mod cell;
+mod cgroup;
+mod channel;
+mod claim;
+mod confinement;
+mod error;
+mod files;
+mod identity;
+mod inside;
+mod jail;
+mod landlock;
+mod messages;
+mod procfs;
+mod seccomp;
+mod sys;
+
+pub use cell::Cell;
+pub use cgroup::{Cgroup, CgroupVersion, Cgroups};
+pub use channel::Channel;
+pub use claim::{ClaimedDir, new_instance_name};
+pub use confinement::{Confinement, ConfinementFiles};
+pub use error::{Context, Error};
+pub use files::{CellFiles, Entry, EntryKind};
+pub use identity::{GUEST_ID, Identity};
+pub use inside::enter_if_helper;
+pub use jail::Jail;
+pub use landlock::landlock_version;
+pub use messages::{Bind, CellSpec, Program, RootSpec};
+pub use procfs::ProcessUsage;
+pub use seccomp::{SyscallPolicy, cell_filter};

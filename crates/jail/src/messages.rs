@@ -1,0 +1,81 @@
+//! What the supervisor asks of the mounter, the builder and an init.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::SyscallPolicy;
+
+/// The read-only root that a jail's cells share.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RootSpec {
+    pub binds: Vec<Bind>,
+    /// Symbolic links, as path and target.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Small text files, as path and content.
+    pub files: Vec<(PathBuf, String)>,
+}
+
+/// A host file or folder, and where it appears.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bind {
+    pub source: PathBuf,
+    pub target: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct CellSpec {
+    /// Shared by `/workspace`, `/tmp` and `/dev/shm`.
+    pub disk_bytes: u64,
+    pub syscalls: SyscallPolicy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    pub path: String,
+    pub arguments: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    pub directory: String,
+}
+
+/// Descriptors: the builder's channel, then a source for each bind and each device.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub root: RootSpec,
+    pub drop_groups: bool,
+}
+
+/// Descriptors: the source, the cell's mount namespace, the target.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Attach {
+    pub writable: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum BuilderRequest {
+    /// Descriptor: the new init's channel.
+    CreateCell(CellSpec),
+    /// Descriptors: the program's channel, and a pipe for its error output.
+    LaunchForkServer(Program),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum InitRequest {
+    /// Replies with a descriptor for each of [`NAMESPACES`].
+    OpenNamespaces,
+    /// Signals every process but init. No reply.
+    SignalAll(i32),
+}
+
+/// In the order in which they are entered: the parent enters `pid`, and `user` grants the rest.
+pub(crate) const NAMESPACES: [&str; 6] = ["pid", "user", "mnt", "net", "ipc", "uts"];
+
+pub(crate) const DEVICES: [&str; 6] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+];

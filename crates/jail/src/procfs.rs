@@ -1,0 +1,128 @@
+//! What a cell's own `/proc` says: a check on confinement, and usage where there is no cgroup.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::time::Duration;
+
+use rustix::fs::{Dir, OFlags};
+
+use crate::{Cell, Context, Error};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ProcessUsage {
+    pub cpu_time: Duration,
+    /// An upper bound: a page that processes share counts once for each.
+    pub resident_bytes: u64,
+    /// Not counting init.
+    pub processes: u32,
+}
+
+impl Cell {
+    /// Confirms, from the kernel's own record, that a process gave up what it had to.
+    pub fn verify_confined(&self, pid: u32) -> Result<(), Error> {
+        let status = self
+            .read_process_file(pid, "status")
+            .context("inspect the sandbox's process")?;
+        let expected = [
+            ("CapPrm:", 0),
+            ("CapBnd:", 0),
+            ("NoNewPrivs:", 1),
+            ("Seccomp:", 2),
+        ];
+        match expected
+            .into_iter()
+            .find(|(key, value)| field(&status, key) != Some(*value))
+        {
+            Some((key, value)) => Err(Error::Unconfined(format!("{key} is not {value}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn process_usage(&self) -> io::Result<ProcessUsage> {
+        let mut usage = ProcessUsage::default();
+        let mut ticks = 0;
+        for pid in self.process_ids()? {
+            let Ok(stat) = self.read_process_file(pid, "stat") else {
+                continue;
+            };
+            // The command name comes first and may hold anything, so count from its end.
+            let fields = stat
+                .rsplit(')')
+                .next()
+                .unwrap_or_default()
+                .split_whitespace();
+            // Own and reaped children's user and system time.
+            ticks += fields
+                .skip(11)
+                .take(4)
+                .filter_map(|text| text.parse::<u64>().ok())
+                .sum::<u64>();
+            if pid != 1 {
+                usage.processes += 1;
+                usage.resident_bytes += self.resident_bytes(pid);
+            }
+        }
+        usage.cpu_time =
+            Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second());
+        Ok(usage)
+    }
+
+    /// Like `resident_bytes`, with shared pages split among their users. Slow: walks page tables.
+    pub fn proportional_bytes(&self) -> io::Result<u64> {
+        let of_process = |pid| {
+            let rollup = self.read_process_file(pid, "smaps_rollup").ok()?;
+            Some((field(&rollup, "Pss_Anon:")? + field(&rollup, "Pss_Shmem:")?) * 1024)
+        };
+        let processes = self.process_ids()?.into_iter().filter(|pid| *pid != 1);
+        Ok(processes
+            .map(|pid| of_process(pid).unwrap_or_else(|| self.resident_bytes(pid)))
+            .sum())
+    }
+
+    fn resident_bytes(&self, pid: u32) -> u64 {
+        let of_task = |name: &str| {
+            let status = self.read_process_file(pid, name).ok()?;
+            Some((field(&status, "RssAnon:")? + field(&status, "RssShmem:")?) * 1024)
+        };
+        // A process whose first thread has exited shows its memory only through the others.
+        let of_any_thread = || {
+            let threads = self.numbered_entries(&format!("/proc/{pid}/task")).ok()?;
+            threads
+                .into_iter()
+                .find_map(|thread| of_task(&format!("task/{thread}/status")))
+        };
+        of_task("status").or_else(of_any_thread).unwrap_or(0)
+    }
+
+    fn process_ids(&self) -> io::Result<Vec<u32>> {
+        self.numbered_entries("/proc")
+    }
+
+    fn numbered_entries(&self, path: &str) -> io::Result<Vec<u32>> {
+        let folder = Dir::new(
+            self.files()
+                .open(path, OFlags::RDONLY | OFlags::DIRECTORY)?,
+        )?;
+        Ok(folder
+            .filter_map(|entry| entry.ok()?.file_name().to_str().ok()?.parse().ok())
+            .collect())
+    }
+
+    fn read_process_file(&self, pid: u32, name: &str) -> io::Result<String> {
+        let mut bytes = Vec::with_capacity(4096);
+        File::from(
+            self.files()
+                .open(format!("/proc/{pid}/{name}"), OFlags::RDONLY)?,
+        )
+        .read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+/// The number after `key`, in a file with one key and value a line.
+pub(crate) fn field(text: &str, key: &str) -> Option<u64> {
+    text.lines().find_map(|line| {
+        let mut words = line.split_whitespace();
+        (words.next()? == key).then(|| words.next()?.parse().ok())?
+    })
+}

@@ -1,0 +1,151 @@
+//! Seccomp, in two layers. Compiling the long allow-list is slow, so the builder installs it once
+//! and everything inherits it. Each cell adds a short filter that takes away what setup needed.
+
+mod syscalls;
+
+use std::collections::BTreeMap;
+
+use seccompiler::{
+    SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Error};
+
+type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+/// What a cell refuses beyond the usual.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SyscallPolicy {
+    /// Refuse memory that no process need map, which polling could not see.
+    pub refuse_unmapped_memory: bool,
+}
+
+pub struct Filter(Vec<sock_filter>);
+
+impl Filter {
+    /// The instructions as the kernel reads them.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for instruction in &self.0 {
+            bytes.extend(instruction.code.to_ne_bytes());
+            bytes.extend([instruction.jt, instruction.jf]);
+            bytes.extend(instruction.k.to_ne_bytes());
+        }
+        bytes
+    }
+}
+
+/// Anything unlisted gets `ENOSYS`, on which libraries fall back to older calls. A call through
+/// a foreign ABI kills the process.
+pub(crate) fn allow_list() -> Result<Filter, Error> {
+    let mut rules: Rules = syscalls::allowed().map(|number| (number, vec![])).collect();
+    let mut sockets = vec![
+        rule(&[(0, libc::AF_UNIX)])?,
+        rule(&[(0, libc::AF_NETLINK), (2, libc::NETLINK_ROUTE)])?,
+    ];
+    for family in [libc::AF_INET, libc::AF_INET6] {
+        for protocol in [0, libc::IPPROTO_TCP, libc::IPPROTO_UDP] {
+            sockets.push(rule(&[(0, family), (2, protocol)])?);
+        }
+    }
+    rules.insert(libc::SYS_socket, sockets);
+    rules.insert(libc::SYS_socketpair, vec![rule(&[(0, libc::AF_UNIX)])?]);
+    compile(
+        rules,
+        SeccompAction::Errno(libc::ENOSYS as u32),
+        SeccompAction::Allow,
+    )
+}
+
+/// A fork server may enter namespaces, but not create them or mount.
+pub(crate) fn fork_server_filter() -> Result<Filter, Error> {
+    refuse(setup_calls()?)
+}
+
+pub fn cell_filter(policy: SyscallPolicy) -> Result<Filter, Error> {
+    let mut rules = setup_calls()?;
+    rules.insert(libc::SYS_setns, vec![]);
+    if policy.refuse_unmapped_memory {
+        rules.extend([libc::SYS_memfd_create, libc::SYS_shmget].map(|number| (number, vec![])));
+    }
+    refuse(rules)
+}
+
+pub(crate) fn install(filter: &Filter) -> Result<(), Error> {
+    // This also sets no_new_privs.
+    seccompiler::apply_filter(&filter.0)
+        .map_err(std::io::Error::other)
+        .context("install the seccomp filter")
+}
+
+fn setup_calls() -> Result<Rules, Error> {
+    const NEW_NAMESPACE: [i32; 7] = [
+        libc::CLONE_NEWUSER,
+        libc::CLONE_NEWPID,
+        libc::CLONE_NEWNS,
+        libc::CLONE_NEWNET,
+        libc::CLONE_NEWIPC,
+        libc::CLONE_NEWUTS,
+        libc::CLONE_NEWCGROUP,
+    ];
+    let has_flag = |flag: i32| {
+        let flag = u64::from(flag.cast_unsigned());
+        let set = SeccompCondition::new(
+            0,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::MaskedEq(flag),
+            flag,
+        )?;
+        Ok(SeccompRule::new(vec![set])?)
+    };
+    Ok(Rules::from([
+        (libc::SYS_unshare, vec![]),
+        (libc::SYS_mount, vec![]),
+        (
+            libc::SYS_clone,
+            NEW_NAMESPACE
+                .into_iter()
+                .map(has_flag)
+                .collect::<Result<_, Error>>()?,
+        ),
+    ]))
+}
+
+/// Matches when each of the numbered arguments has its value.
+fn rule(arguments: &[(u8, i32)]) -> Result<SeccompRule, Error> {
+    let equals = |&(index, value): &(u8, i32)| {
+        SeccompCondition::new(
+            index,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::Eq,
+            value.cast_unsigned().into(),
+        )
+    };
+    Ok(SeccompRule::new(
+        arguments.iter().map(equals).collect::<Result<_, _>>()?,
+    )?)
+}
+
+fn refuse(rules: Rules) -> Result<Filter, Error> {
+    compile(
+        rules,
+        SeccompAction::Allow,
+        SeccompAction::Errno(libc::EPERM as u32),
+    )
+}
+
+fn compile(
+    rules: Rules,
+    otherwise: SeccompAction,
+    on_match: SeccompAction,
+) -> Result<Filter, Error> {
+    let filter = SeccompFilter::new(
+        rules,
+        otherwise,
+        on_match,
+        std::env::consts::ARCH.try_into()?,
+    )?;
+    Ok(Filter(filter.try_into()?))
+}

@@ -1,0 +1,123 @@
+//! What a run may use.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub const KIB: u64 = 1024;
+pub const MIB: u64 = 1024 * KIB;
+
+/// The limits in force for one run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Limits {
+    /// Wall-clock time.
+    #[serde(serialize_with = "without_needless_fraction")]
+    pub timeout_seconds: f64,
+    /// Memory of all processes together, not counting files.
+    pub memory_mib: u32,
+    /// CPU time of all processes together.
+    #[serde(serialize_with = "without_needless_fraction")]
+    pub cpu_seconds: f64,
+    /// How many cores' worth of CPU may be used at once.
+    #[serde(serialize_with = "without_needless_fraction")]
+    pub cpus: f64,
+    /// Processes and threads.
+    pub processes: u32,
+    /// Open files of each process.
+    pub open_files: u32,
+    /// Everything written to the sandbox's file system.
+    pub disk_mib: u32,
+    /// Each of stdout, stderr, the value and the displays.
+    pub output_kib: u32,
+    /// Files returned.
+    pub artifact_count: u32,
+    /// The largest file returned.
+    pub artifact_mib: u32,
+    /// All files returned.
+    pub artifact_total_mib: u32,
+}
+
+impl Limits {
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout_seconds)
+    }
+
+    pub fn cpu_time(&self) -> Duration {
+        Duration::from_secs_f64(self.cpu_seconds)
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        u64::from(self.memory_mib) * MIB
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        u64::from(self.disk_mib) * MIB
+    }
+
+    pub fn output_bytes(&self) -> usize {
+        self.output_kib as usize * 1024
+    }
+
+    /// One sentence for a person or a model: which limit was reached, and what to do.
+    pub fn explain(&self, limit: LimitName) -> String {
+        match limit {
+            LimitName::TimeoutSeconds => format!(
+                "The run passed its time limit of {} s. Do less work, or ask for a longer timeout.",
+                self.timeout_seconds
+            ),
+            LimitName::MemoryMib => format!(
+                "The run passed its memory limit of {} MiB. Work in smaller pieces, or ask for more memory.",
+                self.memory_mib
+            ),
+            LimitName::CpuSeconds => format!(
+                "The run passed its CPU time limit of {} s. Do less work.",
+                self.cpu_seconds
+            ),
+            LimitName::Processes => format!(
+                "The run reached its limit of {} processes and threads. Start fewer at once.",
+                self.processes
+            ),
+            LimitName::OpenFiles => format!(
+                "The run reached its limit of {} open files. Close each file after use.",
+                self.open_files
+            ),
+            LimitName::DiskMib => format!(
+                "The run reached its disk limit of {} MiB. Write less, or delete files that are no longer needed.",
+                self.disk_mib
+            ),
+        }
+    }
+}
+
+/// A limit that can end a run, under its name in `limits`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitName {
+    TimeoutSeconds,
+    MemoryMib,
+    CpuSeconds,
+    Processes,
+    OpenFiles,
+    DiskMib,
+}
+
+/// Writes 30 rather than 30.0, which clients with an integer field would refuse.
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde fixes the signature"
+)]
+#[expect(
+    clippy::cast_possible_truncation,
+    reason = "only whole numbers are cast"
+)]
+fn without_needless_fraction<S: serde::Serializer>(
+    number: &f64,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    if number.fract() == 0.0 {
+        serializer.serialize_i64(*number as i64)
+    } else {
+        serializer.serialize_f64(*number)
+    }
+}
