@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{
-    AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, fstatvfs, mkdirat, openat2, statat,
-    symlinkat,
+    AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, fstatvfs, mkdirat, openat2, readlinkat,
+    statat, symlinkat,
 };
 
 use crate::Identity;
@@ -99,6 +99,11 @@ impl CellFiles {
             });
         }
         Ok(entries)
+    }
+
+    pub fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
+        let link = self.open(path, OFlags::PATH | OFlags::NOFOLLOW)?;
+        Ok(OsString::from_vec(readlinkat(link, "", Vec::new())?.into_bytes()).into())
     }
 
     pub fn create_folder(&self, parent: &str, name: &str) -> io::Result<()> {

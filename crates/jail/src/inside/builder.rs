@@ -68,7 +68,7 @@ fn create_cell(alone: SingleThreaded, spec: CellSpec, channel: &Channel) {
     let forked = seccomp::cell_filter(spec.syscalls).and_then(|filter| {
         let namespaces = UnshareFlags::NEWUSER | UnshareFlags::NEWPID;
         sys::fork_into(alone, namespaces, || {
-            init::run(alone, channel, spec, &filter)
+            init::run(alone, channel, spec, &filter);
         })
         .context("create a nested user namespace")
     });

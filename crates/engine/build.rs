@@ -1,0 +1,41 @@
+//! Lists the guest programs, so that each is embedded in the binary.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let guest = Path::new(&env::var("CARGO_MANIFEST_DIR")?)
+        .join("../../guest")
+        .canonicalize()?;
+    println!("cargo::rerun-if-changed={}", guest.display());
+    let mut sources = Vec::new();
+    find_sources(&guest, &mut sources)?;
+    sources.sort();
+    let mut list = String::from("&[\n");
+    for source in &sources {
+        let name = source.strip_prefix(&guest)?.to_string_lossy();
+        writeln!(
+            list,
+            "({name:?}, include_str!({:?})),",
+            source.to_string_lossy()
+        )?;
+    }
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("guest.rs"),
+        list + "]",
+    )?;
+    Ok(())
+}
+
+fn find_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            find_sources(&path, sources)?;
+        } else if path.extension().is_some_and(|extension| extension == "py") {
+            sources.push(path);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The entrance: hands out sandboxes, from pools where it keeps them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fumehood_template::Template;
+use fumehood_types::Limits;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::blocking;
+use crate::pool::{Pool, PoolKey};
+use crate::runtime::Runtime;
+use crate::sandbox::thread_count;
+use crate::tier::Tier;
+use crate::{Error, Host, Sandbox};
+
+const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
+
+pub struct EngineSettings {
+    pub template: Template,
+    /// Ready sandboxes for each tier in use.
+    pub pool_size: usize,
+    /// Whether to keep fork servers with libraries loaded. Not worth it for a single run.
+    pub preload: bool,
+    /// What most runs will ask for.
+    pub usual_limits: Limits,
+}
+
+/// Dropping the engine ends every sandbox.
+pub struct Engine {
+    runtime: Arc<Runtime>,
+    pools: Mutex<HashMap<PoolKey, Arc<Pool>>>,
+    pool_size: usize,
+    preload: bool,
+    stopped: CancellationToken,
+}
+
+impl Engine {
+    /// Returns once runs can start. Libraries go on loading in the background.
+    pub async fn start(host: Arc<Host>, settings: EngineSettings) -> Result<Self, Error> {
+        let limits = settings.usual_limits;
+        let runtime = Arc::new(Runtime::new(
+            host,
+            settings.template,
+            thread_count(&limits),
+        )?);
+        let engine = Self {
+            runtime,
+            pools: Mutex::default(),
+            pool_size: settings.pool_size,
+            preload: settings.preload,
+            stopped: CancellationToken::new(),
+        };
+        if engine.preload {
+            drop(engine.pool(Tier::Bare, &limits).take().await?);
+            if engine.pool_size > 0 {
+                engine.pool(Tier::Tables, &limits);
+                engine.pool(Tier::Charts, &limits);
+            }
+            engine.in_background(retire_fork_servers(Arc::clone(&engine.runtime)));
+        }
+        Ok(engine)
+    }
+
+    /// A fresh sandbox. `code` only picks which libraries it has loaded already.
+    pub async fn acquire(&self, code: &str, limits: &Limits) -> Result<Sandbox, Error> {
+        let tier = if self.preload {
+            Tier::for_code(code)
+        } else {
+            Tier::Bare
+        };
+        self.pool(tier, limits).take().await
+    }
+
+    fn pool(&self, tier: Tier, limits: &Limits) -> Arc<Pool> {
+        let mut pools = self.pools.lock();
+        let pool = pools.entry(PoolKey::new(tier, limits)).or_insert_with(|| {
+            let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, *limits));
+            let (maintained, size) = (Arc::clone(&pool), self.pool_size);
+            self.in_background(async move { maintained.maintain(size).await });
+            pool
+        });
+        Arc::clone(pool)
+    }
+
+    fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(work));
+    }
+
+    /// Ends every sandbox, and refuses new ones.
+    pub fn stop(&self) {
+        self.stopped.cancel();
+        self.runtime.stop();
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+async fn retire_fork_servers(runtime: Arc<Runtime>) {
+    loop {
+        tokio::time::sleep(RETIREMENT_CHECK_EVERY).await;
+        let runtime = Arc::clone(&runtime);
+        if let Err(error) = blocking(move || runtime.retire_old_fork_servers()).await {
+            tracing::warn!(%error, "could not replace a fork server");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! One running fork server.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use fumehood_jail::{
+    Cell, Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy,
+    cell_filter,
+};
+use fumehood_template::MOUNT_POINT;
+use rustix::fs::{OFlags, fcntl_setfl};
+use rustix::pipe::{PipeFlags, pipe_with};
+use serde::Serialize;
+
+use crate::Error;
+use crate::rootfs::GUEST_MOUNT;
+use crate::tier::Tier;
+
+/// Forks share a hash seed and an address layout, so a server is retired after either of these.
+const MAX_FORKS: u32 = 5000;
+const MAX_AGE: Duration = Duration::from_hours(1);
+const MAX_ERROR_BYTES: usize = 2000;
+
+pub(crate) struct ForkServer {
+    channel: Channel,
+    started: Instant,
+    forks: AtomicU32,
+}
+
+#[derive(Serialize)]
+struct ForkRequest<'a> {
+    #[serde(flatten)]
+    confinement: &'a Confinement,
+    landlock: bool,
+}
+
+impl ForkServer {
+    /// Blocks until the tier's modules are loaded.
+    pub fn start(
+        jail: &Jail,
+        tier: Tier,
+        policy: SyscallPolicy,
+        threads: usize,
+    ) -> Result<Self, Error> {
+        let start = "from fumehood_guest.forkserver import main; main()";
+        let filter = hex::encode(cell_filter(policy)?.to_bytes());
+        let arguments = ["-c", start, &filter]
+            .into_iter()
+            .chain(tier.modules().iter().copied());
+        let program = Program {
+            path: format!("{MOUNT_POINT}/venv/bin/python"),
+            arguments: arguments.map(str::to_owned).collect(),
+            environment: environment(threads),
+            directory: format!("{GUEST_MOUNT}/python"),
+        };
+        // Read only if the start fails. It never blocks, so no amount of warnings stalls the server.
+        let (errors, errors_end) = pipe_with(PipeFlags::CLOEXEC).context("create a pipe")?;
+        for end in [&errors, &errors_end] {
+            fcntl_setfl(end, OFlags::NONBLOCK).context("configure a pipe")?;
+        }
+        let channel = jail.launch_fork_server(program, &errors_end)?;
+        match channel.receive_reply::<u32, 0>() {
+            Ok(_) => Ok(Self {
+                channel,
+                started: Instant::now(),
+                forks: AtomicU32::new(0),
+            }),
+            Err(error) => {
+                let mut output = Vec::new();
+                let _ = std::fs::File::from(errors).read_to_end(&mut output);
+                let last = String::from_utf8_lossy(
+                    &output[output.len().saturating_sub(MAX_ERROR_BYTES)..],
+                );
+                Err(Error::ForkServer(if last.is_empty() {
+                    error.to_string()
+                } else {
+                    last.trim().to_owned()
+                }))
+            }
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.channel.is_open()
+    }
+
+    pub fn is_due_to_retire(&self) -> bool {
+        self.forks.load(Ordering::Relaxed) >= MAX_FORKS || self.started.elapsed() >= MAX_AGE
+    }
+
+    /// Asks for a fork in `cell`. `ends` are its status channel, control socket, stdout and stderr.
+    pub fn fork(
+        &self,
+        cell: &Cell,
+        confinement: &Confinement,
+        files: &ConfinementFiles,
+        ends: [BorrowedFd<'_>; 4],
+    ) -> Result<(), Error> {
+        let namespaces = cell.open_namespaces()?;
+        let rest = namespaces
+            .iter()
+            .chain(&files.landlock)
+            .chain(&files.cgroups);
+        let descriptors: Vec<_> = ends.into_iter().chain(rest.map(AsFd::as_fd)).collect();
+        self.forks.fetch_add(1, Ordering::Relaxed);
+        let request = ForkRequest {
+            confinement,
+            landlock: files.landlock.is_some(),
+        };
+        Ok(self.channel.send(&request, &descriptors)?)
+    }
+}
+
+/// All that a sandbox's code finds in its environment, apart from what its run adds.
+fn environment(threads: usize) -> BTreeMap<String, String> {
+    let path = format!("{MOUNT_POINT}/venv/bin:/usr/bin:/bin");
+    let threads = threads.to_string();
+    let variables = [
+        ("PATH", path.as_str()),
+        ("HOME", "/tmp"),
+        ("USER", "user"),
+        ("LANG", "C.UTF-8"),
+        // Keeps output in order, and what was printed before a kill.
+        ("PYTHONUNBUFFERED", "1"),
+        ("PYTHONDONTWRITEBYTECODE", "1"),
+        ("OPENBLAS_NUM_THREADS", &threads),
+        ("OMP_NUM_THREADS", &threads),
+        ("LOKY_MAX_CPU_COUNT", &threads),
+        // Arrow's allocator would otherwise start a thread in the fork server.
+        ("JE_ARROW_MALLOC_CONF", "background_thread:false"),
+    ];
+    variables
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into()
+}

@@ -1,0 +1,148 @@
+//! What this instance holds on the host: a scratch folder, cgroups and an identity.
+
+use std::fs;
+use std::num::NonZeroU32;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use fumehood_jail::{
+    CgroupVersion, Cgroups, ClaimedDir, Context, Identity, SyscallPolicy, landlock_version,
+    new_instance_name,
+};
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+use crate::Error;
+
+pub struct HostSettings {
+    /// Scratch files go in its `tmp` folder.
+    pub data_dir: PathBuf,
+    /// The host id of sandboxes when Fumehood runs as root.
+    pub uid_for_root: NonZeroU32,
+    pub use_cgroups: bool,
+}
+
+/// Which of the optional mechanisms are in use.
+#[derive(Clone, Debug)]
+pub struct Enforcement {
+    /// The version in use, or why there is none.
+    pub cgroups: Result<u8, String>,
+    pub cpu_controller: bool,
+    pub landlock_version: Option<i64>,
+}
+
+pub struct Host {
+    instance: String,
+    pub(crate) data_dir: PathBuf,
+    pub(crate) identity: Identity,
+    cgroups: Result<Cgroups, String>,
+    scratch: ClaimedDir,
+    scratch_names: AtomicU64,
+}
+
+impl Host {
+    /// Also sweeps the cgroups and scratch files of instances that died.
+    pub fn claim(settings: &HostSettings) -> Result<Self, Error> {
+        // Each sandbox takes about ten descriptors.
+        let mut open_files = getrlimit(Resource::Nofile);
+        open_files.current = open_files.maximum;
+        let _ = setrlimit(Resource::Nofile, open_files);
+
+        let instance = new_instance_name();
+        let cgroups = if settings.use_cgroups {
+            Cgroups::claim(&instance).map_err(|error| error.to_string())
+        } else {
+            Err("sandbox.cgroups is false".to_owned())
+        };
+        let parent = settings.data_dir.join("tmp");
+        let (data_dir, scratch) = (|| {
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&parent)?;
+            let data_dir = settings.data_dir.canonicalize()?;
+            let scratch = ClaimedDir::claim(&data_dir.join("tmp"), &instance, |path| {
+                fs::remove_dir_all(path)
+            })?;
+            std::io::Result::Ok((data_dir, scratch))
+        })()
+        .map_err(|source| Error::DataFolder {
+            path: settings.data_dir.clone(),
+            source,
+        })?;
+        let identity = Identity::choose(settings.uid_for_root);
+        Ok(Self {
+            instance,
+            data_dir,
+            identity,
+            cgroups,
+            scratch,
+            scratch_names: AtomicU64::new(0),
+        })
+    }
+
+    pub fn instance(&self) -> &str {
+        &self.instance
+    }
+
+    /// Whether an instance that used this data folder is still running.
+    pub fn is_running(&self, instance: &str) -> bool {
+        ClaimedDir::is_held(&self.data_dir.join("tmp"), instance)
+    }
+
+    /// A folder that is removed when this instance ends, however it ends.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn enforcement(&self) -> Enforcement {
+        let number = |cgroups: &Cgroups| match cgroups.version() {
+            CgroupVersion::V1 => 1,
+            CgroupVersion::V2 => 2,
+        };
+        Enforcement {
+            cgroups: self.cgroups.as_ref().map(number).map_err(Clone::clone),
+            cpu_controller: self.cgroups().is_some_and(Cgroups::can_limit_cpu_share),
+            landlock_version: landlock_version(),
+        }
+    }
+
+    pub(crate) fn cgroups(&self) -> Option<&Cgroups> {
+        self.cgroups.as_ref().ok()
+    }
+
+    pub(crate) fn syscall_policy(&self) -> SyscallPolicy {
+        SyscallPolicy {
+            refuse_unmapped_memory: self.cgroups.is_err(),
+        }
+    }
+
+    /// A new folder that a sandbox can read once it is attached.
+    pub(crate) fn scratch_folder(&self, purpose: &str) -> Result<ScratchFolder, Error> {
+        let number = self.scratch_names.fetch_add(1, Ordering::Relaxed);
+        let path = self.scratch().join(format!("{purpose}-{number}"));
+        create_readable_folder(&path).context("create a scratch folder")?;
+        Ok(ScratchFolder(path))
+    }
+}
+
+/// Whatever the umask: a sandbox may have another user id.
+pub(crate) fn create_readable_folder(path: &Path) -> std::io::Result<()> {
+    fs::create_dir(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+}
+
+/// Removed when dropped.
+pub(crate) struct ScratchFolder(PathBuf);
+
+impl ScratchFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

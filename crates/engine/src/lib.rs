@@ -1,0 +1,32 @@
+//! Sandboxes on demand: template → fork server → ready pool → sandbox.
+//!
+//! The interface shows no host process ids and no paths of a sandbox, so another kind of
+//! isolation can stand behind it.
+
+mod capture;
+mod engine;
+mod error;
+mod execution;
+mod fork_server;
+mod gathered;
+mod host;
+mod inputs;
+mod interpreter;
+mod meter;
+mod outcome;
+mod outputs;
+mod pool;
+mod protocol;
+mod rootfs;
+mod runtime;
+mod sandbox;
+mod tier;
+
+pub use engine::{Engine, EngineSettings};
+pub use error::Error;
+pub use execution::{Job, Output};
+pub use host::{Enforcement, Host, HostSettings};
+pub use inputs::InputFile;
+pub use outcome::{GuestDisplay, Outcome};
+pub use outputs::{OutputFile, Outputs};
+pub use sandbox::Sandbox;

@@ -1,0 +1,165 @@
+//! Turns the way a run ended into a status and an explanation.
+
+use std::time::Duration;
+
+use fumehood_types::{CodeError, LimitName, Limits, Status, Truncated, Usage, Warning};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::protocol::{Done, checked_value};
+
+const MAX_NAME_BYTES: usize = 200;
+const MAX_MESSAGE_BYTES: usize = 4096;
+const MAX_TRACEBACK_BYTES: usize = 16384;
+
+/// How a run went, before its files are collected.
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: Status,
+    pub limit: Option<LimitName>,
+    pub stdout: String,
+    pub stderr: String,
+    pub truncated: Vec<Truncated>,
+    pub value: Option<Box<RawValue>>,
+    pub error: Option<CodeError>,
+    pub exit_code: Option<i32>,
+    pub displays: Vec<GuestDisplay>,
+    pub warnings: Vec<Warning>,
+    pub usage: Usage,
+    pub duration: Duration,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct GuestDisplay {
+    pub text: String,
+    /// A file that the guest claims to have written, relative to the workspace.
+    pub image: Option<String>,
+}
+
+pub(crate) enum Ending {
+    Finished(Done),
+    /// The process ended without a result: its exit code, or its signal negated.
+    Exited(Option<i32>),
+    Limit(LimitName),
+    Cancelled,
+    BrokeProtocol,
+}
+
+impl Outcome {
+    pub(crate) fn new() -> Self {
+        Self {
+            status: Status::Success,
+            limit: None,
+            stdout: String::new(),
+            stderr: String::new(),
+            truncated: Vec::new(),
+            value: None,
+            error: None,
+            exit_code: None,
+            displays: Vec::new(),
+            warnings: Vec::new(),
+            usage: Usage::default(),
+            duration: Duration::ZERO,
+        }
+    }
+
+    /// `refused_a_process` is `None` where the host cannot tell.
+    pub(crate) fn conclude(
+        &mut self,
+        ending: Ending,
+        limits: &Limits,
+        refused_a_process: Option<bool>,
+    ) {
+        match ending {
+            Ending::Finished(done) => self.finished(done, limits, refused_a_process),
+            Ending::Exited(Some(0)) => self.exit_code = Some(0),
+            Ending::Exited(Some(code @ 1..)) => {
+                self.exit_code = Some(code);
+                self.fail(Status::Error, "SystemExit", format!("The process exited with code {code}."));
+            }
+            Ending::Exited(Some(negated)) => {
+                self.exit_code = Some(128 - negated);
+                self.fail(Status::Crashed, "Crashed", format!("The process was killed by {}.", signal_name(-negated)));
+            }
+            Ending::Exited(None) => self.fail(Status::Crashed, "Crashed", "The process ended without a result."),
+            Ending::Limit(limit) => self.reached(limit, limits),
+            Ending::Cancelled => self.fail(Status::Cancelled, "Cancelled", "The run was cancelled."),
+            Ending::BrokeProtocol => self.fail(
+                Status::Crashed,
+                "Crashed",
+                "The code wrote to the sandbox's control socket. Use only descriptors that the code opened.",
+            ),
+        }
+    }
+
+    fn finished(&mut self, done: Done, limits: &Limits, refused_a_process: Option<bool>) {
+        self.exit_code = Some(done.exit_code);
+        let had_value = done.value.is_some();
+        self.value = done
+            .value
+            .filter(|text| text.len() <= limits.output_bytes())
+            .and_then(checked_value);
+        if done.value_truncated || had_value != self.value.is_some() {
+            self.truncated.push(Truncated::Value);
+        }
+        let Some(failure) = done.error else { return };
+        self.status = Status::Error;
+        self.error = Some(CodeError {
+            name: shortened(failure.error.name, MAX_NAME_BYTES),
+            message: shortened(failure.error.message, MAX_MESSAGE_BYTES),
+            line: failure.error.line,
+            traceback: shortened(failure.error.traceback, MAX_TRACEBACK_BYTES),
+        });
+        // The kernel has already enforced these. The guest's word only picks the label.
+        let limit = match failure.errno.as_deref() {
+            Some("ENOMEM") => LimitName::MemoryMib,
+            Some("ENOSPC" | "EFBIG") => LimitName::DiskMib,
+            Some("EMFILE") => LimitName::OpenFiles,
+            Some("EAGAIN") if refused_a_process != Some(false) => LimitName::Processes,
+            _ => return,
+        };
+        self.reached(limit, limits);
+    }
+
+    /// Keeps the line and traceback of an exception that the limit caused.
+    fn reached(&mut self, limit: LimitName, limits: &Limits) {
+        let (status, name) = match limit {
+            LimitName::TimeoutSeconds => (Status::Timeout, "Timeout"),
+            LimitName::MemoryMib => (Status::OutOfMemory, "OutOfMemory"),
+            _ => (Status::LimitExceeded, "LimitExceeded"),
+        };
+        self.status = status;
+        self.limit = Some(limit);
+        self.error
+            .get_or_insert_with(|| CodeError::new(name, ""))
+            .message = limits.explain(limit);
+    }
+
+    fn fail(&mut self, status: Status, name: &str, message: impl Into<String>) {
+        self.status = status;
+        self.error = Some(CodeError::new(name, message));
+    }
+}
+
+pub(crate) fn shortened(mut text: String, max_bytes: usize) -> String {
+    if text.len() > max_bytes {
+        text.truncate(text.floor_char_boundary(max_bytes));
+        text.push('…');
+    }
+    text
+}
+
+fn signal_name(number: i32) -> String {
+    let name = match number {
+        4 => "SIGILL (an illegal instruction)",
+        6 => "SIGABRT (an abort)",
+        7 => "SIGBUS (a bad memory access)",
+        8 => "SIGFPE (an arithmetic fault)",
+        9 => "SIGKILL",
+        11 => "SIGSEGV (a segmentation fault)",
+        15 => "SIGTERM",
+        31 => "SIGSYS (a forbidden system call)",
+        _ => return format!("signal {number}"),
+    };
+    name.to_owned()
+}

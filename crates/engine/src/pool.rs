@@ -1,0 +1,142 @@
+//! Sandboxes made ahead of need, for one tier and one set of fixed limits.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fumehood_types::Limits;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use crate::error::blocking;
+use crate::runtime::Runtime;
+use crate::tier::Tier;
+use crate::{Error, Sandbox};
+
+/// Rehearsal spends CPU to save latency, so it waits until no sandbox was taken for this long.
+const QUIET: Duration = Duration::from_millis(25);
+const REHEARSAL_PATIENCE: Duration = Duration::from_mins(1);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
+const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(5);
+
+/// What is fixed when a sandbox is made.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct PoolKey {
+    tier: Tier,
+    cpus: u64,
+    processes: u32,
+    open_files: u32,
+    disk_mib: u32,
+}
+
+impl PoolKey {
+    pub fn new(tier: Tier, limits: &Limits) -> Self {
+        let Limits {
+            processes,
+            open_files,
+            disk_mib,
+            ..
+        } = *limits;
+        Self {
+            tier,
+            cpus: limits.cpus.to_bits(),
+            processes,
+            open_files,
+            disk_mib,
+        }
+    }
+}
+
+pub(crate) struct Pool {
+    runtime: Arc<Runtime>,
+    tier: Tier,
+    limits: Limits,
+    /// Rehearsed sandboxes come first.
+    ready: Mutex<VecDeque<Sandbox>>,
+    last_taken: Mutex<Instant>,
+    taken: Notify,
+}
+
+impl Pool {
+    pub fn new(runtime: Arc<Runtime>, tier: Tier, limits: Limits) -> Self {
+        Self {
+            runtime,
+            tier,
+            limits,
+            ready: Mutex::default(),
+            last_taken: Mutex::new(Instant::now()),
+            taken: Notify::new(),
+        }
+    }
+
+    /// A ready sandbox, or else a new one.
+    pub async fn take(&self) -> Result<Sandbox, Error> {
+        *self.last_taken.lock() = Instant::now();
+        self.taken.notify_one();
+        let ready = std::iter::from_fn(|| self.ready.lock().pop_front());
+        if let Some(sandbox) = { ready }.find(|sandbox| sandbox.interpreter.process.is_healthy()) {
+            return Ok(sandbox);
+        }
+        match self.create().await {
+            // The jail or the fork server may have died just now, and is replaced on the next try.
+            Err(Error::Jail(_) | Error::ForkServer(_)) => {
+                sleep(QUIET).await;
+                self.create().await
+            }
+            other => other,
+        }
+    }
+
+    async fn create(&self) -> Result<Sandbox, Error> {
+        let (runtime, tier, limits) = (Arc::clone(&self.runtime), self.tier, self.limits);
+        blocking(move || Sandbox::create(&runtime, tier, &limits)).await
+    }
+
+    /// Keeps `size` sandboxes ready, for ever.
+    pub async fn maintain(&self, size: usize) {
+        loop {
+            if self.ready.lock().len() < size {
+                match self.create().await {
+                    Ok(sandbox) => self.ready.lock().push_back(sandbox),
+                    Err(error) => {
+                        tracing::warn!(%error, "could not prepare a sandbox");
+                        sleep(PAUSE_AFTER_FAILURE).await;
+                    }
+                }
+            } else if self
+                .ready
+                .lock()
+                .back()
+                .is_some_and(|sandbox| !sandbox.is_rehearsed)
+            {
+                self.rehearse_when_quiet().await;
+            } else if timeout(HEALTH_CHECK_EVERY, self.taken.notified())
+                .await
+                .is_err()
+            {
+                self.ready
+                    .lock()
+                    .retain(|sandbox| sandbox.interpreter.process.is_healthy());
+            }
+        }
+    }
+
+    async fn rehearse_when_quiet(&self) {
+        let remaining = QUIET.saturating_sub(self.last_taken.lock().elapsed());
+        if timeout(remaining, self.taken.notified()).await.is_ok() {
+            return;
+        }
+        let Some(mut sandbox) = self.ready.lock().pop_back() else {
+            return;
+        };
+        if timeout(REHEARSAL_PATIENCE, sandbox.interpreter.rehearse()).await == Ok(true) {
+            sandbox.is_rehearsed = true;
+            self.ready.lock().push_front(sandbox);
+        } else {
+            tracing::warn!("a waiting sandbox failed its rehearsal");
+            drop(sandbox);
+            sleep(PAUSE_AFTER_FAILURE).await;
+        }
+    }
+}

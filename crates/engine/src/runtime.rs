@@ -1,0 +1,123 @@
+//! A template's jail and fork servers, started on first use and replaced when they die.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use fumehood_jail::Jail;
+use fumehood_template::Template;
+use parking_lot::Mutex;
+
+use crate::fork_server::ForkServer;
+use crate::host::{Host, ScratchFolder};
+use crate::tier::Tier;
+use crate::{Error, rootfs};
+
+/// How long a tier that failed to load is left alone.
+const RETRY_AFTER: Duration = Duration::from_mins(1);
+
+pub(crate) struct Runtime {
+    current: Mutex<Option<Arc<LiveJail>>>,
+    stopping: AtomicBool,
+    template: Template,
+    /// The size of numerical libraries' thread pools, unless a run's limits say otherwise.
+    threads: usize,
+    guest: ScratchFolder,
+    pub host: Arc<Host>,
+}
+
+pub(crate) struct LiveJail {
+    slots: [Mutex<Slot>; Tier::ALL.len()],
+    pub jail: Jail,
+}
+
+#[derive(Default)]
+struct Slot {
+    server: Option<Arc<ForkServer>>,
+    failed_at: Option<Instant>,
+}
+
+impl Runtime {
+    pub fn new(host: Arc<Host>, template: Template, threads: usize) -> Result<Self, Error> {
+        let guest = rootfs::unpack_guest(&host)?;
+        Ok(Self {
+            current: Mutex::new(None),
+            stopping: AtomicBool::new(false),
+            template,
+            threads,
+            guest,
+            host,
+        })
+    }
+
+    pub fn jail(&self) -> Result<Arc<LiveJail>, Error> {
+        let mut current = self.current.lock();
+        if self.stopping.load(Ordering::Relaxed) {
+            return Err(Error::Stopping);
+        }
+        if let Some(live) = current.as_ref().filter(|live| live.jail.is_alive()) {
+            return Ok(Arc::clone(live));
+        }
+        if current.take().is_some() {
+            tracing::warn!("the jail ended; starting another");
+        }
+        let root = rootfs::describe(&self.host, &self.template, self.guest.path())?;
+        let jail = Jail::start(root, self.host.identity)?;
+        Ok(Arc::clone(current.insert(Arc::new(LiveJail {
+            slots: Default::default(),
+            jail,
+        }))))
+    }
+
+    /// The tier's fork server or, if its modules will not load, the bare one.
+    pub fn fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
+        let mut slot = live.slots[tier as usize].lock();
+        if let Some(server) = slot.server.as_ref().filter(|server| server.is_alive()) {
+            return Ok(Arc::clone(server));
+        }
+        if slot
+            .failed_at
+            .is_none_or(|failed| failed.elapsed() > RETRY_AFTER)
+        {
+            match self.start_fork_server(live, tier) {
+                Ok(server) => return Ok(Arc::clone(slot.server.insert(server))),
+                Err(error) if tier == Tier::Bare || !live.jail.is_alive() => return Err(error),
+                Err(error) => {
+                    tracing::warn!(?tier, %error, "could not preload libraries; runs will import them");
+                    slot.failed_at = Some(Instant::now());
+                }
+            }
+        }
+        drop(slot);
+        self.fork_server(live, Tier::Bare)
+    }
+
+    /// Replaces each fork server that has served its time. The old one serves until then.
+    pub fn retire_old_fork_servers(&self) -> Result<(), Error> {
+        let live = self.jail()?;
+        for (tier, slot) in Tier::ALL.into_iter().zip(&live.slots) {
+            let is_due = slot
+                .lock()
+                .server
+                .as_ref()
+                .is_some_and(|server| server.is_due_to_retire());
+            if is_due {
+                let replacement = self.start_fork_server(&live, tier)?;
+                slot.lock().server = Some(replacement);
+            }
+        }
+        Ok(())
+    }
+
+    fn start_fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
+        ForkServer::start(&live.jail, tier, self.host.syscall_policy(), self.threads).map(Arc::new)
+    }
+
+    /// Ends every process, which also wakes whoever waits for one.
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+        if let Some(live) = self.current.lock().as_ref() {
+            live.jail.stop();
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! `fumehood doctor`: checks each layer by using it, and says how to fix what is missing.
+
+mod advice;
+mod probes;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use fumehood_engine::{Engine, EngineSettings, Host};
+use fumehood_jail::{CellSpec, Identity, Jail, RootSpec, SyscallPolicy};
+use fumehood_policy::LimitRules;
+use fumehood_types::MIB;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Settings;
+use crate::terminal::print;
+use crate::{startup, template};
+
+/// Per-namespace process counts, which the fallback limits need, came with this release.
+const OLDEST_KERNEL: (u32, u32) = (5, 14);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    status: Verdict,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Check {
+    fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            name,
+            status: Verdict::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
+    }
+
+    fn not_ok(
+        name: &'static str,
+        status: Verdict,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            name,
+            status,
+            detail: detail.into(),
+            fix: Some(fix.into()),
+        }
+    }
+}
+
+pub async fn command(options: &Options, settings: &Settings) -> anyhow::Result<ExitCode> {
+    let stop = startup::stop_on_signal()?;
+    let host = startup::claim_host(settings)?;
+    let mut checks = vec![kernel(), namespaces(settings), cgroups(&host)];
+    if checks[1].status == Verdict::Ok {
+        checks.extend(inside_sandboxes(host, settings, &stop).await);
+    }
+    anyhow::ensure!(!stop.is_cancelled(), "interrupted");
+
+    let ok = checks.iter().all(|check| check.status != Verdict::Failed);
+    if options.json {
+        print(serde_json::to_string_pretty(
+            &serde_json::json!({"ok": ok, "checks": checks}),
+        )?);
+    } else {
+        checks.iter().for_each(show);
+        print(if ok {
+            "\nFumehood can run code here."
+        } else {
+            "\nFumehood cannot run code safely here yet."
+        });
+    }
+    Ok(ExitCode::from(u8::from(!ok)))
+}
+
+fn show(check: &Check) {
+    let label = match check.status {
+        Verdict::Ok => "ok",
+        Verdict::Warning => "warning",
+        Verdict::Failed => "FAILED",
+    };
+    print(format_args!("{label:8} {:14} {}", check.name, check.detail));
+    for line in check.fix.iter().flat_map(|fix| fix.lines()) {
+        print(format_args!("{:23} {line}", ""));
+    }
+}
+
+fn kernel() -> Check {
+    let release = rustix::system::uname()
+        .release()
+        .to_string_lossy()
+        .into_owned();
+    let mut numbers = release
+        .split(|c: char| !c.is_ascii_digit())
+        .map(|part| part.parse().unwrap_or(0));
+    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= OLDEST_KERNEL {
+        Check::ok("kernel", format!("Linux {release}"))
+    } else {
+        Check::not_ok(
+            "kernel",
+            Verdict::Failed,
+            format!("Linux {release} is too old"),
+            "Use Linux 5.14 or later.",
+        )
+    }
+}
+
+/// An empty jail with one cell needs no template, and takes every privileged step.
+fn namespaces(settings: &Settings) -> Check {
+    let jail = Jail::start(
+        RootSpec::default(),
+        Identity::choose(settings.sandbox.host_uid),
+    );
+    let spec = CellSpec {
+        disk_bytes: MIB,
+        syscalls: SyscallPolicy::default(),
+    };
+    match jail.and_then(|jail| jail.create_cell(spec).map(drop)) {
+        Ok(()) => Check::ok(
+            "namespaces",
+            "created user, PID, mount, network, IPC and UTS namespaces",
+        ),
+        Err(error) => {
+            let fix = advice::for_namespaces(&error.to_string(), &|path| {
+                std::fs::read_to_string(path).ok()
+            });
+            Check::not_ok("namespaces", Verdict::Failed, error.to_string(), fix)
+        }
+    }
+}
+
+fn cgroups(host: &Host) -> Check {
+    let enforcement = host.enforcement();
+    match enforcement.cgroups {
+        Ok(version) if enforcement.cpu_controller => {
+            Check::ok("cgroups", format!("cgroup v{version}"))
+        }
+        Ok(version) => {
+            let detail = format!(
+                "cgroup v{version} without the cpu controller; polling holds the CPU share"
+            );
+            Check::not_ok("cgroups", Verdict::Warning, detail, advice::CPU_CONTROLLER)
+        }
+        Err(reason) => Check::not_ok(
+            "cgroups",
+            Verdict::Warning,
+            format!("{reason}; rlimits and polling hold the limits"),
+            advice::CGROUPS,
+        ),
+    }
+}
+
+async fn inside_sandboxes(
+    host: Arc<Host>,
+    settings: &Settings,
+    stop: &CancellationToken,
+) -> Vec<Check> {
+    let failed = |detail: String| {
+        vec![Check::not_ok(
+            "template",
+            Verdict::Failed,
+            detail,
+            advice::TEMPLATE,
+        )]
+    };
+    let template = match template::ensure(settings, stop).await {
+        Ok(template) => template,
+        Err(error) => return failed(format!("{error:#}")),
+    };
+    let mut checks = vec![Check::ok("template", template::describe(&template))];
+    let has_landlock = host.enforcement().landlock_version.is_some();
+    let settings = EngineSettings {
+        template,
+        pool_size: 0,
+        preload: false,
+        usual_limits: LimitRules::STANDARD.defaults,
+    };
+    let probed =
+        async { probes::run_all(&Engine::start(host, settings).await?, has_landlock, stop).await };
+    match probed.await {
+        Ok(probed) => checks.extend(probed),
+        Err(error) => return failed(error.to_string()),
+    }
+    checks
+}

@@ -1,0 +1,67 @@
+//! The `fumehood` command.
+#![expect(clippy::print_stderr, reason = "this crate talks to a person")]
+
+mod doctor;
+mod run;
+mod scope;
+mod serve;
+mod settings;
+mod startup;
+mod template;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::settings::Settings;
+
+/// The exit code when Fumehood itself could not do what was asked.
+const COULD_NOT_RUN: u8 = 2;
+
+/// Runs model-written code in an isolated sandbox.
+#[derive(Parser)]
+#[command(name = "fumehood", version)]
+struct Arguments {
+    /// The settings file [default: ./fumehood.toml, if it exists]
+    #[arg(long, global = true, env = settings::CONFIG_VARIABLE, value_name = "PATH")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a script in a fresh sandbox
+    Run(run::Options),
+    /// Serve the HTTP API
+    Serve(serve::Options),
+    /// Check each layer of isolation by using it
+    Doctor(doctor::Options),
+    /// Manage the environments that code runs in
+    #[command(subcommand)]
+    Template(template::Command),
+}
+
+fn main() -> ExitCode {
+    fumehood_jail::enter_if_helper();
+    dispatch(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let settings = Settings::load(arguments.config.as_deref())?;
+    // Dropping the runtime waits for every sandbox's clean-up.
+    let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(async {
+        match arguments.command {
+            Command::Run(options) => run::command(options, &settings).await,
+            Command::Serve(options) => serve::command(options, &settings).await,
+            Command::Doctor(options) => doctor::command(&options, &settings).await,
+            Command::Template(command) => template::command(&command, &settings).await,
+        }
+    })
+}

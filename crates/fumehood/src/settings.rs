@@ -1,0 +1,169 @@
+//! Settings: `fumehood.toml`, then `FUMEHOOD_*` variables. Flags are applied by each command.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use config::{Config, File, FileFormat};
+use fumehood_policy::{ProfileSettings, Profiles};
+use serde::Deserialize;
+
+const PREFIX: &str = "FUMEHOOD_";
+const DEFAULT_FILE: &str = "fumehood.toml";
+pub const CONFIG_VARIABLE: &str = "FUMEHOOD_CONFIG";
+/// Set once this process has moved itself into a systemd scope.
+pub const IN_SCOPE_VARIABLE: &str = "FUMEHOOD_IN_SCOPE";
+/// Variables that are not settings. Clients read the last two.
+const OTHER_VARIABLES: [&str; 4] = [
+    CONFIG_VARIABLE,
+    IN_SCOPE_VARIABLE,
+    "FUMEHOOD_URL",
+    "FUMEHOOD_API_KEY",
+];
+
+const MIN_KEY_LENGTH: usize = 16;
+const MAX_POOL_SIZE: usize = 1024;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    data_dir: Option<PathBuf>,
+    cache_dir: Option<PathBuf>,
+    pub listen: Option<String>,
+    pub admin_key: Option<String>,
+    pub python: Option<PathBuf>,
+    pub wheel_dir: Option<PathBuf>,
+    pub sandbox: SandboxSettings,
+    profiles: BTreeMap<String, ProfileSettings>,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct SandboxSettings {
+    pub pool_size: usize,
+    pub host_uid: NonZeroU32,
+    pub cgroups: bool,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        // No distribution assigns this id, and a container's 65,536 ids include it.
+        const UNASSIGNED_UID: NonZeroU32 = NonZeroU32::new(65_521).expect("not zero");
+        Self {
+            pool_size: 4,
+            host_uid: UNASSIGNED_UID,
+            cgroups: true,
+        }
+    }
+}
+
+impl Settings {
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let mut layers = Config::builder();
+        if let Some(path) = file.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists())) {
+            layers = layers.add_source(
+                read_file(path).with_context(|| format!("could not use {}", path.display()))?,
+            );
+        }
+        for (name, value) in env::vars_os() {
+            let Some(name) = name.to_str().filter(|name| !OTHER_VARIABLES.contains(name)) else {
+                continue;
+            };
+            let Some(key) = name.strip_prefix(PREFIX).filter(|_| !value.is_empty()) else {
+                continue;
+            };
+            let value = value
+                .to_str()
+                .with_context(|| format!("{name} is not valid UTF-8"))?;
+            match read_variable(key, value).with_context(|| format!("could not use {name}"))? {
+                Some(layer) => layers = layers.add_source(layer),
+                None => eprintln!("warning: {name} is not a setting, and is ignored"),
+            }
+        }
+        let settings: Self = layers.build()?.try_deserialize()?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        let is_usable = |key: &String| {
+            key.len() >= MIN_KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        ensure!(
+            self.admin_key.as_ref().is_none_or(is_usable),
+            "admin_key (FUMEHOOD_ADMIN_KEY) must be at least {MIN_KEY_LENGTH} ASCII characters, without spaces"
+        );
+        ensure!(
+            self.sandbox.pool_size <= MAX_POOL_SIZE,
+            "sandbox.pool_size may be at most {MAX_POOL_SIZE}"
+        );
+        self.profiles().map(drop)
+    }
+
+    pub fn profiles(&self) -> anyhow::Result<Profiles> {
+        Profiles::new(self.profiles.clone()).map_err(crate::terminal::plain)
+    }
+
+    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
+        folder(self.data_dir.as_deref(), "XDG_DATA_HOME", ".local/share")
+            .context("set data_dir or FUMEHOOD_DATA_DIR")
+    }
+
+    pub fn cache_dir(&self) -> anyhow::Result<PathBuf> {
+        folder(self.cache_dir.as_deref(), "XDG_CACHE_HOME", ".cache")
+            .context("set cache_dir or FUMEHOOD_CACHE_DIR")
+    }
+}
+
+fn read_file(path: &Path) -> anyhow::Result<Config> {
+    let text = std::fs::read_to_string(path)?;
+    let layer = Config::builder()
+        .add_source(File::from_str(
+            text.trim_start_matches('\u{feff}'),
+            FileFormat::Toml,
+        ))
+        .build()?;
+    match unknown_keys(&layer)?.as_slice() {
+        [] => Ok(layer),
+        keys => bail!(
+            "unknown setting {}. See docs/configuration.md for the names",
+            keys.join(", ")
+        ),
+    }
+}
+
+/// `None` if there is no such setting. Two underscores stand for a dot.
+fn read_variable(key: &str, value: &str) -> anyhow::Result<Option<Config>> {
+    let key = key.to_ascii_lowercase().replace("__", ".");
+    let Ok(layer) = Config::builder().set_override(key, value) else {
+        return Ok(None);
+    };
+    let layer = layer.build()?;
+    Ok(unknown_keys(&layer)?.is_empty().then_some(layer))
+}
+
+fn unknown_keys(layer: &Config) -> anyhow::Result<Vec<String>> {
+    let mut unknown = Vec::new();
+    let _: Settings =
+        serde_ignored::deserialize(layer.clone(), |path| unknown.push(path.to_string()))?;
+    Ok(unknown)
+}
+
+fn folder(
+    chosen: Option<&Path>,
+    xdg_variable: &str,
+    beneath_home: &str,
+) -> anyhow::Result<PathBuf> {
+    if let Some(path) = chosen {
+        return Ok(std::path::absolute(path)?);
+    }
+    let xdg = env::var_os(xdg_variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let base = xdg
+        .or_else(|| Some(env::home_dir()?.join(beneath_home)))
+        .context("there is no home folder")?;
+    Ok(base.join("fumehood"))
+}

@@ -1,0 +1,99 @@
+//! Puts the service together for the commands that run code.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use fumehood_engine::{Enforcement, Engine, EngineSettings, Host, HostSettings};
+use fumehood_service::Service;
+use fumehood_store::Store;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Settings;
+use crate::terminal::plain;
+use crate::{scope, template};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    OneRun,
+    Server,
+}
+
+/// Cancelled by Ctrl-C, SIGTERM or a closed terminal, so that clean-up still happens.
+pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    // Under `nohup` SIGHUP is ignored, and a handler would undo that.
+    let hangup = rustix::termios::isatty(std::io::stderr()).then(SignalKind::hangup);
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()]
+        .into_iter()
+        .chain(hangup)
+    {
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
+
+/// May restart the process, so it comes before anything reads standard input.
+pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
+    let wanted = HostSettings {
+        data_dir: settings.data_dir()?,
+        uid_for_root: settings.sandbox.host_uid,
+        use_cgroups: settings.sandbox.cgroups,
+    };
+    let host = Host::claim(&wanted).map_err(plain)?;
+    if wanted.use_cgroups && host.enforcement().cgroups.is_err() && scope::is_available() {
+        drop(host);
+        return Err(scope::restart_inside()).context("could not restart in a systemd scope");
+    }
+    Ok(Arc::new(host))
+}
+
+pub async fn start_service(
+    host: Arc<Host>,
+    settings: &Settings,
+    lifetime: Lifetime,
+    stop: &CancellationToken,
+) -> anyhow::Result<Service> {
+    let store = Store::open(&settings.data_dir()?).await.map_err(plain)?;
+    let profiles = settings.profiles()?;
+    let is_server = lifetime == Lifetime::Server;
+    let engine_settings = EngineSettings {
+        template: template::ensure(settings, stop).await?,
+        pool_size: if is_server {
+            settings.sandbox.pool_size
+        } else {
+            0
+        },
+        preload: is_server,
+        usual_limits: profiles.standard().limits.defaults,
+    };
+    let engine = Engine::start(Arc::clone(&host), engine_settings)
+        .await
+        .map_err(plain)?;
+    Ok(Service::new(host, engine, store, profiles))
+}
+
+/// One line for each mechanism that is missing or weaker on this host.
+pub fn weaknesses(enforcement: &Enforcement) -> Vec<String> {
+    let mut found = Vec::new();
+    match &enforcement.cgroups {
+        Err(reason) => found.push(format!(
+            "limits rest on rlimits and polling, because no cgroup is available: {reason}"
+        )),
+        Ok(_) if !enforcement.cpu_controller => found.push(
+            "the CPU share rests on polling, because the cpu controller is not delegated"
+                .to_owned(),
+        ),
+        Ok(_) => {}
+    }
+    if enforcement.landlock_version.is_none() {
+        found.push(
+            "this kernel has no usable Landlock, so mounts alone guard the file system".to_owned(),
+        );
+    }
+    found
+}

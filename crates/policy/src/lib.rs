@@ -1,0 +1,32 @@
+//! Pure decisions about what a run may do. No I/O.
+
+mod limits;
+mod profile;
+
+pub use limits::{LimitRequest, LimitRules, LimitSettings};
+pub use profile::{DEFAULT_PROFILE, Profile, ProfileSettings, Profiles};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{name} is {value}, but must be from {lowest} to {highest}")]
+    OutOfRange {
+        name: &'static str,
+        value: f64,
+        lowest: f64,
+        highest: f64,
+    },
+    #[error("{name} is {value}, but must be at least {lowest}")]
+    TooLow {
+        name: &'static str,
+        value: f64,
+        lowest: f64,
+    },
+    #[error("{name} is above max_{name}. Raise that too")]
+    AboveMaximum { name: &'static str },
+    #[error("there is no profile named {name:?}. Use one of: {known}")]
+    UnknownProfile { name: String, known: String },
+    #[error("the profile name {0:?} is reserved. Choose another")]
+    ReservedProfile(String),
+    #[error("in profile {profile:?}: {source}")]
+    InProfile { profile: String, source: Box<Error> },
+}

@@ -1,0 +1,63 @@
+//! A JSON body, with errors that name the field at fault.
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{StatusCode, header};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+
+use crate::problem::Problem;
+
+const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+
+/// Any content type is accepted: `curl -d` sends the wrong one, and a key is required anyway.
+pub(crate) struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let too_large = || {
+            let detail =
+                "the body is larger than the limit of 8 MiB. Upload data as a file instead";
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+        };
+        let declared = request
+            .headers()
+            .get(header::CONTENT_LENGTH)
+            .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+        if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
+            return Err(too_large());
+        }
+        let (mut body, mut chunks) = (Vec::new(), request.into_body().into_data_stream());
+        while let Some(chunk) = chunks.next().await {
+            body.extend(chunk.map_err(|error| {
+                Problem::invalid(format!("the body could not be read: {error}"))
+            })?);
+            if body.len() > MAX_BODY_BYTES {
+                return Err(too_large());
+            }
+        }
+        parse(&body).map(Self)
+    }
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    // Serde would take an array as the fields in order.
+    if body.trim_ascii_start().first() != Some(&b'{') {
+        return Err(Problem::invalid("the body must be a JSON object"));
+    }
+    let malformed = |error: &serde_json::Error| {
+        Problem::invalid(format!("the body is not valid JSON: {error}"))
+    };
+    let mut reader = serde_json::Deserializer::from_slice(body);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        if error.inner().is_data() {
+            Problem::invalid(error.to_string())
+        } else {
+            malformed(error.inner())
+        }
+    })?;
+    reader.end().map_err(|error| malformed(&error))?;
+    Ok(value)
+}

@@ -1,0 +1,122 @@
+//! A request to run code, and the bounds on each of its parts.
+
+use std::collections::BTreeMap;
+
+use fumehood_types::Language;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Error;
+
+pub const MAX_CODE_BYTES: usize = 5 * 1024 * 1024;
+const MAX_LIST_LENGTH: usize = 100;
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_ENV_BYTES: usize = 64 * 1024;
+const MAX_LABEL_BYTES: usize = 256;
+const DEFAULT_TEMPLATE: &str = "default";
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    /// At most 5 MiB.
+    pub code: String,
+    pub language: Option<Language>,
+    /// File ids, or names of files in the conversation. At most 100.
+    pub input_files: Option<Vec<String>>,
+    /// A warning is given for each of these that the run does not produce. At most 100.
+    pub expected_outputs: Option<Vec<String>>,
+    #[schema(minimum = 0.001)]
+    pub timeout_seconds: Option<f64>,
+    #[schema(minimum = 16)]
+    pub memory_mib: Option<u64>,
+    pub profile: Option<String>,
+    pub template: Option<String>,
+    /// Environment variables, 64 KiB in all.
+    pub env: Option<BTreeMap<String, String>>,
+    /// Takes effect only under a profile that offers a network.
+    pub allow_network: Option<bool>,
+    /// The application's end user, who alone can then see this run and its files.
+    pub user: Option<String>,
+    /// An id of the application's choosing, which scopes file names.
+    pub conversation: Option<String>,
+}
+
+impl RunRequest {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.code.len() > MAX_CODE_BYTES {
+            return Err(Error::TooLarge(
+                "code is larger than the limit of 5 MiB. Upload data as a file instead".into(),
+            ));
+        }
+        check_list("input_files", self.input_files.as_deref())?;
+        check_list("expected_outputs", self.expected_outputs.as_deref())?;
+        check_label("user", self.user.as_deref())?;
+        check_label("conversation", self.conversation.as_deref())?;
+        if self
+            .template
+            .as_ref()
+            .is_some_and(|name| name != DEFAULT_TEMPLATE)
+        {
+            return Err(Error::Invalid(format!(
+                "there is no such template. Use {DEFAULT_TEMPLATE:?}"
+            )));
+        }
+        self.env.iter().try_for_each(check_env)
+    }
+}
+
+fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
+    let names = names.unwrap_or_default();
+    if names.len() > MAX_LIST_LENGTH {
+        return Err(Error::Invalid(format!(
+            "{field} may hold at most {MAX_LIST_LENGTH} entries"
+        )));
+    }
+    if names
+        .iter()
+        .any(|name| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0'))
+    {
+        return Err(Error::Invalid(format!(
+            "each entry of {field} must be 1 to {MAX_NAME_BYTES} bytes long, without NUL"
+        )));
+    }
+    Ok(())
+}
+
+/// For an id that the application chooses.
+pub(crate) fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
+    match label {
+        Some(text)
+            if text.is_empty()
+                || text.len() > MAX_LABEL_BYTES
+                || text.contains(char::is_control) =>
+        {
+            Err(Error::Invalid(format!(
+                "{field} must be 1 to {MAX_LABEL_BYTES} bytes long, without control characters"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
+    if env
+        .iter()
+        .map(|(name, value)| name.len() + value.len() + 2)
+        .sum::<usize>()
+        > MAX_ENV_BYTES
+    {
+        return Err(Error::TooLarge(
+            "env is larger than the limit of 64 KiB. Upload data as a file instead".into(),
+        ));
+    }
+    match env
+        .iter()
+        .find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0'))
+    {
+        Some((name, _)) => Err(Error::Invalid(format!(
+            "env has an invalid entry {name:?}: a name cannot be empty or hold \"=\", and neither part can hold NUL"
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,1 @@
+"""The Python side of a Fumehood sandbox: the fork server, and the interpreter that it forks."""

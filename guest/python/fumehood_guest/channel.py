@@ -1,0 +1,75 @@
+"""The two wire formats to the supervisor: packets with descriptors, and a stream of frames."""
+
+import _socket
+import json
+import os
+import struct
+from typing import Any
+
+_MAX_PACKET_BYTES = 16384
+_ANCILLARY_BYTES = _socket.CMSG_SPACE(32 * 4)
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+_decode = json.JSONDecoder().raw_decode
+
+
+def receive_packet(channel: _socket.socket) -> tuple[Any, tuple[int, ...]]:
+    """Returns a message and its descriptors, or None when the supervisor has hung up."""
+    data, ancillary, _, _ = channel.recvmsg(
+        _MAX_PACKET_BYTES, _ANCILLARY_BYTES, _socket.MSG_CMSG_CLOEXEC
+    )
+    if not data:
+        return None, ()
+    packed = ancillary[0][2] if ancillary else b""
+    return _decode(data.decode())[0], struct.unpack(f"{len(packed) // 4}i", packed)
+
+
+def report(channel: int, number: int, file: int | None = None) -> None:
+    """Sends a number, and perhaps a descriptor. The supervisor may no longer be listening."""
+    data = b'{"Ok":%d}' % number
+    try:
+        if file is None:
+            os.write(channel, data)
+        else:
+            sender = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET, 0, channel)
+            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", file))
+            sender.sendmsg([data], [rights])
+            sender.detach()
+    except ConnectionError:
+        pass
+
+
+def report_failure(channel: int, error: BaseException) -> None:
+    try:
+        os.write(channel, _encode({"Err": f"{type(error).__name__}: {error}"}).encode())
+    except ConnectionError:
+        return
+
+
+class Frames:
+    """JSON objects with one key each, after a four-byte length."""
+
+    def __init__(self, file: int) -> None:
+        self._file = file
+
+    def receive(self) -> tuple[str, Any]:
+        """Raises EOFError when the supervisor has hung up."""
+        length = int.from_bytes(self._read(4))
+        ((kind, body),) = _decode(self._read(length).decode())[0].items()
+        return kind, body
+
+    def send(self, kind: str, body: dict[str, Any]) -> None:
+        data = _encode({kind: body}).encode()
+        remaining = memoryview(len(data).to_bytes(4) + data)
+        while remaining:
+            remaining = remaining[os.write(self._file, remaining) :]
+
+    def _read(self, count: int) -> bytes:
+        parts = []
+        while count:
+            part = os.read(self._file, count)
+            if not part:
+                raise EOFError
+            parts.append(part)
+            count -= len(part)
+        return b"".join(parts)

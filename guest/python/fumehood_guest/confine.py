@@ -1,0 +1,73 @@
+"""Takes a fresh fork into its sandbox. The supervisor checks the outcome before it sends code."""
+
+import ctypes
+import itertools
+import os
+import resource
+import struct
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_setns, _capset, _prctl, _syscall = _libc.setns, _libc.capset, _libc.prctl, _libc.syscall
+_word = ctypes.c_ulong
+_prctl.argtypes = [ctypes.c_int, _word, _word, _word, _word]
+_syscall.argtypes = [_word, _word, _word, _word]
+
+_PR_SET_SECCOMP = 22
+_PR_CAPBSET_DROP = 24
+_SECCOMP_MODE_FILTER = 2
+# These two have the same number on every architecture.
+_CLOSE_RANGE = 436
+_LANDLOCK_RESTRICT_SELF = 446
+_CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
+_NO_CAPABILITIES = bytes(24)
+
+
+class Filter:
+    """A compiled seccomp program, laid out for the kernel once, before any fork."""
+
+    def __init__(self, instructions: bytes) -> None:
+        self._instructions = ctypes.create_string_buffer(instructions)
+        header = struct.pack("HP", len(instructions) // 8, ctypes.addressof(self._instructions))
+        self._header = ctypes.create_string_buffer(header)
+        self.address = ctypes.addressof(self._header)
+
+
+def enter_namespace(file: int) -> None:
+    _check(_setns(file, 0), "enter a namespace")
+
+
+def confine(
+    cgroups: tuple[int, ...],
+    namespaces: tuple[int, ...],
+    landlock: int | None,
+    rlimits: list[tuple[int, int]],
+    seccomp: Filter,
+) -> None:
+    for door in cgroups:
+        os.write(door, b"0")
+    # Process groups reach across PID namespaces.
+    os.setsid()
+    for namespace in namespaces:
+        enter_namespace(namespace)
+    for kind, value in rlimits:
+        resource.setrlimit(kind, (value, value))
+    # Entering a user namespace granted every capability in it. The loop ends past the last one.
+    for capability in itertools.count():
+        if _prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0):
+            break
+    _check(_capset(_CAPABILITY_HEADER, _NO_CAPABILITIES), "drop capabilities")
+    if landlock is not None:
+        _check(_syscall(_LANDLOCK_RESTRICT_SELF, landlock, 0, 0), "apply Landlock")
+    _check(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, seccomp.address, 0, 0), "apply seccomp")
+
+
+def close_all_but(kept: int) -> None:
+    """Keeps the standard streams too. `os.closerange` ignores errors, and may loop instead."""
+    _check(_syscall(_CLOSE_RANGE, 3, kept - 1, 0), "close descriptors")
+    _check(_syscall(_CLOSE_RANGE, kept + 1, 2**32 - 1, 0), "close descriptors")
+
+
+def _check(result: int, operation: str) -> None:
+    if result:
+        number = ctypes.get_errno()
+        raise OSError(number, f"could not {operation}: {os.strerror(number)}")
