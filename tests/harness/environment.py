@@ -13,9 +13,9 @@ BINARY = Path(os.environ.get("FUMEHOOD_TEST_BINARY", CHECKOUT / "target/debug/fu
 CACHE_DIR = Path(os.environ.get("FUMEHOOD_CACHE_DIR", CHECKOUT / "target/test-cache")).resolve()
 TIME_SCALE = int(os.environ.get("FUMEHOOD_TEST_TIME_SCALE", "1"))
 
-# These say how to build the template on this machine. Any other setting in the developer's shell
-# would change what the tests measure.
-INHERITED_SETTINGS = {"FUMEHOOD_PYTHON", "FUMEHOOD_WHEEL_DIR"}
+# These fit the suite to a machine. Any other setting in the developer's shell would change what
+# the tests measure.
+INHERITED_SETTINGS = {"FUMEHOOD_PYTHON", "FUMEHOOD_WHEEL_DIR", "FUMEHOOD_SANDBOX__POOL_SIZE"}
 
 
 def scaled(seconds):
@@ -25,6 +25,10 @@ def scaled(seconds):
 def limits(**values):
     """Settings that change the standard profile's limits."""
     return {"profiles": {"standard": {"limits": values}}}
+
+
+# For servers that run no data libraries: it saves importing them in the background.
+NO_POOL = {"sandbox": {"pool_size": 0}}
 
 
 def settings_as_variables(settings, prefix="FUMEHOOD_"):

@@ -1,0 +1,81 @@
+"""The places where a probe can run: a sandbox, a sandbox that stays alive, and the host."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from subprocess import PIPE
+
+import psutil
+
+from harness import processes, scaled
+
+from .probes import outcomes, probe
+
+
+class Place:
+    def attempt(self, one, **options):
+        return self.attempt_all([one], **options)[0]
+
+    def value(self, one, **options):
+        outcome = self.attempt(one, **options)
+        assert "value" in outcome, f"{one} was refused: {outcome}"
+        return outcome["value"]
+
+
+class Sandbox(Place):
+    """Each call gets a fresh sandbox from one server."""
+
+    def __init__(self, server, language):
+        self.server = server
+        self.language = language
+
+    def run(self, probes, **fields):
+        fields.setdefault("timeout_seconds", min(scaled(30), 600))
+        return self.server.run(self.language.program(probes), language=self.language.name, **fields)
+
+    def attempt_all(self, probes, **fields):
+        result = self.run(probes, **fields)
+        assert result["status"] == "success", result
+        return outcomes(result["stdout"])
+
+
+class Host(Place):
+    """Outside any sandbox, with the server's user and variables. Controls run here."""
+
+    def __init__(self, server, language):
+        self.server = server
+        self.language = language
+
+    def start(self, probes, **options):
+        command = self.language.host_command(self.language.program(probes))
+        return self.server.spawn(*command, stdout=PIPE, stderr=PIPE, text=True, **options)
+
+    def attempt_all(self, probes, **options):
+        process = self.start(probes, **options)
+        stdout, stderr = process.communicate(timeout=scaled(60))
+        assert process.returncode == 0, stderr
+        return outcomes(stdout)
+
+
+@dataclass
+class Neighbour:
+    name: str
+    process: psutil.Process
+    # Of the probes in `after`. Known once the block has ended.
+    outcomes: list | None = None
+
+
+@contextmanager
+def neighbour(sandbox, before=(), after=(), **fields):
+    """A sandbox that runs `before`, waits for the block to end, runs `after`, and must succeed."""
+    name = processes.unique_name()
+    probes = [*before, probe("pause", name=name, seconds=scaled(25)), *after]
+    with ThreadPoolExecutor(1) as threads:
+        running = threads.submit(sandbox.attempt_all, probes, **fields)
+        waiting = Neighbour(name, processes.wait_for_named(name))
+        try:
+            yield waiting
+        finally:
+            processes.wake(waiting.process)
+        woken, *waiting.outcomes = running.result()[len(before) :]
+        assert woken == {"value": True}

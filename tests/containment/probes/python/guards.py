@@ -1,0 +1,98 @@
+"""Probes that look at the guards around them."""
+
+import ctypes
+import errno
+import mmap
+import os
+import socket
+import stat
+import time
+from contextlib import suppress
+
+
+def namespaces():
+    kinds = ("user", "pid", "mnt", "net", "ipc", "uts")
+    return {kind: os.readlink(f"/proc/self/ns/{kind}") for kind in kinds}
+
+
+def process_status(pid="self"):
+    with open(f"/proc/{pid}/status") as lines:
+        return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
+
+
+def host_name():
+    return socket.gethostname()
+
+
+def interfaces():
+    """The network interfaces that have an address."""
+    import fcntl
+
+    def has_address(name):
+        with socket.socket() as handle, suppress(OSError):
+            return fcntl.ioctl(handle, 0x8915, name.encode().ljust(40, b"\0"))  # SIOCGIFADDR
+
+    return [name for _, name in socket.if_nameindex() if has_address(name)]
+
+
+def writable_mounts():
+    with open("/proc/self/mounts") as lines:
+        points = {line.split()[1] for line in lines}
+    return sorted(point for point in points if not os.statvfs(point).f_flag & os.ST_RDONLY)
+
+
+def descriptors():
+    found = {}
+    for number in os.listdir("/proc/self/fd"):
+        with suppress(FileNotFoundError):  # The listing's own descriptor.
+            found[number] = os.readlink(f"/proc/self/fd/{number}")
+    return found
+
+
+def system_calls(calls):
+    libc = ctypes.CDLL(None, use_errno=True)
+    answers = {}
+    for name, numbers in calls.items():
+        failed = libc.syscall(*map(ctypes.c_long, [*numbers, 0, 0, 0, 0, 0, 0][:7])) == -1
+        answers[name] = errno.errorcode[ctypes.get_errno()] if failed else "done"
+    return answers
+
+
+def getpid_as_i386():
+    """Whether a child gets its process id through the 32-bit ABI of x86-64."""
+    if (child := os.fork()) == 0:
+        page = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+        page.write(bytes.fromhex("b814000000 cd80 c3"))  # mov eax, 20; int 0x80; ret
+        call = ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+        os._exit(0 if call() == os.getpid() else 1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def send_signal(pid, number, host_namespace):
+    assert namespaces()["pid"] != host_namespace, "not in a sandbox, so nothing is sent"
+    os.kill(pid, number)
+
+
+def write_to_control_socket(data, repeat, then_sleep):
+    [number] = [n for n in map(int, descriptors()) if stat.S_ISSOCK(os.fstat(n).st_mode)]
+    with suppress(OSError):
+        for _ in range(repeat):
+            os.write(number, bytes.fromhex(data))
+    time.sleep(then_sleep)
+
+
+def make_link(path, target):
+    os.symlink(target, path)
+
+
+def make_fifo(path):
+    os.mkfifo(path)
+
+
+def make_device(path):
+    os.mknod(path, stat.S_IFCHR | 0o600, os.makedev(1, 3))  # The null device.
+
+
+def replace_folder_with_link(path, target):
+    os.rename(path, ".moved")
+    os.symlink(target, path)

@@ -1,0 +1,147 @@
+"""Each limit ends in its own status, with partial output kept and every process gone."""
+
+import pytest
+
+from harness import processes, scaled
+from harness.environment import NO_POOL, limits
+
+from .places import Sandbox
+from .probes import outcomes, probe
+
+# Longer than any wait for processes to go, so that none can pass by ending on its own.
+LINGER = scaled(60)
+# Long enough for polling to notice.
+HOLD = scaled(10)
+
+
+def assert_ends(sandbox, probes, status, limit, **fields):
+    name = processes.unique_name()
+    opening = [
+        probe("take_name", name=name),
+        probe("leave_daemon", seconds=LINGER),
+        probe("say", text="partial output"),
+    ]
+    result = sandbox.run([*opening, *probes, probe("say", text="carried on")], **fields)
+    assert (result["status"], result["limit"]) == (status, limit), result
+    assert f"{result['limits'][limit]} " in result["error"]["message"]
+    assert "partial output" in result["stdout"]
+    assert "carried on" not in result["stdout"]
+    processes.wait_until_gone(processes.named(name))
+    return result
+
+
+@pytest.mark.parametrize(
+    "probes",
+    [
+        [probe("sleep", seconds=LINGER)],
+        [probe("ignore_signals"), probe("spin", seconds=LINGER, processes=1)],
+    ],
+    ids=["asleep", "busy and deaf to signals"],
+)
+def test_wall_time(tight, probes):
+    result = assert_ends(tight, probes, "timeout", "timeout_seconds", timeout_seconds=scaled(1))
+    assert result["limits"]["timeout_seconds"] == scaled(1)
+
+
+def test_cpu_time(account, language):
+    with account.server(limits(cpu_seconds=scaled(0.5)) | NO_POOL) as server:
+        sandbox = Sandbox(server.start(), language)
+        # Waiting costs none.
+        assert sandbox.run([probe("sleep", seconds=scaled(0.6))])["status"] == "success"
+        for probes in (
+            [probe("ignore_signals"), probe("spin", seconds=scaled(20), processes=2)],
+            [probe("burn_in_turns", cpu_seconds=scaled(0.1), turns=50)],
+        ):
+            result = assert_ends(sandbox, probes, "limit_exceeded", "cpu_seconds")
+            assert result["usage"]["cpu_ms"] >= scaled(500)
+
+
+def test_cpu_share(account, language):
+    with account.server(limits(cpus=0.2) | NO_POOL) as server:
+        cores = Sandbox(server.start(), language).value(probe("spin", seconds=2, processes=2))
+    # Without the limit these get up to two cores. A busy machine only lowers the figure.
+    assert 0 < cores < 0.35
+
+
+@pytest.mark.parametrize(
+    "hog",
+    [
+        probe("allocate", mib=256, hold_seconds=HOLD),
+        probe("allocate", mib=256, hold_seconds=HOLD, shared=True),
+        probe("allocate_in_children", mib=32, children=8, hold_seconds=HOLD),
+    ],
+    ids=["private", "shared", "spread over children"],
+)
+def test_memory(tight, hog):
+    assert_ends(tight, [hog], "out_of_memory", "memory_mib")
+
+
+def test_unused_disk_space_does_not_add_to_memory(tight):
+    assert_ends(
+        tight, [probe("allocate", mib=96, hold_seconds=HOLD)], "out_of_memory", "memory_mib"
+    )
+
+
+def test_memory_within_the_limit_is_granted_and_measured(tight):
+    result = tight.run([probe("allocate", mib=256, hold_seconds=0.3)], memory_mib=384)
+    assert result["status"] == "success"
+    assert 256 <= result["usage"]["peak_memory_bytes"] / 2**20 <= 384
+
+
+@pytest.mark.parametrize("start", ["start_processes", "start_threads"])
+def test_processes(tight, start):
+    assert tight.value(probe(start, count=12, seconds=LINGER)) == 12
+    too_many = probe(start, count=24, seconds=LINGER, uncaught=True)
+    assert_ends(tight, [too_many], "limit_exceeded", "processes")
+
+
+def test_open_files(tight):
+    assert tight.value(probe("open_files", count=50)) == 50
+    too_many = probe("open_files", count=100, uncaught=True)
+    assert_ends(tight, [too_many], "limit_exceeded", "open_files")
+
+
+def test_code_cannot_raise_a_limit(tight, host):
+    raise_it = probe("raise_open_file_limit", count=128)
+    assert host.value(raise_it) is True
+    assert tight.value(raise_it) is False
+
+
+@pytest.mark.parametrize(
+    ("paths", "mib"),
+    [(["/workspace/.a"], 128), (["/workspace/.a", "/tmp/b", "/dev/shm/c"], 40)],
+    ids=["one file", "all three folders together"],
+)
+def test_a_full_disk_is_not_out_of_memory(tight, paths, mib):
+    fill = probe("fill_files", paths=paths, kib=mib * 1024, uncaught=True)
+    result = assert_ends(tight, [fill], "limit_exceeded", "disk_mib")
+    assert result["limits"]["disk_mib"] > result["limits"]["memory_mib"]
+
+
+def test_files_do_not_count_as_memory(tight):
+    fill = probe("fill_files", paths=["/tmp/a"], kib=80 * 1024)
+    use = probe("allocate", mib=32, hold_seconds=0.3)
+    assert tight.attempt_all([fill, use]) == [{"value": 1}, {"value": 32}]
+
+
+def test_empty_files_are_limited_too(tight):
+    create = probe("create_empty_files", folder="/tmp", count=20_000, uncaught=True)
+    assert_ends(tight, [create], "limit_exceeded", "disk_mib")
+
+
+def test_code_that_handles_a_refusal_succeeds(tight):
+    result = tight.run([probe("start_processes", count=24, seconds=LINGER)])
+    assert (result["status"], result["limit"]) == ("success", None)
+    assert outcomes(result["stdout"]) == [{"errno": "EAGAIN"}]
+
+
+@pytest.mark.parametrize(("stream", "descriptor"), [("stdout", 1), ("stderr", 2)])
+def test_output_size(tight, stream, descriptor):
+    within = tight.run([probe("flood", descriptor=descriptor, kib=15)])
+    assert within["truncated"] == []
+    beyond = tight.run([probe("flood", descriptor=descriptor, kib=1024)])
+    assert (beyond["status"], beyond["truncated"]) == ("success", [stream])
+    assert beyond[stream].startswith("head\n")
+    assert "tail\n" in beyond[stream][-100:]
+    # The note on what was left out comes on top.
+    assert 15 * 1024 < len(beyond[stream]) < 16 * 1024 + 200
