@@ -75,7 +75,7 @@ impl Pool {
         *self.last_taken.lock() = Instant::now();
         self.taken.notify_one();
         let ready = std::iter::from_fn(|| self.ready.lock().pop_front());
-        if let Some(sandbox) = { ready }.find(|sandbox| sandbox.interpreter.process.is_healthy()) {
+        if let Some(sandbox) = { ready }.find(Sandbox::is_healthy) {
             return Ok(sandbox);
         }
         match self.create().await {
@@ -115,9 +115,7 @@ impl Pool {
                 .await
                 .is_err()
             {
-                self.ready
-                    .lock()
-                    .retain(|sandbox| sandbox.interpreter.process.is_healthy());
+                self.ready.lock().retain(Sandbox::is_healthy);
             }
         }
     }

@@ -48,6 +48,10 @@ pub(crate) struct Enclosure {
 }
 
 impl Sandbox {
+    pub(crate) fn is_healthy(&self) -> bool {
+        self.interpreter.process.is_healthy() && self.enclosure.live.jail.is_alive()
+    }
+
     /// Blocks. The limits on time and memory are set when a run starts; the others are set here.
     pub(crate) fn create(
         runtime: &Arc<Runtime>,

@@ -20,7 +20,8 @@ pub struct Jail {
     builder: Channel,
     /// The root folder as the mounter sees it: it can clone only mounts of its own namespace.
     host_view: OwnedFd,
-    mounter: Mutex<Channel>,
+    mounter: Channel,
+    mounter_turn: Mutex<()>,
     _process: Reaped,
 }
 
@@ -70,13 +71,15 @@ impl Jail {
             identity,
             builder,
             host_view,
-            mounter: Mutex::new(mounter),
+            mounter,
+            mounter_turn: Mutex::new(()),
             _process: process,
         })
     }
 
+    /// Cells outlive a dead mounter, but no new run should start in them.
     pub fn is_alive(&self) -> bool {
-        self.builder.is_open()
+        self.builder.is_open() && self.mounter.is_open()
     }
 
     /// Ends every process in the jail, without waiting.
@@ -115,7 +118,7 @@ impl Jail {
             .files()
             .open_folder(target)
             .context(format_args!("open {target}"))?;
-        let mounter = self.mounter.lock();
+        let (_turn, mounter) = (self.mounter_turn.lock(), &self.mounter);
         mounter.send(
             &Attach { writable },
             &[source.as_fd(), cell.mount_namespace(), target.as_fd()],

@@ -52,13 +52,13 @@ impl RunRequest {
         check_list("expected_outputs", self.expected_outputs.as_deref())?;
         check_label("user", self.user.as_deref())?;
         check_label("conversation", self.conversation.as_deref())?;
-        if self
+        if let Some(name) = self
             .template
             .as_ref()
-            .is_some_and(|name| name != DEFAULT_TEMPLATE)
+            .filter(|name| *name != DEFAULT_TEMPLATE)
         {
             return Err(Error::Invalid(format!(
-                "there is no such template. Use {DEFAULT_TEMPLATE:?}"
+                "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}"
             )));
         }
         self.env.iter().try_for_each(check_env)

@@ -5,9 +5,7 @@ use std::fs;
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Command, Stdio};
 
-use rustix::process::{
-    DumpableBehavior, Signal, set_dumpable_behavior, set_parent_process_death_signal,
-};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::system::{setdomainname, sethostname};
 use rustix::thread::UnshareFlags;
 
@@ -32,8 +30,6 @@ fn prepare(
     spec: &RootSpec,
     trees: Vec<OwnedFd>,
 ) -> Result<(), Error> {
-    set_parent_process_death_signal(Some(Signal::KILL))
-        .context("tie the builder to the mounter")?;
     root::enter(spec, trees)?;
     sys::close_all_but(alone, Some(channel.as_fd())).context("close the mounter's descriptors")?;
     // Cells inherit both names.
