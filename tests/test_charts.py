@@ -18,7 +18,7 @@ class Outcome:
         self.result = result
         self.files = {artifact["path"]: read(artifact) for artifact in result["artifacts"]}
         self.paths = sorted(self.files)
-        self.displayed = [display["image"]["path"] for display in result["displays"]]
+        self.displayed = [d["image"]["path"] for d in result["displays"] if d.get("image")]
         self.warnings = [warning["code"] for warning in result["warnings"]]
 
 
@@ -134,9 +134,12 @@ def test_legend_outside_the_figure_is_not_cut_off(draw):
     assert png_size(outcome.files["figure_1.png"])[0] > 640
 
 
-def test_figure_that_cannot_be_drawn_is_a_warning(draw):
+def test_figure_that_cannot_be_drawn_says_why(draw):
     outcome = draw(r"plt.plot([1, 2]); plt.title(r'$\nonsense$'); plt.show()")
-    assert (outcome.paths, outcome.warnings) == ([], ["figure_not_captured"])
+    (display,) = outcome.result["displays"]
+    assert outcome.paths == []
+    assert "could not be saved" in display["text"]
+    assert "nonsense" in display["text"]
 
 
 def test_canvas_can_be_read_after_saving(draw):
@@ -147,11 +150,12 @@ def test_canvas_can_be_read_after_saving(draw):
 def test_run_starts_clean(draw):
     draw("plt.rcParams['lines.linewidth'] = 9; plt.plot([1, 2])")
     outcome = draw("""
-        import os
-        changed = [key for key, value in plt.rcParamsDefault.items() if plt.rcParams[key] != value]
-        plt.get_fignums(), changed, os.path.exists("/tmp/.cache/matplotlib")
+        import pathlib
+        defaults = {**plt.rcParamsDefault, "backend": "agg"}
+        changed = [key for key, value in defaults.items() if plt.rcParams[key] != value]
+        plt.get_fignums(), changed, list(pathlib.Path("/tmp").rglob("fontlist*"))
     """)
-    assert (outcome.result["value"], outcome.paths) == ([[], [], False], [])
+    assert (outcome.result["value"], outcome.paths) == ([[], [], []], [])
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ class Gallery:
                 image = valid(os.path.relpath(chart.path, WORKSPACE))
                 emit("display", {"text": chart.text, "image": image})
         for message in self._failures[:_MAX_FAILURES]:
-            emit("warning", {"code": "figure_not_captured", "message": message})
+            emit("display", {"text": message})
         self._shown.clear()
         self._failures.clear()
 
@@ -115,7 +115,7 @@ class Gallery:
         return chart
 
     def _capture(self, chart: _Chart, unless: int | None = None) -> bool:
-        """Writes the chart's file. A failure is a warning: outside, nothing would be drawn."""
+        """Writes the chart's file. Failing is no error: outside, nothing would be drawn."""
         try:
             image = rendering.render(chart.figure())
             checksum = zlib.crc32(image)

@@ -1,19 +1,34 @@
 """Adapts matplotlib as it is imported, be that by the fork server or by the user's code."""
 
+import functools
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
 # The guest module whose `install()` runs once each library module has loaded.
-_ADAPTERS = {"matplotlib": "fonts", "matplotlib.pyplot": "plotting"}
+_ADAPTERS = {"matplotlib": "fonts", "matplotlib.figure": "saving", "matplotlib.pyplot": "plotting"}
 
 
 def install() -> None:
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+
+
+def replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Installs the decorated function in place of `owner.name`, which it receives first."""
+    original = getattr(owner, name)
+
+    def replace(replacement: Callable[..., Any]) -> None:
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs)
+
+        setattr(owner, name, wrapper)
+
+    return replace
 
 
 class _Finder:

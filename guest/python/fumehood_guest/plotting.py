@@ -1,4 +1,4 @@
-"""Connects pyplot's `show` and `savefig` to the gallery.
+"""Connects pyplot's `show` to the gallery.
 
 In a notebook `show()` closes its figures, so the next plot starts afresh but a following
 `savefig()` is blank. In a headless script it does nothing, so `savefig()` and `gca()` work but
@@ -7,7 +7,6 @@ until something plots through pyplot, which then gets a new one.
 """
 
 import functools
-import os
 import sys
 import weakref
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from .figures import gallery, open_figures
+from .hooks import replaces
 
 # After show(), these either finish the shown chart or begin the next: what follows decides.
 _DECORATIONS = {
@@ -41,27 +41,12 @@ _owed_a_draw: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def install(pyplot: Any) -> None:
     _intercept_show(pyplot)
-    _intercept_saving()
     _start_afresh_after_show(pyplot)
     _skip_draw_after_saving(pyplot)
 
 
-def _replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Installs the decorated function in place of `owner.name`, which it receives first."""
-    original = getattr(owner, name)
-
-    def replace(replacement: Callable[..., Any]) -> None:
-        @functools.wraps(original)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            return replacement(original, *args, **kwargs)
-
-        setattr(owner, name, wrapper)
-
-    return replace
-
-
 def _intercept_show(pyplot: Any) -> None:
-    @_replaces(pyplot, "show")
+    @replaces(pyplot, "show")
     def show(_original: Any, *_args: Any, block: bool | None = None, **_kwargs: Any) -> None:
         if sys._getframe(2).f_code is pause:
             return  # One file for each frame of an animation would bury the result.
@@ -70,39 +55,15 @@ def _intercept_show(pyplot: Any) -> None:
             if block is not False and not pyplot.isinteractive():
                 _shown[figure] = []
 
-    @_replaces(FigureManagerBase, "show")
+    @replaces(FigureManagerBase, "show")
     def show_one(_original: Any, manager: Any) -> None:
         gallery.show(manager.canvas.figure)
 
     pause = pyplot.pause.__code__
 
 
-def _intercept_saving() -> None:
-    @_replaces(FigureCanvasBase, "print_figure")
-    def print_figure(original: Any, canvas: Any, filename: Any, *args: Any, **kwargs: Any) -> Any:
-        path = _destination(filename, None if kwargs.get("format") else canvas)
-        if path is not None:
-            gallery.make_way(path)
-        result = original(canvas, filename, *args, **kwargs)
-        if path is not None:
-            gallery.note_saved(canvas.figure, path)
-            _shown.get(canvas.figure, []).clear()
-        return result
-
-
-def _destination(target: Any, canvas_choosing_format: Any) -> str | None:
-    """Finds the file behind a path, an open file or a PdfPages."""
-    if isinstance(target, str | os.PathLike):
-        path = os.fsdecode(target)
-        if canvas_choosing_format is not None and not os.path.splitext(path)[1][1:]:
-            path = f"{path.rstrip('.')}.{canvas_choosing_format.get_default_filetype()}"
-        return os.path.realpath(path)
-    name = getattr(target, "name", None) or getattr(target, "_filename", None)
-    return os.path.realpath(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
-
-
 def _start_afresh_after_show(pyplot: Any) -> None:
-    @_replaces(pyplot, "gcf")
+    @replaces(pyplot, "gcf")
     def gcf(original: Any) -> Any:
         figure = original()
         if figure not in _shown or not _is_plotting(sys._getframe(2), pyplot):
@@ -116,16 +77,21 @@ def _start_afresh_after_show(pyplot: Any) -> None:
             decorate()
         return figure
 
-    @_replaces(pyplot, "figure")
+    @replaces(pyplot, "figure")
     def choose_figure(original: Any, *args: Any, **kwargs: Any) -> Any:
         figure = original(*args, **kwargs)
         _shown.pop(figure, None)  # Asked for by number, so the code means this one.
         return figure
 
-    @_replaces(pyplot, "sca")
+    @replaces(pyplot, "sca")
     def choose_axes(original: Any, ax: Any) -> None:
         original(ax)
         _shown.pop(ax.figure, None)
+
+    @replaces(FigureCanvasBase, "print_figure")
+    def keep_decorations(original: Any, canvas: Any, *args: Any, **kwargs: Any) -> Any:
+        _shown.get(canvas.figure, []).clear()  # They finished this chart.
+        return original(canvas, *args, **kwargs)
 
     def decorate(original: Any, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
@@ -134,7 +100,7 @@ def _start_afresh_after_show(pyplot: Any) -> None:
         return result
 
     for name in _DECORATIONS:
-        _replaces(pyplot, name)(decorate)
+        replaces(pyplot, name)(decorate)
 
 
 def _is_plotting(frame: FrameType, pyplot: Any) -> bool:
@@ -150,13 +116,13 @@ def _is_plotting(frame: FrameType, pyplot: Any) -> bool:
 def _skip_draw_after_saving(pyplot: Any) -> None:
     """pyplot.savefig draws again to refresh a window. Put that off until pixels are read."""
 
-    @_replaces(pyplot, "savefig")
+    @replaces(pyplot, "savefig")
     def savefig(_original: Any, *args: Any, **kwargs: Any) -> None:
         figure = pyplot.gcf()
         figure.savefig(*args, **kwargs)
         _owed_a_draw.add(figure.canvas)
 
-    @_replaces(FigureCanvasAgg, "draw")
+    @replaces(FigureCanvasAgg, "draw")
     def draw(original: Any, canvas: Any) -> None:
         _owed_a_draw.discard(canvas)
         original(canvas)
@@ -167,4 +133,4 @@ def _skip_draw_after_saving(pyplot: Any) -> None:
         return original(canvas, *args)
 
     for name in ("buffer_rgba", "tostring_argb", "copy_from_bbox"):
-        _replaces(FigureCanvasAgg, name)(read_pixels)
+        replaces(FigureCanvasAgg, name)(read_pixels)
