@@ -126,6 +126,8 @@ def assert_runs_succeed(server):
     for number in range(6):
         result = server.run(f"{number} + 1")
         assert (result["error"], result["value"]) == (None, number + 1)
+    upload = server.upload("a.txt", b"a")
+    assert server.run("open('a.txt').read()", input_files=[upload["id"]])["value"] == "a"
     assert server.run("import pandas\nint(pandas.Series([1, 2]).sum())")["value"] == 3
     assert server.client.get("/readyz").status_code == 200
 

@@ -17,7 +17,7 @@ LAUNCHER = Path(__file__).with_name("launcher.py")
 
 def template_pythons():
     """The interpreters that the cached templates were built from."""
-    return sorted({link.resolve() for link in CACHE_DIR.glob("**/venv/bin/python")})
+    return sorted({link.resolve() for link in CACHE_DIR.glob("templates/*/venv/bin/python")})
 
 
 class Installation:
