@@ -1,5 +1,9 @@
 """The HTTP API: keys, bad requests, files and the shape of a result."""
 
+import select
+from contextlib import closing
+from http.client import HTTPConnection
+
 import httpx
 import pytest
 from hypothesis import given
@@ -108,6 +112,23 @@ def test_unknown_routes_and_methods_get_problem_documents(server):
 def test_an_upload_needs_a_part_named_file(server):
     assert_problem(server.client.post("/v1/files", files={"other": ("a", b"a")}), 400, "file")
     assert_problem(server.client.post("/v1/files", json={}), 400, "multipart")
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_an_early_refusal_does_not_break_the_next_request(server, status):
+    key = server.key if status == 400 else "wrong"
+    headers = JSON | {"Authorization": f"Bearer {key}", "Content-Length": "2"}
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
+        connection.request("POST", "/v1/files", headers=headers)
+        # The body is late, so the server may well answer without it.
+        select.select([connection.sock], [], [], 0.2)
+        connection.send(b"{}")
+        with connection.getresponse() as refusal:
+            assert refusal.status == status
+            refusal.read()
+        # This reconnects only if the refusal said `Connection: close`.
+        connection.request("GET", "/readyz")
+        assert connection.getresponse().status == 200
 
 
 @pytest.mark.parametrize("size", [0, 256, 12 * MIB])
