@@ -19,7 +19,7 @@ use crate::cache::Lock;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
-const MAX_REPORTED_LINES: usize = 20;
+const QUOTED_LINES_AT_EACH_END: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
@@ -116,19 +116,23 @@ impl Output {
         }
         Err(Error::Step {
             action,
-            output: self.last_words(),
+            output: self.excerpt(),
             fix: fix.to_owned(),
         })
     }
 
-    fn last_words(&self) -> String {
+    /// pip and uv give the cause first, and a traceback gives it last.
+    fn excerpt(&self) -> String {
         let all = self.stdout.lines().chain(self.stderr.lines());
-        let lines: Vec<_> = all.filter(|line| !line.trim().is_empty()).collect();
+        let mut lines: Vec<_> = all.filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
             return format!("  no output ({})", self.status);
         }
-        let last = &lines[lines.len().saturating_sub(MAX_REPORTED_LINES)..];
-        format!("  {}", last.join("\n  "))
+        if lines.len() > 2 * QUOTED_LINES_AT_EACH_END {
+            let middle = QUOTED_LINES_AT_EACH_END..lines.len() - QUOTED_LINES_AT_EACH_END;
+            lines.splice(middle, ["…"]);
+        }
+        format!("  {}", lines.join("\n  "))
     }
 }
 
