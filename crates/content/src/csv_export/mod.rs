@@ -1,0 +1,77 @@
+//! CSV and TSV: made safe and readable for a spreadsheet, and otherwise left byte for byte.
+
+mod dialect;
+mod escape;
+mod formula;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use fumehood_types::{Handling, Summary};
+
+use self::dialect::Dialect;
+use crate::report::{Checked, NoteKind, Report, counted};
+use crate::text::{self, BUFFER_BYTES, Repertoire};
+
+pub(crate) fn check(
+    content: &mut File,
+    media_type: &str,
+    form: &'static Encoding,
+    usual_delimiter: u8,
+    replacement: &mut File,
+) -> Checked<Report> {
+    let repertoire = text::scan(content, form)?;
+    let mut head = Vec::new();
+    text::reread(content)?
+        .take(BUFFER_BYTES as u64)
+        .read_to_end(&mut head)?;
+    let bom_length = Encoding::for_bom(&head).map_or(0, |(_, length)| length);
+    let legacy = repertoire == Repertoire::Legacy && form == UTF_8 && bom_length == 0;
+    let dialect = Dialect::detect(&head, (!legacy).then_some(form), usual_delimiter);
+
+    // Without a BOM, Excel reads a file in the machine's legacy encoding.
+    let bom: &[u8] = if form == UTF_16LE {
+        b"\xff\xfe"
+    } else if form == UTF_16BE {
+        b"\xfe\xff"
+    } else if repertoire == Repertoire::Unicode || bom_length > 0 {
+        b"\xef\xbb\xbf"
+    } else {
+        b""
+    };
+    let mut copy_to = |output: &mut dyn Write| {
+        content.seek(SeekFrom::Start(bom_length as u64))?;
+        let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
+        output.write_all(bom)?;
+        let counts = escape::copy(&mut *content, &dialect, &mut output)?;
+        output.flush().map(|()| counts)
+    };
+    let lacks_bom = bom.len() != bom_length;
+    let counts = if lacks_bom {
+        copy_to(replacement)?
+    } else {
+        copy_to(&mut io::sink())?
+    };
+    if !lacks_bom && counts.escaped > 0 {
+        copy_to(replacement)?;
+    }
+
+    let summary = Summary::Table {
+        rows: counts
+            .records
+            .saturating_sub(1 + u64::from(dialect.has_sep_line)),
+        column_count: counts.widest,
+        columns: dialect.columns,
+        escaped_formulas: counts.escaped,
+    };
+    let mut report = Report::new(media_type, Handling::Download, Some(summary));
+    report.replaced = lacks_bom || counts.escaped > 0;
+    if counts.escaped > 0 {
+        let cells = counted(counts.escaped, "cell");
+        let message =
+            format!("{cells} that a spreadsheet would run as a formula got a leading apostrophe");
+        report.note(NoteKind::FormulasEscaped, message);
+    }
+    Ok(report)
+}

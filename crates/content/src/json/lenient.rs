@@ -1,0 +1,96 @@
+//! A reader that turns Python's `NaN` and `Infinity` into `null`, skips a BOM, and bounds
+//! what the parser behind it must keep in memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+
+use crate::text::reread;
+
+const MAX_DEPTH: usize = 100;
+const MAX_STRING_MIB: usize = 64;
+
+pub(super) fn open(content: &mut File) -> io::Result<impl Read> {
+    let mut input = reread(content)?;
+    if input.fill_buf()?.starts_with(b"\xef\xbb\xbf") {
+        input.consume(3);
+    }
+    Ok(BufReader::new(Lenient {
+        input,
+        pending: b"",
+        depth: 0,
+        string_bytes: None,
+        escaped: false,
+    }))
+}
+
+struct Lenient<'a> {
+    input: BufReader<&'a mut File>,
+    pending: &'static [u8],
+    depth: usize,
+    /// The length so far of the string being read.
+    string_bytes: Option<usize>,
+    escaped: bool,
+}
+
+impl Lenient<'_> {
+    fn next(&mut self) -> io::Result<Option<u8>> {
+        if let Some(&byte) = self.pending.split_off_first() {
+            return Ok(Some(byte));
+        }
+        let Some(&byte) = self.input.fill_buf()?.first() else {
+            return Ok(None);
+        };
+        self.input.consume(1);
+        if let Some(length) = self.string_bytes {
+            if length > MAX_STRING_MIB << 20 {
+                return Err(io::Error::other(format!(
+                    "a string is over {MAX_STRING_MIB} MiB"
+                )));
+            }
+            self.string_bytes = (self.escaped || byte != b'"').then_some(length + 1);
+            self.escaped = !self.escaped && byte == b'\\';
+            return Ok(Some(byte));
+        }
+        match byte {
+            b'"' => self.string_bytes = Some(0),
+            b'[' | b'{' if self.depth == MAX_DEPTH => {
+                return Err(io::Error::other(format!(
+                    "it nests more than {MAX_DEPTH} deep"
+                )));
+            }
+            b'[' | b'{' => self.depth += 1,
+            b']' | b'}' => self.depth = self.depth.saturating_sub(1),
+            b'N' => return self.null_for(byte, b"aN"),
+            b'I' => return self.null_for(byte, b"nfinity"),
+            b'-' if self.input.fill_buf()?.starts_with(b"I") => {
+                return self.null_for(b'I', b"Infinity");
+            }
+            _ => {}
+        }
+        Ok(Some(byte))
+    }
+
+    /// Any other word yields `otherwise`, which the parser refuses with its position.
+    fn null_for(&mut self, otherwise: u8, rest: &[u8]) -> io::Result<Option<u8>> {
+        for expected in rest {
+            if self.input.fill_buf()?.first() != Some(expected) {
+                return Ok(Some(otherwise));
+            }
+            self.input.consume(1);
+        }
+        self.pending = b"ull";
+        Ok(Some(b'n'))
+    }
+}
+
+impl Read for Lenient<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        for (filled, slot) in buffer.iter_mut().enumerate() {
+            match self.next()? {
+                Some(byte) => *slot = byte,
+                None => return Ok(filled),
+            }
+        }
+        Ok(buffer.len())
+    }
+}
