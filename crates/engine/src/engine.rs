@@ -9,12 +9,13 @@ use fumehood_types::Limits;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::enclosure::thread_count;
 use crate::error::blocking;
 use crate::pool::{Pool, PoolKey};
 use crate::runtime::Runtime;
-use crate::sandbox::thread_count;
 use crate::tier::Tier;
-use crate::{Error, Host, Sandbox};
+use crate::worker::Workers;
+use crate::{Error, Host, Sandbox, Worker};
 
 const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
 
@@ -32,6 +33,7 @@ pub struct EngineSettings {
 pub struct Engine {
     runtime: Arc<Runtime>,
     pools: Mutex<HashMap<PoolKey, Arc<Pool>>>,
+    workers: Arc<Workers>,
     pool_size: usize,
     preload: bool,
     stopped: CancellationToken,
@@ -44,9 +46,10 @@ impl Engine {
         let runtime = Arc::new(Runtime::new(
             host,
             settings.template,
-            thread_count(&limits),
+            thread_count(limits.cpus, limits.processes),
         )?);
         let engine = Self {
+            workers: Arc::new(Workers::new(Arc::clone(&runtime))),
             runtime,
             pools: Mutex::default(),
             pool_size: settings.pool_size,
@@ -58,6 +61,7 @@ impl Engine {
             if engine.pool_size > 0 {
                 engine.pool(Tier::Tables, &limits);
                 engine.pool(Tier::Charts, &limits);
+                engine.in_background(Arc::clone(&engine.workers).replenish());
             }
             engine.in_background(retire_fork_servers(Arc::clone(&engine.runtime)));
         }
@@ -74,10 +78,19 @@ impl Engine {
         self.pool(tier, limits).take().await
     }
 
+    /// A fresh worker.
+    pub async fn worker(&self) -> Result<Worker, Error> {
+        let worker = self.workers.take().await;
+        if self.pool_size > 0 {
+            self.in_background(Arc::clone(&self.workers).replenish());
+        }
+        worker
+    }
+
     fn pool(&self, tier: Tier, limits: &Limits) -> Arc<Pool> {
         let mut pools = self.pools.lock();
         let pool = pools.entry(PoolKey::new(tier, limits)).or_insert_with(|| {
-            let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, *limits));
+            let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, limits.into()));
             let (maintained, size) = (Arc::clone(&pool), self.pool_size);
             self.in_background(async move { maintained.maintain(size).await });
             pool

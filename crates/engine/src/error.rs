@@ -17,6 +17,8 @@ pub enum Error {
         path: PathBuf,
         source: std::io::Error,
     },
+    #[error("the input {0} was deleted, or expired, before the run started")]
+    InputGone(String),
     #[error("Fumehood is shutting down")]
     Stopping,
 }

@@ -8,18 +8,17 @@ use std::time::Duration;
 use fumehood_types::{LimitName, Limits, Stream, Warning, WarningCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
-use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::capture::Capture;
+use crate::enclosure::thread_count;
 use crate::error::blocking;
 use crate::gathered::Gathered;
 use crate::interpreter::Interpreter;
 use crate::meter::Meter;
 use crate::outcome::Ending;
 use crate::protocol::{Event, Request};
-use crate::sandbox::thread_count;
 use crate::{Error, Outcome, Sandbox};
 
 /// How often usage is checked and output is passed on.
@@ -31,7 +30,7 @@ pub struct Job<'a> {
     pub env: &'a BTreeMap<String, String>,
     pub limits: &'a Limits,
     /// Receives output as it appears: at most one and a half times `output_kib` of each stream.
-    pub listener: Option<&'a UnboundedSender<Output>>,
+    pub listener: &'a (dyn Fn(Output) + Sync),
     pub cancel: &'a CancellationToken,
 }
 
@@ -100,7 +99,7 @@ async fn supervise(
         env: job.env,
         one_shot: true,
         max_value_bytes: job.limits.output_bytes(),
-        threads: thread_count(job.limits),
+        threads: thread_count(job.limits.cpus, job.limits.processes),
     }
     .encode();
     // Escaping a value as a JSON string can triple it.

@@ -102,9 +102,9 @@ impl ForkServer {
         let namespaces = cell.open_namespaces()?;
         let rest = namespaces
             .iter()
-            .chain(&files.landlock)
-            .chain(&files.cgroups);
-        let descriptors: Vec<_> = ends.into_iter().chain(rest.map(AsFd::as_fd)).collect();
+            .map(AsFd::as_fd)
+            .chain(files.descriptors());
+        let descriptors: Vec<_> = ends.into_iter().chain(rest).collect();
         self.forks.fetch_add(1, Ordering::Relaxed);
         let request = ForkRequest {
             confinement,

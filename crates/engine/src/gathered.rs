@@ -2,7 +2,6 @@
 
 use fumehood_types::{Stream, Truncated, Warning, WarningCode};
 use tokio::net::unix::pipe;
-use tokio::sync::mpsc::UnboundedSender;
 
 use crate::capture::Capture;
 use crate::outcome::shortened;
@@ -18,7 +17,7 @@ pub(crate) struct Gathered<'a> {
     pub captures: [Capture; 2],
     pub outcome: Outcome,
     display_budget: usize,
-    listener: Option<&'a UnboundedSender<Output>>,
+    listener: &'a (dyn Fn(Output) + Sync),
 }
 
 impl<'a> Gathered<'a> {
@@ -48,6 +47,7 @@ impl<'a> Gathered<'a> {
             Event::Warning(Warning {
                 code: code @ WarningCode::MissingGlyph,
                 message,
+                ..
             }) if outcome.warnings.len() < MAX_GUEST_WARNINGS => {
                 outcome
                     .warnings
@@ -58,16 +58,13 @@ impl<'a> Gathered<'a> {
     }
 
     pub fn pass_on(&mut self, take: fn(&mut Capture) -> String) {
-        let Some(listener) = self.listener else {
-            return;
-        };
         for (stream, capture) in [Stream::Stdout, Stream::Stderr]
             .into_iter()
             .zip(&mut self.captures)
         {
             let text = take(capture);
             if !text.is_empty() {
-                let _ = listener.send(Output { stream, text });
+                (self.listener)(Output { stream, text });
             }
         }
     }

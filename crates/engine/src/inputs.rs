@@ -8,8 +8,11 @@ use std::sync::Arc;
 
 use fumehood_jail::Context;
 
+use crate::enclosure::Enclosure;
 use crate::error::blocking;
-use crate::sandbox::{Enclosure, WORKSPACE};
+use crate::host::ScratchFolder;
+use crate::reads::ReadWatch;
+use crate::sandbox::WORKSPACE;
 use crate::{Error, Sandbox};
 
 /// Where other products put uploads, and so where models look for them.
@@ -24,7 +27,26 @@ pub struct InputFile {
     pub source: PathBuf,
 }
 
+pub(crate) struct StagedInputs {
+    names: Vec<String>,
+    watch: Option<ReadWatch>,
+    _folder: ScratchFolder,
+}
+
 impl Sandbox {
+    /// For each input in order, whether the code opened it; `None` where that is not known.
+    pub fn inputs_read(&self) -> Vec<Option<bool>> {
+        let mut staged = self.enclosure.inputs.lock();
+        let Some(StagedInputs { names, watch, .. }) = staged.as_mut() else {
+            return Vec::new();
+        };
+        watch.iter_mut().for_each(ReadWatch::catch_up);
+        names
+            .iter()
+            .map(|name| watch.as_ref()?.was_opened(name))
+            .collect()
+    }
+
     pub async fn attach_inputs(&self, files: Vec<InputFile>) -> Result<(), Error> {
         if files.is_empty() {
             return Ok(());
@@ -37,7 +59,12 @@ impl Sandbox {
 fn attach(enclosure: &Enclosure, files: &[InputFile]) -> Result<(), Error> {
     let folder = enclosure.runtime.host.scratch_folder("input")?;
     for file in files {
-        stage(file, folder.path()).context(format_args!("stage the input {}", file.name))?;
+        match stage(file, folder.path()) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound && !file.source.exists() => {
+                return Err(Error::InputGone(file.name.clone()));
+            }
+            other => other.context(format_args!("stage the input {}", file.name))?,
+        }
     }
     enclosure.live.jail.attach(
         &enclosure.cell,
@@ -45,7 +72,12 @@ fn attach(enclosure: &Enclosure, files: &[InputFile]) -> Result<(), Error> {
         &format!("{WORKSPACE}/input"),
         false,
     )?;
-    *enclosure.inputs.lock() = Some(folder);
+    let names = files.iter().map(|file| file.name.clone()).collect();
+    *enclosure.inputs.lock() = Some(StagedInputs {
+        names,
+        watch: ReadWatch::start(folder.path()),
+        _folder: folder,
+    });
     Ok(link_usual_places(enclosure, files).context("link the inputs into the workspace")?)
 }
 

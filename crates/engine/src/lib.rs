@@ -4,6 +4,7 @@
 //! isolation can stand behind it.
 
 mod capture;
+mod enclosure;
 mod engine;
 mod error;
 mod execution;
@@ -17,16 +18,20 @@ mod outcome;
 mod outputs;
 mod pool;
 mod protocol;
+mod reads;
 mod rootfs;
 mod runtime;
 mod sandbox;
 mod tier;
+mod worker;
 
 pub use engine::{Engine, EngineSettings};
 pub use error::Error;
 pub use execution::{Job, Output};
+pub use fumehood_jail::Channel as WorkerChannel;
 pub use host::{Enforcement, Host, HostSettings};
 pub use inputs::InputFile;
 pub use outcome::{GuestDisplay, Outcome};
 pub use outputs::{OutputFile, Outputs};
 pub use sandbox::Sandbox;
+pub use worker::Worker;

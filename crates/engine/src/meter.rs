@@ -7,7 +7,7 @@ use fumehood_types::{LimitName, Limits, MIB, Usage};
 use rustix::process::Signal;
 
 use crate::Error;
-use crate::sandbox::Enclosure;
+use crate::enclosure::Enclosure;
 
 /// How much CPU a sandbox may use ahead of its share, where polling enforces it.
 const BURST: Duration = Duration::from_millis(100);

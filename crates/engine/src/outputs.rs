@@ -1,5 +1,4 @@
-//! Finds the files that a run wrote. Only regular files are taken, and every other file that is
-//! left out is reported.
+//! Finds the files that a run wrote. Only regular files are offered; the rest are reported.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fumehood_jail::{CellFiles, Entry, EntryKind};
-use fumehood_types::{Limits, MIB, Warning, WarningCode, names};
+use fumehood_types::{Warning, WarningCode, names};
 
 use crate::error::blocking;
 use crate::sandbox::WORKSPACE;
@@ -17,69 +16,68 @@ use crate::{Error, Sandbox};
 const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 16;
 const MAX_PATH_BYTES: usize = 1024;
-/// Beyond this many, files that were left out are only counted.
-const MAX_REPORTED: usize = 50;
+/// Where the guest saves the code.
+const SCRIPT: &str = ".main.py";
 
 #[derive(Default)]
 pub struct Outputs {
+    /// Those in `output/` come first.
     pub files: Vec<OutputFile>,
-    pub warnings: Vec<Warning>,
+    pub left_out: Vec<Warning>,
 }
 
 pub struct OutputFile {
     /// Relative to `output/`, or to the workspace for a file elsewhere. Unique, and free of `..`.
     pub path: String,
     /// Relative to the workspace, as the code knows it.
-    pub workspace_path: String,
-    /// Read no more than this from `file`.
+    pub workspace_path: PathBuf,
+    /// Read no more than this from the file.
     pub size: u64,
-    pub file: File,
 }
 
 impl Sandbox {
-    pub async fn collect_outputs(&self, limits: &Limits) -> Result<Outputs, Error> {
-        let (enclosure, limits) = (Arc::clone(&self.enclosure), *limits);
-        blocking(move || Ok(Collector::new(enclosure.cell.files(), &limits).collect())).await
+    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
+        let enclosure = Arc::clone(&self.enclosure);
+        blocking(move || Ok(Lister::new(enclosure.cell.files()).list())).await
+    }
+
+    pub fn open_output(&self, output: &OutputFile) -> std::io::Result<File> {
+        self.enclosure
+            .cell
+            .files()
+            .open_file(&Path::new(WORKSPACE).join(&output.workspace_path))
     }
 }
 
-struct Collector<'a> {
+struct Lister<'a> {
     cell: &'a CellFiles,
-    limits: &'a Limits,
     outputs: Outputs,
     taken_paths: HashSet<String>,
-    total_bytes: u64,
+    taken_folders: HashSet<String>,
     entries_seen: usize,
-    left_out: usize,
 }
 
-impl<'a> Collector<'a> {
-    fn new(cell: &'a CellFiles, limits: &'a Limits) -> Self {
+impl<'a> Lister<'a> {
+    fn new(cell: &'a CellFiles) -> Self {
         Self {
             cell,
-            limits,
             outputs: Outputs::default(),
             taken_paths: HashSet::new(),
-            total_bytes: 0,
+            taken_folders: HashSet::new(),
             entries_seen: 0,
-            left_out: 0,
         }
     }
 
-    fn collect(mut self) -> Outputs {
-        // `output/` has the first claim on the limits and on names.
+    fn list(mut self) -> Outputs {
         self.walk("output");
         self.walk("");
         if self.entries_seen >= MAX_ENTRIES {
-            self.warn(format!(
+            let message = format!(
                 "The workspace holds over {MAX_ENTRIES} entries, and the rest were not looked at."
-            ));
-        }
-        if self.left_out > MAX_REPORTED {
-            self.warn(format!(
-                "{} more files were left out.",
-                self.left_out - MAX_REPORTED
-            ));
+            );
+            self.outputs
+                .left_out
+                .insert(0, Warning::new(WarningCode::FileLeftOut, message));
         }
         self.outputs
     }
@@ -103,106 +101,83 @@ impl<'a> Collector<'a> {
             entries.sort_by(|first, second| first.name.cmp(&second.name));
             for entry in entries {
                 let path = folder.join(&entry.name);
-                if self.is_candidate(&path, &entry) {
-                    match self.take(&path, &entry) {
-                        Ok(()) if entry.kind == EntryKind::Folder => folders.push_back(path),
-                        Ok(()) => {}
-                        Err(reason) => self.leave_out(&path, &reason),
+                if self.is_our_own(&path, &entry) {
+                    continue;
+                }
+                match refusal(&path, &entry) {
+                    Some(reason) => self.leave_out(&path, &reason),
+                    None if entry.kind == EntryKind::Folder => folders.push_back(path),
+                    None => {
+                        let file = OutputFile {
+                            path: self.public_path(&path),
+                            workspace_path: path,
+                            size: entry.size,
+                        };
+                        self.outputs.files.push(file);
                     }
                 }
             }
         }
     }
 
-    /// False for what nobody means as a result: hidden files, caches, and the inputs.
-    fn is_candidate(&self, path: &Path, entry: &Entry) -> bool {
-        let is_own_folder =
-            entry.kind == EntryKind::Folder && (path == "input" || path == "output");
-        let is_input_link = entry.kind == EntryKind::Link
-            && !path.starts_with("output")
-            && self
+    /// What Fumehood put in the workspace.
+    fn is_our_own(&self, path: &Path, entry: &Entry) -> bool {
+        match entry.kind {
+            EntryKind::Folder => path == "input" || path == "output",
+            EntryKind::Link if !path.starts_with("output") => self
                 .cell
                 .read_link(&Path::new(WORKSPACE).join(path))
-                .is_ok_and(|target| target.starts_with("/workspace/input"));
-        !(is_own_folder
-            || is_input_link
-            || entry.name.as_bytes().starts_with(b".")
-            || entry.name == "__pycache__")
-    }
-
-    fn take(&mut self, path: &Path, entry: &Entry) -> Result<(), String> {
-        let limits = self.limits;
-        match entry.kind {
-            EntryKind::Link => return Err("it is a symbolic link".to_owned()),
-            EntryKind::Special => return Err("it is a FIFO, socket or device".to_owned()),
-            _ if path.iter().count() > MAX_DEPTH || path.as_os_str().len() > MAX_PATH_BYTES => {
-                return Err(format!(
-                    "its path is over {MAX_DEPTH} levels deep or {MAX_PATH_BYTES} bytes long"
-                ));
-            }
-            EntryKind::Folder => return Ok(()),
-            EntryKind::File => {}
+                .is_ok_and(|target| target.starts_with("/workspace/input")),
+            _ => path == SCRIPT,
         }
-        if entry.size > u64::from(limits.artifact_mib) * MIB {
-            return Err(format!(
-                "it is larger than the limit of {} MiB for one file",
-                limits.artifact_mib
-            ));
-        }
-        if self.outputs.files.len() >= limits.artifact_count as usize {
-            return Err(format!(
-                "a run returns at most {} files",
-                limits.artifact_count
-            ));
-        }
-        if self.total_bytes + entry.size > u64::from(limits.artifact_total_mib) * MIB {
-            return Err(format!(
-                "a run's files may total at most {} MiB",
-                limits.artifact_total_mib
-            ));
-        }
-        let file = self.cell.open_file(&Path::new(WORKSPACE).join(path));
-        let file = file.map_err(|error| format!("it could not be read ({error})"))?;
-        self.total_bytes += entry.size;
-        let public_path = self.public_path(path);
-        let workspace_path = path.to_string_lossy().into_owned();
-        self.outputs.files.push(OutputFile {
-            path: public_path,
-            workspace_path,
-            size: entry.size,
-            file,
-        });
-        Ok(())
     }
 
     /// `a.png` and `output/a.png` would share a path, as might a file and a folder.
     fn public_path(&mut self, path: &Path) -> String {
-        let mut public = printable(path.strip_prefix("output").unwrap_or(path));
-        let clashes = |taken: &String| {
-            Path::new(taken).starts_with(&public) || Path::new(&public).starts_with(taken)
-        };
-        if !path.starts_with("output") && self.taken_paths.iter().any(clashes) {
+        let mut public = printable(path);
+        let clashes = self.taken_folders.contains(&public)
+            || folders_of(&public)
+                .chain([&*public])
+                .any(|part| self.taken_paths.contains(part));
+        if clashes && !path.starts_with("output") {
             public = format!("workspace/{public}");
         }
+        self.taken_folders
+            .extend(folders_of(&public).map(str::to_owned));
         names::claim_unique(&public, &mut self.taken_paths)
     }
 
     fn leave_out(&mut self, path: &Path, reason: &str) {
-        self.left_out += 1;
-        if self.left_out <= MAX_REPORTED {
-            self.warn(format!("{} was left out: {reason}.", printable(path)));
-        }
-    }
-
-    fn warn(&mut self, message: String) {
         self.outputs
-            .warnings
-            .push(Warning::new(WarningCode::FileLeftOut, message));
+            .left_out
+            .push(Warning::left_out(&printable(path), reason));
     }
 }
 
-/// A backslash would be a separator to a client on Windows.
+fn refusal(path: &Path, entry: &Entry) -> Option<String> {
+    Some(match entry.kind {
+        _ if entry.name.as_bytes().starts_with(b".") => "it is hidden".to_owned(),
+        _ if entry.name == "__pycache__" => "it is Python's cache".to_owned(),
+        EntryKind::Link => "it is a symbolic link".to_owned(),
+        EntryKind::Special => "it is a FIFO, socket or device".to_owned(),
+        _ if path.iter().count() > MAX_DEPTH || path.as_os_str().len() > MAX_PATH_BYTES => {
+            format!("its path is over {MAX_DEPTH} levels deep or {MAX_PATH_BYTES} bytes long")
+        }
+        EntryKind::File | EntryKind::Folder => return None,
+    })
+}
+
+fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+/// Without `output/`. A backslash would be a separator to a client on Windows.
 fn printable(path: &Path) -> String {
+    let path = path
+        .strip_prefix("output")
+        .ok()
+        .filter(|rest| *rest != "")
+        .unwrap_or(path);
     path.to_string_lossy().replace(
         |character| character == '\\' || names::is_invisible(character),
         "_",

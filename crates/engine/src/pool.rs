@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
+use crate::enclosure::Shape;
 use crate::error::blocking;
 use crate::runtime::Runtime;
 use crate::tier::Tier;
@@ -51,7 +52,7 @@ impl PoolKey {
 pub(crate) struct Pool {
     runtime: Arc<Runtime>,
     tier: Tier,
-    limits: Limits,
+    shape: Shape,
     /// Rehearsed sandboxes come first.
     ready: Mutex<VecDeque<Sandbox>>,
     last_taken: Mutex<Instant>,
@@ -59,11 +60,11 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub fn new(runtime: Arc<Runtime>, tier: Tier, limits: Limits) -> Self {
+    pub fn new(runtime: Arc<Runtime>, tier: Tier, shape: Shape) -> Self {
         Self {
             runtime,
             tier,
-            limits,
+            shape,
             ready: Mutex::default(),
             last_taken: Mutex::new(Instant::now()),
             taken: Notify::new(),
@@ -89,8 +90,8 @@ impl Pool {
     }
 
     async fn create(&self) -> Result<Sandbox, Error> {
-        let (runtime, tier, limits) = (Arc::clone(&self.runtime), self.tier, self.limits);
-        blocking(move || Sandbox::create(&runtime, tier, &limits)).await
+        let (runtime, tier, shape) = (Arc::clone(&self.runtime), self.tier, self.shape);
+        blocking(move || Sandbox::create(&runtime, tier, shape)).await
     }
 
     /// Keeps `size` sandboxes ready, for ever.

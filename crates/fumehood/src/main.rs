@@ -1,7 +1,10 @@
 //! The `fumehood` command.
 #![expect(clippy::print_stderr, reason = "this crate talks to a person")]
 
+mod audit;
 mod doctor;
+mod key;
+mod logs;
 mod run;
 mod scope;
 mod serve;
@@ -42,10 +45,15 @@ enum Command {
     /// Manage the environments that code runs in
     #[command(subcommand)]
     Template(template::Command),
+    /// Manage API keys
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Read the audit log
+    Audit(Box<audit::Options>),
 }
 
 fn main() -> ExitCode {
-    fumehood_jail::enter_if_helper();
+    fumehood_jail::enter_if_helper(fumehood_service::serve_checks);
     dispatch(Arguments::parse()).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::from(COULD_NOT_RUN)
@@ -61,6 +69,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Run(options) => run::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,
+            Command::Key(command) => key::command(command, &settings).await,
+            Command::Audit(options) => audit::command(*options, &settings).await,
             Command::Template(command) => template::command(&command, &settings).await,
         }
     })

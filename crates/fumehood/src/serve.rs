@@ -1,17 +1,21 @@
 //! `fumehood serve`.
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
+use crate::logs;
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
-use crate::terminal::print;
+use crate::terminal::{plain, print};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7878";
+/// Within the 30 s that Kubernetes allows by default.
+const DEFAULT_GRACE: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -21,10 +25,7 @@ pub struct Options {
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    logs::start(&settings.log);
     let stop = startup::stop_on_signal()?;
     let host = startup::claim_host(settings)?;
     for weakness in startup::weaknesses(&host.enforcement()) {
@@ -39,15 +40,42 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .await
         .with_context(|| format!("could not listen on {address} (choose another with --listen)"))?;
     let service = startup::start_service(host, settings, Lifetime::Server, &stop).await?;
-    let key = settings.admin_key.clone().unwrap_or_else(|| {
-        let key = fumehood_types::random_token(40);
-        print(format_args!("Administrator key: {key}"));
-        key
-    });
+    service.keep_swept();
+    if let Some(key) = service.create_first_key().await.map_err(plain)? {
+        print(format_args!(
+            "Administrator key, shown only this once: {key}"
+        ));
+    }
     print(format_args!(
         "Listening on http://{}",
         listener.local_addr()?
     ));
-    fumehood_server::serve(listener, Arc::new(service), &key, stop).await?;
+
+    // Requests are still answered while runs drain, so that their results can be fetched.
+    let drained = CancellationToken::new();
+    let serving = fumehood_server::serve(
+        listener,
+        Arc::clone(&service),
+        settings.public_url.as_deref(),
+        drained.clone(),
+    );
+    let draining = async {
+        stop.cancelled().await;
+        let grace = settings
+            .shutdown_grace_seconds
+            .map_or(DEFAULT_GRACE, |span| span.0);
+        tracing::info!(
+            grace_seconds = grace.as_secs_f64(),
+            "stopping; signal again to interrupt the runs under way"
+        );
+        let again = startup::stop_on_signal().unwrap_or_default();
+        service
+            .drain(async { _ = tokio::time::timeout(grace, again.cancelled()).await })
+            .await;
+        drained.cancel();
+    };
+    let (served, ()) = tokio::join!(serving, draining);
+    service.close().await;
+    served?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
 use fumehood_policy::{ProfileSettings, Profiles};
+use fumehood_service::settings::{
+    Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, Storage, Uploads,
+};
 use serde::Deserialize;
+
+use crate::logs::LogSettings;
 
 const PREFIX: &str = "FUMEHOOD_";
 const DEFAULT_FILE: &str = "fumehood.toml";
@@ -35,7 +40,15 @@ pub struct Settings {
     pub admin_key: Option<String>,
     pub python: Option<PathBuf>,
     pub wheel_dir: Option<PathBuf>,
+    pub public_url: Option<String>,
+    pub shutdown_grace_seconds: Option<Seconds>,
+    pub log: LogSettings,
     pub sandbox: SandboxSettings,
+    pub storage: Storage,
+    uploads: Uploads,
+    retention: Retention,
+    concurrency: Concurrency,
+    queue: QueueSettings,
     profiles: BTreeMap<String, ProfileSettings>,
 }
 
@@ -99,7 +112,23 @@ impl Settings {
             self.sandbox.pool_size <= MAX_POOL_SIZE,
             "sandbox.pool_size may be at most {MAX_POOL_SIZE}"
         );
+        ensure!(
+            self.public_url
+                .as_ref()
+                .is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
+            "public_url must start with http:// or https://"
+        );
         self.profiles().map(drop)
+    }
+
+    pub fn for_service(&self) -> ServiceSettings {
+        ServiceSettings {
+            storage: self.storage.clone(),
+            uploads: self.uploads.clone(),
+            retention: self.retention.clone(),
+            concurrency: self.concurrency.clone(),
+            queue: self.queue.clone(),
+        }
     }
 
     pub fn profiles(&self) -> anyhow::Result<Profiles> {

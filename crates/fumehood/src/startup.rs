@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use fumehood_engine::{Enforcement, Engine, EngineSettings, Host, HostSettings};
-use fumehood_service::Service;
+use fumehood_service::{Parts, Service};
 use fumehood_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -44,6 +44,7 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
         uid_for_root: settings.sandbox.host_uid,
         use_cgroups: settings.sandbox.cgroups,
     };
+    fumehood_store::check_format(&wanted.data_dir).map_err(plain)?;
     let host = Host::claim(&wanted).map_err(plain)?;
     if wanted.use_cgroups && host.enforcement().cgroups.is_err() && scope::is_available() {
         drop(host);
@@ -52,13 +53,19 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
     Ok(Arc::new(host))
 }
 
+pub async fn open_store(settings: &Settings) -> anyhow::Result<Store> {
+    Store::open(&settings.data_dir()?, settings.storage.fsync)
+        .await
+        .map_err(plain)
+}
+
 pub async fn start_service(
     host: Arc<Host>,
     settings: &Settings,
     lifetime: Lifetime,
     stop: &CancellationToken,
-) -> anyhow::Result<Service> {
-    let store = Store::open(&settings.data_dir()?).await.map_err(plain)?;
+) -> anyhow::Result<Arc<Service>> {
+    let store = open_store(settings).await?;
     let profiles = settings.profiles()?;
     let is_server = lifetime == Lifetime::Server;
     let engine_settings = EngineSettings {
@@ -74,7 +81,15 @@ pub async fn start_service(
     let engine = Engine::start(Arc::clone(&host), engine_settings)
         .await
         .map_err(plain)?;
-    Ok(Service::new(host, engine, store, profiles))
+    let parts = Parts {
+        host,
+        engine,
+        store,
+        profiles,
+        settings: settings.for_service(),
+        admin_key: settings.admin_key.clone(),
+    };
+    Service::start(parts).await.map_err(plain)
 }
 
 /// One line for each mechanism that is missing or weaker on this host.

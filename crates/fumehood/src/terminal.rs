@@ -19,3 +19,24 @@ pub fn inert(text: &str) -> String {
         "\u{fffd}",
     )
 }
+
+/// Left-aligned columns. Put those that may hold wide characters last.
+pub fn print_table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    let rows: Vec<_> = std::iter::once(headings.map(str::to_owned))
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
+    for row in rows {
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
+        print(inert(cells.join("  ").trim_end()));
+    }
+}

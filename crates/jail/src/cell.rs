@@ -8,7 +8,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Signal, pidfd_send_signal};
 
 use crate::messages::{InitRequest, NAMESPACES};
-use crate::{CellFiles, Channel, Error, Identity};
+use crate::{CellFiles, Channel, Confinement, ConfinementFiles, Error, Identity};
 
 /// Dropping a cell kills everything in it, and waits until that is gone.
 pub struct Cell {
@@ -43,6 +43,28 @@ impl Cell {
         init.send(&InitRequest::OpenNamespaces, &[])?;
         let ((), namespaces) = init.receive_reply()?;
         Ok(namespaces)
+    }
+
+    /// Starts the function given to [`crate::enter_if_helper`], and returns the channel to it.
+    pub fn start_worker(
+        &self,
+        confinement: Confinement,
+        files: &ConfinementFiles,
+    ) -> Result<Channel, Error> {
+        let (channel, their_end) = Channel::pair()?;
+        let request = InitRequest::StartWorker {
+            confinement,
+            has_landlock: files.landlock.is_some(),
+        };
+        let descriptors: Vec<_> = [their_end.as_fd()]
+            .into_iter()
+            .chain(files.descriptors())
+            .collect();
+        self.init.lock().send(&request, &descriptors)?;
+        drop(their_end);
+        let (pid, []) = channel.receive_reply()?;
+        self.verify_confined(pid)?;
+        Ok(channel)
     }
 
     pub fn signal_all(&self, signal: Signal) -> Result<(), Error> {

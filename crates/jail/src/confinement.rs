@@ -1,11 +1,11 @@
 //! What a process applies to itself on entering a cell, before it runs anyone's code.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Cgroup, Error, landlock};
+use crate::{Cell, Cgroup, Context, Error, landlock, sys};
 
 /// Resource limits, as pairs of an `RLIMIT_*` number and a value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +38,28 @@ impl Confinement {
                 .collect(),
         }
     }
+
+    /// A bound on memory that suits only programs that reserve no more than they use.
+    pub fn limit_address_space(&mut self, bytes: u64) {
+        self.rlimits.push((Resource::As as u32, bytes));
+    }
+
+    /// For a child of a cell's init, which has the cell's namespaces and seccomp filter already.
+    pub(crate) fn apply(&self, files: &ConfinementFiles) -> Result<(), Error> {
+        for door in &files.cgroups {
+            rustix::io::write(door, b"0").context("join a cgroup")?;
+        }
+        rustix::process::setsid().context("start a session")?;
+        sys::reset_signals().context("reset signals")?;
+        for (resource, value) in &self.rlimits {
+            sys::set_resource_limit(*resource, *value).context("set a resource limit")?;
+        }
+        files
+            .landlock
+            .iter()
+            .try_for_each(|rules| sys::apply_landlock(rules.as_fd()))
+            .context("apply Landlock")
+    }
 }
 
 /// The descriptors that go with a [`Confinement`].
@@ -48,6 +70,21 @@ pub struct ConfinementFiles {
 }
 
 impl ConfinementFiles {
+    /// In the order in which they are sent.
+    pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.landlock.iter().chain(&self.cgroups).map(AsFd::as_fd)
+    }
+
+    pub(crate) fn from_received(
+        mut files: impl Iterator<Item = OwnedFd>,
+        has_landlock: bool,
+    ) -> Self {
+        Self {
+            landlock: has_landlock.then(|| files.next()).flatten(),
+            cgroups: files.collect(),
+        }
+    }
+
     pub fn open(cell: &Cell, cgroup: Option<&Cgroup>, writable: &[&str]) -> Result<Self, Error> {
         Ok(Self {
             cgroups: cgroup

@@ -35,7 +35,7 @@ pub use confinement::{Confinement, ConfinementFiles};
 pub use error::{Context, Error};
 pub use files::{CellFiles, Entry, EntryKind};
 pub use identity::{GUEST_ID, Identity};
-pub use inside::enter_if_helper;
+pub use inside::{WorkerMain, enter_if_helper};
 pub use jail::Jail;
 pub use landlock::landlock_version;
 pub use messages::{Bind, CellSpec, Program, RootSpec};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::SyscallPolicy;
+use crate::{Confinement, SyscallPolicy};
 
 /// The read-only root that a jail's cells share.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -66,6 +66,11 @@ pub(crate) enum InitRequest {
     OpenNamespaces,
     /// Signals every process but init. No reply.
     SignalAll(i32),
+    /// Descriptors: the worker's channel, which gets the reply, then the confinement's.
+    StartWorker {
+        confinement: Confinement,
+        has_landlock: bool,
+    },
 }
 
 /// In the order in which they are entered: the parent enters `pid`, and `user` grants the rest.

@@ -200,3 +200,17 @@ pub(crate) fn landlock_abi() -> io::Result<i64> {
         )
     })
 }
+
+pub(crate) fn apply_landlock(rules: BorrowedFd<'_>) -> io::Result<()> {
+    // SAFETY: the call takes no pointer, and `rules` is open for its duration.
+    checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) })
+        .map(drop)
+}
+
+/// Sets both the soft and the hard limit of an `RLIMIT_*` number.
+pub(crate) fn set_resource_limit(resource: u32, value: u64) -> io::Result<()> {
+    let limits = [value; 2];
+    // SAFETY: the kernel reads two 64-bit numbers from `limits`, and is given nowhere to write.
+    checked(unsafe { libc::syscall(libc::SYS_prlimit64, 0, resource, limits.as_ptr(), 0_usize) })
+        .map(drop)
+}

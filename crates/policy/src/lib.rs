@@ -1,8 +1,14 @@
 //! Pure decisions about what a run may do. No I/O.
 
+mod artifacts;
+mod contract;
+mod extensions;
 mod limits;
 mod profile;
 
+pub use artifacts::{ArtifactRules, Selection};
+pub use contract::{Contract, OutputContract, artifact_path};
+pub use extensions::Extensions;
 pub use limits::{LimitRequest, LimitRules, LimitSettings};
 pub use profile::{DEFAULT_PROFILE, Profile, ProfileSettings, Profiles};
 
@@ -27,6 +33,8 @@ pub enum Error {
     UnknownProfile { name: String, known: String },
     #[error("the profile name {0:?} is reserved. Choose another")]
     ReservedProfile(String),
+    #[error("output_contract is not usable: {0}")]
+    Contract(String),
     #[error("in profile {profile:?}: {source}")]
     InProfile { profile: String, source: Box<Error> },
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::{Error, LimitRules, LimitSettings};
+use crate::{ArtifactRules, Error, LimitRules, LimitSettings};
 
 pub const DEFAULT_PROFILE: &str = "standard";
 
@@ -16,12 +16,14 @@ const RESERVED: [&str; 4] = ["agent", "analyst", "code-node", "strict"];
 #[serde(default)]
 pub struct ProfileSettings {
     limits: LimitSettings,
+    artifacts: ArtifactRules,
 }
 
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub name: String,
     pub limits: LimitRules,
+    pub artifacts: ArtifactRules,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +70,7 @@ impl Profile {
         Ok(Self {
             name: name.to_owned(),
             limits: LimitRules::STANDARD.with(&settings.limits)?,
+            artifacts: settings.artifacts.clone(),
         })
     }
 }

@@ -1,19 +1,22 @@
 //! The HTTP front door. It translates, and holds no rules.
 
-mod auth;
+mod api;
+mod connections;
 mod download;
-mod files;
-mod json;
+mod extract;
+mod openapi;
 mod problem;
-mod runs;
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
-use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use axum::{Router, middleware};
+use axum::body::HttpBody;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use bytes::Bytes;
 use fumehood_service::Service;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -23,30 +26,34 @@ use crate::problem::Problem;
 #[derive(Clone)]
 struct App {
     service: Arc<Service>,
-    stop: CancellationToken,
+    /// How browsers reach this server, if not by the `Host` that a client sends.
+    public_url: Option<Arc<str>>,
 }
 
-/// Serves until `stop` is cancelled, which also cancels the runs under way.
+/// Serves until `stop` is cancelled, and then briefly lets replies under way finish.
 pub async fn serve(
     listener: TcpListener,
     service: Arc<Service>,
-    key: &str,
+    public_url: Option<&str>,
     stop: CancellationToken,
 ) -> std::io::Result<()> {
-    let router = Router::new()
+    let app = App {
+        service,
+        public_url: public_url.map(|url| url.trim_end_matches('/').into()),
+    };
+    let (router, document) = api::routes().split_for_parts();
+    let document = Bytes::from(openapi::complete(document)?);
+    let router = router
         .route(
-            "/v1/files",
-            post(files::upload).layer(DefaultBodyLimit::disable()),
+            "/openapi.json",
+            get(async || ([("content-type", "application/json")], document)),
         )
-        .route("/v1/files/{id}/content", get(files::content))
-        .route("/v1/runs", post(runs::create))
-        .route_layer(middleware::from_fn_with_state(
-            auth::Key::new(key),
-            auth::require_key,
-        ))
-        .route("/readyz", get(async || "ready\n"))
         .fallback(async || {
-            Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route")
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "not_found",
+                "there is no such route. /openapi.json lists them",
+            )
         })
         .method_not_allowed_fallback(async || {
             Problem::new(
@@ -55,12 +62,38 @@ pub async fn serve(
                 "this route does not take that method",
             )
         })
-        .with_state(App {
-            service,
-            stop: stop.clone(),
-        });
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router)
-        .with_graceful_shutdown(stop.cancelled_owned())
-        .await
+        .layer(middleware::from_fn_with_state(app.clone(), see_through))
+        .with_state(app);
+    connections::serve(listener, router, stop).await;
+    Ok(())
+}
+
+/// Runs each request as a task of its own, so that a client who hangs up cannot stop it halfway
+/// through a change, and counts it.
+async fn see_through(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (started, method) = (Instant::now(), request.method().clone());
+    let matched = request.extensions().get::<MatchedPath>().cloned();
+    let has_body = !request.body().is_end_stream();
+    let mut response = tokio::spawn(next.run(request)).await.unwrap_or_else(|_| {
+        Problem::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal",
+            "the request failed unexpectedly. See the server's log",
+        )
+        .into_response()
+    });
+    // A refusal may come before the body is read, and then the connection cannot be used again.
+    if has_body && !response.status().is_success() {
+        response
+            .headers_mut()
+            .insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    // The pattern rather than the path, which may hold a signed link or a user's id.
+    let (route, status) = (
+        matched.as_ref().map_or("unmatched", MatchedPath::as_str),
+        response.status().as_u16(),
+    );
+    app.service.metrics.count_request(route, status);
+    tracing::debug!(%method, route, status, duration_ms = started.elapsed().as_millis(), "request answered");
+    response
 }

@@ -39,15 +39,30 @@ impl Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match &error {
-            Error::Invalid(_) | Error::Policy(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
-            Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
+            Error::Unauthorized => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Error::Held(_) => (StatusCode::FORBIDDEN, "held_for_review"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Error::Engine(_) | Error::Store(_) | Error::Disk(_) => {
+            Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+            Error::OverQuota(_) => (StatusCode::PAYLOAD_TOO_LARGE, "quota_exceeded"),
+            Error::TypeRefused(_) => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "type_refused"),
+            Error::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
+            Error::Busy(_) => (StatusCode::TOO_MANY_REQUESTS, "busy"),
+            Error::ShuttingDown => (StatusCode::SERVICE_UNAVAILABLE, "shutting_down"),
+            Error::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
+            Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");
                 (StatusCode::INTERNAL_SERVER_ERROR, "internal")
             }
         };
-        Self::new(status, code, error.to_string())
+        let fix = if status == StatusCode::UNAUTHORIZED {
+            ". Send it as `Authorization: Bearer KEY`"
+        } else {
+            ""
+        };
+        Self::new(status, code, format!("{error}{fix}"))
     }
 }
 
@@ -60,11 +75,16 @@ impl IntoResponse for Problem {
             axum::Json(self),
         )
             .into_response();
-        if status == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
+        let (name, value) = match status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                (header::RETRY_AFTER, "1")
+            }
+            _ => return response,
+        };
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
         response
     }
 }

@@ -1,17 +1,83 @@
-#[derive(Debug, thiserror::Error)]
+use std::sync::Arc;
+
+use fumehood_store::is_out_of_space;
+
+/// Each variant is one kind of answer, which a front door puts in its own protocol's terms.
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Invalid(String),
+    #[error("the key is missing, unknown or revoked")]
+    Unauthorized,
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Held(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error(
+        "this Idempotency-Key was used with a different request. Use a new key for each request"
+    )]
+    KeyReused,
     #[error("{0}")]
     TooLarge(String),
     #[error("{0}")]
-    NotFound(String),
-    #[error(transparent)]
-    Policy(#[from] fumehood_policy::Error),
-    #[error(transparent)]
-    Engine(#[from] fumehood_engine::Error),
-    #[error(transparent)]
-    Store(#[from] fumehood_store::Error),
-    #[error("could not store a file: {0}")]
-    Disk(#[from] std::io::Error),
+    TypeRefused(String),
+    #[error("{0}")]
+    OverQuota(String),
+    #[error("{0}. Try again shortly")]
+    Busy(String),
+    #[error("the server is shutting down. Try again shortly")]
+    ShuttingDown,
+    #[error("{}", fumehood_store::Error::Full)]
+    DiskFull,
+    #[error("{0}")]
+    Internal(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    fn unexpected(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        if is_out_of_space(&error) {
+            Self::DiskFull
+        } else {
+            Self::Internal(Arc::new(error))
+        }
+    }
+}
+
+impl From<fumehood_policy::Error> for Error {
+    fn from(error: fumehood_policy::Error) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<fumehood_engine::Error> for Error {
+    fn from(error: fumehood_engine::Error) -> Self {
+        match error {
+            fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string()),
+            fumehood_engine::Error::Stopping => Self::ShuttingDown,
+            _ => Self::unexpected(error),
+        }
+    }
+}
+
+impl From<fumehood_store::Error> for Error {
+    fn from(error: fumehood_store::Error) -> Self {
+        use fumehood_store::Error as Stored;
+        match error {
+            Stored::Full => Self::DiskFull,
+            Stored::OverQuota { .. } => Self::OverQuota(error.to_string()),
+            Stored::BadCursor => Self::Invalid(error.to_string()),
+            Stored::MissingBlob => Self::NotFound(error.to_string()),
+            _ => Self::unexpected(error),
+        }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        fumehood_store::Error::from(error).into()
+    }
 }

@@ -1,39 +1,107 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
 
 mod artifacts;
+mod audit;
+mod caller;
 mod error;
 mod files;
-mod inputs;
-mod request;
+pub mod keys;
+mod metrics;
+mod queue;
 mod runs;
+pub mod settings;
+mod upkeep;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use artifacts::serve_checks;
+pub use caller::Caller;
 pub use error::Error;
+pub use files::{Download, Link, Received, UploadOptions};
 use fumehood_engine::{Engine, Host};
 use fumehood_policy::Profiles;
 use fumehood_store::Store;
-pub use request::{MAX_CODE_BYTES, RunRequest};
+pub use fumehood_store::{
+    AuditFilter, BlobKind, Erased, FileFilter, Paging, RunFilter, RunSummary,
+};
+use fumehood_types::{FileId, RunId};
+pub use metrics::Metrics;
+use parking_lot::Mutex;
+pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
+pub use settings::ServiceSettings;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-const MAX_CONCURRENT_RUNS: usize = 32;
+use crate::queue::Queue;
+use crate::runs::LiveRun;
+
+const MAX_SCHEMA_CHECKS: usize = 4;
 
 pub struct Service {
     engine: Engine,
     store: Store,
     profiles: Profiles,
-    slots: Semaphore,
+    settings: ServiceSettings,
+    admin_key_sha256: Option<String>,
+    link_secret: String,
+    pub metrics: Metrics,
+    queue: Arc<Queue>,
+    live_runs: Mutex<HashMap<RunId, Arc<LiveRun>>>,
+    /// Files that this instance has staged and still means to publish.
+    staging: Mutex<HashSet<FileId>>,
+    /// How many uploads each tenant has under way.
+    receiving: Mutex<HashMap<String, usize>>,
+    schema_checks: Semaphore,
+    tasks: TaskTracker,
+    /// Cancelled when no more runs may start.
+    draining: CancellationToken,
+    /// Cancelled when the runs under way must end too.
+    interrupting: CancellationToken,
     host: Arc<Host>,
 }
 
+pub struct Parts {
+    pub host: Arc<Host>,
+    pub engine: Engine,
+    pub store: Store,
+    pub profiles: Profiles,
+    pub settings: ServiceSettings,
+    pub admin_key: Option<String>,
+}
+
 impl Service {
-    pub fn new(host: Arc<Host>, engine: Engine, store: Store, profiles: Profiles) -> Self {
-        Self {
-            engine,
-            store,
-            profiles,
-            slots: Semaphore::new(MAX_CONCURRENT_RUNS),
-            host,
-        }
+    /// Also settles what a crashed instance left unfinished.
+    pub async fn start(parts: Parts) -> Result<Arc<Self>, Error> {
+        let service = Self {
+            link_secret: parts
+                .store
+                .secret("links", &fumehood_types::random_token(52))
+                .await?,
+            admin_key_sha256: parts.admin_key.map(sha256),
+            queue: Queue::new(&parts.settings),
+            engine: parts.engine,
+            store: parts.store,
+            profiles: parts.profiles,
+            settings: parts.settings,
+            metrics: Metrics::default(),
+            live_runs: Mutex::default(),
+            staging: Mutex::default(),
+            receiving: Mutex::default(),
+            schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
+            tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
+            interrupting: CancellationToken::new(),
+            host: parts.host,
+        };
+        service.sweep().await;
+        Ok(Arc::new(service))
     }
+}
+
+/// In hexadecimal.
+fn sha256(content: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(content))
 }

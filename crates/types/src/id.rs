@@ -61,3 +61,13 @@ id_type!(
     RunId,
     "run_"
 );
+id_type!(
+    /// Names a key. Not a secret.
+    KeyId,
+    "key_"
+);
+id_type!(
+    /// Names an entry of the audit log.
+    AuditId,
+    "audit_"
+);

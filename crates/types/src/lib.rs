@@ -1,13 +1,36 @@
-//! Ids, limits and results. No I/O.
+//! Ids, limits, results and records. No I/O.
 
+mod audit;
+mod file;
 mod id;
+mod identity;
 mod limits;
 pub mod names;
 mod result;
+mod summary;
+mod time;
 
-pub use id::{FileId, RunId, random_token};
+pub use audit::{Action, AuditDetails, AuditEntry, AuditedFile};
+pub use file::{FileKind, Page, StoredFile};
+pub use id::{AuditId, FileId, KeyId, RunId, random_token};
+pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
 pub use result::{
     Artifact, CodeError, Display, Handling, Image, Input, Language, RunResult, Status, Stream,
     Truncated, Usage, Warning, WarningCode,
 };
+pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
+pub use time::Timestamp;
+
+/// The word that stands for a field-less variant in JSON.
+pub fn word(variant: &impl serde::Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}
+
+/// The reverse of [`word`], or any other value that JSON holds as a string.
+pub fn from_word<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(word.into())
+}

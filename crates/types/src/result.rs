@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::{FileId, LimitName, Limits, RunId};
+use crate::{FileId, LimitName, Limits, RunId, Summary, Timestamp};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -16,13 +16,25 @@ pub enum Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    Queued,
+    Running,
     Success,
     Error,
     Timeout,
     OutOfMemory,
     LimitExceeded,
     Crashed,
+    /// Fumehood declined to start the code.
+    Rejected,
     Cancelled,
+    /// The server stopped, or failed, before the run ended.
+    Interrupted,
+}
+
+impl Status {
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -47,6 +59,51 @@ pub struct RunResult {
     pub limits: Limits,
     pub usage: Usage,
     pub duration_ms: u64,
+    pub created_at: Timestamp,
+}
+
+impl RunResult {
+    /// A run that has produced nothing yet.
+    pub fn pending(
+        status: Status,
+        limits: Limits,
+        inputs: Vec<Input>,
+        warnings: Vec<Warning>,
+    ) -> Self {
+        Self {
+            id: RunId::generate(),
+            status,
+            limit: None,
+            stdout: String::new(),
+            stderr: String::new(),
+            truncated: Vec::new(),
+            value: None,
+            error: None,
+            exit_code: None,
+            inputs,
+            displays: Vec::new(),
+            artifacts: Vec::new(),
+            warnings,
+            limits,
+            usage: Usage::default(),
+            duration_ms: 0,
+            created_at: Timestamp::now(),
+        }
+    }
+
+    /// Ends the run for a reason that lies outside the code.
+    pub fn fail(&mut self, status: Status, name: &str, message: impl Into<String>) {
+        self.status = status;
+        self.error = Some(CodeError::new(name, message));
+    }
+
+    pub fn interrupt(&mut self) {
+        self.fail(
+            Status::Interrupted,
+            "Interrupted",
+            "The server stopped before the run ended. Run it again.",
+        );
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -93,6 +150,8 @@ pub struct Input {
     pub name: String,
     /// Where the code finds it, relative to `/workspace`.
     pub path: String,
+    /// Whether the code opened it. Null until the run ends, or if that could not be observed.
+    pub read: Option<bool>,
 }
 
 /// One piece of rich output.
@@ -120,7 +179,13 @@ pub struct Artifact {
     #[serde(rename = "type")]
     pub media_type: String,
     pub size_bytes: u64,
+    pub sha256: String,
     pub handling: Handling,
+    /// Why the file is held, when `handling` is `review`.
+    pub review_reason: Option<String>,
+    pub summary: Option<Summary>,
+    pub has_thumbnail: bool,
+    pub expires_at: Option<Timestamp>,
 }
 
 /// What an application may do with a file.
@@ -136,6 +201,9 @@ pub enum Handling {
 pub struct Warning {
     pub code: WarningCode,
     pub message: String,
+    /// The file that the warning is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 impl Warning {
@@ -143,7 +211,24 @@ impl Warning {
         Self {
             code,
             message: message.into(),
+            path: None,
         }
+    }
+
+    pub fn about(path: &str, code: WarningCode, message: impl Into<String>) -> Self {
+        Self {
+            path: Some(path.to_owned()),
+            ..Self::new(code, message)
+        }
+    }
+
+    /// `reason` is a clause, such as "it is a symbolic link".
+    pub fn left_out(path: &str, reason: &str) -> Self {
+        Self::about(
+            path,
+            WarningCode::FileLeftOut,
+            format!("{path} was left out: {reason}."),
+        )
     }
 }
 
@@ -155,6 +240,10 @@ pub enum WarningCode {
     LimitReached,
     FileLeftOut,
     MissingGlyph,
+    FormulasEscaped,
+    FormulasFound,
+    SvgSanitized,
+    ContractViolated,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]

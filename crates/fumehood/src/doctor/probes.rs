@@ -115,7 +115,7 @@ pub(super) async fn run_all(
             code: &code,
             env: &BTreeMap::new(),
             limits: &limits,
-            listener: None,
+            listener: &drop,
             cancel,
         };
         let outcome = engine.acquire(&code, &limits).await?.run(&job).await?;

@@ -1,16 +1,17 @@
 //! `fumehood run`.
 
+mod files;
 mod report;
 mod script;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Context, ensure};
-use fumehood_service::{RunRequest, Service};
-use fumehood_types::{Language, RunResult, Status};
-use futures_util::TryStreamExt;
-use tokio_util::io::ReaderStream;
+use anyhow::Context;
+use fumehood_service::{Caller, RunRequest, Service};
+use fumehood_types::{Language, RunResult, Status, from_word};
+use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
@@ -23,7 +24,7 @@ pub struct Options {
     /// The script, or - for standard input
     file: PathBuf,
     /// The script's language: python
-    #[arg(long, value_parser = parse_language)]
+    #[arg(long, value_parser = from_word::<Language>)]
     language: Option<Language>,
     /// A file for the code to read; may be repeated
     #[arg(long, value_name = "PATH")]
@@ -43,13 +44,12 @@ pub struct Options {
     /// Where to save the run's files [default: fumehood-out/RUN, or nowhere with --json]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Release, and so also save, files that would be held for review
+    #[arg(long)]
+    release: bool,
     /// Print the result as JSON, instead of streaming the output
     #[arg(long)]
     json: bool,
-}
-
-fn parse_language(name: &str) -> Result<Language, serde_json::Error> {
-    serde_json::from_value(name.into())
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
@@ -63,7 +63,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let inputs = options
         .input
         .iter()
-        .map(|path| open_input(path))
+        .map(|path| files::open_input(path))
         .collect::<anyhow::Result<Vec<_>>>()?;
     settings.profiles()?.get(options.profile.as_deref())?;
     if let Some(folder) = &options.out {
@@ -75,88 +75,73 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     }
 
     let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;
-    let input_files = stop
-        .run_until_cancelled(upload_all(&service, inputs))
-        .await
-        .context("interrupted")??;
+    let outcome = async {
+        let ids = stop
+            .run_until_cancelled(files::upload_all(&service, inputs))
+            .await
+            .context("interrupted")??;
+        let result = execute(&service, &options, code, ids.clone(), &stop).await;
+        files::delete_all(&service, &ids).await;
+        deliver(&service, &options, result?).await
+    }
+    .await;
+    service.drain(async {}).await;
+    service.close().await;
+    outcome
+}
+
+async fn execute(
+    service: &Arc<Service>,
+    options: &Options,
+    code: String,
+    input_files: Vec<String>,
+    stop: &CancellationToken,
+) -> anyhow::Result<RunResult> {
     let request = RunRequest {
         code,
         language: options.language,
         input_files: Some(input_files),
-        expected_outputs: Some(options.expect),
+        expected_outputs: Some(options.expect.clone()),
         timeout_seconds: options.timeout,
         memory_mib: options.memory,
-        profile: options.profile,
+        profile: options.profile.clone(),
         ..RunRequest::default()
     };
-    let (listener, output) = tokio::sync::mpsc::unbounded_channel();
-    let printer = tokio::task::spawn_blocking(|| report::stream(output));
-    let result = service
-        .run(request, (!options.json).then_some(&listener), &stop)
-        .await;
-    drop(listener);
-    printer.await?;
-    let result = result.map_err(plain)?;
+    let run = service
+        .submit(&Caller::command_line(), request, None)
+        .await
+        .map_err(plain)?;
+    let printer = (!options.json)
+        .then(|| run.events(0))
+        .map(|events| tokio::task::spawn_blocking(|| report::stream(events)));
+    if stop.run_until_cancelled(run.finished()).await.is_none() {
+        run.cancel()?;
+    }
+    let result = run.finished().await.map_err(plain);
+    if let Some(printer) = printer {
+        printer.await?;
+    }
+    result.map(Arc::unwrap_or_clone)
+}
 
+async fn deliver(
+    service: &Service,
+    options: &Options,
+    mut result: RunResult,
+) -> anyhow::Result<ExitCode> {
+    if options.release {
+        files::release_held(service, &mut result).await?;
+    }
     let out = options
         .out
+        .clone()
         .or_else(|| (!options.json).then(|| Path::new(DEFAULT_OUT).join(result.id.as_str())));
     if let Some(folder) = &out {
-        save_artifacts(&service, &result, folder).await?;
+        files::save_artifacts(service, &result, folder).await?;
     }
     match out {
         Some(folder) if !options.json => report::summarize(&result, &folder),
         _ => print(serde_json::to_string_pretty(&result)?),
     }
     Ok(ExitCode::from(u8::from(result.status != Status::Success)))
-}
-
-fn open_input(path: &Path) -> anyhow::Result<(String, std::fs::File)> {
-    ensure!(
-        !path.is_dir(),
-        "the input {} is a folder. Name each file with its own --input",
-        path.display()
-    );
-    let file = std::fs::File::open(path)
-        .with_context(|| format!("could not read the input {}", path.display()))?;
-    Ok((path.to_string_lossy().into_owned(), file))
-}
-
-async fn upload_all(
-    service: &Service,
-    inputs: Vec<(String, std::fs::File)>,
-) -> anyhow::Result<Vec<String>> {
-    let mut ids = Vec::new();
-    for (name, file) in inputs {
-        let content =
-            ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18).err_into();
-        let stored = service
-            .upload(&name, content)
-            .await
-            .map_err(plain)
-            .with_context(|| format!("could not take the input {name}"))?;
-        ids.push(stored.id.to_string());
-    }
-    Ok(ids)
-}
-
-async fn save_artifacts(
-    service: &Service,
-    result: &RunResult,
-    folder: &Path,
-) -> anyhow::Result<()> {
-    for artifact in &result.artifacts {
-        let path = folder.join(&artifact.path);
-        let (_, mut content) = service
-            .download(artifact.id.as_str())
-            .await
-            .map_err(plain)?;
-        let save = async {
-            tokio::fs::create_dir_all(path.parent().unwrap_or(folder)).await?;
-            tokio::io::copy(&mut content, &mut tokio::fs::File::create(&path).await?).await
-        };
-        save.await
-            .with_context(|| format!("could not save {}", path.display()))?;
-    }
-    Ok(())
 }

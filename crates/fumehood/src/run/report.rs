@@ -3,18 +3,21 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 
-use fumehood_engine::Output;
-use fumehood_types::{RunResult, Status, Stream};
+use fumehood_service::{Error, RunEvent};
+use fumehood_types::{Handling, RunResult, Stream, word};
 use indicatif::BinaryBytes;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 
 use crate::terminal::inert;
 
 const MAX_VALUE_CHARACTERS: usize = 2000;
 
-pub fn stream(mut output: UnboundedReceiver<Output>) {
+pub fn stream(mut events: Receiver<Result<RunEvent, Error>>) {
     let mut is_mid_line = false;
-    while let Some(Output { stream, text }) = output.blocking_recv() {
+    while let Some(event) = events.blocking_recv() {
+        let Ok(RunEvent::Output { stream, text, .. }) = event else {
+            continue;
+        };
         is_mid_line = !text.ends_with('\n');
         match stream {
             Stream::Stdout => relay(std::io::stdout(), &text),
@@ -61,23 +64,24 @@ pub fn summarize(result: &RunResult, folder: &Path) {
             .map(|warning| format!("Warning: {}", warning.message)),
     );
     for artifact in &result.artifacts {
-        lines.push(format!(
-            "Saved {} ({})",
-            folder.join(&artifact.path).display(),
-            BinaryBytes(artifact.size_bytes)
-        ));
+        lines.push(match &artifact.review_reason {
+            Some(reason) if artifact.handling == Handling::Review => format!(
+                "Held {} for review: {reason}. Pass --release to save it.",
+                artifact.path
+            ),
+            _ => format!(
+                "Saved {} ({})",
+                folder.join(&artifact.path).display(),
+                BinaryBytes(artifact.size_bytes)
+            ),
+        });
     }
     lines.push(format!(
-        "{} in {} ms, using {} ms of CPU and {} of memory.",
-        verdict(result.status),
+        "Status: {} in {} ms, using {} ms of CPU and {} of memory.",
+        word(&result.status),
         result.duration_ms,
         result.usage.cpu_ms,
         BinaryBytes(result.usage.peak_memory_bytes)
     ));
     eprintln!("{}", inert(&lines.join("\n")));
-}
-
-fn verdict(status: Status) -> String {
-    let name = serde_json::to_value(status).unwrap_or_default();
-    format!("Status: {}", name.as_str().unwrap_or_default())
 }

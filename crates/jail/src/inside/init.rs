@@ -10,7 +10,7 @@ use rustix::process::{
 use rustix::thread::{UnshareFlags, set_name};
 
 use super::children::Children;
-use super::{privileges, root};
+use super::{privileges, root, worker};
 use crate::messages::{InitRequest, NAMESPACES};
 use crate::seccomp::{self, Filter};
 use crate::sys::{self, SingleThreaded};
@@ -20,7 +20,7 @@ pub(super) fn run(alone: SingleThreaded, channel: &Channel, spec: CellSpec, filt
     let prepared = prepare(alone, channel, spec, filter);
     let is_ready = prepared.is_ok();
     if reply_with_files(channel, prepared).is_ok() && is_ready {
-        let _ = serve(channel);
+        let _ = serve(alone, channel);
     }
 }
 
@@ -54,10 +54,11 @@ fn prepare(
     ])
 }
 
-fn serve(channel: &Channel) -> Result<(), Error> {
+fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
     let mut children = Children::watch()?;
     loop {
-        match children.next_request(channel)?.0 {
+        let (request, files) = children.next_request(channel)?;
+        match request {
             InitRequest::OpenNamespaces => {
                 reply_with_files(
                     channel,
@@ -65,6 +66,10 @@ fn serve(channel: &Channel) -> Result<(), Error> {
                 )?;
             }
             InitRequest::SignalAll(signal) => sys::signal_namespace(signal),
+            InitRequest::StartWorker {
+                confinement,
+                has_landlock,
+            } => worker::start(alone, &confinement, has_landlock, files)?,
         }
     }
 }

@@ -7,15 +7,19 @@ mod init;
 mod mounter;
 mod privileges;
 mod root;
+mod worker;
+
+pub use worker::WorkerMain;
 
 pub(crate) const HELPER_NAME: &str = "fumehood-jail";
 
 /// Call first in `main`. Does not return if this process was started as the jail's helper.
-pub fn enter_if_helper() {
+pub fn enter_if_helper(worker: WorkerMain) {
     if std::env::args_os()
         .next()
         .is_some_and(|name| name == HELPER_NAME)
     {
+        worker::MAIN.get_or_init(|| worker);
         std::process::exit(i32::from(mounter::run().is_err()));
     }
 }

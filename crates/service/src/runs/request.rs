@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_policy::OutputContract;
 use fumehood_types::Language;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Error;
+use crate::caller::check_label;
 
 pub const MAX_CODE_BYTES: usize = 5 * 1024 * 1024;
 const MAX_LIST_LENGTH: usize = 100;
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_ENV_BYTES: usize = 64 * 1024;
-const MAX_LABEL_BYTES: usize = 256;
+const MAX_VARIABLES: usize = 256;
 const DEFAULT_TEMPLATE: &str = "default";
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
@@ -31,7 +33,7 @@ pub struct RunRequest {
     pub memory_mib: Option<u64>,
     pub profile: Option<String>,
     pub template: Option<String>,
-    /// Environment variables, 64 KiB in all.
+    /// Environment variables: at most 256, and 64 KiB in all.
     pub env: Option<BTreeMap<String, String>>,
     /// Takes effect only under a profile that offers a network.
     pub allow_network: Option<bool>,
@@ -39,6 +41,11 @@ pub struct RunRequest {
     pub user: Option<String>,
     /// An id of the application's choosing, which scopes file names.
     pub conversation: Option<String>,
+    pub output_contract: Option<OutputContract>,
+    /// Answer at once, and let the run go on.
+    pub background: Option<bool>,
+    /// Answer with server-sent events.
+    pub stream: Option<bool>,
 }
 
 impl RunRequest {
@@ -50,7 +57,7 @@ impl RunRequest {
         }
         check_list("input_files", self.input_files.as_deref())?;
         check_list("expected_outputs", self.expected_outputs.as_deref())?;
-        check_label("user", self.user.as_deref())?;
+
         check_label("conversation", self.conversation.as_deref())?;
         if let Some(name) = self
             .template
@@ -60,6 +67,12 @@ impl RunRequest {
             return Err(Error::Invalid(format!(
                 "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}"
             )));
+        }
+        if self.background == Some(true) && self.stream == Some(true) {
+            return Err(Error::Invalid(
+                "choose either background or stream. A streamed run also goes on if you disconnect"
+                    .into(),
+            ));
         }
         self.env.iter().try_for_each(check_env)
     }
@@ -83,23 +96,12 @@ fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
     Ok(())
 }
 
-/// For an id that the application chooses.
-pub(crate) fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
-    match label {
-        Some(text)
-            if text.is_empty()
-                || text.len() > MAX_LABEL_BYTES
-                || text.contains(char::is_control) =>
-        {
-            Err(Error::Invalid(format!(
-                "{field} must be 1 to {MAX_LABEL_BYTES} bytes long, without control characters"
-            )))
-        }
-        _ => Ok(()),
-    }
-}
-
 fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
+    if env.len() > MAX_VARIABLES {
+        return Err(Error::Invalid(format!(
+            "env may hold at most {MAX_VARIABLES} variables"
+        )));
+    }
     if env
         .iter()
         .map(|(name, value)| name.len() + value.len() + 2)

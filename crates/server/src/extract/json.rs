@@ -28,16 +28,19 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
         if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
             return Err(too_large());
         }
-        let (mut body, mut chunks) = (Vec::new(), request.into_body().into_data_stream());
+        let (mut body, mut chunks) = (
+            Vec::new(),
+            std::pin::pin!(super::body::chunks(request.into_body())),
+        );
         while let Some(chunk) = chunks.next().await {
-            body.extend(chunk.map_err(|error| {
+            body.extend_from_slice(&chunk.map_err(|error| {
                 Problem::invalid(format!("the body could not be read: {error}"))
             })?);
             if body.len() > MAX_BODY_BYTES {
                 return Err(too_large());
             }
         }
-        parse(&body).map(Self)
+        parse(if body.is_empty() { b"{}" } else { &body }).map(Self)
     }
 }
 

@@ -1,0 +1,112 @@
+//! Fumehood's own parsers, in a jail. A file from a sandbox may be built to attack them, so a
+//! worker sees only the descriptors that it is handed, and serves one caller.
+
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fumehood_jail::{Channel, ConfinementFiles};
+use fumehood_types::MIB;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+use crate::enclosure::{Deferred, Enclosure, Shape};
+use crate::error::blocking;
+use crate::runtime::Runtime;
+
+const SHAPE: Shape = Shape {
+    cpus: 1.0,
+    processes: 1,
+    open_files: 32,
+    disk_bytes: MIB,
+};
+const MEMORY_BYTES: u64 = 768 * MIB;
+const MAX_FILE_BYTES: u64 = 4096 * MIB;
+
+/// Dropping it ends it.
+pub struct Worker {
+    channel: Arc<Channel>,
+    enclosure: Deferred,
+}
+
+impl Worker {
+    fn create(runtime: &Arc<Runtime>) -> Result<Self, Error> {
+        let enclosure = Enclosure::create(runtime, runtime.jail()?, SHAPE)?;
+        let mut confinement = enclosure.confinement(SHAPE, MAX_FILE_BYTES);
+        match &enclosure.cgroup {
+            Some(cgroup) => cgroup.limit_memory(MEMORY_BYTES)?,
+            None => confinement.limit_address_space(MEMORY_BYTES),
+        }
+        let files = ConfinementFiles::open(&enclosure.cell, enclosure.cgroup.as_ref(), &[])?;
+        let channel = enclosure.cell.start_worker(confinement, &files)?;
+        Ok(Self {
+            channel: Arc::new(channel),
+            enclosure: enclosure.into(),
+        })
+    }
+
+    /// `None` if the worker crashed or ran out of time or memory. It is then of no further use.
+    pub async fn call<Reply: DeserializeOwned + Send + 'static>(
+        &self,
+        request: impl Serialize + Send + 'static,
+        files: Vec<File>,
+        patience: Duration,
+    ) -> Option<Reply> {
+        let channel = Arc::clone(&self.channel);
+        let exchange = blocking(move || {
+            channel.send(&request, &files.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+            Ok(channel.receive()?.0)
+        });
+        let reply = tokio::time::timeout(patience, exchange)
+            .await
+            .ok()
+            .and_then(Result::ok);
+        if reply.is_none() {
+            self.enclosure.cell.kill();
+        }
+        reply
+    }
+
+    fn is_healthy(&self) -> bool {
+        self.channel.is_open() && self.enclosure.live.jail.is_alive()
+    }
+}
+
+/// Keeps one worker ready, so that a chart does not wait for its checker.
+pub(crate) struct Workers {
+    runtime: Arc<Runtime>,
+    ready: Mutex<Option<Worker>>,
+}
+
+impl Workers {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        Self {
+            runtime,
+            ready: Mutex::new(None),
+        }
+    }
+
+    pub async fn take(&self) -> Result<Worker, Error> {
+        let ready = self.ready.lock().take();
+        match ready.filter(Worker::is_healthy) {
+            Some(worker) => Ok(worker),
+            None => self.create().await,
+        }
+    }
+
+    /// A failure here is reported when a worker is next needed.
+    pub async fn replenish(self: Arc<Self>) {
+        if self.ready.lock().is_none() {
+            let worker = self.create().await.ok();
+            *self.ready.lock() = worker;
+        }
+    }
+
+    async fn create(&self) -> Result<Worker, Error> {
+        let runtime = Arc::clone(&self.runtime);
+        blocking(move || Worker::create(&runtime)).await
+    }
+}

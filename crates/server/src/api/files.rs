@@ -1,0 +1,165 @@
+//! An owner's files.
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use fumehood_service::{BlobKind, FileFilter, Paging};
+use fumehood_types::{Page, StoredFile};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::App;
+use crate::download::{Binary, Placement, respond};
+use crate::extract::{ForUser, Key, Query, Segment, UploadForm, one_user, paging, read_upload};
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct FileQuery {
+    user: Option<String>,
+    conversation: Option<String>,
+    run_id: Option<String>,
+    #[param(minimum = 1, maximum = 500, default = 50)]
+    limit: Option<u32>,
+    cursor: Option<String>,
+}
+
+impl FileQuery {
+    pub fn split(self) -> Result<(Option<String>, FileFilter, Paging), Problem> {
+        Ok((
+            self.user,
+            FileFilter {
+                conversation: self.conversation,
+                run_id: self.run_id,
+            },
+            paging(self.limit, self.cursor)?,
+        ))
+    }
+}
+
+/// Upload a file
+#[utoipa::path(post, path = "/v1/files", tag = "files", params(ForUser),
+    request_body(content = UploadForm, content_type = "multipart/form-data"),
+    responses(
+        (status = 201, description = "It is stored", body = StoredFile),
+        (status = 413, description = "It is too large, or the storage quota is used up"),
+        (status = 415, description = "This server does not accept its type"),
+        (status = 429, description = "The tenant has too many uploads under way"),
+    ),
+)]
+pub(super) async fn upload_file(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<ForUser>,
+    request: Request,
+) -> Result<(StatusCode, Json<StoredFile>), Problem> {
+    let (received, mut options) = read_upload(&app.service, &caller, request).await?;
+    options.user = one_user(query.user, options.user)?;
+    Ok((
+        StatusCode::CREATED,
+        Json(app.service.keep_upload(&caller, received, options).await?),
+    ))
+}
+
+/// List uploads and artifacts
+#[utoipa::path(get, path = "/v1/files", tag = "files", params(FileQuery),
+    responses((status = 200, description = "One page", body = Page<StoredFile>)),
+)]
+pub(super) async fn list_files(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<FileQuery>,
+) -> Result<Json<Page<StoredFile>>, Problem> {
+    let (user, filter, paging) = query.split()?;
+    Ok(Json(
+        app.service
+            .files(&caller, user.as_deref(), &filter, &paging)
+            .await?,
+    ))
+}
+
+/// Describe a file
+#[utoipa::path(get, path = "/v1/files/{id}", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "The file's record", body = StoredFile)),
+)]
+pub(super) async fn get_file(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Json<StoredFile>, Problem> {
+    Ok(Json(
+        app.service
+            .file(&caller, query.user.as_deref(), &id)
+            .await?,
+    ))
+}
+
+/// Delete a file
+#[utoipa::path(delete, path = "/v1/files/{id}", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 204, description = "It is gone")),
+)]
+pub(super) async fn delete_file(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<StatusCode, Problem> {
+    app.service
+        .delete_file(&caller, query.user.as_deref(), &id)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Download a file
+#[utoipa::path(get, path = "/v1/files/{id}/content", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "Its bytes", body = Binary, content_type = "*/*")),
+)]
+pub(super) async fn download_file(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Response, Problem> {
+    let download = app
+        .service
+        .download(&caller, query.user.as_deref(), &id, BlobKind::Content)
+        .await?;
+    Ok(respond(download, Placement::Attachment))
+}
+
+/// Download an image's thumbnail
+#[utoipa::path(get, path = "/v1/files/{id}/thumbnail", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "A PNG of at most 256 by 256, or an SVG", body = Binary, content_type = "image/*")),
+)]
+pub(super) async fn download_thumbnail(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Response, Problem> {
+    let download = app
+        .service
+        .download(&caller, query.user.as_deref(), &id, BlobKind::Thumbnail)
+        .await?;
+    Ok(respond(download, Placement::Attachment))
+}
+
+/// Keep a file until it is deleted
+#[utoipa::path(post, path = "/v1/files/{id}/accept", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "It no longer expires", body = StoredFile)),
+)]
+pub(super) async fn accept_file(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Json<StoredFile>, Problem> {
+    Ok(Json(
+        app.service
+            .accept_file(&caller, query.user.as_deref(), &id)
+            .await?,
+    ))
+}

@@ -1,0 +1,39 @@
+//! The native API. Each handler's annotation is its part of the OpenAPI document.
+
+mod audit;
+mod files;
+mod links;
+mod operations;
+mod review;
+mod runs;
+mod stream;
+
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::App;
+use crate::openapi::Base;
+
+pub(crate) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(Base::openapi())
+        .routes(routes!(runs::create_run, runs::list_runs))
+        .routes(routes!(runs::get_run))
+        .routes(routes!(runs::cancel_run))
+        .routes(routes!(stream::follow_run))
+        .routes(routes!(files::upload_file, files::list_files))
+        .routes(routes!(files::get_file, files::delete_file))
+        .routes(routes!(files::download_file))
+        .routes(routes!(files::download_thumbnail))
+        .routes(routes!(files::accept_file))
+        .routes(routes!(links::create_link))
+        .routes(routes!(links::follow_link))
+        .routes(routes!(review::list_held_files))
+        .routes(routes!(review::review_file))
+        .routes(routes!(review::release_file))
+        .routes(routes!(audit::list_audit_entries))
+        .routes(routes!(audit::export_audit_entries))
+        .routes(routes!(audit::erase_user))
+        .routes(routes!(operations::readiness))
+        .routes(routes!(operations::metrics))
+}

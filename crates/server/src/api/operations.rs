@@ -1,0 +1,38 @@
+//! What an orchestrator and a monitor ask for.
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use fumehood_service::Error;
+
+use crate::App;
+use crate::extract::Key;
+use crate::problem::Problem;
+
+/// Whether runs can start
+#[utoipa::path(get, path = "/readyz", tag = "operations", security(()), responses(
+    (status = 200, description = "They can", body = String),
+    (status = 503, description = "The server is shutting down"),
+))]
+pub(super) async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> {
+    if app.service.is_draining() {
+        Err(Error::ShuttingDown.into())
+    } else {
+        Ok("ready\n")
+    }
+}
+
+/// Metrics for Prometheus (role: administer)
+#[utoipa::path(get, path = "/metrics", tag = "operations", responses(
+    (status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text"),
+))]
+pub(super) async fn metrics(
+    State(app): State<App>,
+    Key(caller): Key,
+) -> Result<impl IntoResponse, Problem> {
+    let media_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok((
+        [(header::CONTENT_TYPE, media_type)],
+        app.service.render_metrics(&caller)?,
+    ))
+}

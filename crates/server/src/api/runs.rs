@@ -1,0 +1,177 @@
+//! Starting, fetching and cancelling runs.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use fumehood_service::{RunFilter, RunHandle, RunRequest, RunSummary};
+use fumehood_types::{Page, RunResult, Status};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::stream;
+use crate::App;
+use crate::extract::{ForUser, JsonBody, Key, Query, Segment, one_user, paging};
+use crate::problem::Problem;
+
+const MAX_WAIT_SECONDS: u64 = 60;
+/// A cancelled run still has its files checked.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Run code in a fresh sandbox
+#[utoipa::path(post, path = "/v1/runs", tag = "runs", request_body = RunRequest,
+    params(ForUser, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "A retry with the same key gets the same run")),
+    responses(
+        (status = 200, description = "The run has finished, whether or not the code succeeded; or its events",
+            content((RunResult = "application/json"), ("text/event-stream"))),
+        (status = 202, description = "The run goes on in the background", body = RunResult),
+        (status = 413, description = "The body, the code or the variables are too large"),
+        (status = 422, description = "The idempotency key was used with another request"),
+        (status = 429, description = "The queue is full", headers(("Retry-After" = u32))),
+        (status = 503, description = "The server is shutting down"),
+    ),
+)]
+pub(super) async fn create_run(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<ForUser>,
+    headers: HeaderMap,
+    JsonBody(mut request): JsonBody<RunRequest>,
+) -> Result<Response, Problem> {
+    request.user = one_user(query.user, request.user)?;
+    let key = headers
+        .get("idempotency-key")
+        .map(|value| value.to_str())
+        .transpose();
+    let key = key.map_err(|_| Problem::invalid("Idempotency-Key must be ASCII"))?;
+    let in_background = request.background == Some(true);
+    let accepts_only_events = headers
+        .get(header::ACCEPT)
+        .is_some_and(|value| value == "text/event-stream");
+    let is_streamed = request
+        .stream
+        .unwrap_or(accepts_only_events && !in_background);
+
+    let run = app.service.submit(&caller, request, key).await?;
+    if is_streamed {
+        return Ok(stream::respond(&run, 0));
+    }
+    Ok(reply(&*if in_background {
+        run.current()?
+    } else {
+        run.finished().await?
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct RunsQuery {
+    user: Option<String>,
+    conversation: Option<String>,
+    status: Option<Status>,
+    #[param(minimum = 1, maximum = 500, default = 50)]
+    limit: Option<u32>,
+    cursor: Option<String>,
+}
+
+/// List runs
+#[utoipa::path(get, path = "/v1/runs", tag = "runs", params(RunsQuery),
+    responses((status = 200, description = "One page", body = Page<RunSummary>)),
+)]
+pub(super) async fn list_runs(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<RunsQuery>,
+) -> Result<Json<Page<RunSummary>>, Problem> {
+    let filter = RunFilter {
+        conversation: query.conversation,
+        status: query.status,
+    };
+    Ok(Json(
+        app.service
+            .runs(
+                &caller,
+                query.user.as_deref(),
+                &filter,
+                &paging(query.limit, query.cursor)?,
+            )
+            .await?,
+    ))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct RunQuery {
+    user: Option<String>,
+    /// Wait up to this long for the run to finish.
+    #[param(maximum = 60)]
+    wait_seconds: Option<u64>,
+}
+
+/// Fetch a run
+#[utoipa::path(get, path = "/v1/runs/{id}", tag = "runs", params(("id" = String, Path), RunQuery),
+    responses(
+        (status = 200, description = "It has finished", body = RunResult),
+        (status = 202, description = "It has not", body = RunResult),
+    ),
+)]
+pub(super) async fn get_run(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<RunQuery>,
+) -> Result<Response, Problem> {
+    let seconds = query.wait_seconds.unwrap_or(0);
+    if seconds > MAX_WAIT_SECONDS {
+        return Err(Problem::invalid(format!(
+            "wait_seconds may be at most {MAX_WAIT_SECONDS}"
+        )));
+    }
+    reply_within(
+        &app.service.run(&caller, query.user.as_deref(), &id).await?,
+        Duration::from_secs(seconds),
+    )
+    .await
+}
+
+/// Cancel a run
+#[utoipa::path(post, path = "/v1/runs/{id}/cancel", tag = "runs", params(("id" = String, Path), ForUser),
+    responses(
+        (status = 200, description = "It has finished, now or earlier", body = RunResult),
+        (status = 202, description = "The code has stopped, and its files are being checked", body = RunResult),
+        (status = 409, description = "Another process is executing it"),
+    ),
+)]
+pub(super) async fn cancel_run(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Response, Problem> {
+    let run = app.service.run(&caller, query.user.as_deref(), &id).await?;
+    run.cancel()?;
+    reply_within(&run, CANCEL_PATIENCE).await
+}
+
+async fn reply_within(run: &RunHandle, patience: Duration) -> Result<Response, Problem> {
+    let result = tokio::time::timeout(patience, run.finished())
+        .await
+        .unwrap_or_else(|_| run.current())?;
+    Ok(reply(&result))
+}
+
+fn reply(result: &RunResult) -> Response {
+    if result.status.is_finished() {
+        return Json(result).into_response();
+    }
+    (
+        StatusCode::ACCEPTED,
+        [(header::LOCATION, format!("/v1/runs/{}", result.id))],
+        Json(result),
+    )
+        .into_response()
+}

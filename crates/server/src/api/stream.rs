@@ -1,0 +1,75 @@
+//! A run as server-sent events.
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use fumehood_service::{Error, RunEvent, RunHandle};
+use fumehood_types::word;
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use crate::App;
+use crate::extract::{ForUser, Key, Query, Segment};
+use crate::problem::Problem;
+
+/// Follow a run's output
+#[utoipa::path(get, path = "/v1/runs/{id}/events", tag = "runs",
+    params(("id" = String, Path), ForUser, ("Last-Event-ID" = Option<u32>, Header, nullable = false, description = "Resume after this event")),
+    responses((status = 200, description = "`status`, `stdout` and `stderr` events, then `result` or `error`", content_type = "text/event-stream")),
+)]
+pub(super) async fn follow_run(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let seen = match headers.get("last-event-id") {
+        Some(value) => value
+            .to_str()
+            .ok()
+            .and_then(|text| text.parse().ok())
+            .ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))?,
+        None => 0,
+    };
+    Ok(respond(
+        &app.service.run(&caller, query.user.as_deref(), &id).await?,
+        seen,
+    ))
+}
+
+pub(super) fn respond(run: &RunHandle, seen: usize) -> Response {
+    let mut events = run.events(seen);
+    let events = stream::poll_fn(move |context| events.poll_recv(context)).map(encode);
+    // The header asks nginx not to hold events back.
+    (
+        [("x-accel-buffering", "no")],
+        Sse::new(events).keep_alive(KeepAlive::default()),
+    )
+        .into_response()
+}
+
+/// Text travels as JSON, so that no line of output can pose as an event.
+fn encode(event: Result<RunEvent, Error>) -> Result<Event, axum::Error> {
+    let named = |name: &str| Event::default().event(name);
+    match event {
+        Ok(RunEvent::Status(run)) => {
+            named("status").json_data(json!({"id": run.id, "status": run.status}))
+        }
+        Ok(RunEvent::Output {
+            position,
+            stream,
+            text,
+        }) => {
+            let event = position
+                .into_iter()
+                .fold(named(&word(&stream)), |event, position| {
+                    event.id(position.to_string())
+                });
+            event.json_data(json!({"text": text}))
+        }
+        Ok(RunEvent::Finished(result)) => named("result").json_data(&*result),
+        Err(error) => named("error").json_data(Problem::from(error)),
+    }
+}

@@ -1,0 +1,78 @@
+//! Accepts connections, within limits on their number and their silence.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+const MAX_CONNECTIONS: u32 = 4096;
+/// Also how long an idle connection is kept. Longer than a load balancer's usual 60 s.
+const HEADER_PATIENCE: Duration = Duration::from_secs(75);
+const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+pub(crate) async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
+    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
+    let accept = async || {
+        (
+            Arc::clone(&room).acquire_owned().await,
+            listener.accept().await,
+        )
+    };
+    while let Some((permit, accepted)) = stop.run_until_cancelled(accept()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                let (router, stop) = (router.clone(), stop.clone());
+                tokio::spawn(async move {
+                    converse(stream, router, &stop).await;
+                    drop(permit);
+                });
+            }
+            Err(error) => {
+                tracing::warn!(%error, "could not accept a connection");
+                sleep(PAUSE_AFTER_FAILURE).await;
+            }
+        }
+    }
+    drop(listener);
+    let _ = timeout(CLOSING_PATIENCE, room.acquire_many(MAX_CONNECTIONS)).await;
+}
+
+async fn converse(mut stream: TcpStream, router: Router, stop: &CancellationToken) {
+    let _ = stream.set_nodelay(true);
+    {
+        let mut builder = http1::Builder::new();
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_PATIENCE);
+        let mut connection = pin!(
+            builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router))
+        );
+        if stop.run_until_cancelled(&mut connection).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
+    let _ = timeout(
+        CLOSING_PATIENCE,
+        stop.run_until_cancelled(linger(&mut stream)),
+    )
+    .await;
+}
+
+/// Closing with unread data resets the connection, and a client that is still sending an
+/// oversized body would lose the reply that explains it.
+async fn linger(stream: &mut TcpStream) {
+    let _ = stream.shutdown().await;
+    let mut discarded = vec![0; 64 * 1024];
+    while matches!(stream.read(&mut discarded).await, Ok(1..)) {}
+}

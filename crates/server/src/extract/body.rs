@@ -1,0 +1,21 @@
+//! A request's body, from a client that may stall.
+
+use std::io;
+use std::time::Duration;
+
+use axum::body::Body;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+
+const PATIENCE: Duration = Duration::from_mins(1);
+
+pub(super) fn chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
+    stream::try_unfold(body.into_data_stream(), async |mut chunks| {
+        let next = tokio::time::timeout(PATIENCE, chunks.next()).await;
+        let next = next.map_err(|_| io::Error::other("nothing arrived for 60 s"))?;
+        Ok(next
+            .transpose()
+            .map_err(io::Error::other)?
+            .map(|chunk| (chunk, chunks)))
+    })
+}

@@ -1,0 +1,107 @@
+//! The parts of a request, each with errors that name the cause.
+
+mod body;
+mod form;
+mod json;
+
+use axum::extract::{FromRequestParts, Path};
+use axum::http::header;
+use axum::http::request::Parts;
+use fumehood_service::{Caller, Error, Paging};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+
+pub(crate) use self::form::{UploadForm, read_upload};
+pub(crate) use self::json::JsonBody;
+use crate::App;
+use crate::problem::Problem;
+
+const DEFAULT_PAGE_SIZE: u32 = 50;
+pub(crate) const MAX_PAGE_SIZE: u32 = 500;
+
+/// Comes first in a handler, so that a stranger learns nothing from other errors.
+pub(crate) struct Key(pub Caller);
+
+impl FromRequestParts<App> for Key {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let header = parts
+            .headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok());
+        match header.and_then(|value| value.split_once(' ')) {
+            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Ok(Self(app.service.authenticate(secret.trim()).await?))
+            }
+            _ => Err(Error::Unauthorized.into()),
+        }
+    }
+}
+
+/// The one parameter in a route's path.
+pub(crate) struct Segment(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let path = Path::from_request_parts(parts, state).await;
+        Ok(Self(
+            path.map_err(|_| Error::NotFound("the path is not valid UTF-8".into()))?
+                .0,
+        ))
+    }
+}
+
+pub(crate) struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = parts.uri.query().unwrap_or_default();
+        // Replacing bad bytes would make two users' ids the same.
+        if !percent_encoding::percent_decode_str(query)
+            .decode_utf8()
+            .is_ok_and(|text| !text.contains('\0'))
+        {
+            return Err(Problem::invalid("the query must be UTF-8, without NUL"));
+        }
+        let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(pairs)
+            .map(Self)
+            .map_err(|error| Problem::invalid(format!("in the query, {error}")))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct ForUser {
+    /// The end user that this request is for.
+    pub user: Option<String>,
+}
+
+/// A request may name its user in the query or in its body, but not two different ones.
+pub(crate) fn one_user(
+    in_query: Option<String>,
+    in_body: Option<String>,
+) -> Result<Option<String>, Problem> {
+    match (in_query, in_body) {
+        (Some(first), Some(second)) if first != second => Err(Problem::invalid(
+            "the query and the body name different users",
+        )),
+        (first, second) => Ok(first.or(second)),
+    }
+}
+
+pub(crate) fn paging(limit: Option<u32>, cursor: Option<String>) -> Result<Paging, Problem> {
+    match limit.unwrap_or(DEFAULT_PAGE_SIZE) {
+        limit @ 1..=MAX_PAGE_SIZE => Ok(Paging { limit, cursor }),
+        _ => Err(Problem::invalid(format!(
+            "limit must be from 1 to {MAX_PAGE_SIZE}"
+        ))),
+    }
+}

@@ -1,0 +1,168 @@
+//! Both ends of the conversation with the jailed worker that parses untrusted files.
+
+use std::fs::File;
+use std::io::Seek;
+use std::time::{Duration, Instant};
+
+use fumehood_content::Report;
+use fumehood_engine::{Engine, Worker, WorkerChannel};
+use fumehood_types::Handling;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Error;
+
+const TIME_FOR_ONE_CHECK: Duration = Duration::from_secs(20);
+const TIME_FOR_ALL_CHECKS: Duration = Duration::from_mins(1);
+const GAVE_UP: &str = "it could not be checked within the limits on time and memory";
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    /// Files: the content, its replacement, its thumbnail.
+    Artifact { name: String, preview_bytes: u64 },
+    /// Files: the content to validate, or none to check only the schema. That is sent as text,
+    /// so that its depth does not add to the message's.
+    Schema(String),
+}
+
+/// The worker's side. Each reply is a `Result` with a reason as its error.
+pub fn serve_checks(channel: &WorkerChannel) {
+    while let Ok((request, files)) = channel.receive() {
+        let mut files: Vec<_> = files.into_iter().map(File::from).collect();
+        let sent = match (request, files.as_mut_slice()) {
+            (
+                Request::Artifact {
+                    name,
+                    preview_bytes,
+                },
+                [content, replacement, thumbnail],
+            ) => {
+                let report = fumehood_content::check_artifact(
+                    &name,
+                    content,
+                    preview_bytes,
+                    replacement,
+                    thumbnail,
+                );
+                channel.send(
+                    &report.map_err(|error| format!("it could not be checked ({error})")),
+                    &[],
+                )
+            }
+            (Request::Schema(schema), content) => {
+                channel.send(&check_against(&schema, content.first_mut()), &[])
+            }
+            (Request::Artifact { .. }, _) => return,
+        };
+        if sent.is_err() {
+            return;
+        }
+    }
+}
+
+fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String> {
+    let schema = serde_json::from_str(schema).map_err(|error| error.to_string())?;
+    match content {
+        Some(content) => {
+            content.rewind().map_err(|error| error.to_string())?;
+            fumehood_content::validate_json(&schema, content)
+        }
+        None => fumehood_content::check_schema(&schema),
+    }
+}
+
+/// The supervisor's side, for one run. It replaces a worker that a file has killed.
+pub(crate) struct Checker<'a> {
+    engine: &'a Engine,
+    worker: Option<Worker>,
+    deadline: Instant,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(engine: &'a Engine) -> Self {
+        Self {
+            engine,
+            worker: None,
+            deadline: Instant::now() + TIME_FOR_ALL_CHECKS,
+        }
+    }
+
+    /// A file that cannot be checked is held.
+    pub async fn check(
+        &mut self,
+        name: &str,
+        preview_bytes: u64,
+        files: [File; 3],
+    ) -> Result<Report, Error> {
+        let reply = self
+            .ask::<Report>(
+                Request::Artifact {
+                    name: name.to_owned(),
+                    preview_bytes,
+                },
+                files.into(),
+            )
+            .await?;
+        let reply = reply.and_then(|report| {
+            if is_well_formed(&report) {
+                Ok(report)
+            } else {
+                Err(GAVE_UP.to_owned())
+            }
+        });
+        Ok(reply.unwrap_or_else(|reason| Report {
+            media_type: "application/octet-stream".to_owned(),
+            handling: Handling::Review,
+            review_reason: Some(reason),
+            summary: None,
+            replaced: false,
+            has_thumbnail: false,
+            notes: Vec::new(),
+        }))
+    }
+
+    /// What is wrong with the content or, without any, with the schema itself.
+    pub async fn violation(
+        &mut self,
+        schema: &Value,
+        content: Option<File>,
+    ) -> Result<Option<String>, Error> {
+        Ok(self
+            .ask::<()>(
+                Request::Schema(schema.to_string()),
+                content.into_iter().collect(),
+            )
+            .await?
+            .err())
+    }
+
+    async fn ask<T: DeserializeOwned + Send + 'static>(
+        &mut self,
+        request: Request,
+        files: Vec<File>,
+    ) -> Result<Result<T, String>, Error> {
+        let patience = self
+            .deadline
+            .saturating_duration_since(Instant::now())
+            .min(TIME_FOR_ONE_CHECK);
+        if patience.is_zero() {
+            return Ok(Err(GAVE_UP.to_owned()));
+        }
+        let worker = match self.worker.take() {
+            Some(worker) => worker,
+            None => self.engine.worker().await?,
+        };
+        let reply = worker.call(request, files, patience).await;
+        self.worker = reply.is_some().then_some(worker);
+        Ok(reply.unwrap_or_else(|| Err(GAVE_UP.to_owned())))
+    }
+}
+
+/// The type goes into a header, and the worker may have been subverted.
+fn is_well_formed(report: &Report) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"/+-.;= ".contains(&byte);
+    report.media_type.len() < 128
+        && report.media_type.bytes().all(is_token)
+        && report.review_reason.is_some() == (report.handling == Handling::Review)
+}

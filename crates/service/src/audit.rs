@@ -1,0 +1,132 @@
+//! Writing and reading the audit log, and erasing a user from it.
+
+use std::collections::BTreeMap;
+
+use fumehood_store::{AuditFilter, Erased, Paging};
+use fumehood_types::{
+    Action, AuditDetails, AuditEntry, AuditId, Owner, Page, Role, StoredFile, Timestamp,
+};
+
+use crate::caller::check_label;
+use crate::keys::{SECRET_BYTES, SECRET_PREFIX};
+use crate::{Caller, Error, Service};
+
+/// Shorter values, such as `1` or `utf-8`, would match all over ordinary code.
+const MIN_MASKED_BYTES: usize = 6;
+const MASK: &str = "***";
+
+impl Caller {
+    pub(crate) fn entry(&self, action: Action, owner: Owner) -> AuditEntry {
+        AuditEntry {
+            id: AuditId::generate(),
+            time: Timestamp::now(),
+            action,
+            owner,
+            key_id: self.key_id.clone(),
+            conversation: None,
+            run_id: None,
+            status: None,
+            code: None,
+            details: AuditDetails::default(),
+        }
+    }
+
+    pub(crate) fn file_entry(&self, action: Action, file: &StoredFile) -> AuditEntry {
+        AuditEntry {
+            conversation: file.conversation.clone(),
+            run_id: file.run_id.clone(),
+            details: AuditDetails {
+                file: Some(file.into()),
+                ..AuditDetails::default()
+            },
+            ..self.entry(action, file.owner.clone())
+        }
+    }
+}
+
+/// Hides the values of a run's variables, and anything shaped like one of our keys.
+pub(crate) fn mask_secrets(text: &str, env: &BTreeMap<String, String>) -> String {
+    let mut values: Vec<_> = env
+        .values()
+        .filter(|value| value.len() >= MIN_MASKED_BYTES)
+        .collect();
+    // A value that holds another must go first, or part of it would stay.
+    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    let text = values.into_iter().fold(text.to_owned(), |text, value| {
+        if text.contains(value) {
+            text.replace(value, MASK)
+        } else {
+            text
+        }
+    });
+    let mut pieces = text.split(SECRET_PREFIX);
+    let mut masked = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_at_checked(2 * SECRET_BYTES) {
+            Some((digits, rest)) if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                masked.extend([MASK, rest])
+            }
+            _ => masked.extend([SECRET_PREFIX, piece]),
+        }
+    }
+    masked
+}
+
+impl Service {
+    /// The entries of the caller's tenant.
+    pub async fn audit_entries(
+        &self,
+        caller: &Caller,
+        filter: &AuditFilter,
+        paging: &Paging,
+    ) -> Result<Page<AuditEntry>, Error> {
+        caller.require(Role::Administer)?;
+        let filter = AuditFilter {
+            tenant: Some(caller.tenant.clone()),
+            ..filter.clone()
+        };
+        Ok(self.store.audit_entries(&filter, paging).await?)
+    }
+
+    /// Ends a user's runs, deletes their files and results, and strips their audit entries.
+    pub async fn erase_user(&self, caller: &Caller, user: &str) -> Result<Erased, Error> {
+        caller.require(Role::Administer)?;
+        check_label("user", Some(user))?;
+        let tenant = Owner {
+            tenant: caller.tenant.clone(),
+            user: None,
+        };
+        self.end_runs_of(&Owner {
+            user: Some(user.to_owned()),
+            ..tenant.clone()
+        })
+        .await;
+        Ok(self
+            .store
+            .erase_user(
+                &caller.tenant,
+                user,
+                &caller.entry(Action::UserErased, tenant),
+            )
+            .await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_and_keys_are_masked_and_ordinary_code_is_not() {
+        let env = [("A", "hunter22"), ("B", "hunter22-longer"), ("DEBUG", "1")]
+            .map(|(name, value)| (name.into(), value.into()));
+        let code = format!(
+            "fh_1 = ['hunter22-longer', 'hunter22', 'fh_{}']",
+            "ab".repeat(SECRET_BYTES)
+        );
+        assert_eq!(
+            mask_secrets(&code, &env.into()),
+            "fh_1 = ['***', '***', '***']"
+        );
+    }
+}

@@ -1,0 +1,225 @@
+//! Stored files: finding, reading, keeping, releasing and deleting them.
+
+mod links;
+mod scratch;
+mod upload;
+
+use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope};
+use fumehood_types::{Action, FileId, Handling, Owner, Page, Role, StoredFile};
+
+pub use self::links::Link;
+pub(crate) use self::scratch::{ScratchFile, Staged};
+pub use self::upload::{Received, UploadOptions};
+use crate::caller::check_label;
+use crate::{Caller, Error, Service};
+
+pub struct Download {
+    pub name: String,
+    pub media_type: String,
+    /// Whether it was checked and found fit to show in a page.
+    pub is_previewable: bool,
+    pub size_bytes: u64,
+    pub content: BlobStream,
+}
+
+/// The same for a file that never was and for another owner's.
+fn missing(id: &str) -> Error {
+    Error::NotFound(format!(
+        "there is no file {id:?}. It may have expired, or belong to another user"
+    ))
+}
+
+pub(crate) fn refuse_if_held(file: &StoredFile) -> Result<(), Error> {
+    if file.handling != Handling::Review {
+        return Ok(());
+    }
+    let reason = file.review_reason.as_deref().unwrap_or_default();
+    Err(Error::Held(format!(
+        "{} is held for review: {reason}. A key with the approve role can release it",
+        file.name
+    )))
+}
+
+impl Service {
+    pub async fn file(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<StoredFile, Error> {
+        self.owned_file(&caller.act_for(user)?, id).await
+    }
+
+    pub(crate) async fn owned_file(&self, owner: &Owner, id: &str) -> Result<StoredFile, Error> {
+        self.find_file(id, |file| file.owner == *owner).await
+    }
+
+    /// A reviewer acts for the whole tenant, unless the request names a user, but sees only what
+    /// is or was held.
+    async fn reviewable_file(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<StoredFile, Error> {
+        caller.require(Role::Approve)?;
+        check_label("user", user)?;
+        let is_in_scope = |owner: &Owner| {
+            owner.tenant == caller.tenant && (user.is_none() || owner.user.as_deref() == user)
+        };
+        self.find_file(id, |file| {
+            is_in_scope(&file.owner) && file.review_reason.is_some()
+        })
+        .await
+    }
+
+    async fn find_file(
+        &self,
+        id: &str,
+        is_visible: impl FnOnce(&StoredFile) -> bool,
+    ) -> Result<StoredFile, Error> {
+        let parsed = FileId::parse(id).ok_or_else(|| missing(id))?;
+        self.store
+            .file(&parsed)
+            .await?
+            .filter(is_visible)
+            .ok_or_else(|| missing(id))
+    }
+
+    pub async fn files(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        filter: &FileFilter,
+        paging: &Paging,
+    ) -> Result<Page<StoredFile>, Error> {
+        Ok(self
+            .store
+            .files(Scope::Owner(&caller.act_for(user)?), filter, paging)
+            .await?)
+    }
+
+    pub async fn held_files(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        filter: &FileFilter,
+        paging: &Paging,
+    ) -> Result<Page<StoredFile>, Error> {
+        caller.require(Role::Approve)?;
+        check_label("user", user)?;
+        Ok(self
+            .store
+            .files(
+                Scope::Held {
+                    tenant: &caller.tenant,
+                    user,
+                },
+                filter,
+                paging,
+            )
+            .await?)
+    }
+
+    pub async fn download(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+        kind: BlobKind,
+    ) -> Result<Download, Error> {
+        let file = self.file(caller, user, id).await?;
+        check_downloadable(&file, kind)?;
+        self.open(file, kind).await
+    }
+
+    /// The bytes of a held file, for the person who decides on it.
+    pub async fn review(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<Download, Error> {
+        let file = self.reviewable_file(caller, user, id).await?;
+        self.store
+            .add_audit_entry(&caller.file_entry(Action::FileReviewed, &file))
+            .await?;
+        let download = self.open(file, BlobKind::Content).await?;
+        Ok(Download {
+            media_type: "application/octet-stream".to_owned(),
+            ..download
+        })
+    }
+
+    async fn open(&self, file: StoredFile, kind: BlobKind) -> Result<Download, Error> {
+        let (size_bytes, content) = self.store.read_blob(&file.id, kind).await?;
+        let (name, media_type) = match kind {
+            BlobKind::Thumbnail if file.media_type != "image/svg+xml" => {
+                ("thumbnail.png".to_owned(), "image/png".to_owned())
+            }
+            _ => (file.name, file.media_type),
+        };
+        Ok(Download {
+            name,
+            media_type,
+            is_previewable: file.handling == Handling::Preview,
+            size_bytes,
+            content,
+        })
+    }
+
+    pub async fn release_file(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<StoredFile, Error> {
+        let file = StoredFile {
+            handling: Handling::Download,
+            ..self.reviewable_file(caller, user, id).await?
+        };
+        self.store
+            .release_file(&file.id, &caller.file_entry(Action::FileReleased, &file))
+            .await?;
+        Ok(file)
+    }
+
+    /// Keeps a file until it is deleted.
+    pub async fn accept_file(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<StoredFile, Error> {
+        let file = self.file(caller, user, id).await?;
+        self.store
+            .accept_file(&file.id, &caller.file_entry(Action::FileAccepted, &file))
+            .await?;
+        // Read again, so that a file that expired meanwhile is not reported as kept.
+        self.file(caller, user, id).await
+    }
+
+    pub async fn delete_file(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<(), Error> {
+        let file = self.file(caller, user, id).await?;
+        Ok(self
+            .store
+            .delete_file(&file.id, &caller.file_entry(Action::FileDeleted, &file))
+            .await?)
+    }
+}
+
+fn check_downloadable(file: &StoredFile, kind: BlobKind) -> Result<(), Error> {
+    refuse_if_held(file)?;
+    if kind == BlobKind::Thumbnail && !file.has_thumbnail {
+        return Err(Error::NotFound(format!(
+            "{} has no thumbnail. Only images that a run produced have one",
+            file.name
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,181 @@
+//! Uploads, in two steps: a form may name its user only after the file.
+
+use bytes::Bytes;
+use fumehood_content::{SNIFF_BYTES, sniff_upload};
+use fumehood_store::NewFile;
+use fumehood_types::{Action, FileId, FileKind, Handling, MIB, StoredFile, Timestamp, names};
+use futures_util::{Stream, StreamExt};
+use sha2::{Digest, Sha256};
+use tokio::io::{AsyncWriteExt, BufWriter};
+
+use super::ScratchFile;
+use crate::caller::check_label;
+use crate::settings::Uploads;
+use crate::{Caller, Error, Service};
+
+const BUFFER_BYTES: usize = 256 * 1024;
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_UPLOADS_PER_TENANT: usize = 128;
+
+/// Bytes on disk that belong to nobody yet.
+pub struct Received {
+    scratch: ScratchFile,
+    head: Vec<u8>,
+    size_bytes: u64,
+    sha256: String,
+}
+
+#[derive(Default)]
+pub struct UploadOptions {
+    pub name: String,
+    pub user: Option<String>,
+    pub conversation: Option<String>,
+}
+
+impl Service {
+    /// Streams to disk, and stops as soon as the file is over a limit.
+    pub async fn receive(
+        &self,
+        caller: &Caller,
+        content: impl Stream<Item = Result<Bytes, Error>>,
+    ) -> Result<Received, Error> {
+        let tenant = caller.act_for(None)?;
+        let _counted = Receiving::begin(self, &caller.tenant)?;
+        let (room_left, over_quota) = self
+            .store
+            .room_left(&tenant, self.settings.storage.quota())
+            .await?;
+        let max_mib = self.settings.uploads.max_mib;
+
+        let (scratch, file) = ScratchFile::create(self.host.scratch())?;
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
+        let (mut head, mut size_bytes, mut hash) = (Vec::new(), 0, Sha256::new());
+        let mut content = std::pin::pin!(content);
+        while let Some(chunk) = content.next().await.transpose()? {
+            size_bytes += chunk.len() as u64;
+            if size_bytes > u64::from(max_mib) * MIB {
+                return Err(Error::TooLarge(format!(
+                    "the file is larger than the limit of {max_mib} MiB (uploads.max_mib)"
+                )));
+            }
+            if size_bytes > room_left {
+                return Err(over_quota.into());
+            }
+            head.extend(chunk.iter().take(SNIFF_BYTES - head.len()));
+            hash.update(&chunk);
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        Ok(Received {
+            scratch,
+            head,
+            size_bytes,
+            sha256: hex::encode(hash.finalize()),
+        })
+    }
+
+    pub async fn keep_upload(
+        &self,
+        caller: &Caller,
+        received: Received,
+        options: UploadOptions,
+    ) -> Result<StoredFile, Error> {
+        let owner = caller.act_for(options.user.as_deref())?;
+        check_label("conversation", options.conversation.as_deref())?;
+        let name = names::display_name(&options.name);
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Error::Invalid(format!(
+                "the file's name is longer than {MAX_NAME_BYTES} bytes"
+            )));
+        }
+        let sniffed = sniff_upload(&name, &received.head);
+        check_type(
+            &self.settings.uploads,
+            &name,
+            sniffed.contradicts_name.then_some(&sniffed.media_type),
+        )?;
+        let created_at = Timestamp::now();
+        let record = StoredFile {
+            id: FileId::generate(),
+            kind: FileKind::Upload,
+            name,
+            media_type: sniffed.media_type,
+            size_bytes: received.size_bytes,
+            sha256: received.sha256,
+            owner,
+            conversation: options.conversation,
+            run_id: None,
+            path: None,
+            handling: Handling::Download,
+            review_reason: None,
+            summary: None,
+            has_thumbnail: false,
+            created_at,
+            expires_at: Some(created_at.plus(self.settings.retention.upload_hours.0)),
+        };
+        let _staged = self
+            .stage(&NewFile {
+                record: &record,
+                content: received.scratch.path(),
+                thumbnail: None,
+            })
+            .await?;
+        self.store
+            .publish_upload(
+                &record.id,
+                &caller.file_entry(Action::FileUploaded, &record),
+            )
+            .await?;
+        self.metrics.uploaded_bytes.inc_by(record.size_bytes);
+        Ok(record)
+    }
+}
+
+/// `disguised` is the real type of a file whose name claims another.
+fn check_type(rules: &Uploads, name: &str, disguised: Option<&String>) -> Result<(), Error> {
+    let refusal = match (
+        &rules.allowed_extensions,
+        &rules.blocked_extensions,
+        disguised,
+    ) {
+        (Some(allowed), _, _) if !allowed.cover(name) => {
+            format!("this server accepts only these extensions: {allowed}")
+        }
+        (_, Some(blocked), _) if blocked.cover(name) => {
+            format!("this server does not accept these extensions: {blocked}")
+        }
+        (Some(_), _, Some(real)) | (_, Some(_), Some(real)) => {
+            format!("its content is {real}, which its extension does not match")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::TypeRefused(format!("{name} was refused: {refusal}")))
+}
+
+/// Counts one upload against its tenant until dropped.
+struct Receiving<'a> {
+    service: &'a Service,
+    tenant: &'a str,
+}
+
+impl<'a> Receiving<'a> {
+    fn begin(service: &'a Service, tenant: &'a str) -> Result<Self, Error> {
+        let mut counts = service.receiving.lock();
+        let count = counts.entry(tenant.to_owned()).or_default();
+        if *count >= MAX_UPLOADS_PER_TENANT {
+            return Err(Error::Busy(format!(
+                "this tenant has {MAX_UPLOADS_PER_TENANT} uploads under way"
+            )));
+        }
+        *count += 1;
+        Ok(Self { service, tenant })
+    }
+}
+
+impl Drop for Receiving<'_> {
+    fn drop(&mut self) {
+        if let Some(count) = self.service.receiving.lock().get_mut(self.tenant) {
+            *count -= 1;
+        }
+    }
+}

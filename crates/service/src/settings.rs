@@ -1,0 +1,163 @@
+//! The operator's choices about storage, retention and load.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::time::Duration;
+
+use fumehood_policy::Extensions;
+use fumehood_store::Quota;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default)]
+pub struct ServiceSettings {
+    pub storage: Storage,
+    pub uploads: Uploads,
+    pub retention: Retention,
+    pub concurrency: Concurrency,
+    pub queue: QueueSettings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Storage {
+    pub fsync: bool,
+    tenant_mib: u64,
+    user_mib: Option<u64>,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self {
+            fsync: false,
+            tenant_mib: 20 * 1024,
+            user_mib: None,
+        }
+    }
+}
+
+impl Storage {
+    pub(crate) fn quota(&self) -> Quota {
+        Quota {
+            tenant_mib: self.tenant_mib,
+            user_mib: self.user_mib.unwrap_or(u64::MAX),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Uploads {
+    pub(crate) max_mib: u32,
+    pub(crate) allowed_extensions: Option<Extensions>,
+    pub(crate) blocked_extensions: Option<Extensions>,
+}
+
+impl Default for Uploads {
+    fn default() -> Self {
+        Self {
+            max_mib: 2048,
+            allowed_extensions: None,
+            blocked_extensions: None,
+        }
+    }
+}
+
+/// A length of time in units of `UNIT` seconds, which may have a fraction.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Span<const UNIT: u32>(pub Duration);
+
+pub type Seconds = Span<1>;
+type Hours = Span<3600>;
+
+impl<const UNIT: u32> TryFrom<f64> for Span<UNIT> {
+    type Error = &'static str;
+
+    fn try_from(units: f64) -> Result<Self, Self::Error> {
+        const CENTURY: Duration = Duration::from_hours(100 * 366 * 24);
+        let span = Duration::try_from_secs_f64(units * f64::from(UNIT))
+            .ok()
+            .filter(|span| *span <= CENTURY);
+        span.map(Self)
+            .ok_or("a length of time must be from zero to a hundred years")
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_field_names, reason = "a setting's name gives its unit")]
+pub struct Retention {
+    pub(crate) upload_hours: Hours,
+    pub(crate) artifact_hours: Hours,
+    pub(crate) log_hours: Hours,
+    pub(crate) code_hours: Hours,
+    pub(crate) audit_hours: Hours,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let days = |count: u64| Span(Duration::from_hours(24 * count));
+        Self {
+            upload_hours: days(7),
+            artifact_hours: days(7),
+            log_hours: days(7),
+            code_hours: days(30),
+            audit_hours: days(90),
+        }
+    }
+}
+
+impl Retention {
+    pub(crate) fn shortest(&self) -> Duration {
+        let all = [
+            self.upload_hours,
+            self.artifact_hours,
+            self.log_hours,
+            self.code_hours,
+            self.audit_hours,
+        ];
+        all.into_iter().map(|span| span.0).min().unwrap_or_default()
+    }
+}
+
+/// How many runs may execute at once.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Concurrency {
+    server: Option<NonZeroU32>,
+    tenant: Option<NonZeroU32>,
+    user: Option<NonZeroU32>,
+}
+
+impl Concurrency {
+    /// For the server, a tenant and a user.
+    pub(crate) fn limits(&self) -> [usize; 3] {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let or = |limit: Option<NonZeroU32>, wider: usize| {
+            limit.map_or(wider, |limit| limit.get() as usize)
+        };
+        let server = or(self.server, 4 * cores);
+        let tenant = or(self.tenant, server);
+        [server, tenant, or(self.user, tenant.min(4))]
+    }
+}
+
+/// Places for runs that wait.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct QueueSettings {
+    pub(crate) server: usize,
+    pub(crate) tenant: usize,
+    pub(crate) user: usize,
+    pub(crate) max_wait_seconds: Seconds,
+}
+
+impl Default for QueueSettings {
+    fn default() -> Self {
+        Self {
+            server: 1000,
+            tenant: 250,
+            user: 50,
+            max_wait_seconds: Span(Duration::from_mins(5)),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The audit log. An entry is written in the same transaction as the change that it records.
+
+use fumehood_types::{Action, AuditEntry, Page, RunId, Status, Timestamp, word};
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use crate::database::Transaction;
+use crate::paging::Listing;
+use crate::row::{Columns, user_column};
+use crate::{Error, Paging, Store};
+
+#[derive(Clone, Debug, Default)]
+pub struct AuditFilter {
+    pub tenant: Option<String>,
+    pub user: Option<String>,
+    pub key_id: Option<String>,
+    pub conversation: Option<String>,
+    pub run_id: Option<String>,
+    pub profile: Option<String>,
+    pub action: Option<Action>,
+    pub status: Option<Status>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl Store {
+    pub async fn audit_entries(
+        &self,
+        filter: &AuditFilter,
+        paging: &Paging,
+    ) -> Result<Page<AuditEntry>, Error> {
+        Listing::new("SELECT * FROM audit WHERE 1 = 1")
+            .text("tenant =", filter.tenant.as_ref())
+            .text("user_id =", filter.user.as_ref())
+            .when(filter.user.is_some(), "user_id <> ''")
+            .text("key_id =", filter.key_id.as_ref())
+            .text("conversation =", filter.conversation.as_ref())
+            .text("run_id =", filter.run_id.as_ref())
+            .text("profile =", filter.profile.as_ref())
+            .text("action =", filter.action.as_ref().map(word))
+            .text("status =", filter.status.as_ref().map(word))
+            .number("created_at >=", filter.since.map(Timestamp::micros))
+            .number("created_at <", filter.until.map(Timestamp::micros))
+            .fetch(&self.database.readers, paging, read)
+            .await
+    }
+
+    /// For an action that changes nothing else.
+    pub async fn add_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
+        let mut transaction = self.database.begin().await?;
+        insert(&mut transaction, entry).await?;
+        Ok(transaction.commit().await?)
+    }
+}
+
+pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) -> Result<(), Error> {
+    sqlx::query(
+        "INSERT INTO audit (id, created_at, action, tenant, user_id, key_id, conversation, run_id,
+             status, profile, details, code)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+    )
+    .bind(entry.id.as_str())
+    .bind(entry.time.micros())
+    .bind(word(&entry.action))
+    .bind(&entry.owner.tenant)
+    .bind(user_column(&entry.owner))
+    .bind(&entry.key_id)
+    .bind(entry.conversation.as_deref())
+    .bind(entry.run_id.as_ref().map(RunId::as_str))
+    .bind(entry.status.as_ref().map(word))
+    .bind(entry.details.profile.as_deref())
+    .bind(serde_json::to_string(&entry.details)?)
+    // PostgreSQL's text cannot hold NUL.
+    .bind(
+        entry
+            .code
+            .as_ref()
+            .map(|code| code.replace('\0', "\u{2400}")),
+    )
+    .execute(&mut **transaction)
+    .await?;
+    Ok(())
+}
+
+fn read(row: &AnyRow) -> Result<AuditEntry, Error> {
+    Ok(AuditEntry {
+        id: row.word("id")?,
+        time: row.time("created_at")?,
+        action: row.word("action")?,
+        owner: row.owner()?,
+        key_id: row.try_get("key_id")?,
+        conversation: row.try_get("conversation")?,
+        run_id: row.optional_word("run_id")?,
+        status: row.optional_word("status")?,
+        code: row.try_get("code")?,
+        details: row.json("details")?,
+    })
+}

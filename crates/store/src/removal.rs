@@ -1,0 +1,160 @@
+//! Deleting: on request, by retention, and after a crash. A file is first marked, then its blobs
+//! go, then its row, so that any later sweep can finish what was begun.
+
+use fumehood_types::{AuditEntry, FileId, Timestamp};
+use sqlx::Row;
+
+use crate::row::Columns;
+use crate::{Error, Store, audit, quota};
+
+/// Rows changed by one statement of a sweep, so that runs never wait long for the writer.
+const BATCH: u32 = 500;
+
+#[derive(Clone, Copy, Debug, serde::Serialize, utoipa::ToSchema)]
+pub struct Erased {
+    pub files: u64,
+    pub runs: u64,
+    /// Entries that remain, without anything that could identify the user.
+    pub audit_entries: u64,
+}
+
+impl Store {
+    pub async fn delete_file(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
+        self.change_file(
+            "UPDATE files SET state = 'removed' WHERE id = $1 AND state = 'ready'",
+            id,
+            entry,
+        )
+        .await?;
+        self.purge_file(id).await
+    }
+
+    /// Removes files that were staged but will never be published. `is_abandoned` is given a
+    /// file's instance, and its id.
+    pub async fn purge_unsettled_files(
+        &self,
+        is_abandoned: impl Fn(&str, &FileId) -> bool,
+    ) -> Result<(), Error> {
+        let query = sqlx::query("SELECT id, state, instance FROM files WHERE state <> 'ready'");
+        for row in query.fetch_all(&self.database.readers).await? {
+            let id = row.word("id")?;
+            if row.try_get::<String, _>("state")? == "pending" {
+                if !is_abandoned(&row.try_get::<String, _>("instance")?, &id) {
+                    continue;
+                }
+                // It may have been published since it was listed.
+                let mark = sqlx::query(
+                    "UPDATE files SET state = 'removed' WHERE id = $1 AND state = 'pending'",
+                );
+                if mark
+                    .bind(id.as_str())
+                    .execute(&self.database.writer)
+                    .await?
+                    .rows_affected()
+                    == 0
+                {
+                    continue;
+                }
+            }
+            self.purge_file(&id).await?;
+        }
+        Ok(())
+    }
+
+    async fn purge_file(&self, id: &FileId) -> Result<(), Error> {
+        self.blobs.delete(id).await?;
+        let mut transaction = self.database.begin().await?;
+        let delete =
+            sqlx::query("DELETE FROM files WHERE id = $1 RETURNING tenant, user_id, charged_bytes");
+        if let Some(row) = delete
+            .bind(id.as_str())
+            .fetch_all(&mut *transaction)
+            .await?
+            .pop()
+        {
+            quota::refund(&mut transaction, &row.owner()?, row.count("charged_bytes")?).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Marks expired files for [`Store::purge_unsettled_files`], and removes the runs, code and
+    /// audit entries from before the three given times. Returns whether anything had expired.
+    pub async fn expire(
+        &self,
+        runs: Timestamp,
+        code: Timestamp,
+        audit: Timestamp,
+    ) -> Result<bool, Error> {
+        let sweeps = [
+            (
+                "UPDATE files SET state = 'removed' WHERE id IN
+                     (SELECT id FROM files WHERE expires_at < $1 AND state = 'ready' LIMIT $2)",
+                Timestamp::now(),
+            ),
+            (
+                "DELETE FROM runs WHERE id IN
+                     (SELECT id FROM runs WHERE created_at < $1 AND instance IS NULL LIMIT $2)",
+                runs,
+            ),
+            (
+                "UPDATE audit SET code = NULL WHERE id IN
+                     (SELECT id FROM audit WHERE created_at < $1 AND code IS NOT NULL LIMIT $2)",
+                code,
+            ),
+            (
+                "DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE created_at < $1 LIMIT $2)",
+                audit,
+            ),
+        ];
+        let mut total = 0;
+        for (sweep, before) in sweeps {
+            loop {
+                let query = sqlx::query(sweep)
+                    .bind(before.micros())
+                    .bind(i64::from(BATCH));
+                let changed = query.execute(&self.database.writer).await?.rows_affected();
+                total += changed;
+                if changed < BATCH.into() {
+                    break;
+                }
+            }
+        }
+        Ok(total > 0)
+    }
+
+    /// Overwrites, on disk, the last copies of deleted records.
+    pub async fn forget_deleted(&self) -> Result<(), Error> {
+        self.database.forget_old_pages().await
+    }
+
+    pub async fn erase_user(
+        &self,
+        tenant: &str,
+        user: &str,
+        entry: &AuditEntry,
+    ) -> Result<Erased, Error> {
+        let mut transaction = self.database.begin().await?;
+        let mut change = async |statement: &'static str| {
+            sqlx::query(statement)
+                .bind(tenant)
+                .bind(user)
+                .execute(&mut *transaction)
+                .await
+                .map(|done| done.rows_affected())
+        };
+        let erased = Erased {
+            files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
+            runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,
+            audit_entries: change(
+                r#"UPDATE audit SET user_id = '', conversation = NULL, code = NULL, details = '{"erased":true}'
+                   WHERE tenant = $1 AND user_id = $2 AND user_id <> ''"#,
+            )
+            .await?,
+        };
+        audit::insert(&mut transaction, entry).await?;
+        transaction.commit().await?;
+        self.purge_unsettled_files(|_, _| false).await?;
+        self.forget_deleted().await?;
+        Ok(erased)
+    }
+}

@@ -1,0 +1,103 @@
+//! The record of who did what. It holds no secret and no file content.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    AuditId, FileId, Handling, Input, Language, LimitName, Limits, Owner, RunId, Status, Timestamp,
+    Usage,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Run,
+    FileUploaded,
+    FileAccepted,
+    FileReviewed,
+    FileReleased,
+    FileDeleted,
+    KeyCreated,
+    KeyRevoked,
+    UserErased,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct AuditEntry {
+    pub id: AuditId,
+    pub time: Timestamp,
+    pub action: Action,
+    #[serde(flatten)]
+    pub owner: Owner,
+    /// The key that asked: its id, `admin` for the configured key, or `cli` for the command line.
+    pub key_id: String,
+    pub conversation: Option<String>,
+    pub run_id: Option<RunId>,
+    pub status: Option<Status>,
+    /// With secrets masked. Null once its retention has passed.
+    pub code: Option<String>,
+    #[serde(flatten)]
+    pub details: AuditDetails,
+}
+
+/// Each action fills in the parts that concern it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct AuditDetails {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<Language>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    /// Of `code`, as recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_sha256: Option<String>,
+    /// The names of the run's variables, never their values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env_names: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<Vec<Input>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Vec<AuditedFile>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<LimitName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// The file that a file action concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<AuditedFile>,
+    /// The key that a key action concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject_key_id: Option<String>,
+    /// Set when the entry's user was erased, along with all that could identify them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AuditedFile {
+    pub id: FileId,
+    /// An artifact's path, or an upload's name.
+    pub path: String,
+    #[serde(rename = "type")]
+    pub media_type: String,
+    pub size_bytes: u64,
+    pub sha256: String,
+    pub handling: Handling,
+}
+
+impl From<&crate::StoredFile> for AuditedFile {
+    fn from(file: &crate::StoredFile) -> Self {
+        Self {
+            id: file.id.clone(),
+            path: file.path.clone().unwrap_or_else(|| file.name.clone()),
+            media_type: file.media_type.clone(),
+            size_bytes: file.size_bytes,
+            sha256: file.sha256.clone(),
+            handling: file.handling,
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! A stored file.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{FileId, Handling, Owner, RunId, Summary, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    Upload,
+    Artifact,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct StoredFile {
+    pub id: FileId,
+    pub kind: FileKind,
+    pub name: String,
+    #[serde(rename = "type")]
+    pub media_type: String,
+    pub size_bytes: u64,
+    pub sha256: String,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub conversation: Option<String>,
+    /// The run that produced an artifact.
+    pub run_id: Option<RunId>,
+    /// An artifact's path in that run's result.
+    pub path: Option<String>,
+    /// `review` until the file is released, and `download` from then on.
+    pub handling: Handling,
+    pub review_reason: Option<String>,
+    pub summary: Option<Summary>,
+    pub has_thumbnail: bool,
+    pub created_at: Timestamp,
+    /// Null once the file is accepted.
+    pub expires_at: Option<Timestamp>,
+}
+
+/// Newest first.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass as `cursor` for the next page. Null on the last.
+    pub next_cursor: Option<String>,
+}
