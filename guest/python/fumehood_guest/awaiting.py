@@ -1,12 +1,16 @@
 """Runs cells that use `await` at the top level. Imported only when one does."""
 
 import asyncio
+import contextlib
 import functools
+import selectors
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .source import Cell, awaits
+
+_CLEAN_UP_SECONDS = 0.3
 
 
 class Loop:
@@ -17,11 +21,34 @@ class Loop:
         asyncio.run = _allow_nesting(asyncio.run)
 
     def evaluate(self, cell: Cell, namespace: dict[str, Any]) -> object:
+        if self._loop.is_closed():
+            self._loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
-        value, exception = self._loop.run_until_complete(_evaluate(cell, namespace))
+        task = self._loop.create_task(_evaluate(cell, namespace))
+        try:
+            value, exception = self._loop.run_until_complete(task)
+        except BaseException:
+            # Left pending, an interrupted cell would carry on during the next one.
+            task.cancel()
+            self._loop.run_until_complete(asyncio.wait([task], timeout=_CLEAN_UP_SECONDS))
+            raise
         if exception is not None:
             raise exception
         return value
+
+    def recover(self) -> None:
+        """Renews the loop's kernel objects, which the failed run shared, and keeps its tasks."""
+        loop: Any = self._loop
+        if loop.is_closed() or not hasattr(loop, "_selector"):
+            return
+        shared, loop._selector = loop._selector, selectors.DefaultSelector()
+        for key in shared.get_map().values():
+            with contextlib.suppress(OSError, ValueError):
+                loop._selector.register(key.fileobj, key.events, key.data)
+        shared.close()
+        loop._close_self_pipe()
+        loop._make_self_pipe()
+        loop._default_executor = None  # Its threads are gone.
 
 
 async def _evaluate(cell: Cell, namespace: dict[str, Any]) -> tuple[object, BaseException | None]:

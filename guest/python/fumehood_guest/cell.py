@@ -3,14 +3,17 @@
 import builtins
 import os
 import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import environment, errors, hooks, shutdown, source, values
+from . import environment, errors, hooks, shutdown, source, values, variables
+from .buffers import OpenFiles
+from .history import history
+from .signals import gate
 
 if TYPE_CHECKING:
     from .awaiting import Loop
+from collections.abc import Callable
 
 Emit = Callable[[str, dict[str, Any]], None]
 
@@ -24,6 +27,9 @@ class Interpreter:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self._loop: Loop | None = None
+        self._open_files = OpenFiles()
+        self._future_flags = 0
+        self._has_run = False
         # Replacing sys.modules["__main__"] must not free the module that called us.
         self._host_main = sys.modules["__main__"]
         self._main = ModuleType("__main__")
@@ -33,41 +39,34 @@ class Interpreter:
     def run(self, request: dict[str, Any]) -> dict[str, Any]:
         """Runs `request["code"]`. Whatever the code raises is part of the result."""
         pid = os.getpid()
-        recursion_limit = sys.getrecursionlimit()
         text = source.normalize(request["code"])
-        environment.set_threads(request.get("threads"))
-        environment.set_variables(request.get("env"))
-        environment.become_main(self._main, text)
-
-        value, exit_code, error = None, 0, None
+        self._prepare(request, text)
+        replaced = environment.set_variables(request.get("env"))
+        done = {"value": None, "value_truncated": False, "exit_code": 0, "error": None}
         try:
-            value = self.evaluate(text)
-        except BaseException as exception:
-            sys.setrecursionlimit(max(recursion_limit, sys.getrecursionlimit()))
-            exit_code, error = errors.outcome(exception)
-        if os.getpid() != pid:
-            _exit_forked_process(exit_code, error)
-
-        encoded, truncated = None, False
-        if value is not None:
-            encoded, truncated = values.encode(value, request["max_value_bytes"])
-        self._report_figures(value)
-        if request.get("one_shot"):
-            shutdown.run_exit_handlers()
-            shutdown.finish_objects()
-        shutdown.flush_streams()
+            try:
+                gate.open()
+                self._execute(text, request, done)
+            finally:
+                gate.close()
+        except BaseException as exception:  # A signal came just before or after the code.
+            gate.close()
+            if done["error"] is None:
+                done["exit_code"], done["error"] = errors.outcome(exception)
         if os.getpid() != pid:  # A __repr__ or an exit handler can fork too.
-            os._exit(exit_code)
-        return {
-            "value": encoded,
-            "value_truncated": truncated,
-            "exit_code": exit_code,
-            "error": error,
-        }
+            os._exit(1 if done["error"] else 0)
+        if not request["one_shot"]:
+            if figures := sys.modules.get(_FIGURES):
+                figures.gallery.clear()
+            environment.restore_variables(replaced)
+            self._open_files.flush()
+        shutdown.flush_streams()
+        return done
 
     def evaluate(self, text: str) -> object:
         """Executes `text` in the namespace and returns its last expression, if it has one."""
-        cell = source.compile_cell(text)
+        cell = source.compile_cell(text, history.current, self._future_flags)
+        self._future_flags = cell.future_flags
         namespace = vars(self._main)
         if cell.awaits:
             if self._loop is None:
@@ -77,6 +76,49 @@ class Interpreter:
             return self._loop.evaluate(cell, namespace)
         exec(cell.body, namespace)
         return eval(cell.last_expression, namespace) if cell.last_expression else None
+
+    def variables(self) -> list[dict[str, Any]]:
+        return variables.describe(vars(self._main))
+
+    def recover(self) -> None:
+        """Runs in a standby that has taken over."""
+        if self._loop is not None:
+            self._loop.recover()
+
+    def _prepare(self, request: dict[str, Any], text: str) -> None:
+        if not self._has_run:
+            self._has_run = True
+            environment.set_threads(request.get("threads"))
+            environment.become_main(self._main)
+        # The code may import a file that arrived since the last run.
+        sys.path_importer_cache.pop(environment.WORKSPACE, None)
+        if not request["one_shot"]:
+            history.add(text)
+        if request["one_shot"] or "__file__" in text:
+            environment.write_script(text)
+
+    def _execute(self, text: str, request: dict[str, Any], done: dict[str, Any]) -> None:
+        pid = os.getpid()
+        recursion_limit = sys.getrecursionlimit()
+        value, interrupted = None, False
+        try:
+            value = self.evaluate(text)
+        except BaseException as exception:
+            sys.setrecursionlimit(max(recursion_limit, sys.getrecursionlimit()))
+            done["exit_code"], done["error"] = errors.outcome(exception)
+            interrupted = issubclass(type(exception), KeyboardInterrupt)
+        if os.getpid() != pid:
+            _exit_forked_process(done["exit_code"], done["error"])
+
+        if value is not None:
+            encoded = values.encode(value, request["max_value_bytes"])
+            done["value"], done["value_truncated"] = encoded
+        # After an interrupt, the supervisor does not wait for long.
+        if not interrupted:
+            self._report_figures(value)
+        if request["one_shot"]:
+            shutdown.run_exit_handlers()
+            shutdown.finish_objects()
 
     def _report_figures(self, value: object) -> None:
         # These modules are loaded only once matplotlib is.

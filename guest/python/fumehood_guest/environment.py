@@ -8,16 +8,47 @@ from types import ModuleType
 
 WORKSPACE = "/workspace"
 
+# Each variable's earlier value, and the one that replaced it.
+Replaced = dict[str, tuple[str | None, str]]
+
 _SCRIPT = f"{WORKSPACE}/.main.py"
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 _CODING_LINE = r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+"
 
 
-def set_variables(variables: dict[str, str] | None) -> None:
-    if variables:
-        os.environ.update(variables)
-        if "TZ" in variables:
-            time.tzset()
+def set_up(variables: dict[str, str] | None, directory: str | None) -> None:
+    """Gives a session's context its lasting variables and its first directory."""
+    set_variables(variables)
+    os.chdir(WORKSPACE)
+    if directory:
+        try:
+            os.makedirs(directory, exist_ok=True)
+            os.chdir(directory)
+        except (OSError, ValueError) as error:
+            print(f"Starting in {WORKSPACE}, since {directory!r} failed: {error}", file=sys.stderr)
+
+
+def set_variables(variables: dict[str, str] | None) -> Replaced:
+    if not variables:
+        return {}
+    replaced = {name: (os.environ.get(name), value) for name, value in variables.items()}
+    os.environ.update(variables)
+    if "TZ" in variables:
+        time.tzset()
+    return replaced
+
+
+def restore_variables(replaced: Replaced) -> None:
+    """Undoes `set_variables`, except where the code has since chosen a value of its own."""
+    for name, (before, given) in replaced.items():
+        if os.environ.get(name) != given:
+            continue
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
+    if "TZ" in replaced:
+        time.tzset()
 
 
 def set_threads(threads: int | None) -> None:
@@ -34,20 +65,17 @@ def set_threads(threads: int | None) -> None:
         threadpoolctl.threadpool_limits(threads)
 
 
-def become_main(module: ModuleType, text: str) -> None:
-    """Installs `module` as `__main__`, with `text` as its script."""
+def become_main(module: ModuleType) -> None:
     sys.modules["__main__"] = module
     if "__mp_main__" in sys.modules:
         sys.modules["__mp_main__"] = module
     sys.argv = [_SCRIPT]
     if sys.path[:1] != [WORKSPACE]:
         sys.path.insert(0, WORKSPACE)
-    sys.path_importer_cache.pop(WORKSPACE, None)
     module.__file__ = _SCRIPT
-    _write_script(text)
 
 
-def _write_script(text: str) -> None:
+def write_script(text: str) -> None:
     """Saves the code for those who read it back: spawned processes and `inspect`."""
     if "coding" in text:
         # The text is already decoded, and is saved as UTF-8 whatever it declares.

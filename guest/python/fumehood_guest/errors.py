@@ -7,7 +7,7 @@ import linecache
 import sys
 from typing import Any
 
-from .source import FILE_NAME
+from .history import history, is_cell
 from .text import shorten
 
 Error = dict[str, Any]
@@ -68,28 +68,30 @@ def _name(exception: BaseException) -> str:
 
 def _message(exception: BaseException, limit: int) -> str:
     try:
-        if isinstance(exception, SyntaxError) and exception.filename == FILE_NAME:
+        if isinstance(exception, SyntaxError) and exception.filename == history.current:
             return shorten(exception.msg, limit)
         return shorten(str(exception), limit)
     except BaseException:
         return "<exception str() failed>"
 
 
-def _user_frames(exception: BaseException) -> list[tuple[int, str]]:
+def _user_frames(exception: BaseException) -> list[tuple[str, int, str]]:
     frames = []
     entry = exception.__traceback__
     while entry is not None:
         code = entry.tb_frame.f_code
-        if code.co_filename == FILE_NAME and entry.tb_lineno:
-            frames.append((entry.tb_lineno, code.co_name))
+        if is_cell(code.co_filename) and entry.tb_lineno:
+            frames.append((code.co_filename, entry.tb_lineno, code.co_name))
         entry = entry.tb_next
     return frames
 
 
 def _line(exception: BaseException) -> int | None:
-    if frames := _user_frames(exception):
-        return frames[-1][0]
-    if isinstance(exception, SyntaxError) and exception.filename == FILE_NAME:
+    """Gives a line of this run's code, even when an earlier cell's function raised."""
+    for cell, line, _ in reversed(_user_frames(exception)):
+        if cell == history.current:
+            return line
+    if isinstance(exception, SyntaxError) and exception.filename == history.current:
         return exception.lineno or None
     return None
 
@@ -145,11 +147,11 @@ def _section(exception: BaseException, message: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _stack(frames: list[tuple[int, str]]) -> list[str]:
+def _stack(frames: list[tuple[str, int, str]]) -> list[str]:
     entries = []
-    for (line, function), repeats in itertools.groupby(frames):
-        entry = f'  File "{FILE_NAME}", line {line}, in {shorten(function, _MAX_NAME)}'
-        if quoted := linecache.getline(FILE_NAME, line).strip():
+    for (cell, line, function), repeats in itertools.groupby(frames):
+        entry = f'  File "{cell}", line {line}, in {shorten(function, _MAX_NAME)}'
+        if quoted := linecache.getline(cell, line).strip():
             entry += f"\n    {shorten(quoted, _MAX_LINE)}"
         if more := len(list(repeats)) - 1:
             entry += f"\n  [Previous line repeated {more} more times]"
@@ -161,12 +163,15 @@ def _stack(frames: list[tuple[int, str]]) -> list[str]:
 
 
 def _syntax_location(error: SyntaxError) -> list[str]:
-    if error.filename != FILE_NAME or not error.lineno:
+    if error.filename != history.current or not error.lineno:
         return []
-    quoted = linecache.getline(FILE_NAME, error.lineno).rstrip()
+    quoted = linecache.getline(history.current, error.lineno).rstrip()
     column = (error.offset or 0) - (len(quoted) - len(quoted.lstrip()))
     quoted = quoted.lstrip()
-    lines = [f'  File "{FILE_NAME}", line {error.lineno}', f"    {shorten(quoted, _MAX_LINE)}"]
+    lines = [
+        f'  File "{history.current}", line {error.lineno}',
+        f"    {shorten(quoted, _MAX_LINE)}",
+    ]
     if 0 < column <= len(quoted) + 1 <= _MAX_LINE:
         lines.append(f"    {'^':>{column}}")
     return lines

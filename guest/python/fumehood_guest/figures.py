@@ -108,6 +108,11 @@ class Gallery:
         self._shown.clear()
         self._failures.clear()
 
+    def clear(self) -> None:
+        Gcf.destroy_all()
+        self._latest.clear()
+        self._shown.clear()
+
     def _chart(self, figure: Any) -> _Chart:
         chart = self._latest.get(figure)
         if chart is None or not chart.is_current():

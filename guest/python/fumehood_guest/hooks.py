@@ -1,4 +1,4 @@
-"""Adapts matplotlib as it is imported, be that by the fork server or by the user's code."""
+"""Adapts libraries as they are imported, be that by the fork server or by the user's code."""
 
 import functools
 import importlib
@@ -9,12 +9,20 @@ from types import ModuleType
 from typing import Any
 
 # The guest module whose `install()` runs once each library module has loaded.
-_ADAPTERS = {"matplotlib": "fonts", "matplotlib.figure": "saving", "matplotlib.pyplot": "plotting"}
+_ADAPTERS = {
+    "inspect": "history",
+    "matplotlib": "fonts",
+    "matplotlib.figure": "saving",
+    "matplotlib.pyplot": "plotting",
+    "multiprocessing.spawn": "history",
+}
 
 
 def install() -> None:
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+        for name in _ADAPTERS.keys() & sys.modules.keys():
+            _adapt(sys.modules[name], _ADAPTERS[name])
 
 
 def replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -50,6 +58,10 @@ def _adapt_after_loading(loader: Any, adapter: str) -> None:
     def exec_module(module: ModuleType) -> None:
         del loader.exec_module
         load(module)
-        importlib.import_module(f"{__package__}.{adapter}").install(module)
+        _adapt(module, adapter)
 
     loader.exec_module = exec_module
+
+
+def _adapt(module: ModuleType, adapter: str) -> None:
+    importlib.import_module(f"{__package__}.{adapter}").install(module)

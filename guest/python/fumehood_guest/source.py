@@ -4,20 +4,20 @@ import ast
 import linecache
 from types import CodeType
 
-FILE_NAME = "<code>"
-
 _CO_COROUTINE = 0x80  # inspect.CO_COROUTINE; importing inspect would grow every fork.
+_CO_FUTURE_ANNOTATIONS = 0x1000000
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
 class Cell:
     """Compiled statements, and the expression that ends them."""
 
-    __slots__ = ("awaits", "body", "last_expression")
+    __slots__ = ("awaits", "body", "future_flags", "last_expression")
 
     def __init__(self, body: CodeType, last_expression: CodeType | None) -> None:
         self.body = body
         self.last_expression = last_expression
+        self.future_flags = body.co_flags & _CO_FUTURE_ANNOTATIONS
         self.awaits = awaits(body) or (last_expression is not None and awaits(last_expression))
 
 
@@ -31,24 +31,28 @@ def normalize(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def compile_cell(text: str) -> Cell:
+def compile_cell(text: str, name: str, future_flags: int) -> Cell:
     """Compiles all of `text` before any of it runs, and lets tracebacks quote its lines."""
     lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
-    linecache.cache[FILE_NAME] = (len(text), None, lines, FILE_NAME)
+    linecache.cache[name] = (len(text), None, lines, name)
+    return _compile(text, name, _FLAGS | future_flags)
+
+
+def _compile(text: str, name: str, flags: int) -> Cell:
     try:
-        return _compile_in_two_parts(text)
+        return _compile_in_two_parts(text, name, flags)
     except RecursionError:
         # Syntax tree objects allow less nesting than the compiler does.
-        return Cell(compile(text, FILE_NAME, "exec", _FLAGS, dont_inherit=True), None)
+        return Cell(compile(text, name, "exec", flags, dont_inherit=True), None)
 
 
-def _compile_in_two_parts(text: str) -> Cell:
-    tree = compile(text, FILE_NAME, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
+def _compile_in_two_parts(text: str, name: str, flags: int) -> Cell:
+    tree = compile(text, name, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
     last = tree.body[-1] if tree.body else None
     if not isinstance(last, ast.Expr):
-        return Cell(compile(tree, FILE_NAME, "exec", _FLAGS, dont_inherit=True), None)
+        return Cell(compile(tree, name, "exec", flags, dont_inherit=True), None)
     tree.body.pop()
     return Cell(
-        compile(tree, FILE_NAME, "exec", _FLAGS, dont_inherit=True),
-        compile(ast.Expression(last.value), FILE_NAME, "eval", _FLAGS, dont_inherit=True),
+        compile(tree, name, "exec", flags, dont_inherit=True),
+        compile(ast.Expression(last.value), name, "eval", flags, dont_inherit=True),
     )

@@ -1,10 +1,13 @@
 """The life of one confined interpreter: it answers the supervisor's frames until it is killed."""
 
 import os
+from typing import Any
 
-from . import preload
+from . import environment, launch, preload
 from .cell import Interpreter
 from .channel import Frames
+from .signals import gate
+from .standby import Standby
 
 # Out of the way of code that assumes the low numbers are its own, yet below any sane file limit.
 CONTROL_FILE = 15
@@ -16,14 +19,62 @@ class Worker:
     def __init__(self) -> None:
         self._frames = Frames(CONTROL_FILE)
         self._interpreter = Interpreter(self._frames.send)
+        self._standby = Standby(CONTROL_FILE)
+        self._shell: Any = None
+        self._in_session = False
 
     def serve(self) -> None:
-        os.chdir("/workspace")
+        os.chdir(environment.WORKSPACE)
         preload.after_fork()
         while True:
-            kind, body = self._frames.receive()
-            if kind == "rehearse":
-                preload.rehearse()
-                self._frames.send("rehearsed", {})
-            else:
-                self._frames.send("done", self._interpreter.run(body))
+            if self._in_session:
+                gate.close()
+                gate.idle_until_readable(CONTROL_FILE)
+            self._answer(*self._frames.receive())
+
+    def _answer(self, kind: str, body: dict[str, Any]) -> None:
+        if kind == "run":
+            self._run(body)
+        elif kind == "rehearse":
+            preload.rehearse()
+            self._frames.send("rehearsed", {})
+        elif kind == "setup":
+            self._in_session = True
+            environment.set_up(body.get("env"), body.get("cwd"))
+        elif kind == "variables":
+            context = self._shell or self._interpreter
+            self._frames.send("variables", {"variables": context.variables()})
+        elif kind == "node":
+            gate.open()
+            launch.become_node(body)
+        elif kind == "exec":
+            gate.open()
+            launch.become_command(body)
+        else:
+            raise ValueError(f"unknown request {kind!r}")
+
+    def _run(self, request: dict[str, Any]) -> None:
+        if request.get("language") == "bash":
+            self._run_bash(request)
+            return
+        self._in_session = not request["one_shot"]
+        self._frames.send("done", self._interpreter.run(request))
+        if request.get("checkpoint"):
+            self._checkpoint()
+
+    def _run_bash(self, request: dict[str, Any]) -> None:
+        if self._shell is None:
+            # The shell handles signals itself from here on.
+            self._in_session = False
+            gate.open()
+            from .shell import Shell
+
+            self._shell = Shell()
+        self._frames.send("done", self._shell.run(request))
+
+    def _checkpoint(self) -> None:
+        while (report := self._standby.fork()) is None:
+            self._interpreter.recover()
+            self._frames.send("awake", {})
+        self._frames.send("standby", report)
+        self._standby.dismiss_previous()

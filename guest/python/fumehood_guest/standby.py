@@ -1,0 +1,145 @@
+"""Keeps a sleeping fork of the interpreter, which takes over if the interpreter dies."""
+
+import contextlib
+import ctypes
+import os
+import select
+import signal
+import sys
+import warnings
+from typing import Any, NoReturn
+
+from . import descriptors, processes, signals, threads
+
+_NAME = b"standby"
+_PR_SET_NAME = 15
+_PR_GET_NAME = 16
+
+# Unlike CDLL, this keeps the interpreter lock during a call.
+_libc = ctypes.PyDLL(None, use_errno=True)
+_plain_fork, _prctl = _libc.fork, _libc.prctl
+_malloc_trim = getattr(_libc, "malloc_trim", None)
+
+
+class Standby:
+    """Call with the signal gate closed, which is how the fork comes to sleep with all blocked."""
+
+    def __init__(self, control_file: int) -> None:
+        self._control_file = control_file
+        self._name = ctypes.create_string_buffer(16)
+        self._current: int | None = None
+        self._previous: int | None = None
+
+    def fork(self) -> dict[str, Any] | None:
+        """Returns a report at once in the interpreter, and None in a standby that has woken."""
+        self._previous, self._current = self._current, None
+        try:
+            threads.pause_pools()
+            _release_free_memory()
+            self._current = self._fork_twice()
+            if self._current is None:
+                self._previous = None
+                return None
+            return {"pid": self._current, "lost_threads": threads.count_lost(), "reason": None}
+        except (OSError, MemoryError) as error:
+            reason = f"the interpreter could not be copied: {str(error) or 'out of memory'}"
+            return {"pid": None, "lost_threads": 0, "reason": reason}
+
+    def dismiss_previous(self) -> None:
+        # The code may have killed it, and the id may be another process's by now.
+        process = processes.describe(self._previous) if self._previous else None
+        if self._previous and process and process.name == _NAME:
+            processes.kill(self._previous)
+        self._previous = None
+
+    def _fork_twice(self) -> int | None:
+        """The process in between exits, so that the code's `os.wait()` never sees the standby."""
+        interpreter = os.getpid()
+        files = descriptors.Snapshot(self._control_file)
+        reader, writer = os.pipe()
+        try:
+            between = _fork_preserving_state()
+        except BaseException:
+            os.close(reader)
+            os.close(writer)
+            raise
+        if between == 0:
+            self._stand_by(interpreter, files, reader, writer)
+            return None
+        os.close(writer)
+        try:
+            answer = os.read(reader, 256)
+        finally:
+            os.close(reader)
+            with contextlib.suppress(ChildProcessError):  # The code may ignore SIGCHLD.
+                os.waitpid(between, 0)
+        if not answer.isdigit():
+            raise OSError(answer.decode(errors="replace") or "the copy was killed")
+        return int(answer)
+
+    def _stand_by(
+        self, interpreter: int, files: descriptors.Snapshot, reader: int, writer: int
+    ) -> None:
+        try:
+            os.close(reader)
+            _prctl(_PR_GET_NAME, self._name)
+            _prctl(_PR_SET_NAME, _NAME)
+            files.let_go()
+            earlier = processes.list_ids()
+            if pid := _fork():
+                os.setpgid(pid, pid)
+                _exit_with(writer, str(pid))
+        except BaseException as error:
+            _exit_with(writer, str(error))
+        try:
+            os.close(writer)
+            signals.wait_for(signal.SIGUSR1)
+            while processes.is_alive(interpreter):  # The code sent it, not the supervisor.
+                signals.wait_for(signal.SIGUSR1)
+            _discard_unread(self._control_file)
+            _prctl(_PR_SET_NAME, self._name)
+            processes.kill_newcomers(earlier)
+            files.restore()
+            signals.discard_pending()
+        except BaseException:
+            os._exit(1)
+
+
+def _fork() -> int:
+    """Skips Python's fork hooks: the copy is the same program, not a child of it."""
+    pid: int = _plain_fork()
+    if pid < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return pid
+
+
+def _fork_preserving_state() -> int:
+    if not threads.count_python():
+        return _fork()
+    # Only `os.fork` frees the locks of the threads that stay behind, but it also reseeds.
+    random = sys.modules.get("random")
+    state = random.getstate() if random else None
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pid = os.fork()
+    if pid == 0 and random:
+        random.setstate(state)
+    return pid
+
+
+def _release_free_memory() -> None:
+    """Free pages would be held twice as soon as the next run reused them."""
+    if _malloc_trim:
+        _malloc_trim(0)
+
+
+def _discard_unread(file: int) -> None:
+    while select.select([file], [], [], 0)[0] and os.read(file, 1 << 16):
+        pass
+
+
+def _exit_with(file: int, message: str) -> NoReturn:
+    try:
+        os.write(file, message.encode(errors="replace"))
+    finally:
+        os._exit(0)
