@@ -9,17 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import assert_problem
+
 MIB = 2**20
 JSON = {"Content-Type": "application/json"}
-
-
-def assert_problem(response, status, cause=""):
-    assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
-    problem = response.json()
-    assert problem["status"] == status
-    assert all(problem[key] for key in ("title", "detail", "code"))
-    assert cause in problem["detail"]
 
 
 def test_readiness_needs_no_key(server):
@@ -139,6 +132,7 @@ def test_an_upload_comes_back_unchanged(server, size):
 
 def test_a_download_cannot_run_in_the_servers_origin(server):
     [page] = server.run("open('page.html', 'w').write('<script>1</script>')")["artifacts"]
+    assert server.client.post(f"/v1/files/{page['id']}/release").status_code == 200
     headers = server.client.get(f"/v1/files/{page['id']}/content").headers
     assert "sandbox" in headers["content-security-policy"]
     assert headers["x-content-type-options"] == "nosniff"
@@ -177,10 +171,13 @@ raise ValueError("files are returned all the same")
 """
     result = server.run(code, expected_outputs=["tables/销售.csv", "chart.png"])
     contents = {a["path"]: server.download(a["id"]).decode() for a in result["artifacts"]}
-    assert contents == {"tables/销售.csv": "output/tables/销售.csv", "notes.txt": "notes.txt"}
-    [warning] = result["warnings"]
-    assert (result["status"], warning["code"]) == ("error", "missing_output")
-    assert "chart.png" in warning["message"]
+    # A CSV file beyond ASCII gains a byte order mark.
+    assert contents == {"tables/销售.csv": "\ufeffoutput/tables/销售.csv", "notes.txt": "notes.txt"}
+    assert result["status"] == "error"
+    assert [(warning["code"], warning["path"]) for warning in result["warnings"]] == [
+        ("file_left_out", ".hidden"),
+        ("missing_output", "chart.png"),
+    ]
 
 
 def test_a_limit_above_the_maximum_is_lowered(server):

@@ -57,7 +57,7 @@ def png_size(content):
         ("plt.show(); plt.savefig('output/figure_1.png')", CAPTURED, CAPTURED),
         ("plt.savefig(open('a.png', 'wb')); plt.show()", ["a.png"], ["a.png"]),
         ("import io; plt.savefig(io.BytesIO())", CAPTURED, CAPTURED),
-        ("plt.savefig('/tmp/a.png'); plt.savefig('.a.png'); plt.show()", CAPTURED, CAPTURED),
+        ("plt.savefig('/tmp/a.png'); plt.show()", CAPTURED, CAPTURED),
         ("import os; plt.savefig('a.png'); plt.show(); os.remove('a.png')", CAPTURED, CAPTURED),
     ],
 )
@@ -65,6 +65,12 @@ def test_one_figure_comes_back_once(draw, ending, files, displayed):
     outcome = draw(f"plt.plot([1, 3, 2])\n{ending}")
     assert (outcome.paths, outcome.displayed, outcome.warnings) == (files, displayed, [])
     assert all(png_size(content) == (640, 480) for content in outcome.files.values())
+
+
+def test_a_figure_saved_to_a_hidden_path_is_captured_too(draw):
+    outcome = draw("plt.plot([1, 3, 2]); plt.savefig('.a.png'); plt.show()")
+    assert (outcome.paths, outcome.displayed) == (CAPTURED, CAPTURED)
+    assert outcome.warnings == ["file_left_out"]
 
 
 def test_capture_holds_the_pixels_that_savefig_would(draw):
@@ -114,8 +120,9 @@ def test_drawing_on_shown_axes_gives_both_versions(draw, change):
 
 
 def test_capture_overwrites_no_file(draw):
-    outcome = draw("open('output/figure_1.png', 'w').write('mine')\nplt.plot([1, 2])")
-    assert outcome.files["figure_1.png"] == b"mine"
+    mine = "import PIL.Image\nPIL.Image.new('L', (3, 2)).save('output/figure_1.png')"
+    outcome = draw(f"{mine}\nplt.plot([1, 2])")
+    assert png_size(outcome.files["figure_1.png"]) == (3, 2)
     assert outcome.displayed == ["figure_2.png"]
 
 

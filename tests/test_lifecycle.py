@@ -55,13 +55,13 @@ def test_ctrl_c_leaves_nothing_behind(cli, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
 def test_a_stopped_server_answers_its_runs_and_leaves_nothing_behind(start_server, number):
-    server = start_server()
+    server = start_server({"shutdown_grace_seconds": 0})
     with ThreadPoolExecutor() as threads:
         response = start_sleeper(threads, server)
         family = processes.descendants(server.pid)
         [scratch] = scratch_folders(server)
         server.process.send_signal(number)
-        assert response.result().json()["status"] in ("cancelled", "interrupted")
+        assert response.result().json()["status"] == "interrupted"
     assert server.process.wait() == 0
     assert list(filter(processes.is_alive, family)) == []
     assert (scratch_folders(server), cgroups_of(scratch)) == ([], [])
@@ -101,7 +101,7 @@ def test_files_outlive_a_restart(start_server):
     )
 
 
-def test_a_run_whose_client_hangs_up_is_ended(start_server):
+def test_a_run_whose_client_hangs_up_goes_on_until_it_is_cancelled(start_server):
     server = start_server(NO_POOL)
     name = processes.unique_name()
     body = json.dumps({"code": sleeper(name), "timeout_seconds": 600})
@@ -109,8 +109,10 @@ def test_a_run_whose_client_hangs_up_is_ended(start_server):
     with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
         connection.request("POST", "/v1/runs", body, headers)
         processes.wait_for_named(name)
-    processes.wait_until_gone(processes.named(name))
     assert server.run("1")["value"] == 1
+    [run] = server.client.every("/v1/runs", status="running")
+    assert server.client.cancel(run)["status"] == "cancelled"
+    processes.wait_until_gone(processes.named(name))
 
 
 def kill_all(victims):

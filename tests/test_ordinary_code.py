@@ -318,7 +318,10 @@ def test_files_left_open_are_complete(server):
         tape = tarfile.open("d.tgz", "w:gz")
         tape.addfile(tarfile.TarInfo("empty"))
     """
-    files = {a["path"]: server.download(a["id"]) for a in succeed(server, code)["artifacts"]}
+    files = {
+        a["path"]: server.download(a["id"], "review" if a["review_reason"] else "content")
+        for a in succeed(server, code)["artifacts"]
+    }
     assert files["a.txt"] == b"plain"
     assert gzip.decompress(files["b.gz"]) == b"packed"
     assert zipfile.ZipFile(io.BytesIO(files["c.zip"])).read("member") == b"zipped"

@@ -63,7 +63,7 @@ def test_artifact_size(tight):
     assert paths(result) == ["fits.bin"]
     assert "large.bin" in left_out(result)
     assert "1 MiB" in left_out(result)
-    assert tight.server.download(result["artifacts"][0]["id"]) == b"x" * 1024 * 1024
+    assert tight.server.download(result["artifacts"][0]["id"], "review") == b"x" * 1024 * 1024
 
 
 def test_artifact_total_size(tight):

@@ -1,10 +1,9 @@
 """The command line."""
 
 import json
-import subprocess
 from subprocess import PIPE
 
-from .environment import BINARY, scaled
+from .environment import BINARY
 from .installation import Installation
 
 
@@ -14,15 +13,6 @@ class Cli(Installation):
     def start(self, *arguments, **options):
         """Starts `fumehood ARGUMENTS` with its three streams on pipes."""
         return self.spawn(BINARY, *arguments, stdin=PIPE, stdout=PIPE, stderr=PIPE, **options)
-
-    def invoke(self, *arguments, stdin="", env=None):
-        """Runs `fumehood ARGUMENTS` to its end; the streams come back as text."""
-        process = self.start(*arguments, env=env)
-        data = stdin.encode() if isinstance(stdin, str) else stdin
-        stdout, stderr = process.communicate(data, timeout=scaled(120))
-        return subprocess.CompletedProcess(
-            arguments, process.returncode, stdout.decode(), stderr.decode()
-        )
 
     def run(self, code, *flags, env=None):
         """The result of `fumehood run - --json FLAGS`."""

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import PIPE
 
 from . import cgroups
 from .environment import BINARY, CACHE_DIR, inherited_variables, scaled, settings_as_variables
@@ -21,7 +22,9 @@ def template_pythons():
 
 
 class Installation:
-    def __init__(self, settings=None, env=None, identity=None):
+    def __init__(self, settings=None, env=None, identity=None, disk_mib=None):
+        """With `disk_mib`, each process gets a tmpfs of its own as its data folder."""
+        self.disk_mib = disk_mib
         self.identity = identity or current_user()
         self.home = Path(tempfile.mkdtemp(prefix="suite-")).resolve()
         self.home.chmod(0o755)
@@ -47,9 +50,24 @@ class Installation:
         self._processes.append(process)
         return process
 
+    def invoke(self, *arguments, stdin="", env=None):
+        """Runs `fumehood ARGUMENTS` to its end; the streams come back as text."""
+        process = self.spawn(BINARY, *arguments, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env)
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        stdout, stderr = process.communicate(data, timeout=scaled(120))
+        return subprocess.CompletedProcess(
+            arguments, process.returncode, stdout.decode(), stderr.decode()
+        )
+
+    def create_key(self, *flags):
+        """The record of a new key, with its secret under `key`."""
+        finished = self.invoke("key", "create", "--json", *flags)
+        assert finished.returncode == 0, finished.stderr
+        return json.loads(finished.stdout)
+
     def _launcher(self):
         identity = self.identity
-        if not (identity.switches_user or identity.fresh_cgroup):
+        if not (identity.switches_user or identity.fresh_cgroup or self.disk_mib):
             return []
         fresh = cgroups.create(identity.uid) if identity.fresh_cgroup else []
         self._cgroups += fresh
@@ -58,6 +76,7 @@ class Installation:
             "cgroups": fresh,
             "uid": identity.uid if identity.switches_user else None,
             "reachable": [BINARY.parent, CACHE_DIR, self.home, *prefixes],
+            "disk": self.disk_mib and {"folder": self.data_dir, "mib": self.disk_mib},
         }
         return [sys.executable, "-I", "-S", LAUNCHER, json.dumps(plan, default=str)]
 

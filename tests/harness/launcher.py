@@ -1,6 +1,7 @@
 """Joins cgroups, becomes an unprivileged user and executes a command, keeping its process id.
 
-Usage: launcher.py '{"cgroups": [...], "uid": 1234 or null, "reachable": [...]}' COMMAND...
+Usage: launcher.py PLAN COMMAND..., where PLAN is
+{"cgroups": [...], "uid": 1234 or null, "reachable": [...], "disk": {"folder", "mib"} or null}
 """
 
 import ctypes
@@ -26,6 +27,17 @@ def mount(source, target, kind, flags, options=None):
     check(outcome, f"mount {target}")
 
 
+def enter_private_mounts():
+    check(libc.unshare(CLONE_NEWNS), "unshare")
+    mount("none", Path("/"), None, MS_REC | MS_PRIVATE)
+
+
+def mount_small_disk(folder, mib):
+    enter_private_mounts()
+    folder.mkdir(exist_ok=True)
+    mount("tmpfs", folder, b"tmpfs", 0, f"size={mib}m,mode=700".encode())
+
+
 def closed_ancestor(path):
     return next((p for p in reversed(path.parents) if not p.stat().st_mode & stat.S_IXOTH), None)
 
@@ -36,8 +48,7 @@ def make_reachable(folders):
     The private folder is covered with an empty one, into which only the wanted folders are
     bound. Nothing changes for any other process.
     """
-    check(libc.unshare(CLONE_NEWNS), "unshare")
-    mount("none", Path("/"), None, MS_REC | MS_PRIVATE)
+    enter_private_mounts()
     hidden = {f: os.open(f, os.O_PATH) for f in sorted(folders) if closed_ancestor(f)}
     for folder, descriptor in hidden.items():
         if cover := closed_ancestor(next(p for p in [folder, *folder.parents] if p.exists()) / "x"):
@@ -50,6 +61,8 @@ def main():
     plan = json.loads(sys.argv[1])
     for cgroup in plan["cgroups"]:
         Path(cgroup, "cgroup.procs").write_text(str(os.getpid()))
+    if disk := plan["disk"]:
+        mount_small_disk(Path(disk["folder"]), disk["mib"])
     if (uid := plan["uid"]) is not None:
         os.umask(0o022)
         make_reachable([Path(folder) for folder in plan["reachable"]])

@@ -1,65 +1,90 @@
-"""A running `fumehood serve` and a client for it."""
+"""A running `fumehood serve` and clients for it."""
 
+import json
 import re
 import secrets
 import subprocess
 
-import httpx
-
-from .environment import BINARY, scaled
+from .client import Client
+from .environment import BINARY
 from .installation import Installation, stop
 from .waiting import wait_until
 
+ALL_ROLES = "run,approve,administer"
+
 
 class Server(Installation):
-    def __init__(self, settings=None, env=None, identity=None):
+    def __init__(self, settings=None, env=None, identity=None, disk_mib=None):
         self.key = secrets.token_hex(16)
-        super().__init__({"admin_key": self.key} | (settings or {}), env, identity)
-        self.client = httpx.Client(
-            headers={"Authorization": f"Bearer {self.key}"}, timeout=scaled(90), trust_env=False
-        )
+        super().__init__({"admin_key": self.key} | (settings or {}), env, identity, disk_mib)
+        self.url = ""
+        self._clients = []
+        self.client = self.connect(self.key)
+        self.run = self.client.run
+        self.upload = self.client.upload
+        self.download = self.client.download
 
     def start(self, **options):
         """Starts the server, or starts it again on the same data, and waits until it is ready."""
-        announcements = self.home / "stdout.log"
-        with announcements.open("wb") as stdout, (self.home / "stderr.log").open("ab") as stderr:
-            command = (BINARY, "serve", "--listen", "127.0.0.1:0")
+        with (
+            (self.home / "stdout.log").open("wb") as stdout,
+            (self.home / "stderr.log").open("ab") as stderr,
+        ):
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
-            self.process = self.spawn(*command, **streams, **options)
+            self.process = self.spawn(
+                BINARY, "serve", "--listen", "127.0.0.1:0", **streams, **options
+            )
         self.pid = self.process.pid
 
         def announced():
             assert self.process.poll() is None, f"the server stopped:\n{self.log}"
-            return re.search(r"^Listening on (\S+)\n", announcements.read_text(), re.MULTILINE)
+            return re.search(r"^Listening on (\S+)\n", self.stdout, re.MULTILINE)
 
         self.url = wait_until(announced, "the server listens", 60)[1]
-        self.client.base_url = self.url
+        for client in self._clients:
+            client.base_url = self.url
         wait_until(lambda: self.client.get("/readyz").status_code == 200, "it is ready", 60)
         return self
+
+    def connect(self, key=None, user=None):
+        """A client that follows this server across restarts."""
+        client = Client(key, user)
+        client.base_url = self.url
+        self._clients.append(client)
+        return client
+
+    def new_tenant(self, name=None, roles=ALL_ROLES):
+        """A client with a new key. Its `record` describes that key."""
+        record = self.create_key("--tenant", name or secrets.token_hex(6), "--role", roles)
+        client = self.connect(record["key"])
+        client.record = record
+        return client
+
+    @property
+    def stdout(self):
+        return (self.home / "stdout.log").read_text()
 
     @property
     def log(self):
         return (self.home / "stderr.log").read_text(errors="replace")
 
-    def run(self, code, **fields):
-        response = self.client.post("/v1/runs", json={"code": code, **fields})
-        assert response.status_code == 200, f"{response.text}\n{self.log[-2000:]}"
-        return response.json()
-
-    def upload(self, name, content):
-        response = self.client.post("/v1/files", files={"file": (name, content)})
-        assert response.status_code == 201, response.text
-        return response.json()
-
-    def download(self, file_id):
-        response = self.client.get(f"/v1/files/{file_id}/content")
-        assert response.status_code == 200, response.text
-        return response.content
+    @property
+    def log_records(self):
+        return [json.loads(line) for line in self.log.splitlines()]
 
     def stop(self):
         """Sends SIGTERM and returns the exit code."""
         return stop(self.process)
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        assert self.stop() == 0
+        return self.start()
+
     def close(self):
-        self.client.close()
+        for client in self._clients:
+            client.close()
         super().close()

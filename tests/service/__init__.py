@@ -1,0 +1,1 @@
+"""Tenants, files, artifacts, audit, the queue and clean-up, through the real binary."""

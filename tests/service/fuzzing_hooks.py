@@ -1,0 +1,33 @@
+"""Loaded by schemathesis. Random ids only ever find 404, so every other request gets a real one."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import schemathesis
+
+FOLDER = Path(os.environ["FUZZING_FOLDER"])
+REAL = json.loads((FOLDER / "real.json").read_text())
+calls = Counter()
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    label = case.operation.label
+    calls[label] += 1
+    if label not in REAL or not case.path_parameters:
+        return
+    # schemathesis learns ids from replies, and must not delete those that other routes need.
+    is_needed = case.path_parameters.get("id") in REAL["GET /v1/files/{id}"]
+    if calls[label] % 2 or (is_needed and label.startswith("DELETE")):
+        [name] = case.path_parameters
+        case.path_parameters[name] = REAL[label][calls[label] // 2 % len(REAL[label])]
+        if isinstance(case.query, dict):
+            case.query.pop("user", None)
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    with (FOLDER / "replies.txt").open("a") as replies:
+        print(case.method.upper(), case.operation.path, response.status_code, file=replies)
