@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::extract::Request;
 use axum::http::header;
+use bytes::Bytes;
 use fumehood_service::{Caller, Error, Received, Service, UploadOptions};
-use futures_util::TryStreamExt;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use multer::{Constraints, Field, Multipart, SizeLimit};
 
 use crate::download::Binary;
@@ -90,18 +91,19 @@ pub(crate) async fn read_upload(
 fn metered(
     request: Request,
     overhead: Arc<AtomicUsize>,
-) -> impl futures_util::Stream<Item = io::Result<bytes::Bytes>> + Send {
-    super::body::chunks(request.into_body()).and_then(move |chunk| {
-        let held = overhead.fetch_add(chunk.len(), Ordering::Relaxed);
-        async move {
-            // The parser reads ahead for as long as data is ready, so this makes it stop.
-            tokio::task::yield_now().await;
-            if held > MAX_OVERHEAD_BYTES {
-                Err(io::Error::other("over 4 MiB of it is not the file"))
-            } else {
-                Ok(chunk)
-            }
+) -> impl Stream<Item = io::Result<Bytes>> + Send {
+    let chunks = super::body::chunks(request.into_body()).map(move |chunk| {
+        let chunk = chunk?;
+        if overhead.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_OVERHEAD_BYTES {
+            return Err(io::Error::other("over 4 MiB of it is not the file"));
         }
+        Ok(chunk)
+    });
+    // The parser reads ahead for as long as data is ready, and takes an end that it meets that
+    // way for a form cut short. A pause after each chunk makes it parse what it has.
+    chunks.flat_map(|chunk| {
+        let pause = stream::once(tokio::task::yield_now()).filter_map(async |()| None);
+        stream::iter([chunk]).chain(pause)
     })
 }
 
