@@ -6,18 +6,18 @@ import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import environment, errors, hooks, shutdown, source, values, variables
+from . import displays, environment, errors, hooks, ipython, shutdown, source, values, variables
 from .buffers import OpenFiles
 from .history import history
+from .outlet import Emit, outlet
 from .signals import gate
 
 if TYPE_CHECKING:
     from .awaiting import Loop
-from collections.abc import Callable
 
-Emit = Callable[[str, dict[str, Any]], None]
 
-_FIGURES = f"{__package__}.figures"
+# These modules are loaded only once the code needs them.
+_MAGICS = f"{__package__}.magics"
 _FONTS = f"{__package__}.fonts"
 
 
@@ -42,7 +42,13 @@ class Interpreter:
         text = source.normalize(request["code"])
         self._prepare(request, text)
         replaced = environment.set_variables(request.get("env"))
-        done = {"value": None, "value_truncated": False, "exit_code": 0, "error": None}
+        done: dict[str, Any] = {
+            "value": None,
+            "value_truncated": False,
+            "exit_code": 0,
+            "error": None,
+        }
+        outlet.open(self._emit, text, request["max_value_bytes"])
         try:
             try:
                 gate.open()
@@ -55,8 +61,13 @@ class Interpreter:
                 done["exit_code"], done["error"] = errors.outcome(exception)
         if os.getpid() != pid:  # A __repr__ or an exit handler can fork too.
             os._exit(1 if done["error"] else 0)
+        if figures := sys.modules.get(displays.FIGURES):
+            figures.gallery.send()
+        if fonts := sys.modules.get(_FONTS):
+            fonts.report_missing_glyphs()
+        outlet.close()
         if not request["one_shot"]:
-            if figures := sys.modules.get(_FIGURES):
+            if figures:
                 figures.gallery.clear()
             environment.restore_variables(replaced)
             self._open_files.flush()
@@ -90,6 +101,8 @@ class Interpreter:
             self._has_run = True
             environment.set_threads(request.get("threads"))
             environment.become_main(self._main)
+            vars(builtins)["display"] = displays.display
+            sys.meta_path.append(ipython.Finder)
         # The code may import a file that arrived since the last run.
         sys.path_importer_cache.pop(environment.WORKSPACE, None)
         if not request["one_shot"]:
@@ -110,22 +123,19 @@ class Interpreter:
         if os.getpid() != pid:
             _exit_forked_process(done["exit_code"], done["error"])
 
+        if magics := sys.modules.get(_MAGICS):
+            magics.finish_cell()
         if value is not None:
             encoded = values.encode(value, request["max_value_bytes"])
             done["value"], done["value_truncated"] = encoded
+            if not text.rstrip().endswith(";"):
+                displays.show_value(value)
         # After an interrupt, the supervisor does not wait for long.
-        if not interrupted:
-            self._report_figures(value)
+        if not interrupted and (figures := sys.modules.get(displays.FIGURES)):
+            figures.gallery.capture_the_rest()
         if request["one_shot"]:
             shutdown.run_exit_handlers()
             shutdown.finish_objects()
-
-    def _report_figures(self, value: object) -> None:
-        # These modules are loaded only once matplotlib is.
-        if figures := sys.modules.get(_FIGURES):
-            figures.gallery.report(self._emit, value)
-        if fonts := sys.modules.get(_FONTS):
-            fonts.report_missing_glyphs(self._emit)
 
 
 def _exit_forked_process(exit_code: int, error: errors.Error | None) -> NoReturn:

@@ -25,6 +25,10 @@ _CAUSED = "\nThe above exception was the direct cause of the following exception
 _DURING = "\nDuring handling of the above exception, another exception occurred:\n\n"
 
 
+class UsageError(Exception):
+    """A notebook command that cannot be carried out. The name is IPython's."""
+
+
 def outcome(exception: BaseException) -> tuple[int, Error | None]:
     """Gives the exit code that a script would have, and the error unless that code is 0."""
     try:

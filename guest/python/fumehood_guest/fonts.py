@@ -5,12 +5,9 @@ import importlib
 import logging
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .text import valid
-
-if TYPE_CHECKING:
-    from .cell import Emit
+from .outlet import outlet
 
 # Where the template's finish.py leaves the font list.
 _CACHE = os.path.join(sys.prefix, "share", "matplotlib")
@@ -42,7 +39,7 @@ def install(matplotlib: Any) -> None:
             break
 
 
-def report_missing_glyphs(emit: "Emit") -> None:
+def report_missing_glyphs() -> None:
     if not _missing:
         return
     codes = sorted(_missing)
@@ -54,7 +51,7 @@ def report_missing_glyphs(emit: "Emit") -> None:
         f"The chart's fonts have no glyph for {listed}, so it shows placeholders. "
         "Use other characters, or load a font that has them."
     )
-    emit("warning", {"code": "missing_glyph", "message": valid(message)})
+    outlet.warn("missing_glyph", message)
 
 
 def _load_font_manager(matplotlib: Any) -> Any:

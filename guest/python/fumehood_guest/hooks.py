@@ -10,6 +10,7 @@ from typing import Any
 
 # The guest module whose `install()` runs once each library module has loaded.
 _ADAPTERS = {
+    "IPython.core.display_functions": "ipython",
     "inspect": "history",
     "matplotlib": "fonts",
     "matplotlib.figure": "saving",

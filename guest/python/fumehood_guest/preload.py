@@ -39,6 +39,8 @@ figure, axes = plt.subplots()
 axes.bar(["North", "South", "East"], [3.5, -1, 2])
 axes.set(title="Revenue", xlabel="Region", ylabel="Total")
 figure.savefig(io.BytesIO(), format="png")
+from fumehood_guest import charts
+charts.describe(figure)
 plt.close(figure)
 """
 

@@ -5,11 +5,13 @@ import struct
 import zlib
 from typing import Any
 
+import matplotlib
 import numpy
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 _EDGE_PIXELS = 2
 _COMPRESSION_LEVEL = 1
+_METRES_PER_INCH = 0.0254
 
 
 def render(figure: Any) -> bytes:
@@ -23,6 +25,20 @@ def render(figure: Any) -> bytes:
     options = {"compress_level": _COMPRESSION_LEVEL}
     figure.savefig(buffer, format="png", dpi="figure", bbox_inches="tight", pil_kwargs=options)
     return buffer.getvalue()
+
+
+def save(canvas: Any, target: Any) -> None:
+    """Writes the pixels and metadata that matplotlib's `print_png` would, in less time."""
+    FigureCanvasAgg.draw(canvas)  # type: ignore[no-untyped-call]
+    software = f"Software\0Matplotlib version{matplotlib.__version__}, https://matplotlib.org/"
+    density = int(canvas.figure.dpi / _METRES_PER_INCH + 0.5)
+    metadata = (b"tEXt", software.encode()), (b"pHYs", struct.pack(">IIB", density, density, 1))
+    image = _encode(numpy.asarray(canvas.buffer_rgba()), *metadata)
+    if hasattr(target, "write"):
+        target.write(image)
+    else:
+        with open(target, "wb") as file:
+            file.write(image)
 
 
 def _has_clear_edges(pixels: Any) -> bool:
@@ -44,13 +60,16 @@ def _labels_fit(figure: Any) -> bool:
     return all(figure.bbox.overlaps(box) for box in boxes)
 
 
-def _encode(pixels: Any) -> bytes:
+def _encode(pixels: Any, *metadata: tuple[bytes, bytes]) -> bytes:
     """Writes unfiltered rows: Pillow tries every filter on each, which flat colours do not need."""
     height, width, _ = pixels.shape
+    if not pixels.size:
+        raise ValueError("cannot write an empty image")
     rows = numpy.zeros((height, 1 + width * 4), numpy.uint8)
     rows[:, 1:] = pixels.reshape(height, -1)
     chunks = (
         (b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0)),  # 8-bit RGBA
+        *metadata,
         (b"IDAT", zlib.compress(rows.data, _COMPRESSION_LEVEL)),
         (b"IEND", b""),
     )

@@ -1,15 +1,18 @@
-"""Tells the gallery where the code saves its figures, with or without pyplot."""
+"""Tells the gallery what the code draws, shows and saves, with or without pyplot."""
 
 import os
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from . import charts, rendering
 from .figures import gallery
 from .hooks import replaces
 
 
-def install(_figure_module: Any) -> None:
+def install(figure_module: Any) -> None:
     @replaces(FigureCanvasBase, "print_figure")
     def print_figure(original: Any, canvas: Any, filename: Any, *args: Any, **kwargs: Any) -> Any:
         path = _destination(filename, None if kwargs.get("format") else canvas)
@@ -19,6 +22,23 @@ def install(_figure_module: Any) -> None:
         if path is not None:
             gallery.note_saved(canvas.figure, path)
         return result
+
+    @replaces(FigureCanvasAgg, "print_png")
+    def print_png(original: Any, canvas: Any, target: Any, **options: Any) -> None:
+        if any(options.values()):
+            original(canvas, target, **options)
+        else:
+            rendering.save(canvas, target)
+
+    @replaces(figure_module.Figure, "show")
+    def show(_original: Any, figure: Any, *_args: Any, **_kwargs: Any) -> None:
+        gallery.show(figure)  # Also one that an earlier run closed.
+
+    @replaces(Axes, "bxp")
+    def draw_boxes(original: Any, axes: Any, bxpstats: Any, *args: Any, **kwargs: Any) -> Any:
+        artists = original(axes, bxpstats, *args, **kwargs)
+        charts.boxes.update(zip(artists["medians"], bxpstats, strict=False))
+        return artists
 
 
 def _destination(target: Any, canvas_choosing_format: Any) -> str | None:

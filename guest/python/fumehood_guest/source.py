@@ -1,6 +1,7 @@
 """Turns the text of a cell into code objects."""
 
 import ast
+import builtins
 import linecache
 from types import CodeType
 
@@ -35,7 +36,15 @@ def compile_cell(text: str, name: str, future_flags: int) -> Cell:
     """Compiles all of `text` before any of it runs, and lets tracebacks quote its lines."""
     lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
     linecache.cache[name] = (len(text), None, lines, name)
-    return _compile(text, name, _FLAGS | future_flags)
+    try:
+        return _compile(text, name, _FLAGS | future_flags)
+    except SyntaxError:
+        if "%" not in text and "!" not in text:
+            raise
+    from . import magic_syntax, magics
+
+    setattr(builtins, magic_syntax.NAME, magics)
+    return _compile(magic_syntax.rewrite(text), name, _FLAGS | future_flags)
 
 
 def _compile(text: str, name: str, flags: int) -> Cell:

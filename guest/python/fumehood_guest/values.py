@@ -21,11 +21,11 @@ class _FullError(Exception):
     """Nothing more fits."""
 
 
-def encode(value: object, max_bytes: int) -> tuple[str, bool]:
+def encode(value: object, max_bytes: int, max_depth: int = MAX_DEPTH) -> tuple[str, bool]:
     """Gives JSON text of at most `max_bytes`, and whether part of the value was left out."""
     recursion_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(recursion_limit, _STACK_ALLOWANCE))
-    writer = _Writer(max_bytes, conversions.Converter())
+    writer = _Writer(max_bytes, max_depth, conversions.Converter())
     try:
         writer.write(value)
     except _FullError:
@@ -38,11 +38,12 @@ def encode(value: object, max_bytes: int) -> tuple[str, bool]:
 class _Writer:
     """Visits only as much of a value as fits, and leaves valid JSON wherever it stops."""
 
-    def __init__(self, room: int, converter: conversions.Converter) -> None:
+    def __init__(self, room: int, max_depth: int, converter: conversions.Converter) -> None:
         self.parts: list[str] = []
         self.truncated = False
         self.converter = converter
         self._room = room
+        self._max_depth = max_depth
         self._ancestors: list[int] = []
 
     def write(self, value: object, prefix: str = "") -> None:
@@ -113,7 +114,7 @@ class _Writer:
             self._write_string(self.converter.describe(value), prefix)
 
     def _write_container(self, container: Items | Members, identity: int, prefix: str) -> None:
-        if len(self._ancestors) == MAX_DEPTH:
+        if len(self._ancestors) == self._max_depth:
             self.truncated = True
             self._write_string("<nested too deeply>", prefix)
             return
@@ -157,7 +158,7 @@ class _Writer:
         return valid(key)
 
     def _json_key(self, key: object) -> str:
-        writer = _Writer(_MAX_KEY_BYTES, self.converter)
+        writer = _Writer(_MAX_KEY_BYTES, self._max_depth, self.converter)
         writer._ancestors = self._ancestors
         try:
             writer.write(key)
