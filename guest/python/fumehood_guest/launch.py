@@ -20,6 +20,8 @@ _NODE_OPTIONS = (
     "--heap-growing-percent=30",
     # Threads count against the process limit.
     "--v8-pool-size=2",
+    # An interrupt unwinds a callback without the bookkeeping that these checks expect.
+    "--no-force-async-hooks-checks",
 )
 
 

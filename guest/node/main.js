@@ -1,0 +1,45 @@
+// The life of one confined Node: it answers the supervisor's frames until it is killed.
+"use strict";
+
+const { mkdirSync } = require("node:fs");
+const { Runner } = require("./runner.js");
+const { Frames } = require("./channel.js");
+const { installGlobals } = require("./globals.js");
+const { makeOutputSynchronous } = require("./output.js");
+const scope = require("./scope.js");
+
+const { Object, process } = globalThis;
+const CONTROL_FILE = 15;
+
+makeOutputSynchronous();
+const frames = new Frames(CONTROL_FILE, answer);
+const runner = new Runner(frames);
+installGlobals((value) => runner.display(value));
+scope.markBuiltIns();
+
+/**
+ * @param {string} kind
+ * @param {any} body
+ */
+function answer(kind, body) {
+  if (kind === "run") {
+    runner.run(body);
+  } else if (kind === "variables") {
+    frames.send("variables", { variables: scope.variables() });
+  } else if (kind === "rehearse") {
+    frames.send("rehearsed", {});
+  } else if (kind === "setup") {
+    Object.assign(process.env, body.env);
+    if (body.cwd) enter(body.cwd);
+  }
+}
+
+/** @param {string} directory */
+function enter(directory) {
+  try {
+    mkdirSync(directory, { recursive: true });
+    process.chdir(directory);
+  } catch (error) {
+    process.stderr.write(`fumehood: cannot enter ${directory}: ${error}\n`);
+  }
+}

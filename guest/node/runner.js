@@ -1,0 +1,176 @@
+// Runs one cell at a time, and reports the first way in which it ends.
+"use strict";
+
+const { executionAsyncId } = require("node:async_hooks");
+const { inspect } = require("node:util");
+const { Cell } = require("./cell.js");
+const { compile } = require("./compile.js");
+const errors = require("./errors.js");
+const interrupts = require("./interrupts.js");
+const { block } = require("./output.js");
+const { encode } = require("./values.js");
+
+const { Error, Math, Number, Object, process, setImmediate } = globalThis;
+const INTERRUPTED = 130;
+const UNSETTLED_AWAIT = 13;
+const FRAME_ALLOWANCE = 64;
+
+/** @typedef {import("./cell.js").Request} Request */
+
+class Runner {
+  #frames;
+  #count = 0;
+  #maxDisplayBytes = 0;
+  /** @type {Cell | undefined} */
+  #current;
+
+  /** @param {import("./channel.js").Frames} frames */
+  constructor(frames) {
+    this.#frames = frames;
+    process.on("uncaughtException", (thrown) => this.#uncaught(thrown));
+    process.on("unhandledRejection", (thrown) => {
+      if (process.listenerCount("unhandledRejection") === 1) this.#uncaught(thrown);
+    });
+    // As in Python, a file over its size limit is an error and not a crash.
+    process.on("SIGXFSZ", () => {});
+    process.exit = (code) => {
+      if (this.#current) this.#exit(this.#current, code ?? process.exitCode);
+      // From an exit handler, when the result is not sent yet.
+      if (this.#current?.request.one_shot) this.#report(this.#current);
+      return interrupts.unwind();
+    };
+  }
+
+  /** @param {Request} request */
+  run(request) {
+    const number = ++this.#count;
+    if (number === 1 && !request.one_shot) interrupts.listen((cell) => this.#interrupt(cell));
+    // A turn later, so that a SIGINT that came while idle is heard first.
+    setImmediate(() => this.#start(new Cell(request, number)));
+  }
+
+  /** @param {unknown} value */
+  display(value) {
+    if (!this.#current) return;
+    const room = this.#maxDisplayBytes - FRAME_ALLOWANCE;
+    const text = typeof value === "string" ? value : inspect(value, { depth: 4 });
+    const isData = typeof value === "object" && value !== null;
+    const share = isData ? Math.floor(room / 2) : room;
+    const json = isData ? encode(value, share) : undefined;
+    const data = json && !json.truncated ? `,"json":${json.text}` : "";
+    const body = `{"text":${encode(text, share).text}${data}}`;
+    interrupts.undisturbed(() => this.#frames.sendText("display", body));
+  }
+
+  /** @param {Cell} cell */
+  async #start(cell) {
+    this.#current = cell;
+    this.#maxDisplayBytes = cell.request.max_value_bytes;
+    interrupts.setRunningCell(cell.number);
+    if (cell.request.one_shot) this.#endWhenIdle(cell);
+    try {
+      const settled = await compile(cell.request, cell.filename)(cell.helpers());
+      cell.hasReturned = true;
+      if (settled !== undefined) cell.value = settled;
+      // A turn later, since only then does Node report rejections that nothing handles.
+      if (!cell.request.one_shot) setImmediate(() => this.#exit(cell, process.exitCode));
+    } catch (thrown) {
+      this.#end(cell, 1, cell.describe(thrown));
+    }
+  }
+
+  /**
+   * A script ends as under plain Node: when nothing is pending.
+   *
+   * @param {Cell} cell
+   */
+  #endWhenIdle(cell) {
+    this.#frames.release();
+    process.once("exit", () => {
+      if (cell.hasReturned) return this.#exit(cell, process.exitCode);
+      const message = "The code awaits a promise that nothing is left to settle.";
+      this.#end(cell, UNSETTLED_AWAIT, cell.describe(new Error(message)));
+    });
+  }
+
+  /** @param {unknown} thrown */
+  #uncaught(thrown) {
+    if (process.listenerCount("uncaughtException") > 1) return; // The code has its own handler.
+    const cell = this.#current;
+    const asyncId = executionAsyncId();
+    if (cell && !cell.ending) {
+      const isLeftover = asyncId > 1 && asyncId < cell.asyncId;
+      if (cell.request.one_shot || !(isLeftover || errors.isFromEarlierCell(thrown, cell))) {
+        return this.#end(cell, 1, cell.describe(thrown));
+      }
+    }
+    const { traceback } = errors.describe(thrown, { filename: "", code: "" });
+    process.stderr.write(`Uncaught in the background: ${traceback}`);
+  }
+
+  /** @param {number} number */
+  #interrupt(number) {
+    const cell = this.#current;
+    if (cell?.number !== number) return;
+    interrupts.cancelTimersSince(cell.asyncId);
+    const error = Object.assign(new Error("The code was interrupted."), { name: "Interrupted" });
+    cell.ending = { code: INTERRUPTED, error: cell.describe(error) };
+    this.#report(cell);
+  }
+
+  /**
+   * @param {Cell} cell
+   * @param {unknown} code
+   */
+  #exit(cell, code) {
+    if (cell.ending) return;
+    const status = Number(code ?? 0) & 0xff;
+    const error = Object.assign(new Error(`The code exited with status ${status}`), {
+      name: "SystemExit",
+    });
+    this.#end(cell, status, status ? cell.describe(error) : null);
+  }
+
+  /**
+   * @param {Cell} cell
+   * @param {number} code
+   * @param {import("./errors.js").Failure | null} error
+   */
+  #end(cell, code, error) {
+    if (cell.ending) return;
+    cell.ending = { code, error };
+    if (cell.request.one_shot) runExitHandlers(code);
+    this.#report(cell);
+  }
+
+  /** @param {Cell} cell */
+  #report({ value, ending, request, restoreVariables }) {
+    const hasValue = !ending?.error && value !== undefined && value !== null;
+    const encoded = hasValue ? encode(value, request.max_value_bytes) : undefined;
+    interrupts.undisturbed(() => {
+      restoreVariables();
+      process.exitCode = undefined;
+      this.#current = undefined;
+      interrupts.setRunningCell(0);
+      this.#frames.send("done", {
+        value: encoded?.text ?? null,
+        value_truncated: encoded?.truncated ?? false,
+        exit_code: ending?.code,
+        error: ending?.error,
+      });
+    });
+    // The supervisor ends the sandbox. Until then, nothing more of the script may run.
+    while (request.one_shot) block(Number.POSITIVE_INFINITY);
+  }
+}
+
+/** @param {number} code */
+function runExitHandlers(code) {
+  try {
+    process.emit("exit", code);
+  } catch (thrown) {
+    process.stderr.write(`Exception ignored at exit: ${inspect(thrown)}\n`);
+  }
+}
+
+module.exports = { Runner };

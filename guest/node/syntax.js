@@ -1,0 +1,45 @@
+// Reads a cell, which may mix what scripts and modules allow.
+"use strict";
+
+/** @type {typeof import("acorn")} */
+// @ts-expect-error: Node's own copy, which `--expose-internals` makes reachable.
+const acorn = require("internal/deps/acorn/acorn/dist/acorn");
+
+/** @param {string} code */
+function parse(code) {
+  return acorn.parse(code, {
+    ecmaVersion: "latest",
+    allowAwaitOutsideFunction: true,
+    allowImportExportEverywhere: true,
+    allowReturnOutsideFunction: true,
+    locations: true,
+    preserveParens: true,
+  });
+}
+
+/**
+ * @param {import("acorn").AnyNode | null} node
+ * @returns {string[]}
+ */
+function declaredBy(node) {
+  switch (node?.type) {
+    case "VariableDeclaration":
+      return node.declarations.flatMap((declarator) => declaredBy(declarator.id));
+    case "ObjectPattern":
+      return node.properties.flatMap(declaredBy);
+    case "ArrayPattern":
+      return node.elements.flatMap(declaredBy);
+    case "Property":
+      return declaredBy(node.value);
+    case "AssignmentPattern":
+      return declaredBy(node.left);
+    case "RestElement":
+      return declaredBy(node.argument);
+    case "Identifier":
+      return [node.name];
+    default:
+      return [];
+  }
+}
+
+module.exports = { declaredBy, parse };
