@@ -29,6 +29,14 @@ pub(crate) fn waiting() -> Progress {
     }
 }
 
+pub(crate) fn adding_typescript() -> Progress {
+    Progress {
+        step: STEPS,
+        steps: STEPS,
+        message: "Adding the TypeScript compiler".into(),
+    }
+}
+
 pub(crate) struct Build<'a> {
     pub settings: &'a Templates,
     pub recipe: &'a Recipe<'a>,

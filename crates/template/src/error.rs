@@ -37,6 +37,12 @@ pub enum Error {
     )]
     BadWheelDir { path: PathBuf, cause: io::Error },
 
+    #[error(
+        "TypeScript needs a compiler, and npm is not on PATH to fetch it\n\
+         Install Node 20 or later with npm, then run `fumehood template build`."
+    )]
+    NoNpm,
+
     #[error("cannot {action}:\n{output}\n{fix}")]
     Step {
         action: &'static str,

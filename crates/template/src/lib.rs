@@ -13,6 +13,7 @@ mod manifest;
 mod pip;
 mod recipe;
 mod runner;
+mod typescript;
 mod uv;
 
 use std::collections::BTreeMap;
@@ -53,13 +54,19 @@ pub struct Progress {
 #[derive(Clone, Debug)]
 pub struct Template {
     pub name: String,
-    /// Holds `venv/`, and is mounted at [`MOUNT_POINT`].
+    /// Holds `venv/` and perhaps `node/`, and is mounted at [`MOUNT_POINT`].
     pub dir: PathBuf,
     /// The canonical prefix of the base interpreter, which `venv/bin/python` links into.
     pub python_prefix: PathBuf,
     pub python_version: String,
     /// Installed versions, by normalised package name.
     pub packages: BTreeMap<String, String>,
+}
+
+impl Template {
+    pub fn has_typescript(&self) -> bool {
+        typescript::is_installed(&self.dir)
+    }
 }
 
 impl Templates {
@@ -70,7 +77,8 @@ impl Templates {
         self.find(&Recipe::DEFAULT)
     }
 
-    /// Returns the default template, building it first if need be.
+    /// Returns the default template, building it first if need be. Where there is npm, it tries
+    /// once to add TypeScript, and does without if that fails.
     ///
     /// Setting `cancel` ends the build with [`Error::Cancelled`] and removes its files.
     pub fn ensure_default(
@@ -78,7 +86,36 @@ impl Templates {
         progress: &dyn Fn(Progress),
         cancel: &AtomicBool,
     ) -> Result<Template, Error> {
-        self.ensure(&Recipe::DEFAULT, progress, cancel)
+        let template = self.ensure(&Recipe::DEFAULT, progress, cancel)?;
+        if typescript::is_worth_trying(&template.dir)
+            && let Err(Error::Cancelled) = self.add_typescript(&template, progress, cancel)
+        {
+            return Err(Error::Cancelled);
+        }
+        Ok(template)
+    }
+
+    /// Adds the TypeScript compiler if it is missing, even if an earlier attempt failed. Running
+    /// sandboxes see it at once. After an error the template still runs every other language.
+    pub fn add_typescript(
+        &self,
+        template: &Template,
+        progress: &dyn Fn(Progress),
+        cancel: &AtomicBool,
+    ) -> Result<(), Error> {
+        if template.has_typescript() {
+            return Ok(());
+        }
+        let cache = Cache::new(&self.cache_dir)?;
+        let lock = cache.lock(cancel, || progress(build::waiting()))?;
+        if template.has_typescript() {
+            return Ok(());
+        }
+        progress(build::adding_typescript());
+        let staging = cache.staging(&lock)?;
+        let runner = Runner::new(cancel).holding(&lock);
+        let offline = self.wheel_dir.is_some();
+        typescript::install(&template.dir, staging.path(), offline, runner)
     }
 
     fn find(&self, recipe: &Recipe) -> Result<Option<Template>, Error> {
