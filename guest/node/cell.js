@@ -1,7 +1,7 @@
 // One run's state, and the helpers that its rewritten code calls.
 "use strict";
 
-const { AsyncResource } = require("node:async_hooks");
+const { AsyncResource, executionAsyncId } = require("node:async_hooks");
 const { types } = require("node:util");
 const errors = require("./errors.js");
 const { importNames, lendVariables } = require("./globals.js");
@@ -71,6 +71,18 @@ class Cell {
         throw thrown;
       },
     );
+  }
+
+  /**
+   * Whether the callback that is running, or what it threw, belongs to an earlier cell.
+   *
+   * @param {unknown} [thrown]
+   */
+  isLeftover(thrown) {
+    if (this.request.one_shot) return false;
+    const running = executionAsyncId();
+    const isOlder = running > 1 && running < this.asyncId;
+    return isOlder || errors.isFromEarlierCell(thrown, this);
   }
 
   /** @param {unknown} thrown */

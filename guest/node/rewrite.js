@@ -101,8 +101,13 @@ class Rewriter {
       this.#replace(node.end, node.end, ";");
     } else if (isLexical && node.kind === "const") {
       this.#replace(node.start, node.start, ";{");
-      this.#visit(node, null, false);
-      this.#replace(node.end, node.end, `;${CELL}.constants({${declaredBy(node)}})}`);
+      for (const declarator of node.declarations) {
+        this.#visit(declarator, node, false);
+        // One by one, since the next initialiser may call a function that needs this one.
+        const publish = `, {} = [${CELL}.constants({${declaredBy(declarator.id)}})]`;
+        this.#replace(declarator.end, declarator.end, publish);
+      }
+      this.#replace(node.end, node.end, "}");
     } else if (isLexical && node.kind === "let") {
       this.#replace(node.start, node.start, `;${declare(declaredBy(node))}`);
       this.#assignInstead(node, true);

@@ -1,7 +1,6 @@
 // Runs one cell at a time, and reports the first way in which it ends.
 "use strict";
 
-const { executionAsyncId } = require("node:async_hooks");
 const { inspect } = require("node:util");
 const { Cell } = require("./cell.js");
 const { compile } = require("./compile.js");
@@ -33,20 +32,15 @@ class Runner {
     });
     // As in Python, a file over its size limit is an error and not a crash.
     process.on("SIGXFSZ", () => {});
-    process.exit = (code) => {
-      if (this.#current) this.#exit(this.#current, code ?? process.exitCode);
-      // From an exit handler, when the result is not sent yet.
-      if (this.#current?.request.one_shot) this.#report(this.#current);
-      return interrupts.unwind();
-    };
+    process.exit = (code) => this.#exitNow(code ?? process.exitCode);
   }
 
   /** @param {Request} request */
   run(request) {
-    const number = ++this.#count;
-    if (number === 1 && !request.one_shot) interrupts.listen((cell) => this.#interrupt(cell));
+    if (this.#count === 0 && !request.one_shot) interrupts.listen((id) => this.#interrupt(id));
+    const cell = new Cell(request, ++this.#count);
     // A turn later, so that a SIGINT that came while idle is heard first.
-    setImmediate(() => this.#start(new Cell(request, number)));
+    setImmediate(() => this.#start(cell));
   }
 
   /** @param {unknown} value */
@@ -97,15 +91,26 @@ class Runner {
   #uncaught(thrown) {
     if (process.listenerCount("uncaughtException") > 1) return; // The code has its own handler.
     const cell = this.#current;
-    const asyncId = executionAsyncId();
-    if (cell && !cell.ending) {
-      const isLeftover = asyncId > 1 && asyncId < cell.asyncId;
-      if (cell.request.one_shot || !(isLeftover || errors.isFromEarlierCell(thrown, cell))) {
-        return this.#end(cell, 1, cell.describe(thrown));
-      }
+    if (cell && !cell.ending && !cell.isLeftover(thrown)) {
+      return this.#end(cell, 1, cell.describe(thrown));
     }
     const { traceback } = errors.describe(thrown, { filename: "", code: "" });
     process.stderr.write(`Uncaught in the background: ${traceback}`);
+  }
+
+  /**
+   * @param {unknown} code
+   * @returns {never}
+   */
+  #exitNow(code) {
+    const cell = this.#current;
+    if (cell && !cell.isLeftover()) {
+      interrupts.cancelTimersSince(cell.asyncId);
+      // An exit handler may exit too, before the result is sent.
+      if (cell.ending) this.#report(cell);
+      else this.#exit(cell, code);
+    }
+    return interrupts.unwind();
   }
 
   /** @param {number} number */
