@@ -46,7 +46,7 @@ def _is_plot(axes: Any) -> bool:
 
 
 def _bare(kind: str, title: str | None) -> Chart:
-    empty = {"x_axis": None, "y_axis": None, "series": [], "truncated": False}
+    empty: Chart = {"x_axis": None, "y_axis": None, "series": [], "truncated": False}
     return {"kind": kind, "title": title} | empty
 
 
@@ -126,7 +126,7 @@ class _Plot:
         axes = self._axes
         bars = [each for each in axes.containers if isinstance(each, BarContainer) and len(each)]
         clouds = [each for each in axes.collections if isinstance(each, PathCollection)]
-        clouds = [cloud for cloud in clouds if len(cloud.get_offsets())]
+        clouds = [cloud for cloud in clouds if numpy.size(cloud.get_offsets())]
         readers = [
             *((self._bars, each) for each in bars),
             *((self._cloud, each) for each in clouds),
@@ -159,7 +159,7 @@ class _Plot:
             for bar in self._sample(container)
         ]
         colour = container[0].get_facecolor()
-        series = {
+        series: Chart = {
             "kind": "bar",
             "label": _own_label(container) or self._name(container[0], colour),
             "points": [[base.category(at + width / 2), number(size)] for at, width, size in spans],

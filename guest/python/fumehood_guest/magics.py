@@ -76,7 +76,8 @@ def capture(command: str) -> Lines:
 def line(name: str, arguments: str) -> object:
     caller = sys._getframe(1)
     if name == "timeit":
-        return _timeit(arguments, None, caller)
+        _timeit(arguments, None, caller)
+        return None
     arguments = _expand(arguments, caller)
     if name in ("pip", "conda", *_COMMANDS):
         _shell(f"{name} {arguments}")
@@ -87,17 +88,16 @@ def line(name: str, arguments: str) -> object:
     return None
 
 
-def cell(name: str, arguments: str, body: str) -> object:
+def cell(name: str, arguments: str, body: str) -> None:
     caller = sys._getframe(1)
     if name == "timeit":
-        return _timeit(arguments, body, caller)
-    if name == "writefile":
+        _timeit(arguments, body, caller)
+    elif name == "writefile":
         _write_file(_split(_expand(arguments, caller)), body)
     elif name in ("bash", "sh"):
         _bash([word for word in _split(_expand(arguments, caller)) if word != "-s"], body)
     else:
         raise UsageError(f"%%{name} is not available. Use plain Python, or one of {_SUPPORTED}")
-    return None
 
 
 def misplaced(name: str) -> None:

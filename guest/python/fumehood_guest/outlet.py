@@ -28,7 +28,7 @@ class Outlet:
         self._emit: Emit | None = None
         self._max_bytes = 0
         self._pid = 0
-        self._lock = _thread.RLock()  # type: ignore[attr-defined]
+        self._lock = _thread.RLock()
 
     def open(self, emit: Emit, code: str, max_bytes: int) -> None:
         self.code, self._emit, self._pid = code, emit, os.getpid()

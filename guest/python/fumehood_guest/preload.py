@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 
-from . import environment, errors, hooks, shutdown, source, values
+from . import environment, errors, heap, hooks, shutdown, source, values
 from .cell import Interpreter
 
 _VALUE_BYTES = 1 << 20
@@ -29,6 +29,8 @@ totals.idxmax(), totals.round(2).to_dict()
 _WIDER_TABLE_JOB = """
 table["date"] = pd.to_datetime(table["date"])
 summary = table.groupby("region").agg({"units": "mean", "revenue": "sum"}).reset_index()
+from fumehood_guest import tables
+tables.describe(summary), tables.describe(totals)
 str(table.describe()), str(totals), summary.to_csv(), summary.to_dict("records"), summary
 """
 
@@ -69,6 +71,7 @@ def preload(modules: list[str]) -> None:
     if font_manager := sys.modules.get("matplotlib.font_manager"):
         font_manager._get_font.cache_clear()  # Open fonts would share a file offset.
     gc.collect()
+    heap.fill_gaps()
 
 
 def after_fork() -> None:

@@ -34,13 +34,16 @@ class Standby:
         """Returns a report at once in the interpreter, and None in a standby that has woken."""
         self._previous, self._current = self._current, None
         try:
-            threads.pause_pools()
+            has_threads = threads.any_others()
+            if has_threads:
+                threads.pause_pools()
             _release_free_memory()
             self._current = self._fork_twice()
             if self._current is None:
                 self._previous = None
                 return None
-            return {"pid": self._current, "lost_threads": threads.count_lost(), "reason": None}
+            lost = threads.count_lost() if has_threads else 0
+            return {"pid": self._current, "lost_threads": lost, "reason": None}
         except (OSError, MemoryError) as error:
             reason = f"the interpreter could not be copied: {str(error) or 'out of memory'}"
             return {"pid": None, "lost_threads": 0, "reason": reason}
@@ -56,6 +59,7 @@ class Standby:
         """The process in between exits, so that the code's `os.wait()` never sees the standby."""
         interpreter = os.getpid()
         files = descriptors.Snapshot(self._control_file)
+        earlier = processes.list_ids()
         reader, writer = os.pipe()
         try:
             between = _fork_preserving_state()
@@ -64,7 +68,8 @@ class Standby:
             os.close(writer)
             raise
         if between == 0:
-            self._stand_by(interpreter, files, reader, writer)
+            self._leave_standby_behind(files, reader, writer)
+            self._sleep_until_needed(interpreter, files, earlier)
             return None
         os.close(writer)
         try:
@@ -77,22 +82,24 @@ class Standby:
             raise OSError(answer.decode(errors="replace") or "the copy was killed")
         return int(answer)
 
-    def _stand_by(
-        self, interpreter: int, files: descriptors.Snapshot, reader: int, writer: int
-    ) -> None:
+    def _leave_standby_behind(self, files: descriptors.Snapshot, reader: int, writer: int) -> None:
+        """Returns only in the second fork."""
         try:
             os.close(reader)
             _prctl(_PR_GET_NAME, self._name)
             _prctl(_PR_SET_NAME, _NAME)
             files.let_go()
-            earlier = processes.list_ids()
             if pid := _fork():
                 os.setpgid(pid, pid)
                 _exit_with(writer, str(pid))
+            os.close(writer)
         except BaseException as error:
             _exit_with(writer, str(error))
+
+    def _sleep_until_needed(
+        self, interpreter: int, files: descriptors.Snapshot, earlier: set[int]
+    ) -> None:
         try:
-            os.close(writer)
             signals.wait_for(signal.SIGUSR1)
             while processes.is_alive(interpreter):  # The code sent it, not the supervisor.
                 signals.wait_for(signal.SIGUSR1)

@@ -21,12 +21,15 @@ _ARROW_POOL_SIZE = "_ZN5arrow8internal10ThreadPool17GetActualCapacityEv"
 _EXITING = 0x4  # PF_EXITING: a joined thread stays listed for a moment.
 
 
+def any_others() -> bool:
+    return bool(_others())
+
+
 def pause_pools() -> None:
     """OpenMP would wait for its lost threads. OpenBLAS and Arrow handle a fork themselves."""
-    if _others():
-        for library in _loaded(_OPENMP, len(sys.modules)):
-            if pause := getattr(library, "omp_pause_resource_all", None):
-                pause(_OMP_PAUSE_SOFT)
+    for library in _loaded(_OPENMP, len(sys.modules)):
+        if pause := getattr(library, "omp_pause_resource_all", None):
+            pause(_OMP_PAUSE_SOFT)
 
 
 def count_python() -> int:
