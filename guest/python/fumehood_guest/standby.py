@@ -1,15 +1,15 @@
 """Keeps a sleeping fork of the interpreter, which takes over if the interpreter dies."""
 
-import contextlib
 import ctypes
 import os
 import select
 import signal
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import Any
 
 from . import descriptors, processes, signals, threads
+from .detach import Detacher
 
 _NAME = b"standby"
 _PR_SET_NAME = 15
@@ -26,6 +26,7 @@ class Standby:
 
     def __init__(self, control_file: int) -> None:
         self._control_file = control_file
+        self._detacher = Detacher(_fork_preserving_state)
         self._name = ctypes.create_string_buffer(16)
         self._current: int | None = None
         self._previous: int | None = None
@@ -38,7 +39,7 @@ class Standby:
             if has_threads:
                 threads.pause_pools()
             _release_free_memory()
-            self._current = self._fork_twice()
+            self._current = self._fork_detached()
             if self._current is None:
                 self._previous = None
                 return None
@@ -55,46 +56,35 @@ class Standby:
             processes.kill(self._previous)
         self._previous = None
 
-    def _fork_twice(self) -> int | None:
-        """The process in between exits, so that the code's `os.wait()` never sees the standby."""
+    def _fork_detached(self) -> int | None:
+        """The standby is no child of ours, so the code's `os.wait()` never sees it."""
         interpreter = os.getpid()
         files = descriptors.Snapshot(self._control_file)
         earlier = processes.list_ids()
         reader, writer = os.pipe()
         try:
-            between = _fork_preserving_state()
-        except BaseException:
-            os.close(reader)
-            os.close(writer)
-            raise
-        if between == 0:
-            self._leave_standby_behind(files, reader, writer)
-            self._sleep_until_needed(interpreter, files, earlier)
-            return None
-        os.close(writer)
-        try:
-            answer = os.read(reader, 256)
+            try:
+                pid = self._detacher.fork()
+                if pid == 0:
+                    self._get_ready(files, writer)
+            finally:
+                os.close(writer)
+            if pid and not os.read(reader, 1):
+                raise OSError("the copy ended before it was ready")
         finally:
             os.close(reader)
-            with contextlib.suppress(ChildProcessError):  # The code may ignore SIGCHLD.
-                os.waitpid(between, 0)
-        if not answer.isdigit():
-            raise OSError(answer.decode(errors="replace") or "the copy was killed")
-        return int(answer)
+        if pid == 0:
+            self._sleep_until_needed(interpreter, files, earlier)
+        return pid or None
 
-    def _leave_standby_behind(self, files: descriptors.Snapshot, reader: int, writer: int) -> None:
-        """Returns only in the second fork."""
+    def _get_ready(self, files: descriptors.Snapshot, writer: int) -> None:
         try:
-            os.close(reader)
             _prctl(_PR_GET_NAME, self._name)
             _prctl(_PR_SET_NAME, _NAME)
             files.let_go()
-            if pid := _fork():
-                os.setpgid(pid, pid)
-                _exit_with(writer, str(pid))
-            os.close(writer)
-        except BaseException as error:
-            _exit_with(writer, str(error))
+            os.write(writer, b".")
+        except BaseException:
+            os._exit(1)
 
     def _sleep_until_needed(
         self, interpreter: int, files: descriptors.Snapshot, earlier: set[int]
@@ -143,10 +133,3 @@ def _release_free_memory() -> None:
 def _discard_unread(file: int) -> None:
     while select.select([file], [], [], 0)[0] and os.read(file, 1 << 16):
         pass
-
-
-def _exit_with(file: int, message: str) -> NoReturn:
-    try:
-        os.write(file, message.encode(errors="replace"))
-    finally:
-        os._exit(0)
