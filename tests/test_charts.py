@@ -51,7 +51,7 @@ def png_size(content):
         ("plt.show(); plt.show()", CAPTURED, CAPTURED),
         ("plt.gcf().show(); plt.close()", CAPTURED, CAPTURED),
         ("plt.close(); plt.figure()", [], []),
-        ("plt.savefig('a.png'); plt.cla()", ["a.png"], []),
+        ("plt.savefig('a.png'); plt.cla()", ["a.png"], ["a.png"]),
         ("plt.savefig('output/a'); plt.tight_layout(); plt.show()", ["a.png"], ["a.png"]),
         ("plt.show(); plt.title('Late'); plt.savefig('a.png')", ["a.png"], ["a.png"]),
         ("plt.show(); plt.savefig('output/figure_1.png')", CAPTURED, CAPTURED),
