@@ -31,9 +31,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 fn find_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> std::io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        if path.is_dir() {
+        if path.is_dir() && !path.ends_with("node_modules") {
             find_sources(&path, sources)?;
-        } else if path.extension().is_some_and(|extension| extension == "py") {
+        } else if path.extension().is_some_and(|extension| {
+            extension == "py" || extension == "js" || extension == "sh" || extension == "bash"
+        }) {
             sources.push(path);
         }
     }

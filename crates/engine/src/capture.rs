@@ -93,7 +93,7 @@ fn is_continuation(byte: u8) -> bool {
 }
 
 /// Drops a character whose last bytes are yet to come.
-fn without_partial_end(bytes: &[u8]) -> &[u8] {
+pub(crate) fn without_partial_end(bytes: &[u8]) -> &[u8] {
     let last_start = bytes
         .iter()
         .rposition(|byte| !is_continuation(*byte))

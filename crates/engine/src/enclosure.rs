@@ -3,13 +3,15 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use fumehood_jail::{Cell, CellSpec, Cgroup, Cgroups, Confinement};
+use fumehood_jail::{Cell, CellSpec, Cgroup, Cgroups, Confinement, Context};
 use fumehood_types::Limits;
 use parking_lot::Mutex;
 
 use crate::Error;
+use crate::error::blocking;
 use crate::inputs::StagedInputs;
 use crate::runtime::{LiveJail, Runtime};
+use crate::sandbox::WORKSPACE;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
@@ -33,6 +35,8 @@ pub(crate) struct Shape {
     pub processes: u32,
     pub open_files: u32,
     pub disk_bytes: u64,
+    /// The largest file that a process may write.
+    pub file_bytes: u64,
 }
 
 impl From<&Limits> for Shape {
@@ -42,8 +46,17 @@ impl From<&Limits> for Shape {
             processes: limits.processes,
             open_files: limits.open_files,
             disk_bytes: limits.disk_bytes(),
+            file_bytes: limits.disk_bytes(),
         }
     }
+}
+
+/// A host folder that appears as `/workspace/NAME`.
+#[derive(Clone, Debug)]
+pub struct Mount {
+    pub name: String,
+    pub source: std::path::PathBuf,
+    pub writable: bool,
 }
 
 /// The fields are released in this order.
@@ -51,18 +64,17 @@ pub(crate) struct Enclosure {
     pub cell: Cell,
     pub cgroup: Option<Cgroup>,
     pub inputs: Mutex<Option<StagedInputs>>,
+    /// The names in the workspace that are mounts.
+    pub mounted: Mutex<Vec<String>>,
+    shape: Shape,
     pub live: Arc<LiveJail>,
     pub runtime: Arc<Runtime>,
 }
 
 impl Enclosure {
     /// Blocks.
-    pub fn create(
-        runtime: &Arc<Runtime>,
-        live: Arc<LiveJail>,
-        shape: Shape,
-    ) -> Result<Self, Error> {
-        let host = &runtime.host;
+    pub fn create(runtime: &Arc<Runtime>, shape: Shape) -> Result<Self, Error> {
+        let (host, live) = (&runtime.host, runtime.jail()?);
         let cgroup = host
             .cgroups()
             .map(|cgroups| limited_cgroup(cgroups, shape))
@@ -75,14 +87,59 @@ impl Enclosure {
             cell,
             cgroup,
             inputs: Mutex::new(None),
+            mounted: Mutex::default(),
+            shape,
             live,
             runtime: Arc::clone(runtime),
         })
     }
 
-    pub fn confinement(&self, shape: Shape, file_bytes: u64) -> Confinement {
-        let uncounted_processes = self.cgroup.is_none().then_some(shape.processes);
-        Confinement::new(shape.open_files, file_bytes, uncounted_processes)
+    pub fn confinement(&self) -> Confinement {
+        let uncounted_processes = self.cgroup.is_none().then_some(self.shape.processes);
+        Confinement::new(
+            self.shape.open_files,
+            self.shape.file_bytes,
+            uncounted_processes,
+        )
+    }
+
+    /// Blocks.
+    pub fn attach(&self, mount: &Mount) -> Result<(), Error> {
+        let (files, target) = (self.cell.files(), format!("{WORKSPACE}/{}", mount.name));
+        // A resumed workspace may have the folder already, or a file or link of its name.
+        if files.open_folder(&target).is_err() {
+            let _ = files.remove_file(WORKSPACE, &mount.name);
+            files
+                .create_folder(WORKSPACE, &mount.name)
+                .context(format_args!("create {target}"))?;
+        }
+        self.mounted.lock().push(mount.name.clone());
+        Ok(self
+            .live
+            .jail
+            .attach(&self.cell, &mount.source, &target, mount.writable)?)
+    }
+
+    /// `None` where nothing counts them.
+    pub fn refused_forks(&self) -> Option<u64> {
+        self.cgroup.as_ref()?.refused_forks().ok()
+    }
+
+    pub fn out_of_memory_kills(&self) -> u64 {
+        self.cgroup
+            .as_ref()
+            .and_then(|cgroup| cgroup.out_of_memory_kills().ok())
+            .unwrap_or(0)
+    }
+
+    /// Waits, after a kill, until every process is gone.
+    pub async fn emptied(self: &Arc<Self>) -> Result<(), Error> {
+        let enclosure = Arc::clone(self);
+        blocking(move || {
+            enclosure.cell.wait_until_empty();
+            Ok(())
+        })
+        .await
     }
 }
 

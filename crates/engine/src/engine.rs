@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_template::Template;
-use fumehood_types::Limits;
+use fumehood_types::{Language, Limits};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -15,12 +15,14 @@ use crate::pool::{Pool, PoolKey};
 use crate::runtime::Runtime;
 use crate::tier::Tier;
 use crate::worker::Workers;
-use crate::{Error, Host, Sandbox, Worker};
+use crate::{Error, Host, Sandbox, Session, SessionSpec, Worker};
 
 const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
 
 pub struct EngineSettings {
     pub template: Template,
+    /// The canonical path of Node, if there is one.
+    pub node: Option<std::path::PathBuf>,
     /// Ready sandboxes for each tier in use.
     pub pool_size: usize,
     /// Whether to keep fork servers with libraries loaded. Not worth it for a single run.
@@ -46,6 +48,7 @@ impl Engine {
         let runtime = Arc::new(Runtime::new(
             host,
             settings.template,
+            settings.node,
             thread_count(limits.cpus, limits.processes),
         )?);
         let engine = Self {
@@ -69,13 +72,32 @@ impl Engine {
     }
 
     /// A fresh sandbox. `code` only picks which libraries it has loaded already.
-    pub async fn acquire(&self, code: &str, limits: &Limits) -> Result<Sandbox, Error> {
-        let tier = if self.preload {
-            Tier::for_code(code)
-        } else {
-            Tier::Bare
+    pub async fn acquire(
+        &self,
+        language: Language,
+        code: &str,
+        limits: &Limits,
+    ) -> Result<Sandbox, Error> {
+        self.check_language(language)?;
+        let tier = match language {
+            Language::Python if self.preload => Tier::for_code(code),
+            Language::Python => Tier::Bare,
+            other => Tier::for_context(other),
         };
         self.pool(tier, limits).take().await
+    }
+
+    pub fn check_language(&self, language: Language) -> Result<(), Error> {
+        if language.interpreter() == Language::Javascript && self.runtime.node.is_none() {
+            Err(Error::NoNode)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub async fn open_session(&self, spec: SessionSpec) -> Result<Session, Error> {
+        let runtime = Arc::clone(&self.runtime);
+        blocking(move || Session::open(&runtime, spec)).await
     }
 
     /// A fresh worker.

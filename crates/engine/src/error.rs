@@ -19,8 +19,34 @@ pub enum Error {
     },
     #[error("the input {0} was deleted, or expired, before the run started")]
     InputGone(String),
+    #[error(
+        "JavaScript and TypeScript need Node 20 or later, and this server has none. Install it, or set `node`"
+    )]
+    NoNode,
+    #[error("nothing in the session accepts connections on port {0}")]
+    PortClosed(u16),
+    #[error(
+        "the interpreter did not answer, and was stopped. The next run says what became of its variables"
+    )]
+    Unresponsive,
+    #[error("the process cannot take that: {0}")]
+    Command(&'static str),
+    #[error(
+        "no new process could start in the session ({0}). End some of its processes, or reset it"
+    )]
+    Crowded(fumehood_jail::Error),
     #[error("Fumehood is shutting down")]
     Stopping,
+}
+
+impl Error {
+    /// In a session that already runs, a fork fails because of what its code has done there.
+    pub(crate) fn in_session(self) -> Self {
+        match self {
+            Self::Jail(cause) => Self::Crowded(cause),
+            other => other,
+        }
+    }
 }
 
 /// Runs blocking work off the async threads.

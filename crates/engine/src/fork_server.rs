@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,7 @@ struct ForkRequest<'a> {
     #[serde(flatten)]
     confinement: &'a Confinement,
     landlock: bool,
+    stdin: bool,
 }
 
 impl ForkServer {
@@ -44,6 +46,7 @@ impl ForkServer {
         tier: Tier,
         policy: SyscallPolicy,
         threads: usize,
+        node: Option<&Path>,
     ) -> Result<Self, Error> {
         let start = "from fumehood_guest.forkserver import main; main()";
         let filter = hex::encode(cell_filter(policy)?.to_bytes());
@@ -53,7 +56,7 @@ impl ForkServer {
         let program = Program {
             path: format!("{MOUNT_POINT}/venv/bin/python"),
             arguments: arguments.map(str::to_owned).collect(),
-            environment: environment(threads),
+            environment: environment(threads, node),
             directory: format!("{GUEST_MOUNT}/python"),
         };
         // Read only if the start fails. It never blocks, so no amount of warnings stalls the server.
@@ -98,25 +101,34 @@ impl ForkServer {
         confinement: &Confinement,
         files: &ConfinementFiles,
         ends: [BorrowedFd<'_>; 4],
+        stdin: Option<BorrowedFd<'_>>,
     ) -> Result<(), Error> {
         let namespaces = cell.open_namespaces()?;
         let rest = namespaces
             .iter()
             .map(AsFd::as_fd)
             .chain(files.descriptors());
-        let descriptors: Vec<_> = ends.into_iter().chain(rest).collect();
+        let descriptors: Vec<_> = ends.into_iter().chain(rest).chain(stdin).collect();
         self.forks.fetch_add(1, Ordering::Relaxed);
         let request = ForkRequest {
             confinement,
             landlock: files.landlock.is_some(),
+            stdin: stdin.is_some(),
         };
         Ok(self.channel.send(&request, &descriptors)?)
     }
 }
 
 /// All that a sandbox's code finds in its environment, apart from what its run adds.
-fn environment(threads: usize) -> BTreeMap<String, String> {
-    let path = format!("{MOUNT_POINT}/venv/bin:/usr/bin:/bin");
+fn environment(threads: usize, node: Option<&Path>) -> BTreeMap<String, String> {
+    let node_folder = node
+        .and_then(Path::parent)
+        .filter(|folder| *folder != "/usr/bin")
+        .map(|folder| format!("{}:", folder.display()));
+    let path = format!(
+        "{MOUNT_POINT}/venv/bin:{}/usr/bin:/bin",
+        node_folder.unwrap_or_default()
+    );
     let threads = threads.to_string();
     let variables = [
         ("PATH", path.as_str()),

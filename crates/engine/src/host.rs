@@ -29,11 +29,14 @@ pub struct Enforcement {
     pub cgroups: Result<u8, String>,
     pub cpu_controller: bool,
     pub landlock_version: Option<i64>,
+    /// Whether the file system limits each workspace, rather than polling.
+    pub workspace_quotas: bool,
 }
 
 pub struct Host {
     instance: String,
-    pub(crate) data_dir: PathBuf,
+    pub data_dir: PathBuf,
+    pub(crate) has_folder_quotas: bool,
     pub(crate) identity: Identity,
     cgroups: Result<Cgroups, String>,
     scratch: ClaimedDir,
@@ -73,6 +76,7 @@ impl Host {
         let identity = Identity::choose(settings.uid_for_root);
         Ok(Self {
             instance,
+            has_folder_quotas: fumehood_jail::can_limit_folders(&data_dir),
             data_dir,
             identity,
             cgroups,
@@ -104,6 +108,7 @@ impl Host {
             cgroups: self.cgroups.as_ref().map(number).map_err(Clone::clone),
             cpu_controller: self.cgroups().is_some_and(Cgroups::can_limit_cpu_share),
             landlock_version: landlock_version(),
+            workspace_quotas: self.has_folder_quotas,
         }
     }
 

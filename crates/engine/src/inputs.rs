@@ -2,24 +2,23 @@
 //! mounted read-only on `input/`.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use fumehood_jail::Context;
 
 use crate::enclosure::Enclosure;
-use crate::error::blocking;
 use crate::host::ScratchFolder;
 use crate::reads::ReadWatch;
 use crate::sandbox::WORKSPACE;
-use crate::{Error, Sandbox};
+use crate::{Error, Mount};
 
 /// Where other products put uploads, and so where models look for them.
 const ALIAS_FOLDERS: [&str; 2] = ["data", "user_files"];
 
 pub struct InputFile {
-    /// Its name in `input/`: one path component, unique among the inputs.
+    /// Its name in `input/`: one path component. It replaces an earlier input of that name.
     pub name: String,
     /// Another such name that it answers to.
     pub alias: Option<String>,
@@ -28,61 +27,68 @@ pub struct InputFile {
 }
 
 pub(crate) struct StagedInputs {
-    names: Vec<String>,
-    watch: Option<ReadWatch>,
-    _folder: ScratchFolder,
+    folder: PathBuf,
+    is_empty: bool,
+    _owned: Option<ScratchFolder>,
 }
 
-impl Sandbox {
-    /// For each input in order, whether the code opened it; `None` where that is not known.
-    pub fn inputs_read(&self) -> Vec<Option<bool>> {
-        let mut staged = self.enclosure.inputs.lock();
-        let Some(StagedInputs { names, watch, .. }) = staged.as_mut() else {
-            return Vec::new();
-        };
-        watch.iter_mut().for_each(ReadWatch::catch_up);
-        names
-            .iter()
-            .map(|name| watch.as_ref()?.was_opened(name))
-            .collect()
+impl StagedInputs {
+    pub fn attach(
+        enclosure: &Enclosure,
+        folder: PathBuf,
+        owned: Option<ScratchFolder>,
+    ) -> Result<Self, Error> {
+        enclosure.attach(&Mount {
+            name: "input".to_owned(),
+            source: folder.clone(),
+            writable: false,
+        })?;
+        let is_empty = owned.is_some()
+            || fs::read_dir(&folder)
+                .context("list the inputs")?
+                .next()
+                .is_none();
+        Ok(Self {
+            folder,
+            is_empty,
+            _owned: owned,
+        })
     }
 
-    pub async fn attach_inputs(&self, files: Vec<InputFile>) -> Result<(), Error> {
-        if files.is_empty() {
-            return Ok(());
-        }
-        let enclosure = Arc::clone(&self.enclosure);
-        blocking(move || attach(&enclosure, &files)).await
-    }
-}
-
-fn attach(enclosure: &Enclosure, files: &[InputFile]) -> Result<(), Error> {
-    let folder = enclosure.runtime.host.scratch_folder("input")?;
-    for file in files {
-        match stage(file, folder.path()) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && !file.source.exists() => {
+    pub fn add(&mut self, enclosure: &Enclosure, files: &[InputFile]) -> Result<(), Error> {
+        for file in files {
+            if !file.source.exists() {
                 return Err(Error::InputGone(file.name.clone()));
             }
-            other => other.context(format_args!("stage the input {}", file.name))?,
+            self.is_empty = false;
+            stage(file, &self.folder).context(format_args!("stage the input {}", file.name))?;
         }
+        link_usual_places(enclosure, files);
+        Ok(())
     }
-    enclosure.live.jail.attach(
-        &enclosure.cell,
-        folder.path(),
-        &format!("{WORKSPACE}/input"),
-        false,
-    )?;
-    let names = files.iter().map(|file| file.name.clone()).collect();
-    *enclosure.inputs.lock() = Some(StagedInputs {
-        names,
-        watch: ReadWatch::start(folder.path()),
-        _folder: folder,
-    });
-    Ok(link_usual_places(enclosure, files).context("link the inputs into the workspace")?)
+}
+
+impl Enclosure {
+    pub fn watch_reads(&self) -> ReadWatch {
+        let inputs = self.inputs.lock();
+        ReadWatch::start(
+            inputs
+                .as_ref()
+                .filter(|inputs| !inputs.is_empty)
+                .map(|inputs| inputs.folder.as_path()),
+        )
+    }
 }
 
 fn stage(file: &InputFile, folder: &Path) -> std::io::Result<()> {
     let staged = folder.join(&file.name);
+    // Writing over an earlier link would change the upload behind it.
+    for name in std::iter::once(&file.name).chain(&file.alias) {
+        match fs::remove_file(folder.join(name)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
     if fs::hard_link(&file.source, &staged).is_err() {
         fs::copy(&file.source, &staged)?;
     }
@@ -94,24 +100,23 @@ fn stage(file: &InputFile, folder: &Path) -> std::io::Result<()> {
         .try_for_each(|alias| std::os::unix::fs::symlink(&file.name, folder.join(alias)))
 }
 
-fn link_usual_places(enclosure: &Enclosure, files: &[InputFile]) -> std::io::Result<()> {
+/// A name that the workspace already uses is left alone, and the input keeps its other paths.
+fn link_usual_places(enclosure: &Enclosure, files: &[InputFile]) {
     let cell = enclosure.cell.files();
-    // Real folders rather than links to `input/`, so that code can write its own files there.
-    ALIAS_FOLDERS
-        .iter()
-        .try_for_each(|folder| cell.create_folder(WORKSPACE, folder))?;
-    let places = ALIAS_FOLDERS.map(|folder| format!("{WORKSPACE}/{folder}"));
+    let mut places = vec![(WORKSPACE.to_owned(), "")];
+    for folder in ALIAS_FOLDERS
+        .into_iter()
+        .filter(|folder| !enclosure.mounted.lock().iter().any(|name| name == folder))
+    {
+        // Real folders rather than links to `input/`, so that code can write its own files there.
+        let _ = cell.create_folder(WORKSPACE, folder);
+        places.push((format!("{WORKSPACE}/{folder}"), "../"));
+    }
     for file in files {
-        let target = format!("{WORKSPACE}/input/{}", file.name);
         for name in std::iter::once(&file.name).chain(&file.alias) {
-            for place in places.iter().map(String::as_str).chain([WORKSPACE]) {
-                match cell.create_link(place, name, &target) {
-                    // An input called `output` keeps only its other paths.
-                    Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-                    other => other?,
-                }
+            for (place, way_up) in &places {
+                let _ = cell.create_link(place, name, &format!("{way_up}input/{}", file.name));
             }
         }
     }
-    Ok(())
 }

@@ -1,89 +1,145 @@
-//! The supervisor's ends of one interpreter process.
+//! The supervisor's ends of one process in a sandbox. Each starts as a confined Python fork, and
+//! may then become Node or a command.
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::Duration;
 
 use bytes::BytesMut;
-use fumehood_jail::{Cell, Channel, Confinement, ConfinementFiles, Context, Identity};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use fumehood_jail::{Channel, ConfinementFiles, Context};
 use rustix::pipe::{PipeFlags, pipe_with};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
 
 use crate::Error;
-use crate::fork_server::ForkServer;
-use crate::protocol::{self, Event, Malformed, Request};
+use crate::enclosure::Enclosure;
+use crate::process::{Process, watch};
+use crate::protocol::{self, Event, Malformed, Request, Standby};
+use crate::sandbox::WORKSPACE;
+use crate::streams::Streams;
+use crate::tier::Tier;
 
-/// The fork server may be busy with other forks when a child of its own ends.
-const STATUS_PATIENCE: Duration = Duration::from_secs(5);
+const WRITABLE: [&str; 3] = [WORKSPACE, "/tmp", "/dev/shm"];
+const MAX_SMALL_FRAME_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Interpreter {
     pub requests: OwnedWriteHalf,
     pub events: Events,
-    pub stdout: pipe::Receiver,
-    pub stderr: pipe::Receiver,
+    pub streams: Streams,
     pub process: Process,
 }
 
+pub(crate) enum Stdio {
+    /// Output goes to pipes. Input is this descriptor, or else empty.
+    Pipes { stdin: Option<OwnedFd> },
+    Terminal {
+        controller: OwnedFd,
+        device: OwnedFd,
+    },
+}
+
 impl Interpreter {
-    /// Blocks until the fork is in `cell`, and the kernel confirms that it is confined.
-    pub fn fork(
-        server: &ForkServer,
-        cell: &Cell,
-        confinement: &Confinement,
-        files: &ConfinementFiles,
-        identity: Identity,
-    ) -> Result<Self, Error> {
+    /// Blocks until the fork is in the enclosure, and the kernel confirms that it is confined.
+    pub fn fork(enclosure: &Enclosure, tier: Tier, stdio: Stdio) -> Result<Self, Error> {
+        let Enclosure { cell, runtime, .. } = enclosure;
+        let server = runtime.fork_server(&enclosure.live, tier)?;
         let (status, status_end) = Channel::pair()?;
         let (control, control_end) =
             std::os::unix::net::UnixStream::pair().context("create a socket pair")?;
-        // The sandbox must own its pipes to reopen them as /dev/stdout.
-        let pipe = || {
-            identity
-                .act(|| pipe_with(PipeFlags::CLOEXEC))
-                .context("create a pipe")
-        };
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
-        let ends = [status_end, control_end.into(), stdout_end, stderr_end];
-        server.fork(cell, confinement, files, ends.each_ref().map(AsFd::as_fd))?;
-        drop(ends);
+        let (streams, outputs, stdin) =
+            connect(enclosure, stdio).context("create the process's streams")?;
+        let files = ConfinementFiles::open(cell, enclosure.cgroup.as_ref(), &WRITABLE)?;
+        let ends = [
+            status_end.as_fd(),
+            control_end.as_fd(),
+            outputs[0].as_fd(),
+            outputs[1].as_fd(),
+        ];
+        server.fork(
+            cell,
+            &enclosure.confinement(),
+            &files,
+            ends,
+            stdin.as_ref().map(AsFd::as_fd),
+        )?;
+        drop((status_end, control_end, outputs, stdin));
         let (pid, [handle]) = status.receive_reply()?;
         cell.verify_confined(pid)?;
+        if tier == Tier::Node {
+            let path = runtime.node.as_deref().ok_or(Error::NoNode)?;
+            std::io::Write::write_all(&mut &control, &Request::Node { path }.encode())
+                .context("start Node")?;
+        }
 
         let register = || {
             control.set_nonblocking(true)?;
             let (socket, requests) = UnixStream::from_std(control)?.into_split();
+            let events = Events {
+                socket,
+                buffer: BytesMut::new(),
+                standby: None,
+            };
             std::io::Result::Ok(Self {
                 requests,
-                events: Events {
-                    socket,
-                    buffer: BytesMut::new(),
-                },
-                stdout: pipe::Receiver::from_owned_fd(stdout)?,
-                stderr: pipe::Receiver::from_owned_fd(stderr)?,
-                process: Process {
-                    handle: watch(handle)?,
-                    status,
-                },
+                events,
+                streams,
+                process: Process::new(pid, handle, status)?,
             })
         };
         Ok(register().context("watch the sandbox's process")?)
     }
 
+    /// Failure means that the process is gone, which whoever waits for it will see.
+    pub async fn send(&mut self, request: &Request<'_>) {
+        let _ = self.requests.write_all(&request.encode()).await;
+    }
+
     /// Has the interpreter take, while nobody waits, the page faults of a typical job.
     pub async fn rehearse(&mut self) -> bool {
-        self.requests
-            .write_all(&Request::Rehearse {}.encode())
-            .await
-            .is_ok()
-            && matches!(self.events.next(1024).await, Ok(Some(Event::Rehearsed {})))
+        self.send(&Request::Rehearse {}).await;
+        matches!(
+            self.events.next(MAX_SMALL_FRAME_BYTES).await,
+            Ok(Some(Event::Rehearsed {}))
+        )
     }
+}
+
+/// Our end of the output, then the process's stdout and stderr, and its stdin.
+fn connect(
+    enclosure: &Enclosure,
+    stdio: Stdio,
+) -> std::io::Result<(Streams, [OwnedFd; 2], Option<OwnedFd>)> {
+    match stdio {
+        Stdio::Pipes { stdin } => {
+            let ((stdout, stdout_end), (stderr, stderr_end)) =
+                (guest_pipe(enclosure)?, guest_pipe(enclosure)?);
+            let streams = Streams::new(
+                pipe::Receiver::from_owned_fd(stdout)?,
+                Some(pipe::Receiver::from_owned_fd(stderr)?),
+            );
+            Ok((streams, [stdout_end, stderr_end], stdin))
+        }
+        Stdio::Terminal { controller, device } => Ok((
+            Streams::new(watch(controller)?, None),
+            [device.try_clone()?, device.try_clone()?],
+            Some(device),
+        )),
+    }
+}
+
+/// The sandbox must own its pipes to reopen them, as in `/dev/stdout`.
+pub(crate) fn guest_pipe(enclosure: &Enclosure) -> std::io::Result<(OwnedFd, OwnedFd)> {
+    Ok(enclosure
+        .runtime
+        .host
+        .identity
+        .act(|| pipe_with(PipeFlags::CLOEXEC))?)
 }
 
 pub(crate) struct Events {
     socket: OwnedReadHalf,
     buffer: BytesMut,
+    /// The latest word of a standby. It comes when it is ready, between other frames.
+    pub standby: Option<Standby>,
 }
 
 impl Events {
@@ -92,56 +148,39 @@ impl Events {
         loop {
             // A flood of small frames must not keep other tasks off this thread.
             tokio::task::coop::consume_budget().await;
-            if let Some(event) = protocol::decode(&mut self.buffer, max_bytes)? {
-                return Ok(Some(event));
-            }
-            self.buffer.reserve(4096);
-            if !matches!(self.socket.read_buf(&mut self.buffer).await, Ok(1..)) {
-                return Ok(None);
+            match protocol::decode(&mut self.buffer, max_bytes)? {
+                Some(Event::Standby(standby)) => self.standby = Some(standby),
+                Some(event) => return Ok(Some(event)),
+                None => {
+                    self.buffer.reserve(4096);
+                    if !matches!(self.socket.read_buf(&mut self.buffer).await, Ok(1..)) {
+                        return Ok(None);
+                    }
+                }
             }
         }
     }
-}
 
-/// Tokio's one safe way to await any descriptor's readiness. Nothing is read through it.
-fn watch(file: OwnedFd) -> std::io::Result<pipe::Receiver> {
-    pipe::Receiver::from_owned_fd_unchecked(file)
-}
-
-pub(crate) struct Process {
-    handle: pipe::Receiver,
-    /// The process's parent says here how it ended.
-    status: Channel,
-}
-
-impl Process {
-    /// Running, and with a parent that will report its end.
-    pub fn is_healthy(&self) -> bool {
-        let mut watched = [
-            PollFd::new(&self.handle, PollFlags::IN),
-            PollFd::new(&self.status, PollFlags::IN),
+    /// After the interpreter's death: notes a standby that it announced, and drops all else.
+    pub fn discard_unread(&mut self) {
+        let socket = self.socket.as_ref();
+        let mut unread = vec![
+            0;
+            rustix::io::ioctl_fionread(socket)
+                .map_or(0, |count| usize::try_from(count).unwrap_or(0))
         ];
-        poll(&mut watched, Some(&Timespec::default())) == Ok(0)
+        let count = rustix::io::read(socket, &mut unread).unwrap_or(0);
+        self.buffer.extend_from_slice(&unread[..count]);
+        while let Ok(Some(event)) = protocol::decode(&mut self.buffer, MAX_SMALL_FRAME_BYTES) {
+            if let Event::Standby(standby) = event {
+                self.standby = Some(standby);
+            }
+        }
+        self.buffer = BytesMut::new();
     }
 
-    pub async fn ended(&self) {
-        let _ = self.handle.readable().await;
-    }
-
-    /// The exit code, or a signal's number negated. `None` if the parent died first.
-    pub async fn exit_status(&self) -> Option<i32> {
-        let status = self
-            .status
-            .as_fd()
-            .try_clone_to_owned()
-            .and_then(watch)
-            .ok()?;
-        let _ready = tokio::time::timeout(STATUS_PATIENCE, status.readable())
-            .await
-            .ok()?;
-        self.status
-            .receive_reply::<i32, 0>()
-            .ok()
-            .map(|(code, [])| code)
+    /// Gives back the room that a large frame took, since a session may now sleep for hours.
+    pub fn shrink(&mut self) {
+        self.buffer = BytesMut::from(&self.buffer[..]);
     }
 }

@@ -17,21 +17,34 @@ mod meter;
 mod outcome;
 mod outputs;
 mod pool;
+mod process;
 mod protocol;
 mod reads;
 mod rootfs;
 mod runtime;
 mod sandbox;
+mod session;
+mod streams;
 mod tier;
 mod worker;
+mod workspace;
 
+pub use enclosure::Mount;
 pub use engine::{Engine, EngineSettings};
 pub use error::Error;
 pub use execution::{Job, Output};
 pub use fumehood_jail::Channel as WorkerChannel;
+pub use fumehood_jail::EntryKind;
 pub use host::{Enforcement, Host, HostSettings};
 pub use inputs::InputFile;
 pub use outcome::{GuestDisplay, Outcome};
-pub use outputs::{OutputFile, Outputs};
+pub use outputs::{OutputFile, OutputReader, Outputs};
+pub use reads::Reads;
+pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
+pub use session::{
+    Chunk, Command, CommandEvent, CommandSpec, Context, Session, SessionSpec, TerminalSize,
+    remove_folder,
+};
 pub use worker::Worker;
+pub use workspace::{Change, ChangeKind, Draft, Stat, Watcher, Workspace};

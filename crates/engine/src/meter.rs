@@ -1,8 +1,8 @@
-//! Watches a running sandbox's CPU and memory, through its cgroup or else through `/proc`.
+//! Reads a sandbox's CPU and memory, through its cgroup or else through `/proc`.
 
 use std::time::{Duration, Instant};
 
-use fumehood_jail::Cgroup;
+use fumehood_jail::{Cgroup, Cgroups, Target};
 use fumehood_types::{LimitName, Limits, MIB, Usage};
 use rustix::process::Signal;
 
@@ -12,15 +12,61 @@ use crate::enclosure::Enclosure;
 /// How much CPU a sandbox may use ahead of its share, where polling enforces it.
 const BURST: Duration = Duration::from_millis(100);
 /// Room under the cgroup's hard limit for the kernel's own records of the sandbox.
-const KERNEL_ALLOWANCE: u64 = 16 * MIB;
+pub(crate) const KERNEL_ALLOWANCE: u64 = 16 * MIB;
 
+pub(crate) struct Reading {
+    /// Without a cgroup, the time of a child that nobody waited for drops out of this.
+    pub cpu_time: Duration,
+    /// Including files and caches.
+    pub charged_bytes: u64,
+    /// What counts against the memory limit. Exact only when it might pass the limit.
+    pub held_bytes: u64,
+}
+
+impl Reading {
+    pub fn take(enclosure: &Enclosure, limit: u64) -> Self {
+        let cell = &enclosure.cell;
+        let Some(cgroup) = &enclosure.cgroup else {
+            return tokio::task::block_in_place(|| {
+                let usage = cell.process_usage().unwrap_or_default();
+                let mut held_bytes = usage.resident_bytes;
+                if held_bytes > limit {
+                    held_bytes = cell.proportional_bytes().unwrap_or(held_bytes);
+                }
+                Self {
+                    cpu_time: usage.cpu_time,
+                    charged_bytes: held_bytes,
+                    held_bytes,
+                }
+            });
+        };
+        let charged_bytes = cgroup.charged_bytes().unwrap_or(0);
+        let mut held_bytes = charged_bytes;
+        if held_bytes > limit {
+            // Files may grow or shrink between the readings, so take their larger size.
+            let file_bytes = || cell.files().scratch_bytes().unwrap_or(0);
+            let (before, held, after) = (
+                file_bytes(),
+                cgroup.unreclaimable_bytes().unwrap_or(0),
+                file_bytes(),
+            );
+            held_bytes = held.saturating_sub(before.max(after));
+        }
+        Self {
+            cpu_time: cgroup.cpu_time().unwrap_or_default(),
+            charged_bytes,
+            held_bytes,
+        }
+    }
+}
+
+/// Holds the limits of a sandbox for one run.
 pub(crate) struct Meter<'a> {
     enclosure: &'a Enclosure,
     limits: &'a Limits,
     cpu_before: Duration,
     cpu_used: Duration,
     peak_bytes: u64,
-    /// Present when no cgroup limits the CPU share.
     throttle: Option<Throttle>,
 }
 
@@ -31,27 +77,25 @@ impl<'a> Meter<'a> {
             // So the kernel holds the sum, and `check` holds the memory limit within it.
             cgroup.limit_memory(limits.memory_bytes() + limits.disk_bytes() + KERNEL_ALLOWANCE)?;
         }
-        let has_cpu_controller = enclosure
-            .runtime
-            .host
-            .cgroups()
-            .is_some_and(fumehood_jail::Cgroups::can_limit_cpu_share);
-        let mut meter = Self {
+        let cpu_before = Reading::take(enclosure, u64::MAX).cpu_time;
+        Ok(Self {
             enclosure,
             limits,
-            cpu_before: Duration::ZERO,
+            cpu_before,
             cpu_used: Duration::ZERO,
             peak_bytes: 0,
-            throttle: (!has_cpu_controller).then(|| Throttle::new(limits.cpus)),
-        };
-        meter.sample();
-        meter.cpu_before = std::mem::take(&mut meter.cpu_used);
-        Ok(meter)
+            throttle: Throttle::where_needed(enclosure, limits),
+        })
     }
 
     /// The limit that the sandbox has passed, if any.
     pub fn check(&mut self) -> Option<LimitName> {
-        if self.sample() {
+        let reading = Reading::take(self.enclosure, self.limits.memory_bytes());
+        self.cpu_used = self
+            .cpu_used
+            .max(reading.cpu_time.saturating_sub(self.cpu_before));
+        self.peak_bytes = self.peak_bytes.max(reading.charged_bytes);
+        if reading.held_bytes > self.limits.memory_bytes() {
             return Some(LimitName::MemoryMib);
         }
         if let Some(signal) = self
@@ -59,64 +103,14 @@ impl<'a> Meter<'a> {
             .as_mut()
             .and_then(|throttle| throttle.update(self.cpu_used))
         {
-            // Failure means that the sandbox is gone, which the run notices by itself.
-            let _ = self.enclosure.cell.signal_all(signal);
+            self.enclosure.cell.signal(Target::All, signal);
         }
         (self.cpu_used > self.limits.cpu_time()).then_some(LimitName::CpuSeconds)
     }
 
-    /// Updates the counters, and returns whether memory is over its limit.
-    fn sample(&mut self) -> bool {
-        let (cpu_time, is_over) = match &self.enclosure.cgroup {
-            Some(cgroup) => (
-                cgroup.cpu_time().unwrap_or_default(),
-                self.is_cgroup_over(cgroup),
-            ),
-            None => tokio::task::block_in_place(|| self.poll_processes()),
-        };
-        // Without a cgroup, the time of a child that nobody waited for drops out of the sum.
-        self.cpu_used = self.cpu_used.max(cpu_time.saturating_sub(self.cpu_before));
-        is_over
-    }
-
-    fn is_cgroup_over(&mut self, cgroup: &Cgroup) -> bool {
-        let charged = cgroup.charged_bytes().unwrap_or(0);
-        self.peak_bytes = self.peak_bytes.max(charged);
-        if charged <= self.limits.memory_bytes() {
-            return false;
-        }
-        // Files may grow or shrink between the readings, so take their larger size.
-        let file_bytes = || self.enclosure.cell.files().scratch_bytes().unwrap_or(0);
-        let (before, held, after) = (
-            file_bytes(),
-            cgroup.unreclaimable_bytes().unwrap_or(0),
-            file_bytes(),
-        );
-        held.saturating_sub(before.max(after)) > self.limits.memory_bytes()
-    }
-
-    fn poll_processes(&mut self) -> (Duration, bool) {
-        let cell = &self.enclosure.cell;
-        let usage = cell.process_usage().unwrap_or_default();
-        let mut held = usage.resident_bytes;
-        if held > self.limits.memory_bytes() {
-            held = cell.proportional_bytes().unwrap_or(held);
-        }
-        self.peak_bytes = self.peak_bytes.max(held);
-        (usage.cpu_time, held > self.limits.memory_bytes())
-    }
-
     /// Whether the kernel killed something between two checks.
     pub fn kernel_ran_out_of_memory(&self) -> bool {
-        self.enclosure
-            .cgroup
-            .as_ref()
-            .is_some_and(|cgroup| cgroup.out_of_memory_kills().is_ok_and(|kills| kills > 0))
-    }
-
-    /// `None` where nothing counts refusals.
-    pub fn refused_a_process(&self) -> Option<bool> {
-        Some(self.enclosure.cgroup.as_ref()?.refused_forks().ok()? > 0)
+        self.enclosure.out_of_memory_kills() > 0
     }
 
     /// Whether the interpreter is known to be the only process, with one thread.
@@ -137,34 +131,44 @@ impl<'a> Meter<'a> {
 }
 
 /// Holds a CPU share by stopping the sandbox whenever it is ahead.
-struct Throttle {
+pub(crate) struct Throttle {
     cpus: f64,
-    /// The CPU time that the run may have used by `updated`.
+    /// The CPU time that the sandbox may have used by `updated`.
     allowed: Duration,
     updated: Instant,
-    is_stopped: bool,
+    is_stopping: bool,
 }
 
 impl Throttle {
-    fn new(cpus: f64) -> Self {
-        Self {
-            cpus,
-            allowed: BURST.mul_f64(cpus),
+    /// `None` where a cgroup limits the share.
+    pub fn where_needed(enclosure: &Enclosure, limits: &Limits) -> Option<Self> {
+        let has_controller = enclosure
+            .runtime
+            .host
+            .cgroups()
+            .is_some_and(Cgroups::can_limit_cpu_share);
+        (!has_controller).then(|| Self {
+            cpus: limits.cpus,
+            allowed: BURST.mul_f64(limits.cpus),
             updated: Instant::now(),
-            is_stopped: false,
-        }
+            is_stopping: false,
+        })
     }
 
-    fn update(&mut self, used: Duration) -> Option<Signal> {
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping
+    }
+
+    pub fn update(&mut self, used: Duration) -> Option<Signal> {
         let elapsed = std::mem::replace(&mut self.updated, Instant::now()).elapsed();
         self.allowed =
             (self.allowed + elapsed.mul_f64(self.cpus)).min(used + BURST.mul_f64(self.cpus));
-        let was_stopped = std::mem::replace(&mut self.is_stopped, used > self.allowed);
+        let was_stopping = std::mem::replace(&mut self.is_stopping, used > self.allowed);
         // Repeated while ahead, because the code can arrange to be continued.
-        if self.is_stopped {
+        if self.is_stopping {
             Some(Signal::STOP)
         } else {
-            was_stopped.then_some(Signal::CONT)
+            was_stopping.then_some(Signal::CONT)
         }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use fumehood_types::{CodeError, LimitName, Limits, Status, Truncated, Usage, Warning};
+use fumehood_types::{
+    CodeError, Forms, LimitName, Limits, Status, Truncated, Usage, Variables, Warning, WarningCode,
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::Reads;
 use crate::protocol::{Done, checked_value};
 
 const MAX_NAME_BYTES: usize = 200;
@@ -27,13 +30,27 @@ pub struct Outcome {
     pub warnings: Vec<Warning>,
     pub usage: Usage,
     pub duration: Duration,
+    pub reads: Reads,
+    /// For a run in a session.
+    pub variables: Option<Variables>,
+    /// The exception with which interrupted code stopped.
+    pub(crate) interrupted_at: Option<CodeError>,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct GuestDisplay {
-    pub text: String,
+    #[serde(flatten)]
+    pub forms: Forms,
     /// A file that the guest claims to have written, relative to the workspace.
     pub image: Option<String>,
+}
+
+impl GuestDisplay {
+    /// `None` if it is nested too deeply for a client to parse.
+    pub(crate) fn checked_size(&self) -> Option<usize> {
+        let forms = checked_value(serde_json::to_string(&self.forms).ok()?)?;
+        Some(forms.get().len() + self.image.as_ref().map_or(0, String::len))
+    }
 }
 
 pub(crate) enum Ending {
@@ -60,6 +77,9 @@ impl Outcome {
             warnings: Vec::new(),
             usage: Usage::default(),
             duration: Duration::ZERO,
+            reads: Reads::default(),
+            variables: None,
+            interrupted_at: None,
         }
     }
 
@@ -90,6 +110,16 @@ impl Outcome {
                 "The code wrote to the sandbox's control socket. Use only descriptors that the code opened.",
             ),
         }
+        if let (Some(error), Some(place)) = (&mut self.error, self.interrupted_at.take()) {
+            (error.line, error.traceback) =
+                (place.line, shortened(place.traceback, MAX_TRACEBACK_BYTES));
+        }
+        if refused_a_process == Some(true) && self.limit != Some(LimitName::Processes) {
+            self.warnings.push(Warning::new(
+                WarningCode::LimitReached,
+                limits.explain(LimitName::Processes),
+            ));
+        }
     }
 
     fn finished(&mut self, done: Done, limits: &Limits, refused_a_process: Option<bool>) {
@@ -113,6 +143,7 @@ impl Outcome {
         // The kernel has already enforced these. The guest's word only picks the label.
         let limit = match failure.errno.as_deref() {
             Some("ENOMEM") => LimitName::MemoryMib,
+            Some("EDQUOT" | "EFBIG") if self.variables.is_some() => LimitName::WorkspaceMib,
             Some("ENOSPC" | "EFBIG") => LimitName::DiskMib,
             Some("EMFILE") => LimitName::OpenFiles,
             Some("EAGAIN") if refused_a_process != Some(false) => LimitName::Processes,

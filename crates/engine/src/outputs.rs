@@ -1,6 +1,6 @@
 //! Finds the files that a run wrote. Only regular files are offered; the rest are reported.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,8 @@ use std::sync::Arc;
 use fumehood_jail::{CellFiles, Entry, EntryKind};
 use fumehood_types::{Warning, WarningCode, names};
 
-use crate::error::blocking;
+use crate::enclosure::Enclosure;
 use crate::sandbox::WORKSPACE;
-use crate::{Error, Sandbox};
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 16;
@@ -19,12 +18,17 @@ const MAX_PATH_BYTES: usize = 1024;
 /// Where the guest saves the code.
 const SCRIPT: &str = ".main.py";
 
-#[derive(Default)]
 pub struct Outputs {
     /// Those in `output/` come first.
     pub files: Vec<OutputFile>,
     pub left_out: Vec<Warning>,
+    pub reader: OutputReader,
 }
+
+pub struct OutputReader(Arc<Enclosure>);
+
+/// The version of each entry that a listing saw.
+pub(crate) type Snapshot = HashMap<PathBuf, [u64; 4]>;
 
 pub struct OutputFile {
     /// Relative to `output/`, or to the workspace for a file elsewhere. Unique, and free of `..`.
@@ -35,53 +39,62 @@ pub struct OutputFile {
     pub size: u64,
 }
 
-impl Sandbox {
-    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
-        let enclosure = Arc::clone(&self.enclosure);
-        blocking(move || Ok(Lister::new(enclosure.cell.files()).list())).await
-    }
-
-    pub fn open_output(&self, output: &OutputFile) -> std::io::Result<File> {
-        self.enclosure
+impl OutputReader {
+    pub fn open(&self, output: &OutputFile) -> std::io::Result<File> {
+        self.0
             .cell
             .files()
             .open_file(&Path::new(WORKSPACE).join(&output.workspace_path))
     }
 }
 
+/// Blocks. Lists what differs from `snapshot`, and brings that up to date.
+pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Outputs {
+    let mut lister = Lister {
+        cell: enclosure.cell.files(),
+        mounted: enclosure.mounted.lock().clone(),
+        before: std::mem::take(snapshot),
+        after: snapshot,
+        files: Vec::new(),
+        left_out: Vec::new(),
+        taken_paths: HashSet::new(),
+        taken_folders: HashSet::new(),
+        entries_seen: 0,
+    };
+    lister.walk("output");
+    lister.walk("");
+    let Lister {
+        files,
+        mut left_out,
+        entries_seen,
+        ..
+    } = lister;
+    if entries_seen >= MAX_ENTRIES {
+        let message = format!(
+            "The workspace holds over {MAX_ENTRIES} entries, and the rest were not looked at."
+        );
+        left_out.insert(0, Warning::new(WarningCode::FileLeftOut, message));
+    }
+    Outputs {
+        files,
+        left_out,
+        reader: OutputReader(enclosure),
+    }
+}
+
 struct Lister<'a> {
     cell: &'a CellFiles,
-    outputs: Outputs,
+    mounted: Vec<String>,
+    before: Snapshot,
+    after: &'a mut Snapshot,
+    files: Vec<OutputFile>,
+    left_out: Vec<Warning>,
     taken_paths: HashSet<String>,
     taken_folders: HashSet<String>,
     entries_seen: usize,
 }
 
-impl<'a> Lister<'a> {
-    fn new(cell: &'a CellFiles) -> Self {
-        Self {
-            cell,
-            outputs: Outputs::default(),
-            taken_paths: HashSet::new(),
-            taken_folders: HashSet::new(),
-            entries_seen: 0,
-        }
-    }
-
-    fn list(mut self) -> Outputs {
-        self.walk("output");
-        self.walk("");
-        if self.entries_seen >= MAX_ENTRIES {
-            let message = format!(
-                "The workspace holds over {MAX_ENTRIES} entries, and the rest were not looked at."
-            );
-            self.outputs
-                .left_out
-                .insert(0, Warning::new(WarningCode::FileLeftOut, message));
-        }
-        self.outputs
-    }
-
+impl Lister<'_> {
     fn walk(&mut self, top: &str) {
         let mut folders = VecDeque::from([PathBuf::from(top)]);
         while let Some(folder) = folders.pop_front() {
@@ -104,16 +117,19 @@ impl<'a> Lister<'a> {
                 if self.is_our_own(&path, &entry) {
                     continue;
                 }
+                let is_unchanged = self.before.get(&path) == Some(&entry.version);
+                self.after.insert(path.clone(), entry.version);
                 match refusal(&path, &entry) {
-                    Some(reason) => self.leave_out(&path, &reason),
                     None if entry.kind == EntryKind::Folder => folders.push_back(path),
+                    _ if is_unchanged => {}
+                    Some(reason) => self.leave_out(&path, &reason),
                     None => {
                         let file = OutputFile {
                             path: self.public_path(&path),
                             workspace_path: path,
                             size: entry.size,
                         };
-                        self.outputs.files.push(file);
+                        self.files.push(file);
                     }
                 }
             }
@@ -123,11 +139,15 @@ impl<'a> Lister<'a> {
     /// What Fumehood put in the workspace.
     fn is_our_own(&self, path: &Path, entry: &Entry) -> bool {
         match entry.kind {
-            EntryKind::Folder => path == "input" || path == "output",
+            EntryKind::Folder => {
+                path == "input"
+                    || path == "output"
+                    || self.mounted.iter().any(|name| path == name.as_str())
+            }
             EntryKind::Link if !path.starts_with("output") => self
                 .cell
                 .read_link(&Path::new(WORKSPACE).join(path))
-                .is_ok_and(|target| target.starts_with("/workspace/input")),
+                .is_ok_and(|target| target.starts_with("input") || target.starts_with("../input")),
             _ => path == SCRIPT,
         }
     }
@@ -148,8 +168,7 @@ impl<'a> Lister<'a> {
     }
 
     fn leave_out(&mut self, path: &Path, reason: &str) {
-        self.outputs
-            .left_out
+        self.left_out
             .push(Warning::left_out(&printable(path), reason));
     }
 }

@@ -17,6 +17,8 @@ use crate::{Error, Sandbox};
 
 /// Rehearsal spends CPU to save latency, so it waits until no sandbox was taken for this long.
 const QUIET: Duration = Duration::from_millis(25);
+/// Making a sandbox slows the run that has just taken one, so a well-stocked pool waits this long.
+const HEAD_START: Duration = Duration::from_millis(5);
 const REHEARSAL_PATIENCE: Duration = Duration::from_mins(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(5);
@@ -97,7 +99,12 @@ impl Pool {
     /// Keeps `size` sandboxes ready, for ever.
     pub async fn maintain(&self, size: usize) {
         loop {
-            if self.ready.lock().len() < size {
+            let count = self.ready.lock().len();
+            if count < size {
+                if count > size / 2 {
+                    let since_taken = self.last_taken.lock().elapsed();
+                    sleep(HEAD_START.saturating_sub(since_taken)).await;
+                }
                 match self.create().await {
                     Ok(sandbox) => self.ready.lock().push_back(sandbox),
                     Err(error) => {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use bytes::{Buf, BytesMut};
-use fumehood_types::{CodeError, Warning};
+use fumehood_types::{CodeError, Language, Variable, Warning};
 use serde::{Deserialize, Serialize};
 
 const LENGTH_BYTES: usize = 4;
@@ -15,8 +15,24 @@ const MAX_VALUE_DEPTH: usize = 100;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Request<'a> {
     Rehearse {},
+    Checkpoint {},
+    Variables {},
+    Setup {
+        env: &'a BTreeMap<String, String>,
+        cwd: Option<&'a str>,
+    },
+    Node {
+        path: &'a std::path::Path,
+    },
+    Exec {
+        argv: &'a [String],
+        env: &'a BTreeMap<String, String>,
+        cwd: &'a str,
+        terminal: bool,
+    },
     Run {
         code: &'a str,
+        language: Language,
         env: &'a BTreeMap<String, String>,
         one_shot: bool,
         max_value_bytes: usize,
@@ -38,9 +54,20 @@ impl Request<'_> {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
     Rehearsed {},
-    Display(crate::GuestDisplay),
+    Awake {},
+    Standby(Standby),
+    Variables { variables: Vec<Variable> },
+    Display(Box<crate::GuestDisplay>),
     Warning(Warning),
     Done(Done),
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Standby {
+    pub pid: Option<u32>,
+    pub lost_threads: u32,
+    /// Why there is none.
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -151,7 +178,7 @@ mod tests {
             for piece in stream.chunks(step) {
                 buffer.extend_from_slice(piece);
                 while let Some(Event::Display(display)) = decode(&mut buffer, 1024).unwrap() {
-                    decoded.push(display.text);
+                    decoded.push(display.forms.text);
                 }
             }
             prop_assert_eq!(decoded, texts);

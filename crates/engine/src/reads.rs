@@ -13,46 +13,70 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 static IDLE_QUEUES: Mutex<Vec<OwnedFd>> = Mutex::new(Vec::new());
 const MAX_IDLE_QUEUES: usize = 16;
 
+/// Which inputs a run opened.
+#[derive(Debug, Default)]
+pub struct Reads {
+    opened: HashSet<String>,
+    is_complete: bool,
+}
+
+impl Reads {
+    /// By the input's name in `input/`. `None` if it cannot be known.
+    pub fn was_opened(&self, name: &str) -> Option<bool> {
+        let seen = self.opened.contains(name);
+        (seen || self.is_complete).then_some(seen)
+    }
+}
+
 pub(crate) struct ReadWatch {
     queue: Option<OwnedFd>,
     watch: i32,
-    opened: HashSet<String>,
-    missed_events: bool,
+    reads: Reads,
 }
 
 impl ReadWatch {
-    /// Watching the folder, not the files, tells apart two runs that share an upload.
-    /// `None` when the user's inotify limits are used up.
-    pub fn start(folder: &Path) -> Option<Self> {
-        let idle = IDLE_QUEUES.lock().pop();
-        let queue =
-            idle.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok())?;
-        let watch = inotify::add_watch(&queue, folder, WatchFlags::OPEN).ok()?;
-        Some(Self {
-            queue: Some(queue),
-            watch,
-            opened: HashSet::new(),
-            missed_events: false,
-        })
+    /// Watching the folder, not the files, tells apart two runs that share an upload. Nothing
+    /// is learnt when the user's inotify limits are used up.
+    pub fn start(folder: Option<&Path>) -> Self {
+        let started = folder.and_then(|folder| {
+            let idle = IDLE_QUEUES.lock().pop();
+            let queue =
+                idle.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok())?;
+            Some((
+                inotify::add_watch(&queue, folder, WatchFlags::OPEN).ok()?,
+                queue,
+            ))
+        });
+        let (watch, queue) = started.unzip();
+        Self {
+            reads: Reads {
+                opened: HashSet::new(),
+                is_complete: queue.is_some(),
+            },
+            queue,
+            watch: watch.unwrap_or(0),
+        }
     }
 
-    /// `None` if it cannot be known.
-    pub fn was_opened(&self, name: &str) -> Option<bool> {
-        let seen = self.opened.contains(name);
-        (seen || !self.missed_events).then_some(seen)
+    pub fn finish(mut self) -> Reads {
+        self.catch_up();
+        std::mem::take(&mut self.reads)
     }
 
-    /// Call once the code has stopped; the queue holds 16,384 events by default.
-    pub fn catch_up(&mut self) {
+    /// Ends the watch first, so that the queue empties even while the code goes on.
+    fn catch_up(&mut self) {
         let Some(queue) = &self.queue else { return };
+        let _ = inotify::remove_watch(queue, self.watch);
         let mut buffer = [MaybeUninit::uninit(); 8192];
         let mut events = Reader::new(queue, &mut buffer);
         while let Ok(event) = events.next() {
-            self.missed_events |= event.events().contains(ReadFlags::QUEUE_OVERFLOW);
+            self.reads.is_complete &= !event.events().contains(ReadFlags::QUEUE_OVERFLOW);
             if event.wd() == self.watch
                 && let Some(name) = event.file_name()
             {
-                self.opened.insert(name.to_string_lossy().into_owned());
+                self.reads
+                    .opened
+                    .insert(name.to_string_lossy().into_owned());
             }
         }
     }
@@ -60,9 +84,6 @@ impl ReadWatch {
 
 impl Drop for ReadWatch {
     fn drop(&mut self) {
-        if let Some(queue) = &self.queue {
-            let _ = inotify::remove_watch(queue, self.watch);
-        }
         self.catch_up();
         let mut idle = IDLE_QUEUES.lock();
         if idle.len() < MAX_IDLE_QUEUES {

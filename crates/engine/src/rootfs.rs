@@ -32,13 +32,24 @@ const SYSTEM_PATHS: [&str; 11] = [
 /// The prefix itself may be a home folder, such as `~/.local`.
 const PREFIX_PARTS: [&str; 3] = ["bin", "lib", "lib64"];
 
-pub(crate) fn describe(host: &Host, template: &Template, guest: &Path) -> Result<RootSpec, Error> {
+pub(crate) fn describe(
+    host: &Host,
+    template: &Template,
+    node: Option<&Path>,
+    guest: &Path,
+) -> Result<RootSpec, Error> {
     let mut root = RootSpec {
         files: synthetic_etc(),
         ..RootSpec::default()
     };
     let mut shared: Vec<PathBuf> = SYSTEM_PATHS.map(PathBuf::from).into();
-    for part in PREFIX_PARTS.map(|part| template.python_prefix.join(part)) {
+    let prefixes = [template.python_prefix.as_path()]
+        .into_iter()
+        .chain(node.and_then(|program| program.ancestors().nth(2)));
+    for part in prefixes
+        .flat_map(|prefix| PREFIX_PARTS.map(|part| prefix.join(part)))
+        .chain(node.map(Path::to_owned))
+    {
         if !shared.iter().any(|path| part.starts_with(path)) {
             shared.push(part);
         }

@@ -1,5 +1,6 @@
 //! A template's jail and fork servers, started on first use and replaced when they die.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -22,12 +23,14 @@ pub(crate) struct Runtime {
     template: Template,
     /// The size of numerical libraries' thread pools, unless a run's limits say otherwise.
     threads: usize,
+    /// The canonical path of the program.
+    pub node: Option<PathBuf>,
     guest: ScratchFolder,
     pub host: Arc<Host>,
 }
 
 pub(crate) struct LiveJail {
-    slots: [Mutex<Slot>; Tier::ALL.len()],
+    slots: [Mutex<Slot>; Tier::SERVED.len()],
     pub jail: Jail,
 }
 
@@ -38,13 +41,19 @@ struct Slot {
 }
 
 impl Runtime {
-    pub fn new(host: Arc<Host>, template: Template, threads: usize) -> Result<Self, Error> {
+    pub fn new(
+        host: Arc<Host>,
+        template: Template,
+        node: Option<PathBuf>,
+        threads: usize,
+    ) -> Result<Self, Error> {
         let guest = rootfs::unpack_guest(&host)?;
         Ok(Self {
             current: Mutex::new(None),
             stopping: AtomicBool::new(false),
             template,
             threads,
+            node,
             guest,
             host,
         })
@@ -61,7 +70,12 @@ impl Runtime {
         if current.take().is_some() {
             tracing::warn!("the jail ended; starting another");
         }
-        let root = rootfs::describe(&self.host, &self.template, self.guest.path())?;
+        let root = rootfs::describe(
+            &self.host,
+            &self.template,
+            self.node.as_deref(),
+            self.guest.path(),
+        )?;
         let jail = Jail::start(root, self.host.identity)?;
         Ok(Arc::clone(current.insert(Arc::new(LiveJail {
             slots: Default::default(),
@@ -71,6 +85,7 @@ impl Runtime {
 
     /// The tier's fork server or, if its modules will not load, the bare one.
     pub fn fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
+        let tier = if tier == Tier::Node { Tier::Bare } else { tier };
         let mut slot = live.slots[tier as usize].lock();
         if let Some(server) = slot.server.as_ref().filter(|server| server.is_alive()) {
             return Ok(Arc::clone(server));
@@ -95,7 +110,7 @@ impl Runtime {
     /// Replaces each fork server that has served its time. The old one serves until then.
     pub fn retire_old_fork_servers(&self) -> Result<(), Error> {
         let live = self.jail()?;
-        for (tier, slot) in Tier::ALL.into_iter().zip(&live.slots) {
+        for (tier, slot) in Tier::SERVED.into_iter().zip(&live.slots) {
             let is_due = slot
                 .lock()
                 .server
@@ -110,7 +125,14 @@ impl Runtime {
     }
 
     fn start_fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
-        ForkServer::start(&live.jail, tier, self.host.syscall_policy(), self.threads).map(Arc::new)
+        ForkServer::start(
+            &live.jail,
+            tier,
+            self.host.syscall_policy(),
+            self.threads,
+            self.node.as_deref(),
+        )
+        .map(Arc::new)
     }
 
     /// Ends every process, which also wakes whoever waits for one.

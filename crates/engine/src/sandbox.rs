@@ -1,49 +1,119 @@
-//! One sandbox: an enclosure with an interpreter in it.
+//! A sandbox for one run: an enclosure with an interpreter in it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use fumehood_jail::{ConfinementFiles, Context};
+use fumehood_jail::Context;
+use fumehood_types::LimitName;
 
-use crate::Error;
 use crate::enclosure::{Deferred, Enclosure, Shape};
-use crate::interpreter::Interpreter;
+use crate::error::blocking;
+use crate::execution::supervise;
+use crate::gathered::{Captures, Gathered};
+use crate::inputs::{InputFile, StagedInputs};
+use crate::interpreter::{Interpreter, Stdio};
+use crate::meter::Meter;
+use crate::outcome::Ending;
+use crate::outputs::{self, Outputs};
 use crate::runtime::Runtime;
 use crate::tier::Tier;
+use crate::{Error, Job, Mount, Outcome};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
-const WRITABLE: [&str; 3] = [WORKSPACE, "/tmp", "/dev/shm"];
 
 /// Used once. Dropping it kills everything in it, and cleans up in the background.
 pub struct Sandbox {
     pub(crate) interpreter: Interpreter,
-    pub(crate) enclosure: Deferred,
     pub(crate) is_rehearsed: bool,
+    enclosure: Deferred,
 }
 
 impl Sandbox {
     /// Blocks. The limits on time and memory are set when a run starts.
     pub(crate) fn create(runtime: &Arc<Runtime>, tier: Tier, shape: Shape) -> Result<Self, Error> {
-        let live = runtime.jail()?;
-        let server = runtime.fork_server(&live, tier)?;
-        let enclosure = Enclosure::create(runtime, live, shape)?;
-        let cell = &enclosure.cell;
+        let enclosure = Enclosure::create(runtime, shape)?;
         for folder in ["input", "output"] {
-            cell.files()
+            enclosure
+                .cell
+                .files()
                 .create_folder(WORKSPACE, folder)
                 .context("prepare the workspace")?;
         }
-        let confinement = enclosure.confinement(shape, shape.disk_bytes);
-        let files = ConfinementFiles::open(cell, enclosure.cgroup.as_ref(), &WRITABLE)?;
-        let interpreter =
-            Interpreter::fork(&server, cell, &confinement, &files, runtime.host.identity)?;
+        let interpreter = Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None })?;
         Ok(Self {
             interpreter,
-            enclosure: enclosure.into(),
             is_rehearsed: false,
+            enclosure: enclosure.into(),
         })
     }
 
     pub(crate) fn is_healthy(&self) -> bool {
         self.interpreter.process.is_healthy() && self.enclosure.live.jail.is_alive()
+    }
+
+    pub async fn attach(&self, files: Vec<InputFile>, mounts: Vec<Mount>) -> Result<(), Error> {
+        if files.is_empty() && mounts.is_empty() {
+            return Ok(());
+        }
+        let enclosure = Arc::clone(&self.enclosure);
+        blocking(move || {
+            mounts
+                .iter()
+                .try_for_each(|mount| enclosure.attach(mount))?;
+            if !files.is_empty() {
+                let folder = enclosure.runtime.host.scratch_folder("input")?;
+                let mut inputs =
+                    StagedInputs::attach(&enclosure, folder.path().to_owned(), Some(folder))?;
+                inputs.add(&enclosure, &files)?;
+                *enclosure.inputs.lock() = Some(inputs);
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Runs the code and then kills the sandbox's processes. Its files stay, to be collected.
+    pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
+        let started = Instant::now();
+        let mut meter = Meter::start(&self.enclosure, job.limits)?;
+        let reads = self.enclosure.watch_reads();
+        let mut gathered = Gathered::new(job, Captures::new(job.limits));
+        let (request, patience) = (job.request(true), job.limits.timeout());
+        let mut ending = supervise(
+            &mut self.interpreter,
+            &mut gathered,
+            &request,
+            patience,
+            job.cancel,
+            || meter.check(),
+        )
+        .await;
+        gathered.outcome.duration = started.elapsed();
+
+        let is_out_of_memory =
+            meter.check() == Some(LimitName::MemoryMib) || meter.kernel_ran_out_of_memory();
+        if is_out_of_memory && !matches!(ending, Ending::Cancelled) {
+            ending = Ending::Limit(LimitName::MemoryMib);
+        }
+        // Freeing a large interpreter takes milliseconds. One that has finished and is alone is
+        // left to that, but anything else is waited for, so that no process outlives the result.
+        let must_wait = !(matches!(ending, Ending::Finished(_)) && meter.is_alone());
+        let refused_a_process = self.enclosure.refused_forks().map(|count| count > 0);
+        gathered.outcome.usage = meter.usage();
+        self.enclosure.cell.kill();
+        if must_wait {
+            self.enclosure.emptied().await?;
+        }
+
+        gathered.take_written(&mut self.interpreter.streams);
+        let mut outcome = gathered.finish();
+        outcome.reads = reads.finish();
+        outcome.conclude(ending, job.limits, refused_a_process);
+        Ok(outcome)
+    }
+
+    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
+        let enclosure = Arc::clone(&self.enclosure);
+        blocking(move || Ok(outputs::list(enclosure, &mut outputs::Snapshot::default()))).await
     }
 }

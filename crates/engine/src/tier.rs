@@ -1,16 +1,30 @@
 //! Which fork server suits a piece of code. A fork costs in proportion to what is loaded, so
 //! the smallest tier that covers the code's imports is the fastest. A wrong guess costs only time.
 
+use fumehood_types::Language;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Tier {
     Bare,
     Tables,
     Charts,
     Science,
+    /// A bare fork that has become Node.
+    Node,
 }
 
 impl Tier {
-    pub const ALL: [Self; 4] = [Self::Bare, Self::Tables, Self::Charts, Self::Science];
+    /// Those with a fork server of their own.
+    pub const SERVED: [Self; 4] = [Self::Bare, Self::Tables, Self::Charts, Self::Science];
+
+    /// A context's later code is unknown, so Python gets what most analyses use.
+    pub fn for_context(language: Language) -> Self {
+        match language {
+            Language::Python => Self::Charts,
+            Language::Javascript | Language::Typescript => Self::Node,
+            Language::Bash => Self::Bare,
+        }
+    }
 
     /// Looks for whole words anywhere, which also catches `importlib.import_module("pandas")`.
     pub fn for_code(code: &str) -> Self {
@@ -49,7 +63,7 @@ impl Tier {
             "openpyxl",
         ];
         match self {
-            Self::Bare => &[],
+            Self::Bare | Self::Node => &[],
             Self::Tables => &MODULES[..2],
             Self::Charts => &MODULES[..3],
             Self::Science => &MODULES,

@@ -22,9 +22,9 @@ const SHAPE: Shape = Shape {
     processes: 1,
     open_files: 32,
     disk_bytes: MIB,
+    file_bytes: 4096 * MIB,
 };
 const MEMORY_BYTES: u64 = 768 * MIB;
-const MAX_FILE_BYTES: u64 = 4096 * MIB;
 
 /// Dropping it ends it.
 pub struct Worker {
@@ -34,8 +34,8 @@ pub struct Worker {
 
 impl Worker {
     fn create(runtime: &Arc<Runtime>) -> Result<Self, Error> {
-        let enclosure = Enclosure::create(runtime, runtime.jail()?, SHAPE)?;
-        let mut confinement = enclosure.confinement(SHAPE, MAX_FILE_BYTES);
+        let enclosure = Enclosure::create(runtime, SHAPE)?;
+        let mut confinement = enclosure.confinement();
         match &enclosure.cgroup {
             Some(cgroup) => cgroup.limit_memory(MEMORY_BYTES)?,
             None => confinement.limit_address_space(MEMORY_BYTES),

@@ -58,6 +58,9 @@ struct Filter {
     /// Only this conversation's
     #[arg(long)]
     conversation: Option<String>,
+    /// Only this session's
+    #[arg(long)]
+    session_id: Option<String>,
     /// Only this run's, and its artifacts'
     #[arg(long)]
     run_id: Option<String>,
@@ -91,6 +94,7 @@ impl From<Filter> for AuditFilter {
             user,
             key_id,
             conversation,
+            session_id,
             run_id,
             profile,
             action,
@@ -103,6 +107,7 @@ impl From<Filter> for AuditFilter {
             user,
             key_id,
             conversation,
+            session_id,
             run_id,
             profile,
             action,
@@ -154,7 +159,8 @@ fn row(entry: AuditEntry) -> [String; 7] {
         .file
         .map(|file| file.id.to_string())
         .or(details.subject_key_id)
-        .or(entry.run_id.map(|id| id.to_string()));
+        .or(entry.run_id.map(|id| id.to_string()))
+        .or(entry.session_id.map(|id| id.to_string()));
     let [subject, status, user] = [subject, entry.status.as_ref().map(word), entry.owner.user]
         .map(|cell| cell.unwrap_or_else(|| "-".to_owned()));
     [

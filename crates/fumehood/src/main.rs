@@ -5,6 +5,7 @@ mod audit;
 mod doctor;
 mod key;
 mod logs;
+mod node;
 mod run;
 mod scope;
 mod serve;

@@ -9,9 +9,8 @@ use crate::settings::IN_SCOPE_VARIABLE;
 
 /// Whether starting again in a new scope would work. A service is left where its unit put it.
 pub fn is_available() -> bool {
-    let in_login_scope = std::fs::read_to_string("/proc/self/cgroup").is_ok_and(|membership| {
-        membership.starts_with("0::") && membership.trim_end().ends_with(".scope")
-    });
+    let in_login_scope = std::fs::read_to_string("/proc/self/cgroup")
+        .is_ok_and(|membership| membership.starts_with("0::") && membership.ends_with(".scope\n"));
     in_login_scope
         && std::env::var_os(IN_SCOPE_VARIABLE).is_none()
         && Path::new("/run/systemd/system").exists()

@@ -31,6 +31,11 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     for weakness in startup::weaknesses(&host.enforcement()) {
         tracing::warn!("{weakness}. Run `fumehood doctor` for the fix");
     }
+    if !host.enforcement().workspace_quotas {
+        tracing::info!(
+            "session workspaces are limited by polling, because data_dir has no project quotas"
+        );
+    }
     let address = options
         .listen
         .as_deref()
@@ -40,7 +45,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .await
         .with_context(|| format!("could not listen on {address} (choose another with --listen)"))?;
     let service = startup::start_service(host, settings, Lifetime::Server, &stop).await?;
-    service.keep_swept();
+    service.keep_swept().await;
     if let Some(key) = service.create_first_key().await.map_err(plain)? {
         print(format_args!(
             "Administrator key, shown only this once: {key}"

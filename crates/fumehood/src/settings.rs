@@ -9,7 +9,8 @@ use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_service::settings::{
-    Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, Storage, Uploads,
+    Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, SessionCounts, Storage,
+    Uploads,
 };
 use serde::Deserialize;
 
@@ -39,6 +40,7 @@ pub struct Settings {
     pub listen: Option<String>,
     pub admin_key: Option<String>,
     pub python: Option<PathBuf>,
+    pub node: Option<PathBuf>,
     pub wheel_dir: Option<PathBuf>,
     pub public_url: Option<String>,
     pub shutdown_grace_seconds: Option<Seconds>,
@@ -49,6 +51,7 @@ pub struct Settings {
     retention: Retention,
     concurrency: Concurrency,
     queue: QueueSettings,
+    sessions: SessionCounts,
     profiles: BTreeMap<String, ProfileSettings>,
 }
 
@@ -128,6 +131,7 @@ impl Settings {
             retention: self.retention.clone(),
             concurrency: self.concurrency.clone(),
             queue: self.queue.clone(),
+            sessions: self.sessions.clone(),
         }
     }
 

@@ -70,6 +70,7 @@ pub async fn start_service(
     let is_server = lifetime == Lifetime::Server;
     let engine_settings = EngineSettings {
         template: template::ensure(settings, stop).await?,
+        node: crate::node::find(settings).ok(),
         pool_size: if is_server {
             settings.sandbox.pool_size
         } else {

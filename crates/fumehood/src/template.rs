@@ -21,7 +21,17 @@ pub enum Command {
 
 pub async fn command(command: &Command, settings: &Settings) -> anyhow::Result<ExitCode> {
     let Command::Build = command;
-    let template = ensure(settings, &stop_on_signal()?).await?;
+    let stop = stop_on_signal()?;
+    let template = ensure(settings, &stop).await?;
+    let built = template.clone();
+    if let Err(error) = with_progress(settings, &stop, move |templates, progress, cancel| {
+        templates.add_typescript(&built, progress, cancel)
+    })
+    .await
+    {
+        anyhow::ensure!(!stop.is_cancelled(), error);
+        eprintln!("warning: TypeScript will not run: {error:#}");
+    }
     print(format_args!(
         "{} is ready in {}",
         describe(&template),
@@ -41,6 +51,17 @@ pub fn describe(template: &Template) -> String {
 
 /// The default template, built first if need be.
 pub async fn ensure(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<Template> {
+    with_progress(settings, stop, Templates::ensure_default).await
+}
+
+/// Runs a step of a build off the async threads, until it ends or `stop` cancels it.
+async fn with_progress<T: Send + 'static>(
+    settings: &Settings,
+    stop: &CancellationToken,
+    step: impl FnOnce(&Templates, &dyn Fn(Progress), &AtomicBool) -> Result<T, fumehood_template::Error>
+    + Send
+    + 'static,
+) -> anyhow::Result<T> {
     let templates = Templates {
         cache_dir: settings.cache_dir()?,
         python: settings.python.clone(),
@@ -50,16 +71,20 @@ pub async fn ensure(settings: &Settings, stop: &CancellationToken) -> anyhow::Re
     let seen_by_build = Arc::clone(&cancelled);
     let mut build = tokio::task::spawn_blocking(move || {
         let spinner = OnceLock::new();
-        templates.ensure_default(&|progress| show(&spinner, &progress), &seen_by_build)
+        step(
+            &templates,
+            &|progress| show(&spinner, &progress),
+            &seen_by_build,
+        )
     });
-    let built = tokio::select! {
-        built = &mut build => built,
+    let outcome = tokio::select! {
+        outcome = &mut build => outcome,
         () = stop.cancelled() => {
             cancelled.store(true, Ordering::Relaxed);
             build.await
         }
     };
-    built?.map_err(plain)
+    outcome?.map_err(plain)
 }
 
 fn show(spinner: &OnceLock<ProgressBar>, progress: &Progress) {

@@ -3,12 +3,21 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{Signal, pidfd_send_signal};
 
 use crate::messages::{InitRequest, NAMESPACES};
 use crate::{CellFiles, Channel, Confinement, ConfinementFiles, Error, Identity};
+
+/// Ids are those inside the cell.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Process(u32),
+    Group(u32),
+    /// Every process but init, in one atomic step.
+    All,
+}
 
 /// Dropping a cell kills everything in it, and waits until that is gone.
 pub struct Cell {
@@ -67,10 +76,48 @@ impl Cell {
         Ok(channel)
     }
 
-    pub fn signal_all(&self, signal: Signal) -> Result<(), Error> {
-        self.init
-            .lock()
-            .send(&InitRequest::SignalAll(signal.as_raw()), &[])
+    /// Does nothing if the target, or the cell, is gone.
+    pub fn signal(&self, target: Target, signal: Signal) {
+        let target = match target {
+            Target::Process(pid) => pid.cast_signed(),
+            Target::Group(leader) => -leader.cast_signed(),
+            Target::All => -1,
+        };
+        let _ = self.init.lock().send(
+            &InitRequest::Signal {
+                target,
+                signal: signal.as_raw(),
+            },
+            &[],
+        );
+    }
+
+    /// For a process that init has adopted: its descriptor, and a channel that says how it ends.
+    pub fn watch(&self, pid: u32) -> Result<(OwnedFd, Channel), Error> {
+        let (status, their_end) = Channel::pair()?;
+        self.init.lock().send(
+            &InitRequest::Watch {
+                pid: pid.cast_signed(),
+            },
+            &[their_end.as_fd()],
+        )?;
+        drop(their_end);
+        let ((), [process]) = status.receive_reply()?;
+        Ok((process, status))
+    }
+
+    pub fn open_socket(&self, ipv6: bool) -> Result<OwnedFd, Error> {
+        let init = self.init.lock();
+        init.send(&InitRequest::OpenSocket { ipv6 }, &[])?;
+        let ((), [socket]) = init.receive_reply()?;
+        Ok(socket)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        poll(
+            &mut [PollFd::new(&self.init_process, PollFlags::IN)],
+            Some(&Timespec::default()),
+        ) == Ok(0)
     }
 
     /// The kernel kills every process of a PID namespace when its init dies.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{
     AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, fstatvfs, mkdirat, openat2, readlinkat,
-    statat, symlinkat,
+    statat, symlinkat, unlinkat,
 };
 
 use crate::Identity;
@@ -29,11 +29,24 @@ pub enum EntryKind {
     Special,
 }
 
+impl EntryKind {
+    pub fn of(mode: u32) -> Self {
+        match FileType::from_raw_mode(mode) {
+            FileType::RegularFile => Self::File,
+            FileType::Directory => Self::Folder,
+            FileType::Symlink => Self::Link,
+            _ => Self::Special,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: OsString,
     pub kind: EntryKind,
     pub size: u64,
+    /// Differs whenever the entry was changed or replaced.
+    pub version: [u64; 4],
 }
 
 impl CellFiles {
@@ -43,6 +56,10 @@ impl CellFiles {
             scratch,
             identity,
         }
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.identity
     }
 
     /// Opens an absolute path of the cell.
@@ -57,7 +74,7 @@ impl CellFiles {
         )?)
     }
 
-    pub(crate) fn open_folder(&self, path: &str) -> io::Result<OwnedFd> {
+    pub fn open_folder(&self, path: &str) -> io::Result<OwnedFd> {
         self.open(path, OFlags::PATH | OFlags::DIRECTORY)
     }
 
@@ -89,13 +106,14 @@ impl CellFiles {
             };
             entries.push(Entry {
                 name: OsString::from_vec(name.to_bytes().to_vec()),
-                kind: match FileType::from_raw_mode(status.st_mode) {
-                    FileType::RegularFile => EntryKind::File,
-                    FileType::Directory => EntryKind::Folder,
-                    FileType::Symlink => EntryKind::Link,
-                    _ => EntryKind::Special,
-                },
+                kind: EntryKind::of(status.st_mode),
                 size: status.st_size.cast_unsigned(),
+                version: [
+                    status.st_ino,
+                    status.st_size.cast_unsigned(),
+                    status.st_ctime.cast_unsigned(),
+                    status.st_ctime_nsec,
+                ],
             });
         }
         Ok(entries)
@@ -116,6 +134,13 @@ impl CellFiles {
     pub fn create_link(&self, parent: &str, name: &str, target: &str) -> io::Result<()> {
         let parent = self.open_folder(parent)?;
         Ok(self.identity.act(|| symlinkat(target, parent, name))?)
+    }
+
+    pub fn remove_file(&self, parent: &str, name: &str) -> io::Result<()> {
+        let parent = self.open_folder(parent)?;
+        Ok(self
+            .identity
+            .act(|| unlinkat(parent, name, AtFlags::empty()))?)
     }
 
     /// How much the in-memory file system holds.

@@ -64,8 +64,12 @@ pub(crate) enum BuilderRequest {
 pub(crate) enum InitRequest {
     /// Replies with a descriptor for each of [`NAMESPACES`].
     OpenNamespaces,
-    /// Signals every process but init. No reply.
-    SignalAll(i32),
+    /// The arguments of `kill(2)`. No reply.
+    Signal { target: i32, signal: i32 },
+    /// Descriptor: a channel that gets the process's descriptor, and later its exit status.
+    Watch { pid: i32 },
+    /// Replies with an unconnected TCP socket of the cell's network.
+    OpenSocket { ipv6: bool },
     /// Descriptors: the worker's channel, which gets the reply, then the confinement's.
     StartWorker {
         confinement: Confinement,

@@ -17,7 +17,53 @@ pub struct ProcessUsage {
     pub processes: u32,
 }
 
+#[derive(Clone, Debug)]
+pub struct ProcessInfo {
+    pub pid: u32,
+    pub session: u32,
+    pub name: String,
+    /// Dying, so that its memory is still charged but no longer shown.
+    pub is_exiting: bool,
+    pub resident_bytes: u64,
+}
+
 impl Cell {
+    /// Every process but init and those that are dead already.
+    pub fn processes(&self) -> Vec<ProcessInfo> {
+        const EXITING: u64 = 4;
+        let describe = |pid| {
+            let stat = self.read_process_file(pid, "stat").ok()?;
+            let (start, rest) = stat.rsplit_once(')')?;
+            let fields: Vec<_> = rest.split_whitespace().collect();
+            let resident_bytes = self.resident_bytes(pid);
+            (*fields.first()? != "Z" || resident_bytes > 0).then_some(())?;
+            Some(ProcessInfo {
+                pid,
+                session: fields.get(3)?.parse().ok()?,
+                name: start.split_once('(')?.1.to_owned(),
+                is_exiting: resident_bytes == 0
+                    && fields.get(6)?.parse::<u64>().ok()? & EXITING != 0,
+                resident_bytes,
+            })
+        };
+        self.process_ids()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|pid| *pid != 1)
+            .filter_map(describe)
+            .collect()
+    }
+
+    /// The memory that would be freed if the process ended. Slow: walks page tables.
+    pub fn private_bytes(&self, pid: u32) -> Option<u64> {
+        Some(
+            field(
+                &self.read_process_file(pid, "smaps_rollup").ok()?,
+                "Private_Dirty:",
+            )? * 1024,
+        )
+    }
+
     /// Confirms, from the kernel's own record, that a process gave up what it had to.
     pub fn verify_confined(&self, pid: u32) -> Result<(), Error> {
         let status = self

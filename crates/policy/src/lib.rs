@@ -5,12 +5,14 @@ mod contract;
 mod extensions;
 mod limits;
 mod profile;
+mod sessions;
 
 pub use artifacts::{ArtifactRules, Selection};
 pub use contract::{Contract, OutputContract, artifact_path};
 pub use extensions::Extensions;
 pub use limits::{LimitRequest, LimitRules, LimitSettings};
 pub use profile::{DEFAULT_PROFILE, Profile, ProfileSettings, Profiles};
+pub use sessions::{HostMount, SessionRules, check_mount_name};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -35,6 +37,12 @@ pub enum Error {
     ReservedProfile(String),
     #[error("output_contract is not usable: {0}")]
     Contract(String),
+    #[error(
+        "{0:?} cannot name a folder in the workspace. Use up to 64 letters, digits, `-` and `_`, other than input and output"
+    )]
+    MountName(String),
+    #[error("the source of the mount {0:?} must be an absolute path")]
+    MountSource(String),
     #[error("in profile {profile:?}: {source}")]
     InProfile { profile: String, source: Box<Error> },
 }

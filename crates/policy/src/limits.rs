@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::Error;
 
 const SHORTEST_SECONDS: f64 = 0.001;
-const LONGEST_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
+pub(crate) const LONGEST_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
 const LEAST_MEMORY_MIB: u32 = 16;
 const ONE_TIB_IN_MIB: u32 = 1 << 20;
 
@@ -22,6 +22,7 @@ pub struct LimitSettings {
     processes: Option<u32>,
     open_files: Option<u32>,
     disk_mib: Option<u32>,
+    workspace_mib: Option<u32>,
     output_kib: Option<u32>,
     artifact_count: Option<u32>,
     artifact_mib: Option<u32>,
@@ -52,6 +53,7 @@ impl LimitRules {
             processes: 128,
             open_files: 1024,
             disk_mib: 512,
+            workspace_mib: 10 * 1024,
             output_kib: 1024,
             artifact_count: 100,
             artifact_mib: 100,
@@ -109,6 +111,7 @@ impl LimitRules {
             processes: choose!(processes, base.processes, 1, 65_536),
             open_files: choose!(open_files, base.open_files, 16, 1 << 20),
             disk_mib: choose!(disk_mib, base.disk_mib, 1, ONE_TIB_IN_MIB),
+            workspace_mib: choose!(workspace_mib, base.workspace_mib, 1, ONE_TIB_IN_MIB),
             output_kib: choose!(output_kib, base.output_kib, 1, 65_536),
             artifact_count: choose!(artifact_count, base.artifact_count, 0, 1000),
             artifact_mib: choose!(artifact_mib, base.artifact_mib, 1, ONE_TIB_IN_MIB),
@@ -177,7 +180,7 @@ impl LimitRules {
     }
 }
 
-fn within<T: Copy + PartialOrd + Into<f64>>(
+pub(crate) fn within<T: Copy + PartialOrd + Into<f64>>(
     name: &'static str,
     value: T,
     lowest: T,

@@ -4,12 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::{ArtifactRules, Error, LimitRules, LimitSettings};
+use crate::sessions::SessionSettings;
+use crate::{
+    ArtifactRules, Error, HostMount, LimitRules, LimitSettings, SessionRules, check_mount_name,
+};
 
 pub const DEFAULT_PROFILE: &str = "standard";
 
+/// Like `standard`, with direct access to the workspace.
+const AGENT_PROFILE: &str = "agent";
+
 /// Kept for built-in profiles, so that an operator's profile never changes meaning.
-const RESERVED: [&str; 4] = ["agent", "analyst", "code-node", "strict"];
+const RESERVED: [&str; 3] = ["analyst", "code-node", "strict"];
 
 /// `[profiles.NAME]`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -17,6 +23,8 @@ const RESERVED: [&str; 4] = ["agent", "analyst", "code-node", "strict"];
 pub struct ProfileSettings {
     limits: LimitSettings,
     artifacts: ArtifactRules,
+    sessions: SessionSettings,
+    mounts: BTreeMap<String, HostMount>,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +32,9 @@ pub struct Profile {
     pub name: String,
     pub limits: LimitRules,
     pub artifacts: ArtifactRules,
+    pub sessions: SessionRules,
+    /// By their names in `/workspace`.
+    pub mounts: BTreeMap<String, HostMount>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,7 +43,9 @@ pub struct Profiles(BTreeMap<String, Profile>);
 impl Profiles {
     /// Every profile starts from the built-in values of `standard`.
     pub fn new(mut settings: BTreeMap<String, ProfileSettings>) -> Result<Self, Error> {
-        settings.entry(DEFAULT_PROFILE.to_owned()).or_default();
+        for built_in in [DEFAULT_PROFILE, AGENT_PROFILE] {
+            settings.entry(built_in.to_owned()).or_default();
+        }
         let build = |(name, settings): (String, ProfileSettings)| {
             if RESERVED.contains(&name.as_str()) {
                 return Err(Error::ReservedProfile(name));
@@ -60,6 +73,10 @@ impl Profiles {
         })
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Profile> {
+        self.0.values()
+    }
+
     pub fn standard(&self) -> &Profile {
         &self.0[DEFAULT_PROFILE]
     }
@@ -67,8 +84,16 @@ impl Profiles {
 
 impl Profile {
     fn new(name: &str, settings: &ProfileSettings) -> Result<Self, Error> {
+        for (name, mount) in &settings.mounts {
+            check_mount_name(name)?;
+            if !mount.source.is_absolute() {
+                return Err(Error::MountSource(name.clone()));
+            }
+        }
         Ok(Self {
             name: name.to_owned(),
+            sessions: SessionRules::new(&settings.sessions, name == AGENT_PROFILE)?,
+            mounts: settings.mounts.clone(),
             limits: LimitRules::STANDARD.with(&settings.limits)?,
             artifacts: settings.artifacts.clone(),
         })

@@ -1,11 +1,15 @@
 //! Accepts connections, within limits on their number and their silence.
 
+use std::os::fd::AsFd;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
+use hyper::StatusCode;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -47,26 +51,46 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: Cancellat
     let _ = timeout(CLOSING_PATIENCE, room.acquire_many(MAX_CONNECTIONS)).await;
 }
 
-async fn converse(mut stream: TcpStream, router: Router, stop: &CancellationToken) {
+async fn converse(stream: TcpStream, router: Router, stop: &CancellationToken) {
     let _ = stream.set_nodelay(true);
-    {
-        let mut builder = http1::Builder::new();
-        builder
-            .timer(TokioTimer::new())
-            .header_read_timeout(HEADER_PATIENCE);
-        let mut connection = pin!(
-            builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router))
-        );
-        if stop.run_until_cancelled(&mut connection).await.is_none() {
-            connection.as_mut().graceful_shutdown();
-            let _ = connection.await;
+    let spare = stream.as_fd().try_clone_to_owned();
+    let upgraded = Arc::new(AtomicBool::new(false));
+    let seen = Arc::clone(&upgraded);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |request| {
+        let (answer, seen) = (router.call(request), Arc::clone(&seen));
+        async move {
+            answer.await.inspect(|response| {
+                seen.store(
+                    response.status() == StatusCode::SWITCHING_PROTOCOLS,
+                    Ordering::Relaxed,
+                )
+            })
         }
+    });
+    let mut builder = http1::Builder::new();
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_PATIENCE);
+    let mut connection = pin!(
+        builder
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades()
+    );
+    if stop.run_until_cancelled(&mut connection).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
     }
-    let _ = timeout(
-        CLOSING_PATIENCE,
-        stop.run_until_cancelled(linger(&mut stream)),
-    )
-    .await;
+    // An upgraded connection goes on in other hands.
+    if !upgraded.load(Ordering::Relaxed)
+        && let Ok(mut stream) = spare.and_then(|socket| TcpStream::from_std(socket.into()))
+    {
+        let _ = timeout(
+            CLOSING_PATIENCE,
+            stop.run_until_cancelled(linger(&mut stream)),
+        )
+        .await;
+    }
 }
 
 /// Closing with unread data resets the connection, and a client that is still sending an

@@ -24,6 +24,20 @@ const WITH_KEY: [(&str, &str); 4] = [
     ),
     ("507", "The data folder's disk is full"),
 ];
+const IN_A_SESSION: [(&str, &str); 6] = [
+    (
+        "409",
+        "The session is paused or busy, or the change cannot be made",
+    ),
+    ("410", "The session has expired"),
+    ("413", "The body is too large, or the workspace is full"),
+    (
+        "422",
+        "The start-up script failed, or the idempotency key was used with another request",
+    ),
+    ("429", "A limit on runs, commands or watches is reached"),
+    ("503", "The server is shutting down"),
+];
 const ALWAYS: [(&str, &str); 2] = [
     (
         "404",
@@ -38,13 +52,21 @@ pub(crate) fn complete(document: utoipa::openapi::OpenApi) -> serde_json::Result
     document["components"]["securitySchemes"] =
         json!({"key": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"key": []}]);
-    for path in values(&mut document["paths"]) {
+    for (route, path) in document["paths"].as_object_mut().into_iter().flatten() {
+        let in_session = IN_A_SESSION
+            .into_iter()
+            .filter(|_| route.starts_with("/v1/sessions/"));
         for operation in values(path) {
             let needs_key = operation.get("security").is_none();
             let Some(responses) = operation["responses"].as_object_mut() else {
                 continue;
             };
-            for (status, description) in WITH_KEY.into_iter().filter(|_| needs_key).chain(ALWAYS) {
+            for (status, description) in WITH_KEY
+                .into_iter()
+                .filter(|_| needs_key)
+                .chain(in_session.clone())
+                .chain(ALWAYS)
+            {
                 responses
                     .entry(status)
                     .or_insert_with(|| json!({"description": description}));

@@ -1,7 +1,5 @@
 //! Writing and reading the audit log, and erasing a user from it.
 
-use std::collections::BTreeMap;
-
 use fumehood_store::{AuditFilter, Erased, Paging};
 use fumehood_types::{
     Action, AuditDetails, AuditEntry, AuditId, Owner, Page, Role, StoredFile, Timestamp,
@@ -24,6 +22,7 @@ impl Caller {
             owner,
             key_id: self.key_id.clone(),
             conversation: None,
+            session_id: None,
             run_id: None,
             status: None,
             code: None,
@@ -45,9 +44,9 @@ impl Caller {
 }
 
 /// Hides the values of a run's variables, and anything shaped like one of our keys.
-pub(crate) fn mask_secrets(text: &str, env: &BTreeMap<String, String>) -> String {
-    let mut values: Vec<_> = env
-        .values()
+pub(crate) fn mask_secrets<'a>(text: &str, values: impl IntoIterator<Item = &'a String>) -> String {
+    let mut values: Vec<_> = values
+        .into_iter()
         .filter(|value| value.len() >= MIN_MASKED_BYTES)
         .collect();
     // A value that holds another must go first, or part of it would stay.
@@ -64,7 +63,7 @@ pub(crate) fn mask_secrets(text: &str, env: &BTreeMap<String, String>) -> String
     for piece in pieces {
         match piece.split_at_checked(2 * SECRET_BYTES) {
             Some((digits, rest)) if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                masked.extend([MASK, rest])
+                masked.extend([MASK, rest]);
             }
             _ => masked.extend([SECRET_PREFIX, piece]),
         }
@@ -88,7 +87,7 @@ impl Service {
         Ok(self.store.audit_entries(&filter, paging).await?)
     }
 
-    /// Ends a user's runs, deletes their files and results, and strips their audit entries.
+    /// Ends a user's runs, deletes their files, results, sessions and volumes, and strips their audit entries.
     pub async fn erase_user(&self, caller: &Caller, user: &str) -> Result<Erased, Error> {
         caller.require(Role::Administer)?;
         check_label("user", Some(user))?;
@@ -96,19 +95,22 @@ impl Service {
             tenant: caller.tenant.clone(),
             user: None,
         };
-        self.end_runs_of(&Owner {
+        let owner = Owner {
             user: Some(user.to_owned()),
             ..tenant.clone()
-        })
-        .await;
-        Ok(self
+        };
+        self.end_runs_of(&owner).await;
+        self.end_sessions_of(&owner).await?;
+        let erased = self
             .store
             .erase_user(
                 &caller.tenant,
                 user,
                 &caller.entry(Action::UserErased, tenant),
             )
-            .await?)
+            .await?;
+        self.remove_orphaned_folders().await?;
+        Ok(erased)
     }
 }
 
@@ -118,15 +120,11 @@ mod tests {
 
     #[test]
     fn variables_and_keys_are_masked_and_ordinary_code_is_not() {
-        let env = [("A", "hunter22"), ("B", "hunter22-longer"), ("DEBUG", "1")]
-            .map(|(name, value)| (name.into(), value.into()));
+        let env = ["hunter22", "hunter22-longer", "1"].map(String::from);
         let code = format!(
             "fh_1 = ['hunter22-longer', 'hunter22', 'fh_{}']",
             "ab".repeat(SECRET_BYTES)
         );
-        assert_eq!(
-            mask_secrets(&code, &env.into()),
-            "fh_1 = ['***', '***', '***']"
-        );
+        assert_eq!(mask_secrets(&code, &env), "fh_1 = ['***', '***', '***']");
     }
 }

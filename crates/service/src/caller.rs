@@ -20,6 +20,11 @@ impl Caller {
         Self::with_every_role("cli")
     }
 
+    /// Fumehood itself.
+    pub(crate) fn system() -> Self {
+        Self::with_every_role("system")
+    }
+
     fn with_every_role(key_id: &str) -> Self {
         Self {
             key_id: key_id.to_owned(),

@@ -17,6 +17,13 @@ pub enum Error {
     NotFound(String),
     #[error("{0}")]
     Conflict(String),
+    #[error("{0}")]
+    Expired(String),
+    #[error("{0}")]
+    StartupFailed(String),
+    /// What listens in a session did not answer.
+    #[error("{0}")]
+    PortFailed(String),
     #[error(
         "this Idempotency-Key was used with a different request. Use a new key for each request"
     )]
@@ -57,6 +64,11 @@ impl From<fumehood_engine::Error> for Error {
     fn from(error: fumehood_engine::Error) -> Self {
         match error {
             fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string()),
+            fumehood_engine::Error::NoNode => Self::Invalid(error.to_string()),
+            fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string()),
+            fumehood_engine::Error::Unresponsive
+            | fumehood_engine::Error::Command(_)
+            | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string()),
             fumehood_engine::Error::Stopping => Self::ShuttingDown,
             _ => Self::unexpected(error),
         }

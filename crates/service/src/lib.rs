@@ -9,6 +9,7 @@ pub mod keys;
 mod metrics;
 mod queue;
 mod runs;
+mod sessions;
 pub mod settings;
 mod upkeep;
 
@@ -19,16 +20,21 @@ pub use artifacts::serve_checks;
 pub use caller::Caller;
 pub use error::Error;
 pub use files::{Download, Link, Received, UploadOptions};
+pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal};
 use fumehood_engine::{Engine, Host};
 use fumehood_policy::Profiles;
 use fumehood_store::Store;
 pub use fumehood_store::{
-    AuditFilter, BlobKind, Erased, FileFilter, Paging, RunFilter, RunSummary,
+    AuditFilter, BlobKind, Erased, FileFilter, Paging, RunFilter, RunSummary, SessionFilter,
 };
-use fumehood_types::{FileId, RunId};
+use fumehood_types::{FileId, RunId, SessionId};
 pub use metrics::Metrics;
 use parking_lot::Mutex;
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
+pub use sessions::{
+    ContextRequest, InSession, Process, ProcessInfo, ProcessRequest, Pty, SessionRequest,
+    WorkspaceAccess, WorkspaceEntry,
+};
 pub use settings::ServiceSettings;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -49,6 +55,7 @@ pub struct Service {
     pub metrics: Metrics,
     queue: Arc<Queue>,
     live_runs: Mutex<HashMap<RunId, Arc<LiveRun>>>,
+    sessions: Mutex<HashMap<SessionId, Arc<sessions::LiveSession>>>,
     /// Files that this instance has staged and still means to publish.
     staging: Mutex<HashSet<FileId>>,
     /// How many uploads each tenant has under way.
@@ -74,6 +81,9 @@ pub struct Parts {
 impl Service {
     /// Also settles what a crashed instance left unfinished.
     pub async fn start(parts: Parts) -> Result<Arc<Self>, Error> {
+        for profile in parts.profiles.all() {
+            runs::check_host_mounts(profile, &parts.host.data_dir)?;
+        }
         let service = Self {
             link_secret: parts
                 .store
@@ -87,6 +97,7 @@ impl Service {
             settings: parts.settings,
             metrics: Metrics::default(),
             live_runs: Mutex::default(),
+            sessions: Mutex::default(),
             staging: Mutex::default(),
             receiving: Mutex::default(),
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),

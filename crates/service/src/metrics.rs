@@ -21,6 +21,7 @@ pub struct Metrics {
     wait_seconds: Histogram,
     running: Gauge,
     queued: Gauge,
+    sessions: Gauge,
     pub(crate) uploaded_bytes: Counter,
 }
 
@@ -35,6 +36,7 @@ impl Default for Metrics {
             wait_seconds: seconds(),
             running: Gauge::default(),
             queued: Gauge::default(),
+            sessions: Gauge::default(),
             uploaded_bytes: Counter::default(),
         };
         let registry = &mut metrics.registry;
@@ -60,6 +62,7 @@ impl Default for Metrics {
             metrics.running.clone(),
         );
         registry.register("runs_queued", "Runs waiting now", metrics.queued.clone());
+        registry.register("sessions", "Sessions held now", metrics.sessions.clone());
         registry.register(
             "uploaded_bytes",
             "Bytes uploaded",
@@ -107,6 +110,9 @@ impl Service {
         self.metrics
             .queued
             .set(i64::try_from(queued).unwrap_or(i64::MAX));
+        self.metrics
+            .sessions
+            .set(i64::try_from(self.sessions.lock().len()).unwrap_or(i64::MAX));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.metrics.registry)
             .map_err(std::io::Error::other)?;

@@ -1,7 +1,7 @@
 //! Who runs next. A free slot goes to the tenant with the fewest runs under way, and within it to
 //! the user with the fewest, so a flood delays only those who cause it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fumehood_types::Owner;
@@ -26,6 +26,7 @@ struct State {
     server: Account,
     tenants: HashMap<String, Account>,
     owners: HashMap<Owner, Account>,
+    busy_lanes: HashSet<String>,
     /// In order of arrival.
     waiting: Vec<Arc<Entry>>,
 }
@@ -40,6 +41,8 @@ struct Account {
 
 struct Entry {
     owner: Owner,
+    /// Runs in one lane take turns, in order of arrival.
+    lane: Option<String>,
     places: usize,
     granted: CancellationToken,
 }
@@ -67,14 +70,20 @@ impl Queue {
         })
     }
 
-    pub fn enter(self: &Arc<Self>, owner: &Owner, code_bytes: usize) -> Result<Ticket, Error> {
+    pub fn enter(
+        self: &Arc<Self>,
+        owner: &Owner,
+        lane: Option<String>,
+        code_bytes: usize,
+    ) -> Result<Ticket, Error> {
         let entry = Arc::new(Entry {
             owner: owner.clone(),
+            lane,
             places: 1 + code_bytes / BYTES_PER_PLACE,
             granted: CancellationToken::new(),
         });
         let mut state = self.state.lock();
-        if !self.may_start(&state, owner)
+        if !self.may_start(&state, &entry)
             && let Some(scope) = (0..scope_count(owner)).find(|scope| {
                 state.accounts(owner)[*scope].places + entry.places > self.max_places[*scope]
             })
@@ -99,13 +108,18 @@ impl Queue {
         (state.server.running, state.waiting.len())
     }
 
-    fn may_start(&self, state: &State, owner: &Owner) -> bool {
-        state
-            .accounts(owner)
-            .iter()
-            .zip(self.max_running)
-            .take(scope_count(owner))
-            .all(|(account, most)| account.running < most)
+    fn may_start(&self, state: &State, entry: &Entry) -> bool {
+        let owner = &entry.owner;
+        entry
+            .lane
+            .as_ref()
+            .is_none_or(|lane| !state.busy_lanes.contains(lane))
+            && state
+                .accounts(owner)
+                .iter()
+                .zip(self.max_running)
+                .take(scope_count(owner))
+                .all(|(account, most)| account.running < most)
     }
 
     fn give_out_slots(&self, state: &mut State) {
@@ -114,7 +128,7 @@ impl Queue {
                 .waiting
                 .iter()
                 .enumerate()
-                .filter(|(_, entry)| self.may_start(state, &entry.owner));
+                .filter(|(_, entry)| self.may_start(state, entry));
             let neediest = eligible.min_by_key(|(_, entry)| {
                 let [_, tenant, user] = state.accounts(&entry.owner);
                 (
@@ -135,6 +149,7 @@ impl Queue {
                     last_turn: turn,
                 }
             });
+            state.busy_lanes.extend(entry.lane.clone());
             entry.granted.cancel();
         }
     }
@@ -189,13 +204,17 @@ impl Drop for Ticket {
         let mut state = self.queue.state.lock();
         if self.is_granted() {
             state.update(&self.entry.owner, |account| account.running -= 1);
+            self.entry
+                .lane
+                .as_ref()
+                .map(|lane| state.busy_lanes.remove(lane));
             self.queue.give_out_slots(&mut state);
         } else {
             state
                 .waiting
                 .retain(|entry| !Arc::ptr_eq(entry, &self.entry));
             state.update(&self.entry.owner, |account| {
-                account.places -= self.entry.places
+                account.places -= self.entry.places;
             });
         }
     }

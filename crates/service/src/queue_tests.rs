@@ -18,8 +18,10 @@ fn a_newcomer_gets_the_first_slot_that_a_flood_frees() {
     ] {
         for slots in [1, 3] {
             let queue = Queue::with_limits([slots; 3], [99; 3]);
-            let mut flood: Vec<_> = (0..20).map(|_| queue.enter(&flooder, 0).unwrap()).collect();
-            let waiting = queue.enter(&newcomer, 0).unwrap();
+            let mut flood: Vec<_> = (0..20)
+                .map(|_| queue.enter(&flooder, None, 0).unwrap())
+                .collect();
+            let waiting = queue.enter(&newcomer, None, 0).unwrap();
             assert!(!waiting.is_granted());
             flood.remove(0);
             assert!(waiting.is_granted());
@@ -31,14 +33,28 @@ fn a_newcomer_gets_the_first_slot_that_a_flood_frees() {
 fn a_full_queue_refuses_only_its_own_tenant() {
     let queue = Queue::with_limits([1; 3], [10, 2, 2]);
     let _held: Vec<_> = (0..3)
-        .map(|_| queue.enter(&owner(0, None), 0).unwrap())
+        .map(|_| queue.enter(&owner(0, None), None, 0).unwrap())
         .collect();
     assert!(matches!(
-        queue.enter(&owner(0, None), 0),
+        queue.enter(&owner(0, None), None, 0),
         Err(Error::Busy(_))
     ));
-    assert!(queue.enter(&owner(1, None), 0).is_ok());
-    assert!(queue.enter(&owner(1, None), 2 * BYTES_PER_PLACE).is_err());
+    assert!(queue.enter(&owner(1, None), None, 0).is_ok());
+    assert!(
+        queue
+            .enter(&owner(1, None), None, 2 * BYTES_PER_PLACE)
+            .is_err()
+    );
+}
+
+#[test]
+fn a_lane_runs_one_at_a_time_in_order_and_holds_no_other_slot() {
+    let queue = Queue::with_limits([2; 3], [9; 3]);
+    let enter = |lane: &str| queue.enter(&owner(0, None), Some(lane.into()), 0).unwrap();
+    let [first, second, third, other] = ["a", "a", "a", "b"].map(enter);
+    assert!(first.is_granted() && !second.is_granted() && other.is_granted());
+    drop((first, other));
+    assert!(second.is_granted() && !third.is_granted());
 }
 
 proptest! {
@@ -51,7 +67,7 @@ proptest! {
         for (tenant, user, leaving) in steps {
             match leaving {
                 Some(index) if !tickets.is_empty() => drop(tickets.remove(index % tickets.len())),
-                _ => tickets.extend(queue.enter(&owner(tenant, user), 0).ok()),
+                _ => tickets.extend(queue.enter(&owner(tenant, user), None, 0).ok()),
             }
             let running: Vec<_> = tickets.iter().filter(|ticket| ticket.is_granted()).map(|ticket| &ticket.entry.owner).collect();
             for ticket in &tickets {

@@ -14,6 +14,26 @@ pub struct ServiceSettings {
     pub retention: Retention,
     pub concurrency: Concurrency,
     pub queue: QueueSettings,
+    pub sessions: SessionCounts,
+}
+
+/// How many sessions may exist at once.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct SessionCounts {
+    pub(crate) server: usize,
+    pub(crate) tenant: usize,
+    pub(crate) user: usize,
+}
+
+impl Default for SessionCounts {
+    fn default() -> Self {
+        Self {
+            server: 1000,
+            tenant: 1000,
+            user: 20,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

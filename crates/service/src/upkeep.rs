@@ -10,9 +10,17 @@ use crate::{Error, Service};
 const FASTEST_SWEEP: Duration = Duration::from_secs(1);
 const SLOWEST_SWEEP: Duration = Duration::from_secs(10);
 
+/// What fails, as on a full disk, is tried again by the next sweep.
+fn warn_if_failed(step: Result<(), Error>) {
+    if let Err(error) = step {
+        tracing::warn!(%error, "clean-up failed");
+    }
+}
+
 impl Service {
-    /// Sweeps until the service drains.
-    pub fn keep_swept(self: &Arc<Self>) {
+    /// Takes over the sessions of an earlier server, then sweeps until the service drains.
+    pub async fn keep_swept(self: &Arc<Self>) {
+        warn_if_failed(self.adopt_sessions().await);
         let service = Arc::clone(self);
         self.tasks.spawn(async move {
             let pause = service
@@ -20,22 +28,31 @@ impl Service {
                 .retention
                 .shortest()
                 .clamp(FASTEST_SWEEP, SLOWEST_SWEEP);
-            while tokio::time::timeout(pause, service.draining.cancelled())
-                .await
-                .is_err()
-            {
+            while service.rest(pause).await {
                 service.sweep().await;
+                warn_if_failed(service.adopt_sessions().await);
+            }
+        });
+        let service = Arc::clone(self);
+        self.tasks.spawn(async move {
+            while service.rest(FASTEST_SWEEP).await {
+                warn_if_failed(service.expire_sessions().await);
             }
         });
     }
 
-    /// What fails, as on a full disk, is tried again by the next sweep.
+    /// Returns false once the service drains.
+    async fn rest(&self, pause: Duration) -> bool {
+        tokio::time::timeout(pause, self.draining.cancelled())
+            .await
+            .is_err()
+    }
+
     pub(crate) async fn sweep(&self) {
-        for step in [self.settle_runs().await, self.apply_retention().await] {
-            if let Err(error) = step {
-                tracing::warn!(%error, "clean-up failed");
-            }
-        }
+        warn_if_failed(self.settle_runs().await);
+        warn_if_failed(self.apply_retention().await);
+        warn_if_failed(self.remove_orphaned_folders().await);
+        self.store.restore_reserve().await;
     }
 
     /// Marks as interrupted each run that nobody is executing any longer.
@@ -103,6 +120,8 @@ impl Service {
 
     /// Comes after [`Service::drain`], once nothing more will be read.
     pub async fn close(&self) {
+        self.interrupting.cancel();
+        self.sessions.lock().clear();
         self.engine.stop();
         self.store.close().await;
     }

@@ -84,6 +84,7 @@ CREATE TABLE audit (
     user_id TEXT NOT NULL,
     key_id TEXT NOT NULL,
     conversation TEXT,
+    session_id TEXT,
     run_id TEXT,
     status TEXT,
     profile TEXT,
@@ -95,3 +96,37 @@ CREATE INDEX audit_by_user ON audit (tenant, user_id, created_at, id) WHERE user
 CREATE INDEX audit_by_run ON audit (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX audit_by_age ON audit (created_at, id);
 CREATE INDEX audit_with_code ON audit (created_at) WHERE code IS NOT NULL;
+CREATE INDEX audit_by_session ON audit (session_id) WHERE session_id IS NOT NULL;
+
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    -- The instance that holds the session; null once it has expired.
+    instance TEXT,
+    tenant TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    conversation TEXT,
+    state TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    info TEXT NOT NULL,
+    -- Its variables and start-up script, which it needs in order to resume.
+    recipe TEXT
+);
+CREATE INDEX sessions_by_owner ON sessions (tenant, user_id, created_at, id);
+CREATE INDEX sessions_held ON sessions (instance) WHERE instance IS NOT NULL;
+
+-- Each label is NAME=VALUE.
+CREATE TABLE session_labels (
+    session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+    label TEXT NOT NULL,
+    PRIMARY KEY (session_id, label)
+);
+
+CREATE TABLE volumes (
+    id TEXT PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (tenant, user_id, name)
+);

@@ -1,6 +1,6 @@
 //! The audit log. An entry is written in the same transaction as the change that it records.
 
-use fumehood_types::{Action, AuditEntry, Page, RunId, Status, Timestamp, word};
+use fumehood_types::{Action, AuditEntry, Page, RunId, SessionId, Status, Timestamp, word};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -15,6 +15,7 @@ pub struct AuditFilter {
     pub user: Option<String>,
     pub key_id: Option<String>,
     pub conversation: Option<String>,
+    pub session_id: Option<String>,
     pub run_id: Option<String>,
     pub profile: Option<String>,
     pub action: Option<Action>,
@@ -35,6 +36,7 @@ impl Store {
             .when(filter.user.is_some(), "user_id <> ''")
             .text("key_id =", filter.key_id.as_ref())
             .text("conversation =", filter.conversation.as_ref())
+            .text("session_id =", filter.session_id.as_ref())
             .text("run_id =", filter.run_id.as_ref())
             .text("profile =", filter.profile.as_ref())
             .text("action =", filter.action.as_ref().map(word))
@@ -43,6 +45,41 @@ impl Store {
             .number("created_at <", filter.until.map(Timestamp::micros))
             .fetch(&self.database.readers, paging, read)
             .await
+    }
+
+    /// Runs a statement about one row, and records `entry` only if that changed something.
+    pub(crate) async fn change(
+        &self,
+        statement: &'static str,
+        id: &str,
+        entry: &AuditEntry,
+    ) -> Result<(), Error> {
+        self.with_reserve(|| async {
+            let mut transaction = self.database.begin().await?;
+            if sqlx::query(statement)
+                .bind(id)
+                .execute(&mut *transaction)
+                .await?
+                .rows_affected()
+                > 0
+            {
+                insert(&mut transaction, entry).await?;
+            }
+            Ok(transaction.commit().await?)
+        })
+        .await
+    }
+
+    /// Stores an entry's new status and details, unless its user has been erased meanwhile.
+    pub async fn update_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
+        sqlx::query("UPDATE audit SET status = $1, details = CASE WHEN user_id = $2 THEN $3 ELSE details END WHERE id = $4")
+            .bind(entry.status.as_ref().map(word))
+            .bind(user_column(&entry.owner))
+            .bind(serde_json::to_string(&entry.details)?)
+            .bind(entry.id.as_str())
+            .execute(&self.database.writer)
+            .await?;
+        Ok(())
     }
 
     /// For an action that changes nothing else.
@@ -56,8 +93,8 @@ impl Store {
 pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) -> Result<(), Error> {
     sqlx::query(
         "INSERT INTO audit (id, created_at, action, tenant, user_id, key_id, conversation, run_id,
-             status, profile, details, code)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+             status, profile, details, code, session_id)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
     )
     .bind(entry.id.as_str())
     .bind(entry.time.micros())
@@ -77,6 +114,7 @@ pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) ->
             .as_ref()
             .map(|code| code.replace('\0', "\u{2400}")),
     )
+    .bind(entry.session_id.as_ref().map(SessionId::as_str))
     .execute(&mut **transaction)
     .await?;
     Ok(())
@@ -90,6 +128,7 @@ fn read(row: &AnyRow) -> Result<AuditEntry, Error> {
         owner: row.owner()?,
         key_id: row.try_get("key_id")?,
         conversation: row.try_get("conversation")?,
+        session_id: row.optional_word("session_id")?,
         run_id: row.optional_word("run_id")?,
         status: row.optional_word("status")?,
         code: row.try_get("code")?,

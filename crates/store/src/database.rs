@@ -19,7 +19,7 @@ const READERS: u32 = 4;
 /// `secure_delete` overwrites what retention and erasure remove.
 const PRAGMAS: &str =
     "PRAGMA busy_timeout = 30000; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
-    PRAGMA journal_size_limit = 33554432; PRAGMA wal_autocheckpoint = 4000";
+    PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 33554432; PRAGMA wal_autocheckpoint = 4000";
 
 pub(crate) struct Database {
     pub readers: AnyPool,

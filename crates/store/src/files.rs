@@ -9,7 +9,7 @@ use sqlx::any::AnyRow;
 use crate::database::Transaction;
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
-use crate::{BlobKind, Error, Paging, Quota, Store, audit, quota};
+use crate::{BlobKind, Error, Paging, Quota, Store, quota};
 
 /// What even an empty file costs, so that a quota also bounds their number.
 const MIN_CHARGE_BYTES: u64 = 4096;
@@ -68,46 +68,26 @@ impl Store {
     }
 
     pub async fn publish_upload(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
-        self.change_file(PUBLISH, id, entry).await
+        self.change(PUBLISH, id.as_str(), entry).await
     }
 
     /// Keeps a file until it is deleted.
     pub async fn accept_file(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
-        self.change_file(
+        self.change(
             "UPDATE files SET expires_at = NULL WHERE id = $1 AND expires_at IS NOT NULL",
-            id,
+            id.as_str(),
             entry,
         )
         .await
     }
 
     pub async fn release_file(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
-        self.change_file(
+        self.change(
             "UPDATE files SET handling = 'download' WHERE id = $1 AND handling = 'review'",
-            id,
+            id.as_str(),
             entry,
         )
         .await
-    }
-
-    /// Records `entry` only if the update changed something.
-    pub(crate) async fn change_file(
-        &self,
-        update: &'static str,
-        id: &FileId,
-        entry: &AuditEntry,
-    ) -> Result<(), Error> {
-        let mut transaction = self.database.begin().await?;
-        if sqlx::query(update)
-            .bind(id.as_str())
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            > 0
-        {
-            audit::insert(&mut transaction, entry).await?;
-        }
-        Ok(transaction.commit().await?)
     }
 
     /// Whoever owns it. An expired file is gone at once, even before it is swept.

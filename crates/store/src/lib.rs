@@ -10,8 +10,11 @@ mod keys;
 mod paging;
 mod quota;
 mod removal;
+mod reserve;
 mod row;
 mod runs;
+mod sessions;
+mod volumes;
 
 use std::path::Path;
 
@@ -24,6 +27,7 @@ pub use paging::Paging;
 pub use quota::Quota;
 pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};
+pub use sessions::{Recipe, SessionFilter};
 
 use crate::blobs::Blobs;
 use crate::database::Database;
@@ -31,6 +35,7 @@ use crate::database::Database;
 pub struct Store {
     database: Database,
     blobs: Blobs,
+    reserve: reserve::Reserve,
 }
 
 impl Store {
@@ -42,6 +47,7 @@ impl Store {
         Ok(Self {
             database,
             blobs: Blobs::open(&data_dir, fsync)?,
+            reserve: reserve::Reserve(data_dir.join("reserve")),
         })
     }
 

@@ -52,6 +52,13 @@ impl Listing {
         self.and(comparison, value.map(Value::Number))
     }
 
+    /// `start` opens a bracket and ends in a comparison.
+    pub fn subquery(self, start: &'static str, value: &str) -> Self {
+        let mut listing = self.text(start, Some(value));
+        listing.sql.push(')');
+        listing
+    }
+
     /// Repeats the condition of a partial index, which a bound value cannot be shown to meet.
     pub fn when(mut self, applies: bool, condition: &'static str) -> Self {
         if applies {

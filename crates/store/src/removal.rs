@@ -14,15 +14,17 @@ const BATCH: u32 = 500;
 pub struct Erased {
     pub files: u64,
     pub runs: u64,
+    pub sessions: u64,
+    pub volumes: u64,
     /// Entries that remain, without anything that could identify the user.
     pub audit_entries: u64,
 }
 
 impl Store {
     pub async fn delete_file(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
-        self.change_file(
+        self.change(
             "UPDATE files SET state = 'removed' WHERE id = $1 AND state = 'ready'",
-            id,
+            id.as_str(),
             entry,
         )
         .await?;
@@ -97,6 +99,11 @@ impl Store {
                 runs,
             ),
             (
+                "DELETE FROM sessions WHERE id IN
+                     (SELECT id FROM sessions WHERE instance IS NULL AND expires_at < $1 LIMIT $2)",
+                runs,
+            ),
+            (
                 "UPDATE audit SET code = NULL WHERE id IN
                      (SELECT id FROM audit WHERE created_at < $1 AND code IS NOT NULL LIMIT $2)",
                 code,
@@ -109,10 +116,15 @@ impl Store {
         let mut total = 0;
         for (sweep, before) in sweeps {
             loop {
-                let query = sqlx::query(sweep)
-                    .bind(before.micros())
-                    .bind(i64::from(BATCH));
-                let changed = query.execute(&self.database.writer).await?.rows_affected();
+                let query = || {
+                    sqlx::query(sweep)
+                        .bind(before.micros())
+                        .bind(i64::from(BATCH))
+                };
+                let changed = self
+                    .with_reserve(|| async { Ok(query().execute(&self.database.writer).await?) })
+                    .await?
+                    .rows_affected();
                 total += changed;
                 if changed < BATCH.into() {
                     break;
@@ -133,6 +145,20 @@ impl Store {
         user: &str,
         entry: &AuditEntry,
     ) -> Result<Erased, Error> {
+        let erased = self
+            .with_reserve(|| self.erase_records(tenant, user, entry))
+            .await?;
+        self.purge_unsettled_files(|_, _| false).await?;
+        self.forget_deleted().await?;
+        Ok(erased)
+    }
+
+    async fn erase_records(
+        &self,
+        tenant: &str,
+        user: &str,
+        entry: &AuditEntry,
+    ) -> Result<Erased, Error> {
         let mut transaction = self.database.begin().await?;
         let mut change = async |statement: &'static str| {
             sqlx::query(statement)
@@ -145,7 +171,9 @@ impl Store {
         let erased = Erased {
             files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
             runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,
-            audit_entries: change(
+            sessions: change("DELETE FROM sessions WHERE tenant = $1 AND user_id = $2").await?,
+volumes: change("DELETE FROM volumes WHERE tenant = $1 AND user_id = $2").await?,
+audit_entries: change(
                 r#"UPDATE audit SET user_id = '', conversation = NULL, code = NULL, details = '{"erased":true}'
                    WHERE tenant = $1 AND user_id = $2 AND user_id <> ''"#,
             )
@@ -153,8 +181,6 @@ impl Store {
         };
         audit::insert(&mut transaction, entry).await?;
         transaction.commit().await?;
-        self.purge_unsettled_files(|_, _| false).await?;
-        self.forget_deleted().await?;
         Ok(erased)
     }
 }

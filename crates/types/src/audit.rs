@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    AuditId, FileId, Handling, Input, Language, LimitName, Limits, Owner, RunId, Status, Timestamp,
-    Usage,
+    AuditId, FileId, Handling, Input, Language, LimitName, Limits, Owner, RunId, SessionId, Status,
+    Timestamp, Usage,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -20,6 +20,18 @@ pub enum Action {
     KeyCreated,
     KeyRevoked,
     UserErased,
+    SessionCreated,
+    SessionReset,
+    SessionDeleted,
+    SessionExpired,
+    StartupScript,
+    Command,
+    WorkspaceRead,
+    WorkspaceWritten,
+    WorkspaceMoved,
+    WorkspaceDeleted,
+    VolumeCreated,
+    VolumeDeleted,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -29,9 +41,11 @@ pub struct AuditEntry {
     pub action: Action,
     #[serde(flatten)]
     pub owner: Owner,
-    /// The key that asked: its id, `admin` for the configured key, or `cli` for the command line.
+    /// The key that asked: its id, `admin` for the configured key, `cli` for the command line, or
+    /// `system` for an expiry.
     pub key_id: String,
     pub conversation: Option<String>,
+    pub session_id: Option<SessionId>,
     pub run_id: Option<RunId>,
     pub status: Option<Status>,
     /// With secrets masked. Null once its retention has passed.
@@ -66,6 +80,11 @@ pub struct AuditDetails {
     pub usage: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The workspace paths, or the volume, that the action concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Vec<String>>,
     /// The file that a file action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<AuditedFile>,

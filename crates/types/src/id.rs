@@ -71,3 +71,18 @@ id_type!(
     AuditId,
     "audit_"
 );
+id_type!(
+    /// Names a session.
+    SessionId,
+    "session_"
+);
+id_type!(
+    /// Names a command started in a session.
+    ProcessId,
+    "process_"
+);
+id_type!(
+    /// Names a volume's folder.
+    VolumeId,
+    "volume_"
+);

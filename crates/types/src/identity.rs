@@ -37,7 +37,7 @@ pub struct Key {
 }
 
 /// Two owners share nothing, and "no user" is an owner like any other.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Owner {
     pub tenant: String,
     pub user: Option<String>,

@@ -1,24 +1,28 @@
 //! Ids, limits, results and records. No I/O.
 
 mod audit;
+mod display;
 mod file;
 mod id;
 mod identity;
 mod limits;
 pub mod names;
 mod result;
+mod session;
 mod summary;
 mod time;
 
 pub use audit::{Action, AuditDetails, AuditEntry, AuditedFile};
+pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
-pub use id::{AuditId, FileId, KeyId, RunId, random_token};
+pub use id::{AuditId, FileId, KeyId, ProcessId, RunId, SessionId, VolumeId, random_token};
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
 pub use result::{
-    Artifact, CodeError, Display, Handling, Image, Input, Language, RunResult, Status, Stream,
-    Truncated, Usage, Warning, WarningCode,
+    Artifact, CodeError, Handling, Input, Language, RunResult, Status, Stream, Truncated, Usage,
+    Variables, Warning, WarningCode,
 };
+pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
 pub use time::Timestamp;
 

@@ -26,8 +26,10 @@ pub struct Limits {
     pub processes: u32,
     /// Open files of each process.
     pub open_files: u32,
-    /// Everything written to the sandbox's file system.
+    /// `/tmp` and `/dev/shm`, and outside a session `/workspace` too.
     pub disk_mib: u32,
+    /// A session's `/workspace`, with its volumes.
+    pub workspace_mib: u32,
     /// Each of stdout, stderr, the value and the displays.
     pub output_kib: u32,
     /// Files returned.
@@ -53,6 +55,10 @@ impl Limits {
 
     pub fn disk_bytes(&self) -> u64 {
         u64::from(self.disk_mib) * MIB
+    }
+
+    pub fn workspace_bytes(&self) -> u64 {
+        u64::from(self.workspace_mib) * MIB
     }
 
     pub fn output_bytes(&self) -> usize {
@@ -82,6 +88,10 @@ impl Limits {
                 "The run reached its limit of {} open files. Close each file after use.",
                 self.open_files
             ),
+            LimitName::WorkspaceMib => format!(
+                "The workspace reached its limit of {} MiB. Delete files that are no longer needed.",
+                self.workspace_mib
+            ),
             LimitName::DiskMib => format!(
                 "The run reached its disk limit of {} MiB. Write less, or delete files that are no longer needed.",
                 self.disk_mib
@@ -100,6 +110,7 @@ pub enum LimitName {
     Processes,
     OpenFiles,
     DiskMib,
+    WorkspaceMib,
 }
 
 /// Writes 30 rather than 30.0, which clients with an integer field would refuse.

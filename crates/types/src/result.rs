@@ -4,13 +4,39 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::{FileId, LimitName, Limits, RunId, Summary, Timestamp};
+use crate::{Display, FileId, LimitName, Limits, RunId, SessionId, Summary, Timestamp};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Language {
     #[default]
     Python,
+    Javascript,
+    Typescript,
+    Bash,
+}
+
+impl Language {
+    /// JavaScript and TypeScript run in the same interpreter.
+    #[must_use]
+    pub fn interpreter(self) -> Self {
+        if self == Self::Typescript {
+            Self::Javascript
+        } else {
+            self
+        }
+    }
+}
+
+/// What became of a context's variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Variables {
+    Kept,
+    /// They are as the last finished run left them.
+    RolledBack,
+    /// Those of earlier runs are gone.
+    Reset,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -60,6 +86,13 @@ pub struct RunResult {
     pub usage: Usage,
     pub duration_ms: u64,
     pub created_at: Timestamp,
+    /// These three are present for a run in a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variables: Option<Variables>,
 }
 
 impl RunResult {
@@ -88,6 +121,9 @@ impl RunResult {
             usage: Usage::default(),
             duration_ms: 0,
             created_at: Timestamp::now(),
+            session_id: None,
+            context: None,
+            variables: None,
         }
     }
 
@@ -152,23 +188,6 @@ pub struct Input {
     pub path: String,
     /// Whether the code opened it. Null until the run ends, or if that could not be observed.
     pub read: Option<bool>,
-}
-
-/// One piece of rich output.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Display {
-    pub text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub image: Option<Image>,
-}
-
-/// The artifact that holds a displayed image.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Image {
-    pub id: FileId,
-    pub path: String,
-    #[serde(rename = "type")]
-    pub media_type: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -244,6 +263,9 @@ pub enum WarningCode {
     FormulasFound,
     SvgSanitized,
     ContractViolated,
+    VariablesRolledBack,
+    VariablesReset,
+    ThreadsLost,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -99,6 +99,9 @@ class ForkServer:
         try:
             status, control, stdout, stderr = files[:4]
             try:
+                if request.get("stdin"):
+                    os.dup2(files[-1], 0)
+                    files = files[:-1]
                 landlock = files[10] if request["landlock"] else None
                 cgroups = files[10 if landlock is None else 11 :]
                 confine.confine(cgroups, files[5:10], landlock, request["rlimits"], self._seccomp)

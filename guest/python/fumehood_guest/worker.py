@@ -35,6 +35,8 @@ class Worker:
     def _answer(self, kind: str, body: dict[str, Any]) -> None:
         if kind == "run":
             self._run(body)
+        elif kind == "checkpoint":
+            self._checkpoint()
         elif kind == "rehearse":
             preload.rehearse()
             self._frames.send("rehearsed", {})
@@ -59,8 +61,6 @@ class Worker:
             return
         self._in_session = not request["one_shot"]
         self._frames.send("done", self._interpreter.run(request))
-        if request.get("checkpoint"):
-            self._checkpoint()
 
     def _run_bash(self, request: dict[str, Any]) -> None:
         if self._shell is None:

@@ -15,6 +15,8 @@ As root, that Python's own files must be readable by everyone.";
 
 pub const FONT: &str = "The template's Noto Sans CJK font is missing. Delete the `templates` folder in cache_dir, and run `fumehood template build`.";
 
+pub const NODE: &str = "Python works without it. For JavaScript and TypeScript, install Node 20 or later with npm (or set `node`), then run `fumehood template build`.";
+
 pub const DEFECT: &str =
     "Do not run untrusted code on this host. Report this output, with the kernel's version.";
 

@@ -71,7 +71,12 @@ impl Check {
 pub async fn command(options: &Options, settings: &Settings) -> anyhow::Result<ExitCode> {
     let stop = startup::stop_on_signal()?;
     let host = startup::claim_host(settings)?;
-    let mut checks = vec![kernel(), namespaces(settings), cgroups(&host)];
+    let mut checks = vec![
+        kernel(),
+        namespaces(settings),
+        cgroups(&host),
+        workspace_limit(&host),
+    ];
     if checks[1].status == Verdict::Ok {
         checks.extend(inside_sandboxes(host, settings, &stop).await);
     }
@@ -170,6 +175,18 @@ fn cgroups(host: &Host) -> Check {
     }
 }
 
+/// Polling is the usual case, so it is reported without being a warning.
+fn workspace_limit(host: &Host) -> Check {
+    Check::ok(
+        "workspace_limit",
+        if host.enforcement().workspace_quotas {
+            "a project quota limits each session's workspace"
+        } else {
+            "file-size limits and polling limit each session's workspace; a hard limit takes root, and data_dir on a file system mounted with prjquota"
+        },
+    )
+}
+
 async fn inside_sandboxes(
     host: Arc<Host>,
     settings: &Settings,
@@ -189,14 +206,23 @@ async fn inside_sandboxes(
     };
     let mut checks = vec![Check::ok("template", template::describe(&template))];
     let has_landlock = host.enforcement().landlock_version.is_some();
+    let node = crate::node::find(settings);
     let settings = EngineSettings {
         template,
+        node: node.clone().ok(),
         pool_size: 0,
         preload: false,
         usual_limits: LimitRules::STANDARD.defaults,
     };
-    let probed =
-        async { probes::run_all(&Engine::start(host, settings).await?, has_landlock, stop).await };
+    let probed = async {
+        let engine = Engine::start(host, settings).await?;
+        let mut probed = probes::run_all(&engine, has_landlock, stop).await?;
+        probed.push(match node {
+            Ok(_) => probes::node(&engine, stop).await?,
+            Err(reason) => Check::not_ok("node", Verdict::Warning, reason, advice::NODE),
+        });
+        Ok::<_, fumehood_engine::Error>(probed)
+    };
     match probed.await {
         Ok(probed) => checks.extend(probed),
         Err(error) => return failed(error.to_string()),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fumehood_engine::{Engine, Error, Job};
 use fumehood_policy::LimitRules;
-use fumehood_types::{Limits, Status};
+use fumehood_types::{Language, Limits, Status};
 use tokio_util::sync::CancellationToken;
 
 use super::{Check, Verdict, advice};
@@ -113,12 +113,17 @@ pub(super) async fn run_all(
         let code = format!("{HELPERS}{}", probe.code);
         let job = Job {
             code: &code,
+            language: Language::Python,
             env: &BTreeMap::new(),
             limits: &limits,
             listener: &drop,
             cancel,
         };
-        let outcome = engine.acquire(&code, &limits).await?.run(&job).await?;
+        let outcome = engine
+            .acquire(Language::Python, &code, &limits)
+            .await?
+            .run(&job)
+            .await?;
         let warning = outcome
             .warnings
             .into_iter()
@@ -145,4 +150,41 @@ pub(super) async fn run_all(
         checks.push(Check::not_ok(probe.name, verdict, detail, fix));
     }
     Ok(checks)
+}
+
+/// TypeScript needs all that JavaScript does, and a package besides.
+pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<Check, Error> {
+    let (language, limits, code) = (
+        Language::Typescript,
+        LimitRules::STANDARD.defaults,
+        "const version: string = process.version; version",
+    );
+    let job = Job {
+        code,
+        language,
+        env: &BTreeMap::new(),
+        limits: &limits,
+        listener: &drop,
+        cancel,
+    };
+    let outcome = engine
+        .acquire(language, code, &limits)
+        .await?
+        .run(&job)
+        .await?;
+    Ok(match (outcome.value, outcome.error) {
+        (Some(version), None) => Check::ok(
+            "node",
+            format!(
+                "Node {} runs JavaScript and TypeScript",
+                version.get().trim_matches('"')
+            ),
+        ),
+        (_, error) => Check::not_ok(
+            "node",
+            Verdict::Warning,
+            error.map(|error| error.message).unwrap_or(outcome.stderr),
+            advice::NODE,
+        ),
+    })
 }

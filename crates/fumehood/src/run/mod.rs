@@ -23,7 +23,7 @@ const DEFAULT_OUT: &str = "fumehood-out";
 pub struct Options {
     /// The script, or - for standard input
     file: PathBuf,
-    /// The script's language: python
+    /// python, javascript, typescript or bash [default: by the file's extension, else python]
     #[arg(long, value_parser = from_word::<Language>)]
     language: Option<Language>,
     /// A file for the code to read; may be repeated
@@ -99,7 +99,9 @@ async fn execute(
 ) -> anyhow::Result<RunResult> {
     let request = RunRequest {
         code,
-        language: options.language,
+        language: options
+            .language
+            .or_else(|| script::language_of(&options.file)),
         input_files: Some(input_files),
         expected_outputs: Some(options.expect.clone()),
         timeout_seconds: options.timeout,
@@ -108,7 +110,7 @@ async fn execute(
         ..RunRequest::default()
     };
     let run = service
-        .submit(&Caller::command_line(), request, None)
+        .submit(&Caller::command_line(), None, request, None)
         .await
         .map_err(plain)?;
     let printer = (!options.json)

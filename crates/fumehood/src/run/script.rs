@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use fumehood_service::MAX_CODE_BYTES;
+use fumehood_types::Language;
 
 pub async fn read(path: PathBuf) -> anyhow::Result<String> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
@@ -15,6 +16,15 @@ pub async fn read(path: PathBuf) -> anyhow::Result<String> {
         sender.send(script.with_context(|| format!("could not read the script {}", path.display())))
     });
     receiver.await?
+}
+
+pub fn language_of(path: &Path) -> Option<Language> {
+    match path.extension()?.to_str()? {
+        "js" | "mjs" | "cjs" => Some(Language::Javascript),
+        "ts" | "mts" | "cts" => Some(Language::Typescript),
+        "sh" | "bash" => Some(Language::Bash),
+        _ => None,
+    }
 }
 
 fn read_bytes(path: &Path) -> anyhow::Result<Vec<u8>> {

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
 
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::process::{
     DumpableBehavior, PidfdFlags, getpid, pidfd_open, set_dumpable_behavior, setsid,
 };
@@ -11,6 +12,7 @@ use rustix::thread::{UnshareFlags, set_name};
 
 use super::children::Children;
 use super::{privileges, root, worker};
+use crate::channel::exactly;
 use crate::messages::{InitRequest, NAMESPACES};
 use crate::seccomp::{self, Filter};
 use crate::sys::{self, SingleThreaded};
@@ -65,7 +67,23 @@ fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
                     NAMESPACES.into_iter().map(open_namespace).collect(),
                 )?;
             }
-            InitRequest::SignalAll(signal) => sys::signal_namespace(signal),
+            InitRequest::Signal { target, signal } => sys::signal(target, signal),
+            InitRequest::Watch { pid } => {
+                let [status] = exactly(files)?;
+                children.report_exit(pid, status.into());
+            }
+            InitRequest::OpenSocket { ipv6 } => {
+                let family = if ipv6 {
+                    AddressFamily::INET6
+                } else {
+                    AddressFamily::INET
+                };
+                let socket = socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK, None);
+                reply_with_files(
+                    channel,
+                    socket.map(|socket| vec![socket]).context("open a socket"),
+                )?;
+            }
             InitRequest::StartWorker {
                 confinement,
                 has_landlock,

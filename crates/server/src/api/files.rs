@@ -115,7 +115,7 @@ pub(super) async fn delete_file(
 
 /// Download a file
 #[utoipa::path(get, path = "/v1/files/{id}/content", tag = "files", params(("id" = String, Path), ForUser),
-    responses((status = 200, description = "Its bytes", body = Binary, content_type = "*/*")),
+    responses((status = 200, description = "Its bytes", content_type = "*/*")),
 )]
 pub(super) async fn download_file(
     State(app): State<App>,

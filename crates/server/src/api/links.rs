@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::App;
-use crate::download::{Binary, Placement, respond};
+use crate::download::{Placement, respond};
 use crate::extract::{ForUser, JsonBody, Key, Query, Segment, one_user};
 use crate::problem::Problem;
 
@@ -79,7 +79,7 @@ pub(super) async fn create_link(
 
 /// Download a file through a signed link
 #[utoipa::path(get, path = "/v1/links/{token}", tag = "files", security(()), params(("token" = String, Path)),
-    responses((status = 200, description = "The file's bytes", body = Binary, content_type = "*/*")),
+    responses((status = 200, description = "The file's bytes", content_type = "*/*")),
 )]
 pub(super) async fn follow_link(
     State(app): State<App>,

@@ -6,6 +6,7 @@ mod links;
 mod operations;
 mod review;
 mod runs;
+mod sessions;
 mod stream;
 
 use utoipa::OpenApi;
@@ -36,4 +37,5 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(audit::erase_user))
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
+        .merge(sessions::routes())
 }

@@ -6,12 +6,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use fumehood_service::{RunFilter, RunHandle, RunRequest, RunSummary};
+use fumehood_service::{Caller, InSession, RunFilter, RunHandle, RunRequest, RunSummary};
 use fumehood_types::{Page, RunResult, Status};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::stream;
+use super::stream::{self, Delivery};
 use crate::App;
 use crate::extract::{ForUser, JsonBody, Key, Query, Segment, one_user, paging};
 use crate::problem::Problem;
@@ -41,28 +41,28 @@ pub(super) async fn create_run(
     JsonBody(mut request): JsonBody<RunRequest>,
 ) -> Result<Response, Problem> {
     request.user = one_user(query.user, request.user)?;
+    start(&app, &caller, None, &headers, request).await
+}
+
+pub(super) async fn start(
+    app: &App,
+    caller: &Caller,
+    session: Option<InSession>,
+    headers: &HeaderMap,
+    request: RunRequest,
+) -> Result<Response, Problem> {
     let key = headers
         .get("idempotency-key")
         .map(|value| value.to_str())
         .transpose();
     let key = key.map_err(|_| Problem::invalid("Idempotency-Key must be ASCII"))?;
-    let in_background = request.background == Some(true);
-    let accepts_only_events = headers
-        .get(header::ACCEPT)
-        .is_some_and(|value| value == "text/event-stream");
-    let is_streamed = request
-        .stream
-        .unwrap_or(accepts_only_events && !in_background);
-
-    let run = app.service.submit(&caller, request, key).await?;
-    if is_streamed {
-        return Ok(stream::respond(&run, 0));
-    }
-    Ok(reply(&*if in_background {
-        run.current()?
-    } else {
-        run.finished().await?
-    }))
+    let delivery = Delivery::choose(request.background, request.stream, headers)?;
+    let run = app.service.submit(caller, session, request, key).await?;
+    Ok(match delivery {
+        Delivery::WhenFinished => reply(&*run.finished().await?),
+        Delivery::AtOnce => reply(&*run.current()?),
+        Delivery::Events => stream::respond(&run, 0),
+    })
 }
 
 #[derive(Deserialize, IntoParams)]

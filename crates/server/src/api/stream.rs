@@ -1,12 +1,12 @@
 //! A run as server-sent events.
 
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use fumehood_service::{Error, RunEvent, RunHandle};
 use fumehood_types::word;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 
 use crate::App;
@@ -25,23 +25,56 @@ pub(super) async fn follow_run(
     Query(query): Query<ForUser>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let seen = match headers.get("last-event-id") {
-        Some(value) => value
-            .to_str()
-            .ok()
-            .and_then(|text| text.parse().ok())
-            .ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))?,
-        None => 0,
-    };
+    let seen = last_event_id(&headers)?;
     Ok(respond(
         &app.service.run(&caller, query.user.as_deref(), &id).await?,
         seen,
     ))
 }
 
+pub(super) fn last_event_id(headers: &HeaderMap) -> Result<usize, Problem> {
+    let Some(value) = headers.get("last-event-id") else {
+        return Ok(0);
+    };
+    let number = value.to_str().ok().and_then(|text| text.parse().ok());
+    number.ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))
+}
+
+/// How the caller wants to hear of a run or a command.
+pub(super) enum Delivery {
+    WhenFinished,
+    AtOnce,
+    Events,
+}
+
+impl Delivery {
+    pub fn choose(
+        background: Option<bool>,
+        stream: Option<bool>,
+        headers: &HeaderMap,
+    ) -> Result<Self, Problem> {
+        let accepts_only_events = headers
+            .get(header::ACCEPT)
+            .is_some_and(|value| value == "text/event-stream");
+        match (background, stream) {
+            (Some(true), Some(true)) => Err(Problem::invalid(
+                "choose either background or stream. Streamed work also goes on if you disconnect",
+            )),
+            (Some(true), _) => Ok(Self::AtOnce),
+            _ if stream.unwrap_or(accepts_only_events) => Ok(Self::Events),
+            _ => Ok(Self::WhenFinished),
+        }
+    }
+}
+
 pub(super) fn respond(run: &RunHandle, seen: usize) -> Response {
     let mut events = run.events(seen);
-    let events = stream::poll_fn(move |context| events.poll_recv(context)).map(encode);
+    event_stream(stream::poll_fn(move |context| events.poll_recv(context)).map(encode))
+}
+
+pub(super) fn event_stream(
+    events: impl Stream<Item = Result<Event, axum::Error>> + Send + 'static,
+) -> Response {
     // The header asks nginx not to hold events back.
     (
         [("x-accel-buffering", "no")],

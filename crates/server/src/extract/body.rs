@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use fumehood_service::Error;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -18,4 +19,8 @@ pub(super) fn chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send
             .map_err(io::Error::other)?
             .map(|chunk| (chunk, chunks)))
     })
+}
+
+pub(crate) fn body_chunks(body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Send {
+    chunks(body).map_err(|error| Error::Invalid(format!("the body could not be read: {error}")))
 }

@@ -30,12 +30,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
         }
         let (mut body, mut chunks) = (
             Vec::new(),
-            std::pin::pin!(super::body::chunks(request.into_body())),
+            std::pin::pin!(super::body_chunks(request.into_body())),
         );
         while let Some(chunk) = chunks.next().await {
-            body.extend_from_slice(&chunk.map_err(|error| {
-                Problem::invalid(format!("the body could not be read: {error}"))
-            })?);
+            body.extend_from_slice(&chunk?);
             if body.len() > MAX_BODY_BYTES {
                 return Err(too_large());
             }

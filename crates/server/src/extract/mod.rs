@@ -7,11 +7,12 @@ mod json;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::header;
 use axum::http::request::Parts;
-use fumehood_service::{Caller, Error, Paging};
+use fumehood_service::{Caller, Error, InSession, Paging};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
+pub(crate) use self::body::body_chunks;
 pub(crate) use self::form::{UploadForm, read_upload};
 pub(crate) use self::json::JsonBody;
 use crate::App;
@@ -40,17 +41,47 @@ impl FromRequestParts<App> for Key {
     }
 }
 
-/// The one parameter in a route's path.
+/// The last parameter in a route's path.
 pub(crate) struct Segment(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for Segment {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let path = Path::from_request_parts(parts, state).await;
         Ok(Self(
-            path.map_err(|_| Error::NotFound("the path is not valid UTF-8".into()))?
-                .0,
+            segments(parts, state).await?.pop().unwrap_or_default(),
+        ))
+    }
+}
+
+async fn segments(parts: &mut Parts, state: &(impl Send + Sync)) -> Result<Vec<String>, Error> {
+    let path = Path::<Vec<String>>::from_request_parts(parts, state).await;
+    Ok(path
+        .map_err(|_| Error::NotFound("the path is not valid UTF-8".into()))?
+        .0)
+}
+
+/// The session that the path begins with, for the key and the user that the request names.
+pub(crate) struct Session(pub InSession);
+
+impl FromRequestParts<App> for Session {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        /// The handler's own query refuses unknown parameters.
+        #[derive(Deserialize)]
+        struct User {
+            user: Option<String>,
+        }
+        let Key(caller) = Key::from_request_parts(parts, app).await?;
+        let Query(User { user }) = Query::from_request_parts(parts, app).await?;
+        let id = segments(parts, app)
+            .await?
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        Ok(Self(
+            app.service.session(&caller, user.as_deref(), &id).await?,
         ))
     }
 }
@@ -69,7 +100,15 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
         {
             return Err(Problem::invalid("the query must be UTF-8, without NUL"));
         }
-        let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+        // The parser would take it for no user at all, who is another owner.
+        if form_urlencoded::parse(query.as_bytes())
+            .any(|(name, value)| name == "user" && value.is_empty())
+        {
+            return Err(Problem::invalid(
+                "user cannot be empty. Leave it out to act for no user",
+            ));
+        }
+        let pairs = serde_html_form::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
         serde_path_to_error::deserialize(pairs)
             .map(Self)
             .map_err(|error| Problem::invalid(format!("in the query, {error}")))

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use fumehood_content::NoteKind;
-use fumehood_engine::{OutputFile, Sandbox};
+use fumehood_engine::{OutputFile, OutputReader, Outputs};
 use fumehood_policy::Selection;
 use fumehood_store::NewFile;
 use fumehood_types::{FileId, FileKind, StoredFile, Timestamp, Warning, WarningCode, names};
@@ -37,17 +37,16 @@ pub(crate) struct Collected<'a> {
 impl Service {
     pub(crate) async fn collect_artifacts(
         &self,
-        sandbox: &Sandbox,
+        mut outputs: Outputs,
         plan: &Plan,
     ) -> Result<Collected<'_>, Error> {
-        let mut outputs = sandbox.list_outputs().await?;
         // What the contract requires has the first claim on the limits.
         outputs
             .files
             .sort_by_key(|output| !plan.contract.requires(&output.path));
         let mut collector = Collector {
             service: self,
-            sandbox,
+            reader: &outputs.reader,
             plan,
             selection: Selection::new(&plan.profile.artifacts, &plan.contract, &plan.limits),
             checker: Checker::new(&self.engine),
@@ -84,7 +83,7 @@ impl From<Error> for Refusal {
 
 struct Collector<'service, 'run> {
     service: &'service Service,
-    sandbox: &'run Sandbox,
+    reader: &'run OutputReader,
     plan: &'run Plan,
     selection: Selection<'run>,
     checker: Checker<'run>,
@@ -99,8 +98,8 @@ impl<'service> Collector<'service, '_> {
             .admit(path, output.size)
             .map_err(Refusal::Rule)?;
         let source = self
-            .sandbox
-            .open_output(output)
+            .reader
+            .open(output)
             .map_err(|error| Refusal::Rule(format!("it could not be read ({error})")))?;
         let (scratch, preview_bytes) = (
             service.host.scratch().to_owned(),

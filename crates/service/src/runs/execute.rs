@@ -1,5 +1,6 @@
 //! Carries a planned run through to its recorded result.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,28 +12,32 @@ use fumehood_types::{
     WarningCode, word,
 };
 
-use super::Plan;
 use super::handle::Registered;
+use super::{Plan, host_mounts, name_in_sandbox};
 use crate::artifacts::Collected;
-use crate::audit::mask_secrets;
 use crate::queue::Ticket;
 use crate::{Error, Service};
 
 impl Service {
     pub(super) async fn carry_out(
         self: Arc<Self>,
-        mut plan: Plan,
+        plan: Plan,
         mut result: RunResult,
         ticket: Ticket,
         live: Registered,
     ) {
-        let (collected, failure) = match self.execute(&mut plan, &mut result, &ticket, &live).await
-        {
+        let (collected, failure) = match self.execute(&plan, &mut result, &ticket, &live).await {
             Ok(collected) => (collected, None),
-            Err(Error::NotFound(reason)) => {
+            Err(
+                reason @ (Error::NotFound(_)
+                | Error::Conflict(_)
+                | Error::Invalid(_)
+                | Error::Expired(_)
+                | Error::StartupFailed(_)),
+            ) => {
                 result.fail(
                     Status::Rejected,
-                    "InputGone",
+                    "NotStarted",
                     format!("The run did not start: {reason}."),
                 );
                 (Collected::default(), None)
@@ -63,23 +68,18 @@ impl Service {
             &plan.entry.key_id,
             word(&result.status),
         );
-        match &failure {
-            Some(error) => tracing::error!(run, tenant, key, %error, "run failed"),
-            None => tracing::info!(
-                run,
-                tenant,
-                key,
-                status,
-                duration_ms = result.duration_ms,
-                "run finished"
-            ),
+        let duration_ms = result.duration_ms;
+        if let Some(error) = &failure {
+            tracing::error!(run, tenant, key, %error, "run failed");
+        } else {
+            tracing::info!(run, tenant, key, status, duration_ms, "run finished");
         }
         live.finish(result, failure);
     }
 
     async fn execute(
         &self,
-        plan: &mut Plan,
+        plan: &Plan,
         result: &mut RunResult,
         ticket: &Ticket,
         live: &Registered,
@@ -87,25 +87,38 @@ impl Service {
         if !self.wait_for_turn(result, ticket, live).await? {
             return Ok(Collected::default());
         }
-        let mut sandbox = self.engine.acquire(&plan.code, &plan.limits).await?;
-        sandbox
-            .attach_inputs(std::mem::take(&mut plan.inputs))
-            .await?;
         let job = Job {
             code: &plan.code,
+            language: plan.language,
             env: &plan.env,
             limits: &plan.limits,
             listener: &|output| live.add_output(output),
             cancel: &live.cancel,
         };
-        let mut outcome = sandbox.run(&job).await?;
-        for (input, read) in result.inputs.iter_mut().zip(sandbox.inputs_read()) {
-            input.read = read;
-        }
+        // A sandbox of its own must last until its files are collected.
+        let mut sandbox;
+        let (mut outcome, outputs) = if let Some((session, context)) = &plan.place {
+            let open = session.open_with(&plan.inputs).await?;
+            result.inputs = session.info().inputs;
+            let outcome = open.context(context).lock().await.run(&job).await?;
+            (outcome, open.sandbox.list_outputs().await?)
+        } else {
+            sandbox = self
+                .engine
+                .acquire(plan.language, &plan.code, &plan.limits)
+                .await?;
+            sandbox
+                .attach(
+                    self.name_inputs(&plan.inputs, HashSet::new()).1,
+                    host_mounts(&plan.profile),
+                )
+                .await?;
+            (sandbox.run(&job).await?, sandbox.list_outputs().await?)
+        };
         let displays = std::mem::take(&mut outcome.displays);
         take_outcome(result, outcome);
 
-        let mut collected = self.collect_artifacts(&sandbox, plan).await?;
+        let mut collected = self.collect_artifacts(outputs, plan).await?;
         let find = |path: &str| {
             collected
                 .files
@@ -122,7 +135,7 @@ impl Service {
             .into_iter()
             .map(|shown| Display {
                 image: shown.image.as_deref().and_then(find).and_then(image),
-                text: shown.text,
+                forms: shown.forms,
             })
             .collect();
         result.warnings.append(&mut collected.warnings);
@@ -164,6 +177,10 @@ impl Service {
 }
 
 fn take_outcome(result: &mut RunResult, outcome: Outcome) {
+    for input in &mut result.inputs {
+        input.read = outcome.reads.was_opened(name_in_sandbox(input));
+    }
+    result.variables = outcome.variables;
     result.status = outcome.status;
     result.limit = outcome.limit;
     result.stdout = outcome.stdout;
@@ -229,7 +246,7 @@ fn image(file: &StoredFile) -> Option<Image> {
 
 fn final_details(plan: &Plan, result: &RunResult, collected: &Collected<'_>) -> AuditDetails {
     let masked = |file: AuditedFile| AuditedFile {
-        path: mask_secrets(&file.path, &plan.env),
+        path: plan.mask(&file.path),
         ..file
     };
     AuditDetails {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_engine::Output;
-use fumehood_types::{Owner, RunId, RunResult, Status, Stream};
+use fumehood_types::{Owner, RunId, RunResult, SessionId, Status, Stream};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -57,6 +57,15 @@ impl LiveRun {
             id,
             run,
         }
+    }
+
+    pub(super) fn is_under_way_in(&self, session: &SessionId) -> bool {
+        let result = &self.state.borrow().result;
+        !result.status.is_finished() && result.session_id.as_ref() == Some(session)
+    }
+
+    pub fn context(&self) -> Option<String> {
+        self.state.borrow().result.context.clone()
     }
 
     pub(super) fn add_output(&self, output: Output) {

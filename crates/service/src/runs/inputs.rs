@@ -1,15 +1,17 @@
 //! Finds the files that a run names, and chooses the names under which it sees them.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use fumehood_engine::InputFile;
+use fumehood_engine::{InputFile, Mount};
+use fumehood_policy::Profile;
 use fumehood_types::{FileId, Input, Owner, StoredFile, names};
 
 use crate::files::refuse_if_held;
 use crate::{Error, Service};
 
 impl Service {
-    pub(super) async fn find_inputs(
+    pub(crate) async fn find_inputs(
         &self,
         owner: &Owner,
         conversation: Option<&str>,
@@ -32,8 +34,11 @@ impl Service {
         Ok(files)
     }
 
-    pub(super) fn name_inputs(&self, records: &[StoredFile]) -> (Vec<Input>, Vec<InputFile>) {
-        let mut taken = HashSet::new();
+    pub(crate) fn name_inputs(
+        &self,
+        records: &[StoredFile],
+        mut taken: HashSet<String>,
+    ) -> (Vec<Input>, Vec<InputFile>) {
         // A name that is already safe goes to its own file, never to one that was renamed.
         let keeps_name: Vec<_> = records
             .iter()
@@ -68,4 +73,39 @@ impl Service {
         }
         (inputs, staged)
     }
+}
+
+/// An input's name in `input/`.
+pub(crate) fn name_in_sandbox(input: &Input) -> &str {
+    input.path.strip_prefix("input/").unwrap_or(&input.path)
+}
+
+pub(crate) fn host_mounts(profile: &Profile) -> Vec<Mount> {
+    let mounts = profile.mounts.iter();
+    mounts
+        .map(|(name, mount)| Mount {
+            name: name.clone(),
+            source: mount.source.clone(),
+            writable: mount.writable,
+        })
+        .collect()
+}
+
+/// A mount must be a folder, and must not show one caller the files of all the others.
+pub(crate) fn check_host_mounts(profile: &Profile, data_dir: &Path) -> Result<(), Error> {
+    for (name, mount) in &profile.mounts {
+        let problem = match mount.source.canonicalize() {
+            Err(error) => error.to_string(),
+            Ok(source) if !source.is_dir() => "it is not a folder".to_owned(),
+            Ok(source) if data_dir.starts_with(&source) || source.starts_with(data_dir) => {
+                "it overlaps the data folder".to_owned()
+            }
+            Ok(_) => continue,
+        };
+        return Err(Error::Invalid(format!(
+            "the source of profiles.{}.mounts.{name} cannot be used: {problem}",
+            profile.name
+        )));
+    }
+    Ok(())
 }

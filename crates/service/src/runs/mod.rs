@@ -9,29 +9,32 @@ mod request;
 use std::sync::Arc;
 
 use fumehood_store::{Idempotency, Paging, RunFilter, RunSummary};
-use fumehood_types::{Owner, Page, RunId, Status};
+use fumehood_types::{Owner, Page, RunId, SessionId, Status};
 
 pub(crate) use self::handle::LiveRun;
 pub use self::handle::{RunEvent, RunHandle};
+pub(crate) use self::inputs::{check_host_mounts, host_mounts, name_in_sandbox};
 pub(crate) use self::plan::Plan;
 pub use self::request::{MAX_CODE_BYTES, RunRequest};
+pub(crate) use self::request::{check_env, check_list, check_template};
 use crate::caller::check_label;
-use crate::{Caller, Error, Service, sha256};
+use crate::{Caller, Error, InSession, Service, sha256};
 
 impl Service {
     /// Returns once the run is on record. It goes on whether or not anyone waits for it.
     pub async fn submit(
         self: &Arc<Self>,
         caller: &Caller,
+        session: Option<InSession>,
         request: RunRequest,
         idempotency_key: Option<&str>,
     ) -> Result<RunHandle, Error> {
         let owner = caller.act_for(request.user.as_deref())?;
-        request.check()?;
+        request.check(session.is_some())?;
         check_label("Idempotency-Key", idempotency_key)?;
         let idempotency = idempotency_key.map(|key| Idempotency {
             key: key.to_owned(),
-            request_sha256: self.fingerprint(&request),
+            request_sha256: self.fingerprint(&request, session.as_ref()),
         });
         if let Some(earlier) = self.earlier_run(&owner, idempotency.as_ref()).await? {
             return Ok(earlier);
@@ -42,8 +45,8 @@ impl Service {
             return Err(Error::ShuttingDown);
         }
 
-        let (mut plan, mut result) = self.plan(caller, owner.clone(), request).await?;
-        let ticket = self.queue.enter(&owner, plan.code.len())?;
+        let (mut plan, mut result) = self.plan(caller, owner.clone(), session, request).await?;
+        let ticket = self.queue.enter(&owner, plan.lane(), plan.code.len())?;
         result.status = if ticket.is_granted() {
             Status::Running
         } else {
@@ -76,7 +79,7 @@ impl Service {
 
     /// Keyed, because a plain hash would let the values of `env` be guessed. How the reply is
     /// delivered is no part of it.
-    fn fingerprint(&self, request: &RunRequest) -> String {
+    fn fingerprint(&self, request: &RunRequest, session: Option<&InSession>) -> String {
         let essence = RunRequest {
             background: None,
             stream: None,
@@ -88,7 +91,8 @@ impl Service {
             .as_object_mut()
             .into_iter()
             .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        sha256(format!("{fields}{}", self.link_secret))
+        let session = session.map_or("", |session| session.id.as_str());
+        sha256(format!("{fields}{session}{}", self.link_secret))
     }
 
     async fn earlier_run(
@@ -154,18 +158,30 @@ impl Service {
             .await?)
     }
 
-    /// Cancels an owner's runs, and waits until each is on record.
     pub(crate) async fn end_runs_of(&self, owner: &Owner) {
-        let runs: Vec<_> = self
-            .live_runs
+        end_all(self.live_runs_where(|run| run.owner == *owner)).await;
+    }
+
+    pub(crate) fn runs_in(&self, session: &SessionId) -> Vec<Arc<LiveRun>> {
+        self.live_runs_where(|run| run.is_under_way_in(session))
+    }
+
+    fn live_runs_where(&self, wanted: impl Fn(&LiveRun) -> bool) -> Vec<Arc<LiveRun>> {
+        self.live_runs
             .lock()
             .values()
-            .filter(|run| run.owner == *owner)
+            .filter(|run| wanted(run))
             .cloned()
-            .collect();
-        runs.iter().for_each(|run| run.cancel.cancel());
-        for run in runs {
-            let _ = run.finished().await;
-        }
+            .collect()
+    }
+}
+
+/// Cancels runs, and waits until each is on record.
+pub(crate) async fn end_all(runs: Vec<Arc<LiveRun>>) {
+    for run in &runs {
+        run.cancel.cancel();
+    }
+    for run in runs {
+        let _ = run.finished().await;
     }
 }

@@ -41,6 +41,8 @@ pub struct RunRequest {
     pub user: Option<String>,
     /// An id of the application's choosing, which scopes file names.
     pub conversation: Option<String>,
+    /// In a session, the context to run in. By default, that of the language.
+    pub context: Option<String>,
     pub output_contract: Option<OutputContract>,
     /// Answer at once, and let the run go on.
     pub background: Option<bool>,
@@ -49,7 +51,26 @@ pub struct RunRequest {
 }
 
 impl RunRequest {
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self, is_in_session: bool) -> Result<(), Error> {
+        let fixed_by_session = [
+            ("profile", self.profile.is_some()),
+            ("template", self.template.is_some()),
+            ("memory_mib", self.memory_mib.is_some()),
+            ("conversation", self.conversation.is_some()),
+        ];
+        if let Some((field, _)) = fixed_by_session
+            .into_iter()
+            .find(|(_, is_given)| is_in_session && *is_given)
+        {
+            return Err(Error::Invalid(format!(
+                "{field} is fixed by the session. Give it when you create one"
+            )));
+        }
+        if self.context.is_some() && !is_in_session {
+            return Err(Error::Invalid(
+                "context applies only to a run in a session".into(),
+            ));
+        }
         if self.code.len() > MAX_CODE_BYTES {
             return Err(Error::TooLarge(
                 "code is larger than the limit of 5 MiB. Upload data as a file instead".into(),
@@ -59,26 +80,12 @@ impl RunRequest {
         check_list("expected_outputs", self.expected_outputs.as_deref())?;
 
         check_label("conversation", self.conversation.as_deref())?;
-        if let Some(name) = self
-            .template
-            .as_ref()
-            .filter(|name| *name != DEFAULT_TEMPLATE)
-        {
-            return Err(Error::Invalid(format!(
-                "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}"
-            )));
-        }
-        if self.background == Some(true) && self.stream == Some(true) {
-            return Err(Error::Invalid(
-                "choose either background or stream. A streamed run also goes on if you disconnect"
-                    .into(),
-            ));
-        }
+        check_template(self.template.as_deref())?;
         self.env.iter().try_for_each(check_env)
     }
 }
 
-fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
+pub(crate) fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
     let names = names.unwrap_or_default();
     if names.len() > MAX_LIST_LENGTH {
         return Err(Error::Invalid(format!(
@@ -96,7 +103,7 @@ fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
     Ok(())
 }
 
-fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
+pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
     if env.len() > MAX_VARIABLES {
         return Err(Error::Invalid(format!(
             "env may hold at most {MAX_VARIABLES} variables"
@@ -118,6 +125,15 @@ fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
     {
         Some((name, _)) => Err(Error::Invalid(format!(
             "env has an invalid entry {name:?}: a name cannot be empty or hold \"=\", and neither part can hold NUL"
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_template(name: Option<&str>) -> Result<(), Error> {
+    match name.filter(|name| *name != DEFAULT_TEMPLATE) {
+        Some(name) => Err(Error::Invalid(format!(
+            "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}"
         ))),
         None => Ok(()),
     }

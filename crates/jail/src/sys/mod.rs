@@ -1,6 +1,8 @@
 //! The system calls that have no safe wrapper.
 #![expect(unsafe_code, reason = "this module is the boundary to the kernel")]
 
+pub(crate) mod quota;
+
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -174,10 +176,10 @@ pub(crate) fn reset_signals() -> io::Result<()> {
     set_signal_mask(0)
 }
 
-/// Signals every process in this PID namespace except PID 1, in one atomic step.
-pub(crate) fn signal_namespace(signal: i32) {
+/// `kill(2)`, with any signal and any kind of target.
+pub(crate) fn signal(target: i32, signal: i32) {
     // SAFETY: `kill` takes no pointer. It fails only when there is nobody to signal.
-    unsafe { libc::kill(-1, signal) };
+    unsafe { libc::kill(target, signal) };
 }
 
 /// Sets the ids that this thread's file accesses use, and returns the previous pair.

@@ -1,0 +1,228 @@
+//! A sandbox that lasts: a workspace on disk, several contexts, and commands beside them.
+
+mod command;
+mod command_output;
+mod context;
+mod disk;
+mod monitor;
+mod recovery;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fumehood_jail::{Context as _, Target};
+use fumehood_types::Limits;
+use parking_lot::Mutex;
+use rustix::process::Signal;
+use tokio::net::{TcpSocket, TcpStream};
+use tokio_util::sync::CancellationToken;
+
+pub use self::command::{Command, CommandSpec, TerminalSize};
+pub use self::command_output::{Chunk, CommandEvent};
+pub use self::context::Context;
+use self::monitor::Monitor;
+use crate::enclosure::{Deferred, Enclosure, Shape};
+use crate::error::blocking;
+use crate::host::create_readable_folder;
+use crate::inputs::StagedInputs;
+use crate::outputs::{self, Snapshot};
+use crate::runtime::Runtime;
+use crate::sandbox::WORKSPACE;
+use crate::{Error, InputFile, Mount, Outputs, Workspace};
+
+/// A standby, and the process that forks it.
+const RECOVERY_PROCESSES: u32 = 2;
+
+pub struct SessionSpec {
+    /// Holds the workspace and the inputs. It is created if need be, and outlives the sandbox.
+    pub folder: PathBuf,
+    pub limits: Limits,
+    pub recovery: bool,
+    pub env: BTreeMap<String, String>,
+    pub host_mounts: Vec<Mount>,
+    /// Folders of Fumehood's own, which count towards the workspace's limit.
+    pub volumes: Vec<Mount>,
+}
+
+/// Dropping it ends every process, and leaves the folder.
+pub struct Session(Arc<Shared>);
+
+pub(crate) struct Shared {
+    spec: SessionSpec,
+    pub monitor: Monitor,
+    /// The workspace as the last run left it, so that the next returns only what it changes.
+    snapshot: Mutex<Snapshot>,
+    /// Set when something other than a run may have changed the workspace.
+    pub snapshot_is_stale: AtomicBool,
+    pub closed: CancellationToken,
+    pub enclosure: Deferred,
+}
+
+impl Session {
+    /// Blocks.
+    pub(crate) fn open(runtime: &Arc<Runtime>, spec: SessionSpec) -> Result<Self, Error> {
+        let (workspace, inputs) = (spec.folder.join("workspace"), spec.folder.join("input"));
+        let volumes = spec
+            .volumes
+            .iter()
+            .filter(|volume| volume.writable)
+            .map(|volume| volume.source.clone());
+        let counted: Vec<_> = [workspace.clone()].into_iter().chain(volumes).collect();
+        for folder in counted
+            .iter()
+            .chain(spec.volumes.iter().map(|volume| &volume.source))
+        {
+            disk::prepare(&runtime.host, folder, &spec.limits).context("prepare the workspace")?;
+        }
+        if !inputs.exists() {
+            create_readable_folder(&inputs).context("prepare the inputs")?;
+        }
+
+        let mut shape = Shape::from(&spec.limits);
+        shape.file_bytes = shape.file_bytes.max(spec.limits.workspace_bytes());
+        shape.processes += if spec.recovery { RECOVERY_PROCESSES } else { 0 };
+        let enclosure = Enclosure::create(runtime, shape)?;
+        enclosure
+            .live
+            .jail
+            .attach(&enclosure.cell, &workspace, WORKSPACE, true)?;
+        // It is there already when the session resumes.
+        let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
+        *enclosure.inputs.lock() = Some(StagedInputs::attach(&enclosure, inputs, None)?);
+        spec.host_mounts
+            .iter()
+            .chain(&spec.volumes)
+            .try_for_each(|mount| enclosure.attach(mount))?;
+
+        let shared = Arc::new(Shared {
+            monitor: Monitor::start(&enclosure, &spec, counted)?,
+            spec,
+            snapshot: Mutex::default(),
+            snapshot_is_stale: AtomicBool::new(true),
+            closed: CancellationToken::new(),
+            enclosure: enclosure.into(),
+        });
+        tokio::spawn(
+            shared
+                .closed
+                .clone()
+                .run_until_cancelled_owned(monitor::keep_watch(Arc::clone(&shared))),
+        );
+        Ok(Self(shared))
+    }
+
+    /// False once the sandbox has died, as when its jail was killed.
+    pub fn is_alive(&self) -> bool {
+        self.0.enclosure.cell.is_alive()
+    }
+
+    pub async fn attach_inputs(&self, files: Vec<InputFile>) -> Result<(), Error> {
+        let enclosure = Arc::clone(&self.0.enclosure);
+        blocking(move || {
+            enclosure
+                .inputs
+                .lock()
+                .iter_mut()
+                .try_for_each(|inputs| inputs.add(&enclosure, &files))
+        })
+        .await
+    }
+
+    /// The files that changed since the last run.
+    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
+        self.0.list_outputs().await
+    }
+
+    pub fn workspace(&self) -> Workspace {
+        Workspace::new(Arc::clone(&self.0))
+    }
+
+    /// Stops every process where it is, or lets them go on.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.0.monitor.is_paused.store(is_paused, Ordering::Relaxed);
+        self.0.enclosure.cell.signal(
+            Target::All,
+            if is_paused {
+                Signal::STOP
+            } else {
+                Signal::CONT
+            },
+        );
+    }
+
+    /// Connects to a port on the sandbox's own loopback, the only place its socket can reach.
+    pub async fn connect(&self, port: u16) -> Result<TcpStream, Error> {
+        for address in [
+            SocketAddr::from((Ipv4Addr::LOCALHOST, port)),
+            (Ipv6Addr::LOCALHOST, port).into(),
+        ] {
+            let enclosure = Arc::clone(&self.0.enclosure);
+            if let Ok(socket) =
+                blocking(move || Ok(enclosure.cell.open_socket(address.is_ipv6())?)).await
+                && let Ok(stream) = TcpSocket::from_std_stream(socket.into())
+                    .connect(address)
+                    .await
+            {
+                return Ok(stream);
+            }
+        }
+        Err(Error::PortClosed(port))
+    }
+
+    /// Returns once every process is gone.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.0.closed.cancel();
+        self.0.enclosure.cell.kill();
+        self.0.enclosure.emptied().await
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.0.closed.cancel();
+        self.0.enclosure.cell.kill();
+    }
+}
+
+impl Shared {
+    async fn list_outputs(self: &Arc<Self>) -> Result<Outputs, Error> {
+        let shared = Arc::clone(self);
+        blocking(move || {
+            Ok(outputs::list(
+                Arc::clone(&shared.enclosure),
+                &mut shared.snapshot.lock(),
+            ))
+        })
+        .await
+    }
+
+    /// Kills a context's or a command's processes, including those in groups of their own.
+    fn kill_family(&self, leader: u32) {
+        let cell = &self.enclosure.cell;
+        cell.signal(Target::Group(leader), Signal::KILL);
+        for process in cell
+            .processes()
+            .iter()
+            .filter(|process| process.session == leader)
+        {
+            cell.signal(Target::Group(process.pid), Signal::KILL);
+            cell.signal(Target::Process(process.pid), Signal::KILL);
+        }
+    }
+}
+
+/// Removes a session's or a volume's folder, however its code has arranged it. Blocks.
+pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
+    let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else {
+        return Ok(());
+    };
+    match std::fs::File::open(parent)
+        .and_then(|parent| crate::workspace::remove_tree(&parent.into(), name))
+    {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}

@@ -1,0 +1,162 @@
+//! After each finished run a Python interpreter forks a sleeping copy of itself. When the
+//! interpreter dies, that standby takes its place, with the same sockets and pipes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use fumehood_types::{Language, Variables, Warning, WarningCode};
+use rustix::process::Signal;
+use tokio::time::timeout;
+
+use super::Context;
+use crate::error::blocking;
+use crate::interpreter::Interpreter;
+use crate::outcome::shortened;
+use crate::process::Process;
+use crate::protocol::{Event, Request};
+
+const WAKE_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_REASON_BYTES: usize = 300;
+
+pub(super) struct Running {
+    pub interpreter: Interpreter,
+    /// The first interpreter's id, which stays that of the session of all its successors.
+    pub family: u32,
+    has_finished_a_run: bool,
+    /// Whether an earlier recovery lost threads.
+    lacks_threads: bool,
+}
+
+impl Running {
+    pub fn new(interpreter: Interpreter) -> Self {
+        Self {
+            family: interpreter.process.pid,
+            interpreter,
+            has_finished_a_run: false,
+            lacks_threads: false,
+        }
+    }
+}
+
+pub(super) struct Notice {
+    pub variables: Variables,
+    pub warning: Warning,
+}
+
+impl Notice {
+    pub fn reset(reason: &str) -> Self {
+        let message = format!(
+            "The variables of earlier runs are gone, because {reason}. Files are still there."
+        );
+        Self {
+            variables: Variables::Reset,
+            warning: Warning::new(WarningCode::VariablesReset, message),
+        }
+    }
+
+    fn rolled_back(code: WarningCode, message: impl Into<String>) -> Self {
+        Self {
+            variables: Variables::RolledBack,
+            warning: Warning::new(code, message),
+        }
+    }
+}
+
+impl Context {
+    /// Asks for a new standby, and does not wait for it. This comes only once the run has been
+    /// judged, so that a state over the memory limit never becomes the one to return to.
+    pub(super) async fn checkpoint(&self, mut running: Running) -> Running {
+        running.has_finished_a_run = true;
+        if self.session.spec.recovery && self.language == Language::Python {
+            running.interpreter.events.standby = None;
+            let _ = timeout(
+                WAKE_PATIENCE,
+                running.interpreter.send(&Request::Checkpoint {}),
+            )
+            .await;
+        }
+        running
+    }
+
+    /// Kills the interpreter, and returns its successor if it has one.
+    pub(super) async fn recover(&mut self, mut running: Running, is_hung: bool) -> Option<Running> {
+        running.interpreter.process.signal(Signal::KILL);
+        running.interpreter.process.ended().await;
+        match self.wake_standby(&mut running, is_hung).await {
+            Ok(lost_threads) => {
+                let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
+                self.notices.push(Notice::rolled_back(
+                    WarningCode::VariablesRolledBack,
+                    message,
+                ));
+                if lost_threads > 0 {
+                    running.lacks_threads = true;
+                    let message = format!(
+                        "{lost_threads} background threads did not survive. Create thread pools and connections again before using them."
+                    );
+                    self.notices
+                        .push(Notice::rolled_back(WarningCode::ThreadsLost, message));
+                }
+                Some(running)
+            }
+            Err(reason) => {
+                self.session.kill_family(running.family);
+                self.notices.push(Notice::reset(&format!(
+                    "the interpreter ended and {reason}"
+                )));
+                None
+            }
+        }
+    }
+
+    /// Returns how many threads were lost, or why there is no recovery.
+    async fn wake_standby(&self, running: &mut Running, is_hung: bool) -> Result<u32, String> {
+        let obstacles = [
+            (
+                self.language != Language::Python,
+                "only Python can be rolled back",
+            ),
+            (!self.session.spec.recovery, "recovery is off"),
+            (!running.has_finished_a_run, "no run had finished in it yet"),
+            (
+                is_hung && running.lacks_threads,
+                "it seemed to be waiting for a thread that an earlier recovery lost",
+            ),
+        ];
+        if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
+            return Err(reason.to_owned());
+        }
+        let interpreter = &mut running.interpreter;
+        interpreter.events.discard_unread();
+        let standby = interpreter
+            .events
+            .standby
+            .take()
+            .ok_or("its standby was not ready yet")?;
+        let pid = standby.pid.ok_or_else(|| {
+            format!(
+                "it had no standby ({})",
+                shortened(standby.reason.unwrap_or_default(), MAX_REASON_BYTES)
+            )
+        })?;
+
+        let enclosure = Arc::clone(&self.session.enclosure);
+        let watched = blocking(move || Ok(enclosure.cell.watch(pid)?)).await.ok();
+        interpreter.process = watched
+            .and_then(|(handle, status)| Process::new(pid, handle, status).ok())
+            .ok_or("its standby had died too")?;
+        interpreter.process.signal(Signal::USR1);
+        let woke = async {
+            tokio::select! {
+                biased;
+                event = interpreter.events.next(1024) => matches!(event, Ok(Some(Event::Awake {}))),
+                () = interpreter.process.ended() => false,
+            }
+        };
+        if timeout(WAKE_PATIENCE, woke).await == Ok(true) {
+            Ok(standby.lost_threads)
+        } else {
+            Err("its standby did not wake".to_owned())
+        }
+    }
+}

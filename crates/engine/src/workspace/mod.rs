@@ -1,0 +1,318 @@
+//! A session's files, for its owner. Every path is resolved by the kernel beneath `/workspace`,
+//! with the sandbox's own permissions, so no link or race leads anywhere else.
+
+mod removal;
+mod watch;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use fumehood_jail::EntryKind;
+use fumehood_types::{Timestamp, random_token};
+use rustix::fs::{
+    AtFlags, Dir, Mode, OFlags, RenameFlags, ResolveFlags, fchmod, mkdirat, openat, openat2,
+    readlinkat, renameat, renameat_with, statat, unlinkat,
+};
+use rustix::io::Errno;
+
+pub(crate) use self::removal::{remove_tree, unlock};
+pub use self::watch::{Change, ChangeKind, Watcher};
+use crate::sandbox::WORKSPACE;
+use crate::session::Shared;
+
+const MAX_PATH_BYTES: usize = 4000;
+
+/// Every method blocks. A path that leads outside fails with `CrossesDevices`.
+#[derive(Clone)]
+pub struct Workspace(Arc<Shared>);
+
+#[derive(Clone, Debug)]
+pub struct Stat {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    pub kind: EntryKind,
+    pub size: u64,
+    pub mode: u32,
+    pub modified: Timestamp,
+    pub link_target: Option<String>,
+}
+
+/// A file being written under a temporary name. Dropping it leaves things as they were.
+pub struct Draft {
+    workspace: Workspace,
+    folder: OwnedFd,
+    temporary: String,
+    path: PathBuf,
+    /// How many bytes the workspace has room for.
+    pub room: u64,
+}
+
+impl Workspace {
+    pub(crate) fn new(session: Arc<Shared>) -> Self {
+        Self(session)
+    }
+
+    /// Accepts a path relative to the workspace, or an absolute one in it. Empty is its root.
+    pub fn parse_path(text: &str) -> io::Result<PathBuf> {
+        if text.len() > MAX_PATH_BYTES || text.contains('\0') {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        let parts = Path::new(text)
+            .strip_prefix(WORKSPACE)
+            .unwrap_or(Path::new(text))
+            .components();
+        parts
+            .filter(|part| *part != Component::CurDir)
+            .map(|part| {
+                if let Component::Normal(name) = part {
+                    Ok(name)
+                } else {
+                    Err(Errno::XDEV.into())
+                }
+            })
+            .collect()
+    }
+
+    fn act<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
+        let files = self.0.enclosure.cell.files();
+        let root = files.open_folder(WORKSPACE)?;
+        files.identity().act(|| action(&root))
+    }
+
+    fn change<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
+        let changed = self.act(action);
+        self.0.snapshot_is_stale.store(true, Ordering::Relaxed);
+        changed
+    }
+
+    /// Describes a link itself, not what it points to.
+    pub fn stat(&self, path: &Path) -> io::Result<Stat> {
+        self.act(|root| {
+            describe(
+                &open_folder(root, path.parent().unwrap_or(path))?,
+                path.file_name().unwrap_or(".".as_ref()),
+                path,
+            )
+        })
+    }
+
+    /// Up to `limit` entries, `depth` levels down, and whether there are more.
+    pub fn list(&self, path: &Path, depth: usize, limit: usize) -> io::Result<(Vec<Stat>, bool)> {
+        self.act(|root| {
+            let (mut found, mut folders) = (
+                Vec::new(),
+                std::collections::VecDeque::from([(path.to_owned(), 1)]),
+            );
+            while found.len() <= limit
+                && let Some((path, level)) = folders.pop_front()
+            {
+                let folder = match open(root, &path, OFlags::RDONLY | OFlags::DIRECTORY) {
+                    Err(_) if level > 1 => continue,
+                    opened => opened?,
+                };
+                let names = Dir::read_from(&folder)?
+                    .map_while(Result::ok)
+                    .map(|entry| OsStr::from_bytes(entry.file_name().to_bytes()).to_owned());
+                for name in names
+                    .filter(|name| name != "." && name != "..")
+                    .take(limit + 1 - found.len())
+                {
+                    let Ok(stat) = describe(&folder, &name, &path.join(&name)) else {
+                        continue;
+                    };
+                    if stat.kind == EntryKind::Folder && level < depth {
+                        folders.push_back((stat.path.clone(), level + 1));
+                    }
+                    found.push(stat);
+                }
+            }
+            let has_more = found.len() > limit;
+            found.truncate(limit);
+            found.sort_by(|first, second| first.path.cmp(&second.path));
+            Ok((found, has_more))
+        })
+    }
+
+    /// A regular file and its size.
+    pub fn read(&self, path: &Path) -> io::Result<(File, u64)> {
+        let file = File::from(self.act(|root| {
+            open(
+                root,
+                path,
+                OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY,
+            )
+        })?);
+        match file.metadata()? {
+            found if found.is_file() => Ok((file, found.len())),
+            found if found.is_dir() => Err(Errno::ISDIR.into()),
+            _ => Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "it is not a regular file",
+            )),
+        }
+    }
+
+    /// Starts writing a file, creating the folders above it.
+    pub fn draft(&self, path: &Path) -> io::Result<(Draft, File)> {
+        let (room, temporary) = (
+            self.0.workspace_room(),
+            format!(".upload-{}", random_token(12)),
+        );
+        self.change(|root| {
+            let (folder, name) = parent_of(root, path, true)?;
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            let file = openat(&folder, &temporary, flags, Mode::RUSR | Mode::WUSR)?;
+            // A script that is replaced stays executable.
+            let replaced = describe(&folder, name, path)
+                .ok()
+                .filter(|old| old.kind == EntryKind::File);
+            fchmod(
+                &file,
+                Mode::from_raw_mode(replaced.as_ref().map_or(0o644, |old| old.mode & 0o777)),
+            )?;
+            let room = room
+                .saturating_add(replaced.map_or(0, |old| old.size))
+                .min(self.0.workspace_limit());
+            Ok((
+                Draft {
+                    workspace: self.clone(),
+                    folder,
+                    temporary,
+                    path: path.to_owned(),
+                    room,
+                },
+                file.into(),
+            ))
+        })
+    }
+
+    pub fn create_folder(&self, path: &Path) -> io::Result<Stat> {
+        if self.0.workspace_room() == 0 {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
+        self.change(|root| describe(&create_folders(root, path)?, ".".as_ref(), path))
+    }
+
+    pub fn rename(&self, from: &Path, to: &Path, overwrite: bool) -> io::Result<Stat> {
+        self.change(|root| {
+            let (source, old_name) = parent_of(root, from, false)?;
+            statat(&source, old_name, AtFlags::SYMLINK_NOFOLLOW)?;
+            let (target, new_name) = parent_of(root, to, true)?;
+            let flags = if overwrite {
+                RenameFlags::empty()
+            } else {
+                RenameFlags::NOREPLACE
+            };
+            match renameat_with(&source, old_name, &target, new_name, flags) {
+                Err(Errno::XDEV) => Err(io::Error::new(
+                    io::ErrorKind::InvalidInput,
+                    "it cannot be moved into or out of a mount; copy it instead",
+                )),
+                moved => moved
+                    .map_err(io::Error::from)
+                    .and_then(|()| describe(&target, new_name, to)),
+            }
+        })
+    }
+
+    /// Removes a file, a link, or a folder with all that is in it.
+    pub fn delete(&self, path: &Path) -> io::Result<()> {
+        self.change(|root| {
+            parent_of(root, path, false).and_then(|(folder, name)| remove_tree(&folder, name))
+        })
+    }
+}
+
+impl Draft {
+    /// Puts the file in place, in one step.
+    pub fn commit(self) -> io::Result<Stat> {
+        let name = self.path.file_name().unwrap_or_default();
+        self.workspace.change(|_| {
+            renameat(&self.folder, &self.temporary, &self.folder, name)?;
+            describe(&self.folder, name, &self.path)
+        })
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = unlinkat(&self.folder, &self.temporary, AtFlags::empty());
+    }
+}
+
+/// Follows a link only while it stays beneath the workspace.
+fn open(root: &OwnedFd, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+    let (path, resolve) = (
+        Path::new(".").join(path),
+        ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS,
+    );
+    // The kernel asks for a retry when a rename anywhere races with a `..` in a link.
+    let mut attempts = std::iter::repeat_with(|| {
+        openat2(root, &path, flags | OFlags::CLOEXEC, Mode::empty(), resolve)
+    })
+    .take(100);
+    Ok(attempts
+        .find(|opened| !matches!(opened, Err(Errno::AGAIN)))
+        .unwrap_or(Err(Errno::AGAIN))?)
+}
+
+fn open_folder(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
+    open(root, path, OFlags::PATH | OFlags::DIRECTORY)
+}
+
+fn create_folders(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
+    let (mut folder, mut reached) = (open_folder(root, Path::new(""))?, PathBuf::new());
+    for name in path {
+        match mkdirat(&folder, name, Mode::from_raw_mode(0o755)) {
+            Ok(()) | Err(Errno::EXIST) => reached.push(name),
+            Err(error) => return Err(error.into()),
+        }
+        folder = open_folder(root, &reached)?;
+    }
+    Ok(folder)
+}
+
+fn parent_of<'a>(root: &OwnedFd, path: &'a Path, create: bool) -> io::Result<(OwnedFd, &'a OsStr)> {
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is the workspace itself",
+        ));
+    };
+    Ok((
+        if create {
+            create_folders(root, parent)?
+        } else {
+            open_folder(root, parent)?
+        },
+        name,
+    ))
+}
+
+fn describe(folder: &OwnedFd, name: &OsStr, path: &Path) -> io::Result<Stat> {
+    let status = statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?;
+    let kind = EntryKind::of(status.st_mode);
+    let target = (kind == EntryKind::Link)
+        .then(|| readlinkat(folder, name, Vec::new()))
+        .transpose()?;
+    // The code chooses this time, and RFC 3339 has no form for one before the year 0.
+    let micros = status
+        .st_mtime
+        .max(0)
+        .saturating_mul(1_000_000)
+        .saturating_add((status.st_mtime_nsec / 1000).cast_signed());
+    Ok(Stat {
+        path: path.to_owned(),
+        kind,
+        size: status.st_size.cast_unsigned(),
+        mode: status.st_mode & 0o7777,
+        modified: Timestamp::from_micros(micros),
+        link_target: target.map(|target| target.to_string_lossy().into_owned()),
+    })
+}

@@ -1,0 +1,149 @@
+//! A session's contexts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use fumehood_engine::Context;
+use fumehood_types::{ContextInfo, Language, Variable, random_token, word};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+use utoipa::ToSchema;
+
+use super::{InSession, Open};
+use crate::Error;
+use crate::caller::check_label;
+
+const MAX_CONTEXTS: usize = 16;
+const LISTING_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContextRequest {
+    pub language: Option<Language>,
+    /// Where its code starts, created if need be. By default, `/workspace`.
+    pub cwd: Option<String>,
+}
+
+pub(super) fn default_contexts() -> Vec<ContextInfo> {
+    [Language::Python, Language::Javascript, Language::Bash]
+        .map(|language| ContextInfo {
+            id: word(&language),
+            language,
+            cwd: None,
+        })
+        .into()
+}
+
+impl Open {
+    pub(crate) fn context(&self, info: &ContextInfo) -> Arc<Mutex<Context>> {
+        let create = || {
+            Arc::new(Mutex::new(
+                self.sandbox.context(info.language, info.cwd.clone()),
+            ))
+        };
+        Arc::clone(
+            self.contexts
+                .lock()
+                .entry(info.id.clone())
+                .or_insert_with(create),
+        )
+    }
+}
+
+impl InSession {
+    /// The context of this id, or else the language's default one.
+    pub(crate) fn find_context(
+        &self,
+        id: Option<&str>,
+        language: Option<Language>,
+    ) -> Result<ContextInfo, Error> {
+        let id = id.map_or_else(
+            || word(&language.unwrap_or_default().interpreter()),
+            str::to_owned,
+        );
+        let found = self
+            .info
+            .lock()
+            .contexts
+            .iter()
+            .find(|context| context.id == id)
+            .cloned();
+        let context =
+            found.ok_or_else(|| Error::NotFound(format!("this session has no context {id:?}")))?;
+        if language.is_some_and(|language| language.interpreter() != context.language.interpreter())
+        {
+            return Err(Error::Invalid(format!(
+                "the context {id:?} runs {}. Leave out language, or choose another context",
+                word(&context.language)
+            )));
+        }
+        self.service.engine.check_language(context.language)?;
+        Ok(context)
+    }
+
+    pub async fn create_context(&self, request: ContextRequest) -> Result<ContextInfo, Error> {
+        check_label("cwd", request.cwd.as_deref())?;
+        let context = ContextInfo {
+            id: format!("context_{}", random_token(12)),
+            language: request.language.unwrap_or_default(),
+            cwd: request.cwd,
+        };
+        self.service.engine.check_language(context.language)?;
+        let info = self
+            .update(None, |info| {
+                info.contexts
+                    .extend((info.contexts.len() < MAX_CONTEXTS).then(|| context.clone()))
+            })
+            .await?;
+        let added = info
+            .contexts
+            .into_iter()
+            .find(|other| other.id == context.id);
+        added.ok_or_else(|| {
+            Error::Conflict(format!(
+                "a session has at most {MAX_CONTEXTS} contexts. Delete one"
+            ))
+        })
+    }
+
+    /// Cancels the context's runs, and ends its interpreter. Its next run starts afresh.
+    pub async fn reset_context(&self, id: &str) -> Result<ContextInfo, Error> {
+        let context = self.find_context(Some(id), None)?;
+        let runs = self
+            .service
+            .runs_in(&self.id)
+            .into_iter()
+            .filter(|run| run.context().as_deref() == Some(id));
+        crate::runs::end_all(runs.collect()).await;
+        if let Some(open) = self.sandbox.lock().await.as_ref() {
+            open.contexts.lock().remove(id);
+        }
+        Ok(context)
+    }
+
+    /// A default context is only reset.
+    pub async fn delete_context(&self, id: &str) -> Result<(), Error> {
+        let context = self.reset_context(id).await?;
+        if context.id != word(&context.language) {
+            self.update(None, |info| {
+                info.contexts.retain(|context| context.id != id)
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    pub async fn variables(&self, id: Option<&str>) -> Result<Vec<Variable>, Error> {
+        let context = self.find_context(id, None)?;
+        let context = self.open().await?.context(&context);
+        let turn = tokio::time::timeout(LISTING_PATIENCE, context.lock()).await;
+        Ok(turn
+            .map_err(|_| {
+                Error::Conflict(
+                    "a run is under way in this context. Ask again when it has finished".into(),
+                )
+            })?
+            .variables()
+            .await?)
+    }
+}

@@ -1,0 +1,170 @@
+//! A session that this instance holds, and one caller's use of it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use fumehood_engine::{Context, Session};
+use fumehood_policy::Profile;
+use fumehood_store::Recipe;
+use fumehood_types::{Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp};
+use parking_lot::Mutex;
+
+use super::Process;
+use crate::{Caller, Error, Service};
+
+pub struct LiveSession {
+    pub(crate) id: SessionId,
+    pub(crate) owner: Owner,
+    pub(crate) recipe: Recipe,
+    pub(super) info: Mutex<SessionInfo>,
+    /// Held while `info` is changed and stored.
+    editing: tokio::sync::Mutex<()>,
+    /// Empty until first needed, as after a restart.
+    pub(super) sandbox: tokio::sync::Mutex<Option<Arc<Open>>>,
+    /// Why the next sandbox lacks the variables of the last.
+    pub(super) lost: Mutex<Option<&'static str>>,
+    /// How many are using it, and when the last of them stopped.
+    use_count: Mutex<(usize, Instant)>,
+    pub(super) has_ended: AtomicBool,
+}
+
+/// A session's sandbox and what runs in it.
+pub(crate) struct Open {
+    pub sandbox: Session,
+    pub(super) contexts: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Context>>>>,
+    pub(super) processes: Mutex<Vec<Process>>,
+    pub(super) process_room: Arc<tokio::sync::Semaphore>,
+}
+
+impl LiveSession {
+    pub(super) fn new(info: SessionInfo, recipe: Recipe, lost: Option<&'static str>) -> Self {
+        Self {
+            id: info.id.clone(),
+            owner: info.owner.clone(),
+            recipe,
+            info: Mutex::new(info),
+            editing: tokio::sync::Mutex::default(),
+            sandbox: tokio::sync::Mutex::default(),
+            lost: Mutex::new(lost),
+            use_count: Mutex::new((0, Instant::now())),
+            has_ended: AtomicBool::new(false),
+        }
+    }
+
+    pub fn info(&self) -> SessionInfo {
+        self.info.lock().clone()
+    }
+
+    pub(super) fn has_run_out(&self) -> bool {
+        let (info, (users, last_used)) = (self.info.lock(), *self.use_count.lock());
+        let is_idle = info.state == SessionState::Active
+            && users == 0
+            && last_used.elapsed().as_secs_f64() > info.idle_timeout_seconds;
+        is_idle || info.state == SessionState::Expired || Timestamp::now() >= info.expires_at
+    }
+
+    pub(super) fn entry_by(&self, caller: &Caller, action: Action) -> AuditEntry {
+        let (mut entry, info) = (caller.entry(action, self.owner.clone()), self.info.lock());
+        entry.session_id = Some(self.id.clone());
+        entry.conversation.clone_from(&info.conversation);
+        entry.details.profile = Some(info.profile.clone());
+        entry
+    }
+
+    /// Stores a change before anyone sees it.
+    pub(super) async fn edit(
+        &self,
+        service: &Service,
+        entry: Option<AuditEntry>,
+        change: impl FnOnce(&mut SessionInfo),
+    ) -> Result<SessionInfo, Error> {
+        let _editing = self.editing.lock().await;
+        let mut info = self.info();
+        if info.state == SessionState::Expired {
+            return Err(super::expired());
+        }
+        change(&mut info);
+        service.store.update_session(&info, entry.as_ref()).await?;
+        self.info.lock().clone_from(&info);
+        Ok(info)
+    }
+}
+
+/// A caller who has been found to own a session.
+pub struct InSession {
+    pub(crate) service: Arc<Service>,
+    pub(crate) caller: Caller,
+    pub(super) session: Arc<LiveSession>,
+}
+
+impl InSession {
+    pub(super) fn enter(
+        service: &Arc<Service>,
+        caller: &Caller,
+        session: Arc<LiveSession>,
+    ) -> Self {
+        session.use_count.lock().0 += 1;
+        Self {
+            service: Arc::clone(service),
+            caller: caller.clone(),
+            session,
+        }
+    }
+
+    pub(crate) fn profile(&self) -> Result<&Profile, Error> {
+        let name = self.info.lock().profile.clone();
+        Ok(self.service.profiles.get(Some(&name))?)
+    }
+
+    pub(super) fn entry(&self, action: Action) -> AuditEntry {
+        self.entry_by(&self.caller, action)
+    }
+
+    pub(super) async fn update(
+        &self,
+        action: Option<Action>,
+        change: impl FnOnce(&mut SessionInfo),
+    ) -> Result<SessionInfo, Error> {
+        self.edit(
+            &self.service,
+            action.map(|action| self.entry(action)),
+            change,
+        )
+        .await
+    }
+
+    pub(crate) fn require_active(&self) -> Result<(), Error> {
+        match self.info.lock().state {
+            _ if self.has_ended.load(Ordering::Relaxed) => {
+                Err(Error::NotFound("the session has ended".into()))
+            }
+            SessionState::Paused => Err(Error::Conflict(
+                "this session is paused. Resume it first".into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Clone for InSession {
+    fn clone(&self) -> Self {
+        Self::enter(&self.service, &self.caller, Arc::clone(&self.session))
+    }
+}
+
+impl std::ops::Deref for InSession {
+    type Target = LiveSession;
+
+    fn deref(&self) -> &LiveSession {
+        &self.session
+    }
+}
+
+impl Drop for InSession {
+    fn drop(&mut self) {
+        let mut count = self.session.use_count.lock();
+        *count = (count.0 - 1, Instant::now());
+    }
+}

@@ -1,0 +1,238 @@
+//! Sessions: making, finding and steering them.
+
+mod contexts;
+mod live;
+mod processes;
+mod request;
+mod startup;
+mod upkeep;
+mod volumes;
+mod workspace;
+
+use std::sync::Arc;
+
+use fumehood_policy::DEFAULT_PROFILE;
+use fumehood_store::{Paging, SessionFilter};
+use fumehood_types::{
+    Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
+};
+
+pub use self::contexts::ContextRequest;
+pub use self::live::InSession;
+pub(crate) use self::live::{LiveSession, Open};
+pub use self::processes::{Process, ProcessInfo, ProcessRequest, Pty};
+pub use self::request::SessionRequest;
+pub use self::workspace::{WorkspaceAccess, WorkspaceEntry};
+use crate::{Caller, Error, Service};
+
+impl Service {
+    pub async fn create_session(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: SessionRequest,
+    ) -> Result<(SessionInfo, Vec<Warning>), Error> {
+        let owner = caller.act_for(request.user.as_deref())?;
+        caller.require_profile(request.profile.as_deref().unwrap_or(DEFAULT_PROFILE))?;
+        let profile = self.profiles.get(request.profile.as_deref())?;
+        let input_files = request.input_files.clone().unwrap_or_default();
+        let (info, recipe, warnings) = request.resolve(owner, profile)?;
+        let inputs = self
+            .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
+            .await?;
+        if self.is_draining() {
+            return Err(Error::ShuttingDown);
+        }
+
+        let session = self.admit(LiveSession::new(info, recipe, None))?;
+        let session = InSession::enter(self, caller, session);
+        let started = async {
+            self.volume_mounts(&session.info()).await?;
+            let mut entry = session.entry(Action::SessionCreated);
+            entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
+            self.store
+                .add_session(
+                    &session.info(),
+                    &session.recipe,
+                    self.host.instance(),
+                    &entry,
+                )
+                .await?;
+            session.open_with(&inputs).await
+        };
+        if let Err(error) = started.await {
+            let _ = session.delete().await;
+            self.sessions.lock().remove(&session.id);
+            return Err(error);
+        }
+        Ok((session.info(), warnings))
+    }
+
+    fn admit(&self, session: LiveSession) -> Result<Arc<LiveSession>, Error> {
+        let (mut sessions, most, owner) = (
+            self.sessions.lock(),
+            &self.settings.sessions,
+            &session.owner,
+        );
+        let of_tenant = || {
+            sessions
+                .values()
+                .filter(|other| other.owner.tenant == owner.tenant)
+        };
+        let of_user = of_tenant()
+            .filter(|other| owner.user.is_some() && other.owner == *owner)
+            .count();
+        for (scope, count, most) in [
+            ("this user", of_user, most.user),
+            ("this tenant", of_tenant().count(), most.tenant),
+            ("the server", sessions.len(), most.server),
+        ] {
+            if count >= most {
+                return Err(Error::Busy(format!(
+                    "{scope} has reached its limit of {most} sessions. Delete one"
+                )));
+            }
+        }
+        let session = Arc::new(session);
+        sessions.insert(session.id.clone(), Arc::clone(&session));
+        Ok(session)
+    }
+
+    /// The way to everything in a session. While the answer is held, the session is not idle.
+    pub async fn session(
+        self: &Arc<Self>,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<InSession, Error> {
+        let session = self.find_session(&caller.act_for(user)?, id).await?;
+        caller.require_profile(&session.info.lock().profile)?;
+        Ok(InSession::enter(self, caller, session))
+    }
+
+    /// Looking at a session does not keep it alive.
+    pub async fn describe_session(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        id: &str,
+    ) -> Result<SessionInfo, Error> {
+        Ok(self.find_session(&caller.act_for(user)?, id).await?.info())
+    }
+
+    async fn find_session(&self, owner: &Owner, id: &str) -> Result<Arc<LiveSession>, Error> {
+        let missing = || {
+            Error::NotFound(format!(
+                "there is no session {id:?}. It may have been deleted, or belong to another user"
+            ))
+        };
+        let id = SessionId::parse(id).ok_or_else(missing)?;
+        let held = self.sessions.lock().get(&id).cloned();
+        if let Some(session) = held {
+            let session = Some(session)
+                .filter(|session| session.owner == *owner)
+                .ok_or_else(missing)?;
+            return if session.has_run_out() {
+                Err(expired())
+            } else {
+                Ok(session)
+            };
+        }
+        match self
+            .store
+            .session(&id)
+            .await?
+            .filter(|info| info.owner == *owner)
+            .ok_or_else(missing)?
+            .state
+        {
+            SessionState::Expired => Err(expired()),
+            _ => Err(Error::Conflict(
+                "another Fumehood process holds this session. Use that one, or wait for it to end"
+                    .into(),
+            )),
+        }
+    }
+
+    pub async fn list_sessions(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        filter: &SessionFilter,
+        paging: &Paging,
+    ) -> Result<Page<SessionInfo>, Error> {
+        Ok(self
+            .store
+            .sessions(&caller.act_for(user)?, filter, paging)
+            .await?)
+    }
+}
+
+fn expired() -> Error {
+    Error::Expired(
+        "this session has expired, and its variables and files are gone. Create a new one".into(),
+    )
+}
+
+impl InSession {
+    /// Makes the session last at least this much longer, within its profile's maximum.
+    pub async fn extend(&self, seconds: f64) -> Result<(SessionInfo, Vec<Warning>), Error> {
+        let rules = &self.profile()?.sessions;
+        let wanted = Timestamp::now().plus(rules.grant("lifetime_seconds", seconds)?.0);
+        let latest = self.info().created_at.plus(rules.max_lifetime);
+        let warning = (wanted > latest).then(|| {
+            Warning::new(
+                WarningCode::LimitLowered,
+                format!("The profile lets this session last only until {latest}."),
+            )
+        });
+        let info = self
+            .update(None, |info| {
+                info.expires_at = info.expires_at.max(wanted.min(latest))
+            })
+            .await?;
+        Ok((info, warning.into_iter().collect()))
+    }
+
+    /// A paused session uses no CPU, keeps its memory, and does not expire for being idle.
+    pub async fn set_paused(&self, is_paused: bool) -> Result<SessionInfo, Error> {
+        let sandbox = self.sandbox.lock().await;
+        if is_paused && !self.service.runs_in(&self.id).is_empty() {
+            return Err(Error::Conflict(
+                "a run is under way in this session. Wait for it, or cancel it".into(),
+            ));
+        }
+        let info = self
+            .update(None, |info| {
+                info.state = if is_paused {
+                    SessionState::Paused
+                } else {
+                    SessionState::Active
+                }
+            })
+            .await?;
+        if let Some(open) = sandbox.as_ref() {
+            open.sandbox.set_paused(is_paused);
+        }
+        Ok(info)
+    }
+
+    /// Ends every run and process, and starts again with the same files.
+    pub async fn reset(&self) -> Result<SessionInfo, Error> {
+        self.service.stop_sandbox(self).await?;
+        *self.lost.lock() = None;
+        self.update(Some(Action::SessionReset), |info| {
+            info.state = SessionState::Active
+        })
+        .await?;
+        self.open().await?;
+        Ok(self.info())
+    }
+
+    pub async fn delete(&self) -> Result<(), Error> {
+        self.service
+            .store
+            .delete_session(&self.id, &self.entry(Action::SessionDeleted))
+            .await?;
+        self.service.dismantle(self).await
+    }
+}

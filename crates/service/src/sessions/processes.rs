@@ -1,0 +1,271 @@
+//! Commands in a session, and the ports that they listen on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fumehood_engine::{Command, CommandSpec, Outcome, TerminalSize};
+use fumehood_policy::LimitRequest;
+use fumehood_types::{
+    Action, AuditEntry, LimitName, ProcessId, Status, Timestamp, Truncated, Usage, Warning,
+};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpStream;
+use utoipa::ToSchema;
+
+use super::InSession;
+use crate::runs::check_env;
+use crate::{Error, Service};
+
+/// The kernel takes no longer argument.
+const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
+const MAX_RUNNING: usize = 64;
+const MAX_FINISHED_KEPT: usize = 20;
+
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProcessRequest {
+    /// A command line for bash. Give this or `argv`.
+    pub command: Option<String>,
+    /// A program and its arguments, which no shell sees.
+    pub argv: Option<Vec<String>>,
+    pub cwd: Option<String>,
+    pub env: Option<BTreeMap<String, String>>,
+    /// Keep its input open for writing.
+    pub stdin: Option<bool>,
+    pub pty: Option<Pty>,
+    /// By default the profile's, or none in the background or on a terminal.
+    #[schema(minimum = 0.001)]
+    pub timeout_seconds: Option<f64>,
+    /// Answer at once, and let it go on.
+    pub background: Option<bool>,
+    /// Answer with server-sent events.
+    pub stream: Option<bool>,
+    pub user: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pty {
+    #[schema(maximum = 65535)]
+    pub rows: u16,
+    #[schema(maximum = 65535)]
+    pub columns: u16,
+}
+
+impl From<Pty> for TerminalSize {
+    fn from(pty: Pty) -> Self {
+        Self {
+            rows: pty.rows,
+            columns: pty.columns,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Process {
+    id: ProcessId,
+    line: Arc<str>,
+    started_at: Timestamp,
+    warnings: Vec<Warning>,
+    pub command: Arc<Command>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProcessInfo {
+    pub id: ProcessId,
+    /// Inside the sandbox.
+    pid: u32,
+    command: String,
+    pub status: Status,
+    limit: Option<LimitName>,
+    exit_code: Option<i32>,
+    /// These two are filled in once it has ended, and never in a list.
+    stdout: String,
+    stderr: String,
+    truncated: Vec<Truncated>,
+    warnings: Vec<Warning>,
+    usage: Usage,
+    started_at: Timestamp,
+}
+
+impl Process {
+    pub fn describe(&self, with_output: bool) -> ProcessInfo {
+        let outcome = self.command.outcome();
+        let (outcome, output) = (
+            outcome.as_deref(),
+            outcome.as_deref().filter(|_| with_output),
+        );
+        ProcessInfo {
+            id: self.id.clone(),
+            pid: self.command.pid,
+            command: self.line.to_string(),
+            status: outcome.map_or(Status::Running, |outcome| outcome.status),
+            limit: outcome.and_then(|outcome| outcome.limit),
+            exit_code: outcome.and_then(|outcome| outcome.exit_code),
+            stdout: output
+                .map(|outcome| outcome.stdout.clone())
+                .unwrap_or_default(),
+            stderr: output
+                .map(|outcome| outcome.stderr.clone())
+                .unwrap_or_default(),
+            truncated: output
+                .map(|outcome| outcome.truncated.clone())
+                .unwrap_or_default(),
+            warnings: self
+                .warnings
+                .iter()
+                .chain(outcome.iter().flat_map(|outcome| &outcome.warnings))
+                .cloned()
+                .collect(),
+            usage: outcome.map(|outcome| outcome.usage).unwrap_or_default(),
+            started_at: self.started_at,
+        }
+    }
+}
+
+impl ProcessRequest {
+    /// The arguments, and the line that stands for them in a list and the audit log.
+    fn command_line(&self) -> Result<(Vec<String>, String), Error> {
+        let (argv, line) = match (&self.command, &self.argv) {
+            (Some(line), None) => (["bash", "-c", line].map(str::to_owned).into(), line.clone()),
+            (None, Some(argv)) if !argv.is_empty() => {
+                (argv.clone(), serde_json::json!(argv).to_string())
+            }
+            _ => {
+                return Err(Error::Invalid(
+                    "give either command or a non-empty argv".into(),
+                ));
+            }
+        };
+        if line.len() > MAX_COMMAND_BYTES || argv.iter().any(|argument| argument.contains('\0')) {
+            return Err(Error::Invalid(
+                "a command must be under 128 KiB, without NUL. Write a longer script to a file"
+                    .into(),
+            ));
+        }
+        Ok((argv, line))
+    }
+}
+
+impl InSession {
+    pub async fn start_process(&self, request: ProcessRequest) -> Result<Process, Error> {
+        let (argv, line) = request.command_line()?;
+        crate::caller::check_label("cwd", request.cwd.as_deref())?;
+        let env = request.env.unwrap_or_default();
+        check_env(&env)?;
+        let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
+            timeout_seconds: request.timeout_seconds,
+            memory_mib: None,
+        })?;
+        let is_open_ended = request.timeout_seconds.is_none()
+            && (request.background == Some(true) || request.pty.is_some());
+        if self.service.is_draining() {
+            return Err(Error::ShuttingDown);
+        }
+        let open = self.open().await?;
+        let room = open.process_room.clone().try_acquire_owned();
+        let room = room.map_err(|_| {
+            Error::Busy(format!(
+                "this session has reached its limit of {MAX_RUNNING} commands. End one"
+            ))
+        })?;
+
+        let entry = self.begin_entry(Action::Command, &line, &env);
+        self.service.store.add_audit_entry(&entry).await?;
+        let cwd = request.cwd.unwrap_or_else(|| "/workspace".to_owned());
+        let timeout = (!is_open_ended).then(|| limits.timeout());
+        let spec = CommandSpec {
+            argv,
+            env,
+            cwd,
+            has_stdin: request.stdin == Some(true),
+            terminal: request.pty.map(Into::into),
+            timeout,
+        };
+        let started = open.sandbox.start_command(spec).await;
+        let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
+        tokio::spawn(async move {
+            let outcome = futures_util::future::OptionFuture::from(
+                command.as_ref().map(|command| command.ended()),
+            )
+            .await;
+            drop((room, command));
+            service.finish_entry(entry, outcome.as_deref()).await;
+        });
+
+        let process = Process {
+            id: ProcessId::generate(),
+            line: line.into(),
+            started_at: Timestamp::now(),
+            warnings,
+            command: started?,
+        };
+        let mut processes = open.processes.lock();
+        let has_ended = |process: &Process| process.command.outcome().is_some();
+        let surplus = processes
+            .iter()
+            .filter(|process| has_ended(process))
+            .count()
+            .saturating_sub(MAX_FINISHED_KEPT);
+        processes
+            .extract_if(.., |process| has_ended(process))
+            .take(surplus)
+            .for_each(drop);
+        processes.push(process.clone());
+        Ok(process)
+    }
+
+    /// Those that run, and the last that ended.
+    pub async fn processes(&self) -> Vec<Process> {
+        self.sandbox
+            .lock()
+            .await
+            .as_ref()
+            .map(|open| open.processes.lock().clone())
+            .unwrap_or_default()
+    }
+
+    pub async fn process(&self, id: &str) -> Result<Process, Error> {
+        let found = self
+            .processes()
+            .await
+            .into_iter()
+            .find(|process| process.id.as_str() == id);
+        found.ok_or_else(|| Error::NotFound(format!("this session has no process {id:?}. Only the last {MAX_FINISHED_KEPT} that ended are kept")))
+    }
+
+    pub async fn connect(&self, port: u16) -> Result<TcpStream, Error> {
+        if !self.profile()?.sessions.ports {
+            return Err(Error::Forbidden(
+                "this session's profile does not allow reaching its ports (sessions.ports)".into(),
+            ));
+        }
+        Ok(self.open().await?.sandbox.connect(port).await?)
+    }
+}
+
+pub(super) fn process_room() -> Arc<tokio::sync::Semaphore> {
+    Arc::new(tokio::sync::Semaphore::new(MAX_RUNNING))
+}
+
+impl Service {
+    /// Completes the entry of a command or a start-up script. No outcome means it never ran.
+    pub(super) async fn finish_entry(&self, mut entry: AuditEntry, outcome: Option<&Outcome>) {
+        entry.status = Some(
+            outcome
+                .filter(|_| !self.interrupting.is_cancelled())
+                .map_or(Status::Interrupted, |outcome| outcome.status),
+        );
+        if let Some(outcome) = outcome {
+            let details = &mut entry.details;
+            (details.limit, details.exit_code, details.usage) =
+                (outcome.limit, outcome.exit_code, Some(outcome.usage));
+            details.duration_ms = outcome.duration.as_millis().try_into().ok();
+        }
+        if let Err(error) = self.store.update_audit_entry(&entry).await
+            && !self.is_draining()
+        {
+            tracing::error!(%error, entry = entry.id.as_str(), "could not complete an audit entry");
+        }
+    }
+}

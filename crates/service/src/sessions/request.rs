@@ -1,0 +1,161 @@
+//! A request for a session, and the bounds on each of its parts.
+
+use std::collections::BTreeMap;
+
+use fumehood_policy::{LimitRequest, Profile, check_mount_name};
+use fumehood_store::Recipe;
+use fumehood_types::{
+    Owner, SessionId, SessionInfo, SessionState, Startup, Timestamp, VolumeMount, Warning,
+    WarningCode,
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::contexts::default_contexts;
+use crate::Error;
+use crate::caller::check_label;
+use crate::runs::{check_env, check_list, check_template};
+
+const MAX_LABELS: usize = 32;
+const MAX_VOLUMES: usize = 8;
+const MAX_SCRIPT_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionRequest {
+    pub profile: Option<String>,
+    pub template: Option<String>,
+    /// For all its contexts and processes together.
+    #[schema(minimum = 16)]
+    pub memory_mib: Option<u64>,
+    /// Variables for every run and process. They are stored until the session ends.
+    pub env: Option<BTreeMap<String, String>>,
+    pub input_files: Option<Vec<String>>,
+    /// At most 32, to list sessions by.
+    pub labels: Option<BTreeMap<String, String>>,
+    #[schema(minimum = 1)]
+    pub idle_timeout_seconds: Option<f64>,
+    #[schema(minimum = 1)]
+    pub lifetime_seconds: Option<f64>,
+    /// `false` makes runs quicker, and loses the variables in a crash.
+    pub recovery: Option<bool>,
+    pub startup: Option<Startup>,
+    /// At most 8.
+    pub volumes: Option<Vec<VolumeMount>>,
+    pub user: Option<String>,
+    pub conversation: Option<String>,
+}
+
+impl SessionRequest {
+    pub(super) fn resolve(
+        self,
+        owner: Owner,
+        profile: &Profile,
+    ) -> Result<(SessionInfo, Recipe, Vec<Warning>), Error> {
+        let rules = &profile.sessions;
+        if !rules.enabled {
+            return Err(Error::Forbidden(format!(
+                "the profile {:?} does not allow sessions",
+                profile.name
+            )));
+        }
+        self.check(profile)?;
+        let (limits, mut warnings) = profile.limits.resolve(LimitRequest {
+            timeout_seconds: None,
+            memory_mib: self.memory_mib,
+        })?;
+        let mut grant = |name, seconds: Option<f64>, default| {
+            let Some((granted, was_lowered)) = seconds
+                .map(|seconds| rules.grant(name, seconds))
+                .transpose()?
+            else {
+                return Ok(default);
+            };
+            let message = format!(
+                "{name} was lowered to the profile's maximum of {}.",
+                granted.as_secs_f64()
+            );
+            warnings.extend(was_lowered.then(|| Warning::new(WarningCode::LimitLowered, message)));
+            Ok::<_, Error>(granted)
+        };
+        let created_at = Timestamp::now();
+        let info = SessionInfo {
+            id: SessionId::generate(),
+            state: SessionState::Active,
+            owner,
+            conversation: self.conversation,
+            labels: self.labels.unwrap_or_default(),
+            profile: profile.name.clone(),
+            limits,
+            recovery: rules.recovery && self.recovery != Some(false),
+            contexts: default_contexts(),
+            inputs: Vec::new(),
+            volumes: self.volumes.unwrap_or_default(),
+            idle_timeout_seconds: grant(
+                "idle_timeout_seconds",
+                self.idle_timeout_seconds,
+                rules.idle_timeout,
+            )?
+            .as_secs_f64(),
+            created_at,
+            expires_at: created_at.plus(grant(
+                "lifetime_seconds",
+                self.lifetime_seconds,
+                rules.lifetime,
+            )?),
+        };
+        Ok((
+            info,
+            Recipe {
+                env: self.env.unwrap_or_default(),
+                startup: self.startup,
+            },
+            warnings,
+        ))
+    }
+
+    fn check(&self, profile: &Profile) -> Result<(), Error> {
+        check_template(self.template.as_deref())?;
+        check_label("conversation", self.conversation.as_deref())?;
+        check_list("input_files", self.input_files.as_deref())?;
+        self.env.iter().try_for_each(check_env)?;
+        for (index, (name, value)) in self.labels.iter().flatten().enumerate() {
+            check_label("a label's name", Some(name))?;
+            check_label(
+                "a label's value",
+                Some(value.as_str()).filter(|value| !value.is_empty()),
+            )?;
+            if name.contains('=') || index >= MAX_LABELS {
+                return Err(Error::Invalid(format!(
+                    "a session has at most {MAX_LABELS} labels, whose names cannot hold \"=\""
+                )));
+            }
+        }
+        let volumes = self.volumes.as_deref().unwrap_or_default();
+        for (index, volume) in volumes.iter().enumerate() {
+            check_mount_name(&volume.name)?;
+            if index >= MAX_VOLUMES
+                || profile.mounts.contains_key(&volume.name)
+                || volumes[..index]
+                    .iter()
+                    .any(|other| other.name == volume.name)
+            {
+                return Err(Error::Invalid(format!(
+                    "a session has at most {MAX_VOLUMES} volumes, each named unlike any other mount"
+                )));
+            }
+        }
+        if let Some(startup) = &self.startup {
+            profile.limits.resolve(LimitRequest {
+                timeout_seconds: startup.timeout_seconds,
+                memory_mib: None,
+            })?;
+            if startup.code.len() > MAX_SCRIPT_BYTES {
+                return Err(Error::TooLarge(
+                    "startup.code is larger than the limit of 64 KiB".into(),
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Named volumes: folders that outlive sessions.
+
+use fumehood_engine::Mount;
+use fumehood_policy::check_mount_name;
+use fumehood_types::{Action, AuditEntry, Owner, SessionInfo, Timestamp, Volume, VolumeId};
+
+use super::upkeep::{VOLUMES, remove_folder};
+use crate::{Caller, Error, Service};
+
+const MAX_VOLUMES_PER_OWNER: usize = 1000;
+
+fn missing(name: &str) -> Error {
+    Error::NotFound(format!(
+        "there is no volume {name:?}. Create it first, for the same user"
+    ))
+}
+
+fn entry(caller: &Caller, action: Action, volume: &Volume) -> AuditEntry {
+    let mut entry = caller.entry(action, volume.owner.clone());
+    entry.details.paths = Some(vec![volume.name.clone()]);
+    entry
+}
+
+impl Service {
+    pub async fn volumes(&self, caller: &Caller, user: Option<&str>) -> Result<Vec<Volume>, Error> {
+        Ok(self.store.volumes(&caller.act_for(user)?).await?)
+    }
+
+    /// Returns the volume, and whether this call created it.
+    pub async fn ensure_volume(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        name: &str,
+    ) -> Result<(Volume, bool), Error> {
+        let owner = caller.act_for(user)?;
+        check_mount_name(name)?;
+        let new = Volume {
+            id: VolumeId::generate(),
+            name: name.to_owned(),
+            owner,
+            created_at: Timestamp::now(),
+        };
+        if self.store.volumes(&new.owner).await?.len() < MAX_VOLUMES_PER_OWNER {
+            self.store
+                .add_volume(&new, &entry(caller, Action::VolumeCreated, &new))
+                .await?;
+        }
+        let full = || {
+            Error::Conflict(format!(
+                "an owner has at most {MAX_VOLUMES_PER_OWNER} volumes. Delete one"
+            ))
+        };
+        let volume = self.find_volume(&new.owner, name).await?.ok_or_else(full)?;
+        let is_new = volume.id == new.id;
+        Ok((volume, is_new))
+    }
+
+    pub async fn delete_volume(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        name: &str,
+    ) -> Result<(), Error> {
+        let volume = self
+            .find_volume(&caller.act_for(user)?, name)
+            .await?
+            .ok_or_else(|| missing(name))?;
+        let uses_it = |info: &SessionInfo| {
+            info.owner == volume.owner && info.volumes.iter().any(|mount| mount.name == name)
+        };
+        if let Some(session) = self
+            .sessions
+            .lock()
+            .values()
+            .find(|session| uses_it(&session.info.lock()))
+        {
+            return Err(Error::Conflict(format!(
+                "the session {} uses this volume. Delete that first",
+                session.id
+            )));
+        }
+        self.store
+            .delete_volume(&volume.id, &entry(caller, Action::VolumeDeleted, &volume))
+            .await?;
+        remove_folder(self.host.data_dir.join(VOLUMES).join(volume.id.as_str())).await
+    }
+
+    async fn find_volume(&self, owner: &Owner, name: &str) -> Result<Option<Volume>, Error> {
+        Ok(self
+            .store
+            .volumes(owner)
+            .await?
+            .into_iter()
+            .find(|volume| volume.name == name))
+    }
+
+    pub(super) async fn volume_mounts(&self, info: &SessionInfo) -> Result<Vec<Mount>, Error> {
+        let mut mounts = Vec::new();
+        for wanted in &info.volumes {
+            let volume = self
+                .find_volume(&info.owner, &wanted.name)
+                .await?
+                .ok_or_else(|| missing(&wanted.name))?;
+            mounts.push(Mount {
+                name: volume.name,
+                source: self.host.data_dir.join(VOLUMES).join(volume.id.as_str()),
+                writable: !wanted.read_only,
+            });
+        }
+        Ok(mounts)
+    }
+}

@@ -1,0 +1,173 @@
+//! Records of sessions: enough to resume one, with its files, in another process.
+
+use std::collections::BTreeMap;
+
+use fumehood_types::{
+    AuditEntry, Owner, Page, SessionId, SessionInfo, SessionState, Startup, word,
+};
+use serde::{Deserialize, Serialize};
+use sqlx::Row;
+
+use crate::paging::Listing;
+use crate::row::{Columns, user_column};
+use crate::{Error, Paging, Store, audit};
+
+/// What a session's sandbox is started with. Never shown, and dropped when the session ends.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Recipe {
+    pub env: BTreeMap<String, String>,
+    pub startup: Option<Startup>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SessionFilter {
+    pub conversation: Option<String>,
+    /// By default, every state but `expired`.
+    pub state: Option<SessionState>,
+    /// Each is `NAME=VALUE`, and all must match.
+    pub labels: Vec<String>,
+}
+
+impl Store {
+    pub async fn add_session(
+        &self,
+        info: &SessionInfo,
+        recipe: &Recipe,
+        instance: &str,
+        entry: &AuditEntry,
+    ) -> Result<(), Error> {
+        let mut transaction = self.database.begin().await?;
+        sqlx::query(
+            "INSERT INTO sessions (id, instance, tenant, user_id, conversation, state, created_at,
+                 expires_at, info, recipe)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        )
+        .bind(info.id.as_str())
+        .bind(instance)
+        .bind(&info.owner.tenant)
+        .bind(user_column(&info.owner))
+        .bind(info.conversation.as_deref())
+        .bind(word(&info.state))
+        .bind(info.created_at.micros())
+        .bind(info.expires_at.micros())
+        .bind(serde_json::to_string(info)?)
+        .bind(serde_json::to_string(recipe)?)
+        .execute(&mut *transaction)
+        .await?;
+        for (name, value) in &info.labels {
+            let insert =
+                sqlx::query("INSERT INTO session_labels (session_id, label) VALUES ($1, $2)");
+            insert
+                .bind(info.id.as_str())
+                .bind(format!("{name}={value}"))
+                .execute(&mut *transaction)
+                .await?;
+        }
+        audit::insert(&mut transaction, entry).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn update_session(
+        &self,
+        info: &SessionInfo,
+        entry: Option<&AuditEntry>,
+    ) -> Result<(), Error> {
+        self.with_reserve(|| async {
+            let mut transaction = self.database.begin().await?;
+            sqlx::query(
+                "UPDATE sessions SET state = $1, expires_at = $2, info = $3,
+                     instance = CASE WHEN $1 = 'expired' THEN NULL ELSE instance END,
+                     recipe = CASE WHEN $1 = 'expired' THEN NULL ELSE recipe END
+                 WHERE id = $4 AND instance IS NOT NULL",
+            )
+            .bind(word(&info.state))
+            .bind(info.expires_at.micros())
+            .bind(serde_json::to_string(info)?)
+            .bind(info.id.as_str())
+            .execute(&mut *transaction)
+            .await?;
+            if let Some(entry) = entry {
+                audit::insert(&mut transaction, entry).await?;
+            }
+            Ok(transaction.commit().await?)
+        })
+        .await
+    }
+
+    pub async fn delete_session(&self, id: &SessionId, entry: &AuditEntry) -> Result<(), Error> {
+        self.change("DELETE FROM sessions WHERE id = $1", id.as_str(), entry)
+            .await
+    }
+
+    /// Whoever owns it.
+    pub async fn session(&self, id: &SessionId) -> Result<Option<SessionInfo>, Error> {
+        let query = sqlx::query("SELECT info FROM sessions WHERE id = $1").bind(id.as_str());
+        query
+            .fetch_optional(&self.database.readers)
+            .await?
+            .map(|row| row.json("info"))
+            .transpose()
+    }
+
+    pub async fn sessions(
+        &self,
+        owner: &Owner,
+        filter: &SessionFilter,
+        paging: &Paging,
+    ) -> Result<Page<SessionInfo>, Error> {
+        let listing = Listing::new("SELECT id, created_at, info FROM sessions WHERE 1 = 1")
+            .owned_by(owner)
+            .text("conversation =", filter.conversation.as_ref())
+            .text("state =", filter.state.as_ref().map(word))
+            .when(filter.state.is_none(), "state <> 'expired'");
+        let has_label =
+            "EXISTS (SELECT 1 FROM session_labels WHERE session_id = sessions.id AND label =";
+        let listing = filter
+            .labels
+            .iter()
+            .fold(listing, |listing, label| listing.subquery(has_label, label));
+        listing
+            .fetch(&self.database.readers, paging, |row| row.json("info"))
+            .await
+    }
+
+    /// Each session that has not ended, and the instance that holds it.
+    pub async fn held_sessions(&self) -> Result<Vec<(SessionId, String)>, Error> {
+        let query = sqlx::query("SELECT id, instance FROM sessions WHERE instance IS NOT NULL");
+        query
+            .fetch_all(&self.database.readers)
+            .await?
+            .iter()
+            .map(|row| Ok((row.word("id")?, row.try_get("instance")?)))
+            .collect()
+    }
+
+    /// Takes a session over from a dead instance. `None` if another instance was quicker.
+    pub async fn adopt_session(
+        &self,
+        id: &SessionId,
+        from: &str,
+        to: &str,
+    ) -> Result<Option<(SessionInfo, Recipe)>, Error> {
+        let mut transaction = self.database.begin().await?;
+        let claim = sqlx::query(
+            "UPDATE sessions SET instance = $1 WHERE id = $2 AND instance = $3 RETURNING info, recipe",
+        );
+        let Some(row) = claim
+            .bind(to)
+            .bind(id.as_str())
+            .bind(from)
+            .fetch_all(&mut *transaction)
+            .await?
+            .pop()
+        else {
+            return Ok(None);
+        };
+        sqlx::query("UPDATE audit SET status = 'interrupted' WHERE session_id = $1 AND run_id IS NULL AND status = 'running'")
+            .bind(id.as_str())
+            .execute(&mut *transaction)
+            .await?;
+        transaction.commit().await?;
+        Ok(Some((row.json("info")?, row.json("recipe")?)))
+    }
+}

@@ -1,0 +1,86 @@
+//! Sessions and what they hold.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Input, Language, Limits, Owner, SessionId, Timestamp, VolumeId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionState {
+    Active,
+    Paused,
+    Expired,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SessionInfo {
+    pub id: SessionId,
+    pub state: SessionState,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub conversation: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub profile: String,
+    pub limits: Limits,
+    /// Whether Python contexts keep a standby to recover from.
+    pub recovery: bool,
+    pub contexts: Vec<ContextInfo>,
+    pub inputs: Vec<Input>,
+    pub volumes: Vec<VolumeMount>,
+    pub idle_timeout_seconds: f64,
+    pub created_at: Timestamp,
+    /// When it ends even if it is in use.
+    pub expires_at: Timestamp,
+}
+
+/// A set of variables, whose runs execute in order.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ContextInfo {
+    /// `python`, `javascript` and `bash` name each language's default context.
+    pub id: String,
+    pub language: Language,
+    pub cwd: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct VolumeMount {
+    /// The volume appears as `/workspace/NAME`.
+    pub name: String,
+    #[serde(default)]
+    pub read_only: bool,
+}
+
+/// Runs in its language's default context whenever the session's sandbox starts.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Startup {
+    /// At most 64 KiB.
+    pub code: String,
+    /// By default, bash.
+    pub language: Option<Language>,
+    /// By default, 30.
+    pub timeout_seconds: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Variable {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// An array's dimensions, or a collection's length.
+    pub shape: Option<Vec<u64>>,
+}
+
+/// A folder that outlives sessions.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Volume {
+    pub id: VolumeId,
+    pub name: String,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub created_at: Timestamp,
+}
