@@ -19,6 +19,8 @@ use crate::streams::Streams;
 use crate::tier::Tier;
 
 const WRITABLE: [&str; 3] = [WORKSPACE, "/tmp", "/dev/shm"];
+/// Code in a session can stop a new process before it has reported.
+const FORK_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
 const MAX_SMALL_FRAME_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Interpreter {
@@ -42,7 +44,7 @@ impl Interpreter {
     pub fn fork(enclosure: &Enclosure, tier: Tier, stdio: Stdio) -> Result<Self, Error> {
         let Enclosure { cell, runtime, .. } = enclosure;
         let server = runtime.fork_server(&enclosure.live, tier)?;
-        let (status, status_end) = Channel::pair()?;
+        let (status, status_end) = Channel::pair_with_patience(FORK_PATIENCE)?;
         let (control, control_end) =
             std::os::unix::net::UnixStream::pair().context("create a socket pair")?;
         let (streams, outputs, stdin) =

@@ -29,6 +29,10 @@ pub struct Channel(OwnedFd);
 impl Channel {
     /// The supervisor's end, which gives up on a silent peer, and the descriptor to hand over.
     pub fn pair() -> Result<(Self, OwnedFd), Error> {
+        Self::pair_with_patience(PATIENCE)
+    }
+
+    pub fn pair_with_patience(patience: Duration) -> Result<(Self, OwnedFd), Error> {
         let (ours, theirs) = socketpair(
             AddressFamily::UNIX,
             SocketType::SEQPACKET,
@@ -37,7 +41,7 @@ impl Channel {
         )
         .context("create a socket pair")?;
         for direction in [Timeout::Recv, Timeout::Send] {
-            set_socket_timeout(&ours, direction, Some(PATIENCE)).context("set a socket timeout")?;
+            set_socket_timeout(&ours, direction, Some(patience)).context("set a socket timeout")?;
         }
         Ok((Self(ours), theirs))
     }

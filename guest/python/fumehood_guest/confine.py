@@ -5,6 +5,7 @@ import itertools
 import os
 import resource
 import struct
+from fcntl import F_DUPFD, fcntl
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _setns, _capset, _prctl, _syscall = _libc.setns, _libc.capset, _libc.prctl, _libc.syscall
@@ -36,19 +37,35 @@ def enter_namespace(file: int) -> None:
     _check(_setns(file, 0), "enter a namespace")
 
 
-def confine(
+def enter_sandbox(
     cgroups: tuple[int, ...],
     namespaces: tuple[int, ...],
     landlock: int | None,
-    rlimits: list[tuple[int, int]],
     seccomp: Filter,
 ) -> None:
-    for door in cgroups:
-        os.write(door, b"0")
     # Process groups reach across PID namespaces.
     os.setsid()
+    for door in cgroups:
+        os.write(door, b"0")
     for namespace in namespaces:
         enter_namespace(namespace)
+    if landlock is not None:
+        _check(_syscall(_LANDLOCK_RESTRICT_SELF, landlock, 0, 0), "apply Landlock")
+    _check(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, seccomp.address, 0, 0), "apply seccomp")
+
+
+def keep_only(first: int, second: int, at: int) -> None:
+    """Moves two descriptors to `at` and the number below, and closes all others above stderr."""
+    first, second = fcntl(first, F_DUPFD, at + 1), fcntl(second, F_DUPFD, at + 1)
+    os.dup2(first, at, inheritable=False)
+    os.dup2(second, at - 1, inheritable=False)
+    # `os.closerange` ignores errors, and may loop instead.
+    _check(_syscall(_CLOSE_RANGE, 3, at - 2, 0), "close descriptors")
+    _check(_syscall(_CLOSE_RANGE, at + 1, 2**32 - 1, 0), "close descriptors")
+
+
+def drop_privileges(rlimits: list[tuple[int, int]]) -> None:
+    """Comes last: only its capabilities keep a session's other processes out of this one."""
     for kind, value in rlimits:
         resource.setrlimit(kind, (value, value))
     # Entering a user namespace granted every capability in it. The loop ends past the last one.
@@ -56,15 +73,6 @@ def confine(
         if _prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0):
             break
     _check(_capset(_CAPABILITY_HEADER, _NO_CAPABILITIES), "drop capabilities")
-    if landlock is not None:
-        _check(_syscall(_LANDLOCK_RESTRICT_SELF, landlock, 0, 0), "apply Landlock")
-    _check(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, seccomp.address, 0, 0), "apply seccomp")
-
-
-def close_all_but(kept: int) -> None:
-    """Keeps the standard streams too. `os.closerange` ignores errors, and may loop instead."""
-    _check(_syscall(_CLOSE_RANGE, 3, kept - 1, 0), "close descriptors")
-    _check(_syscall(_CLOSE_RANGE, kept + 1, 2**32 - 1, 0), "close descriptors")
 
 
 def _check(result: int, operation: str) -> None:

@@ -97,26 +97,32 @@ class ForkServer:
 
     def _become_interpreter(self, request: dict[str, Any], files: tuple[int, ...]) -> NoReturn:
         try:
-            status, control, stdout, stderr = files[:4]
-            try:
-                if request.get("stdin"):
-                    os.dup2(files[-1], 0)
-                    files = files[:-1]
-                landlock = files[10] if request["landlock"] else None
-                cgroups = files[10 if landlock is None else 11 :]
-                confine.confine(cgroups, files[5:10], landlock, request["rlimits"], self._seccomp)
-                channel.report(status, os.getpid(), os.pidfd_open(os.getpid()))
-            except OSError as error:
-                channel.report_failure(status, error)
-                raise
-            # Their finalisers must not close numbers that the code reuses.
-            self._supervisor.close()
-            self._events.close()
-            os.dup2(stdout, 1)
-            os.dup2(stderr, 2)
-            if control != CONTROL_FILE:
-                os.dup2(control, CONTROL_FILE, inheritable=False)
-            confine.close_all_but(CONTROL_FILE)
+            self._confine(request, files)
             self._worker.serve()
         finally:
             os._exit(1)
+
+    def _confine(self, request: dict[str, Any], files: tuple[int, ...]) -> None:
+        status, control, stdout, stderr = files[:4]
+        try:
+            # Their finalisers must not close numbers that the code reuses.
+            self._supervisor.close()
+            self._events.close()
+            if request["stdin"]:
+                os.dup2(files[-1], 0)
+                files = files[:-1]
+            os.dup2(stdout, 1)
+            os.dup2(stderr, 2)
+            landlock = files[10] if request["landlock"] else None
+            cgroups = files[10 if landlock is None else 11 :]
+            confine.enter_sandbox(cgroups, files[5:10], landlock, self._seccomp)
+            confine.keep_only(control, status, at=CONTROL_FILE)
+            status = CONTROL_FILE - 1
+            confine.drop_privileges(request["rlimits"])
+            process = os.pidfd_open(os.getpid())
+        except OSError as error:
+            channel.report_failure(status, error)
+            raise
+        channel.report(status, os.getpid(), process)
+        os.close(process)
+        os.close(status)
