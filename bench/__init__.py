@@ -1,1 +1,1 @@
-"""Benchmarks and evaluations. They need only the standard library, bubblewrap and the binary."""
+"""Benchmarks and evaluations. They need the binary and bubblewrap, and install their Jupyter."""

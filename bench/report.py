@@ -36,15 +36,19 @@ def number(value: float) -> str:
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def latency_table(jobs: dict[str, Latencies]) -> str:
-    def cell(latency: Latency) -> str:
-        return f"{number(latency.median_ms)} / {number(latency.p99_ms)} ({latency.samples})"
+def latency_cell(latency: Latency) -> str:
+    return f"{number(latency.median_ms)} / {number(latency.p99_ms)} ({latency.samples})"
 
+
+def latency_table(jobs: dict[str, Latencies]) -> str:
     rows = [
         [
             name,
-            *map(cell, (job.fumehood, job.fumehood_back_to_back, job.bubblewrap, job.warm_process)),
-            *_against(job.bubblewrap.median_ms / job.fumehood.median_ms, LATENCY_TARGETS[name]),
+            *map(
+                latency_cell,
+                (job.fumehood, job.fumehood_back_to_back, job.bubblewrap, job.warm_process),
+            ),
+            *against(job.bubblewrap.median_ms / job.fumehood.median_ms, LATENCY_TARGETS[name]),
         ]
         for name, job in jobs.items()
     ]
@@ -59,9 +63,7 @@ def throughput_table(jobs: dict[str, Throughputs]) -> str:
             job.clients,
             number(job.fumehood_per_second),
             number(job.bubblewrap_per_second),
-            *_against(
-                job.fumehood_per_second / job.bubblewrap_per_second, THROUGHPUT_TARGETS[name]
-            ),
+            *against(job.fumehood_per_second / job.bubblewrap_per_second, THROUGHPUT_TARGETS[name]),
         ]
         for name, job in jobs.items()
     ]
@@ -69,5 +71,5 @@ def throughput_table(jobs: dict[str, Throughputs]) -> str:
     return f"Sustained sandboxes a second.\n\n{table(header, rows)}"
 
 
-def _against(ratio: float, target: int) -> tuple[str, str]:
+def against(ratio: float, target: int) -> tuple[str, str]:
     return f"{ratio:.1f}×", f"{target}× ({'met' if ratio >= target else 'missed'})"

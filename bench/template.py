@@ -42,5 +42,9 @@ class Template:
             raise BenchError("the template could not be built")
         return cls.newest()
 
+    @property
+    def python(self) -> Path:
+        return self.folder / "venv/bin/python"
+
     def manifest(self) -> str:
         return (self.folder / "template.json").read_text()
