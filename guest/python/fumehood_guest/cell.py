@@ -133,6 +133,7 @@ class Interpreter:
         # After an interrupt, the supervisor does not wait for long.
         if not interrupted and (figures := sys.modules.get(displays.FIGURES)):
             figures.gallery.capture_the_rest()
+            figures.gallery.send()  # Exit handlers close the figures.
         if request["one_shot"]:
             shutdown.run_exit_handlers()
             shutdown.finish_objects()

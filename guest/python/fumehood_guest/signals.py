@@ -52,10 +52,12 @@ class Gate:
         finally:
             self.open()
 
-    def idle_until_readable(self, file: int) -> None:
+    def idle_until_readable(self, file: int, *, was_busy: bool) -> None:
         """Runs the code's other handlers meanwhile, so that no old alarm fails the next run."""
         events = select.poll()
         events.register(file, select.POLLIN)
+        if was_busy and events.poll(0):
+            return  # The request has been waiting, so an interrupt that came since is meant for it.
         while True:
             try:
                 try:

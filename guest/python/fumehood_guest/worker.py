@@ -26,11 +26,13 @@ class Worker:
     def serve(self) -> None:
         os.chdir(environment.WORKSPACE)
         preload.after_fork()
+        kind = None
         while True:
             if self._in_session:
                 gate.close()
-                gate.idle_until_readable(CONTROL_FILE)
-            self._answer(*self._frames.receive())
+                gate.idle_until_readable(CONTROL_FILE, was_busy=kind == "checkpoint")
+            kind, body = self._frames.receive()
+            self._answer(kind, body)
 
     def _answer(self, kind: str, body: dict[str, Any]) -> None:
         if kind == "run":
