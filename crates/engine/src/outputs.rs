@@ -48,7 +48,7 @@ impl OutputReader {
     }
 }
 
-/// Blocks. Lists what differs from `snapshot`, and brings that up to date.
+/// Lists what differs from `snapshot`, and brings that up to date.
 pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Outputs {
     let mut lister = Lister {
         cell: enclosure.cell.files(),
@@ -61,8 +61,11 @@ pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Output
         taken_folders: HashSet::new(),
         entries_seen: 0,
     };
-    lister.walk("output");
-    lister.walk("");
+    // Usually too quick to be worth waking another thread for.
+    tokio::task::block_in_place(|| {
+        lister.walk("output");
+        lister.walk("");
+    });
     let Lister {
         files,
         mut left_out,

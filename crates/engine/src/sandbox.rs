@@ -112,8 +112,10 @@ impl Sandbox {
         Ok(outcome)
     }
 
-    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
-        let enclosure = Arc::clone(&self.enclosure);
-        blocking(move || Ok(outputs::list(enclosure, &mut outputs::Snapshot::default()))).await
+    pub fn list_outputs(&self) -> Outputs {
+        outputs::list(
+            Arc::clone(&self.enclosure),
+            &mut outputs::Snapshot::default(),
+        )
     }
 }

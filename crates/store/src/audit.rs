@@ -107,17 +107,19 @@ pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) ->
     .bind(entry.status.as_ref().map(word))
     .bind(entry.details.profile.as_deref())
     .bind(serde_json::to_string(&entry.details)?)
-    // PostgreSQL's text cannot hold NUL.
-    .bind(
-        entry
-            .code
-            .as_ref()
-            .map(|code| code.replace('\0', "\u{2400}")),
-    )
+    .bind(code_column(entry))
     .bind(entry.session_id.as_ref().map(SessionId::as_str))
     .execute(&mut **transaction)
     .await?;
     Ok(())
+}
+
+/// PostgreSQL's text cannot hold NUL.
+pub(crate) fn code_column(entry: &AuditEntry) -> Option<String> {
+    entry
+        .code
+        .as_ref()
+        .map(|code| code.replace('\0', "\u{2400}"))
 }
 
 fn read(row: &AnyRow) -> Result<AuditEntry, Error> {

@@ -5,15 +5,17 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::any::AnyPoolOptions;
+use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::{Any, AnyPool};
+use sqlx::{Any, AnyPool, AssertSqlSafe};
 
 use crate::Error;
 
 pub(crate) static MIGRATOR: Migrator = sqlx::migrate!();
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
+
+type Batch = sqlx::query::Query<'static, Any, AnyArguments>;
 
 const READERS: u32 = 4;
 /// `secure_delete` overwrites what retention and erasure remove.
@@ -86,6 +88,26 @@ impl Database {
     /// Takes the write lock at once. A later upgrade would fail, not wait, if another process held it.
     pub async fn begin(&self) -> Result<Transaction, Error> {
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
+    }
+
+    /// Statements that share their parameters and form one transaction, for [`Database::commit`].
+    /// Each exchange with SQLite's thread costs more than a small statement, and this takes one.
+    pub fn atomically(statements: &[&str]) -> Batch {
+        sqlx::query(AssertSqlSafe(format!(
+            "BEGIN IMMEDIATE; {}; COMMIT",
+            statements.join("; ")
+        )))
+    }
+
+    /// Returns the rows that the statements return.
+    pub async fn commit(&self, batch: Batch) -> Result<Vec<AnyRow>, Error> {
+        let mut connection = self.writer.acquire().await?;
+        let rows = batch.fetch_all(&mut *connection).await;
+        if rows.is_err() {
+            // It fails in turn if SQLite has rolled back by itself.
+            let _ = sqlx::raw_sql("ROLLBACK").execute(&mut *connection).await;
+        }
+        Ok(rows?)
     }
 
     /// Empties the write-ahead log, which still holds the old content of changed pages.

@@ -154,8 +154,7 @@ impl Store {
     }
 }
 
-pub(crate) const PUBLISH: &str =
-    "UPDATE files SET state = 'ready' WHERE id = $1 AND state = 'pending'";
+const PUBLISH: &str = "UPDATE files SET state = 'ready' WHERE id = $1 AND state = 'pending'";
 
 async fn insert(
     transaction: &mut Transaction,

@@ -1,13 +1,14 @@
 //! Records of runs. A run and its audit entry are always written together.
 
 use fumehood_types::{
-    AuditDetails, AuditEntry, AuditId, Owner, Page, RunId, RunResult, Status, Timestamp, word,
+    AuditDetails, AuditEntry, Owner, Page, RunId, RunResult, SessionId, Status, Timestamp, word,
 };
 use sqlx::Row;
 
+use crate::database::Database;
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
-use crate::{Error, Paging, Store, audit, files};
+use crate::{Error, Paging, Store, audit};
 
 #[derive(Clone, Debug)]
 pub struct Idempotency {
@@ -43,30 +44,35 @@ impl Store {
         idempotency: Option<&Idempotency>,
         instance: &str,
     ) -> Result<bool, Error> {
-        let insert = sqlx::query(
-            "INSERT INTO runs (id, instance, tenant, user_id, conversation, audit_id, idempotency_key,
-                 request_sha256, status, created_at, result)
+        let statements = [
+            "INSERT INTO runs (id, instance, tenant, user_id, conversation, audit_id,
+                 idempotency_key, request_sha256, status, created_at, result)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-             ON CONFLICT DO NOTHING",
-        )
-        .bind(run.id.as_str())
-        .bind(instance)
-        .bind(&entry.owner.tenant)
-        .bind(user_column(&entry.owner))
-        .bind(entry.conversation.as_deref())
-        .bind(entry.id.as_str())
-        .bind(idempotency.map(|given| given.key.as_str()))
-        .bind(idempotency.map(|given| given.request_sha256.as_str()))
-        .bind(word(&run.status))
-        .bind(run.created_at.micros())
-        .bind(serde_json::to_string(run)?);
-        let mut transaction = self.database.begin().await?;
-        if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Ok(false);
-        }
-        audit::insert(&mut transaction, entry).await?;
-        transaction.commit().await?;
-        Ok(true)
+             ON CONFLICT DO NOTHING RETURNING id",
+            "INSERT INTO audit (id, created_at, action, tenant, user_id, conversation, run_id,
+                 status, key_id, session_id, profile, details, code)
+             SELECT audit_id, created_at, 'run', tenant, user_id, conversation, id, status,
+                 $12, $13, $14, $15, $16
+             FROM runs WHERE id = $1",
+        ];
+        let query = Database::atomically(&statements)
+            .bind(run.id.as_str())
+            .bind(instance)
+            .bind(&entry.owner.tenant)
+            .bind(user_column(&entry.owner))
+            .bind(entry.conversation.as_deref())
+            .bind(entry.id.as_str())
+            .bind(idempotency.map(|given| given.key.as_str()))
+            .bind(idempotency.map(|given| given.request_sha256.as_str()))
+            .bind(word(&run.status))
+            .bind(run.created_at.micros())
+            .bind(serde_json::to_string(run)?)
+            .bind(&entry.key_id)
+            .bind(entry.session_id.as_ref().map(SessionId::as_str))
+            .bind(entry.details.profile.as_deref())
+            .bind(serde_json::to_string(&entry.details)?)
+            .bind(audit::code_column(entry));
+        Ok(!self.database.commit(query).await?.is_empty())
     }
 
     /// Records a run's new state and, in the same step, publishes its artifacts. A run that has
@@ -76,32 +82,33 @@ impl Store {
         run: &RunResult,
         details: Option<&AuditDetails>,
     ) -> Result<(), Error> {
-        let status = word(&run.status);
-        let update = sqlx::query(
-            "UPDATE runs SET status = $1, result = $2, instance = CASE WHEN $3 = 1 THEN NULL ELSE instance END
-             WHERE id = $4 AND instance IS NOT NULL RETURNING audit_id",
-        )
-        .bind(&status)
-        .bind(serde_json::to_string(run)?)
-        .bind(i64::from(run.status.is_finished()))
-        .bind(run.id.as_str());
-        let mut transaction = self.database.begin().await?;
-        let Some(row) = update.fetch_all(&mut *transaction).await?.pop() else {
-            return Ok(());
-        };
-        sqlx::query("UPDATE audit SET status = $1, details = COALESCE($2, details) WHERE id = $3")
-            .bind(&status)
+        let ids: Vec<_> = (6..6 + run.artifacts.len())
+            .map(|number| format!("${number}"))
+            .collect();
+        let publish = format!(
+            "UPDATE files SET state = 'ready' WHERE state = 'pending' AND id IN ({})
+                 AND EXISTS (SELECT 1 FROM runs WHERE id = $1 AND instance IS NOT NULL)",
+            ids.join(", ")
+        );
+        let statements = [
+            &publish,
+            "UPDATE audit SET status = $2, details = COALESCE($3, details)
+             WHERE id = (SELECT audit_id FROM runs WHERE id = $1 AND instance IS NOT NULL)",
+            "UPDATE runs SET status = $2, result = $4,
+                 instance = CASE WHEN $5 = 1 THEN NULL ELSE instance END
+             WHERE id = $1 AND instance IS NOT NULL",
+        ];
+        let query = Database::atomically(&statements[usize::from(ids.is_empty())..])
+            .bind(run.id.as_str())
+            .bind(word(&run.status))
             .bind(details.map(serde_json::to_string).transpose()?)
-            .bind(row.word::<AuditId>("audit_id")?.as_str())
-            .execute(&mut *transaction)
-            .await?;
-        for artifact in &run.artifacts {
-            sqlx::query(files::PUBLISH)
-                .bind(artifact.id.as_str())
-                .execute(&mut *transaction)
-                .await?;
-        }
-        Ok(transaction.commit().await?)
+            .bind(serde_json::to_string(run)?)
+            .bind(i64::from(run.status.is_finished()));
+        let query = run
+            .artifacts
+            .iter()
+            .fold(query, |query, artifact| query.bind(artifact.id.as_str()));
+        self.database.commit(query).await.map(drop)
     }
 
     /// Whoever owns it.

@@ -195,7 +195,7 @@ impl Command {
         streams
             .take_written()
             .for_each(|(stream, bytes)| record(stream, &bytes));
-        session.poll_disk(true).await;
+        session.poll_disk(true);
         session.snapshot_is_stale.store(true, Ordering::Relaxed);
 
         let ending = limit

@@ -65,7 +65,7 @@ impl Context {
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
         if session.snapshot_is_stale.swap(false, Ordering::Relaxed) {
-            session.list_outputs().await?;
+            session.list_outputs();
         }
         let (running, captures) = self.unpark().await;
         let mut running = match running {
@@ -96,7 +96,7 @@ impl Context {
             is_intact = self.interrupt(interpreter, &mut gathered).await;
         }
         gathered.outcome.duration = started.elapsed();
-        session.poll_disk(true).await;
+        session.poll_disk(true);
         let was_killed =
             matches!(ending, Ending::Exited(_)) && enclosure.out_of_memory_kills() > kills_before;
         match session

@@ -132,8 +132,8 @@ impl Session {
     }
 
     /// The files that changed since the last run.
-    pub async fn list_outputs(&self) -> Result<Outputs, Error> {
-        self.0.list_outputs().await
+    pub fn list_outputs(&self) -> Outputs {
+        self.0.list_outputs()
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -188,15 +188,8 @@ impl Drop for Session {
 }
 
 impl Shared {
-    async fn list_outputs(self: &Arc<Self>) -> Result<Outputs, Error> {
-        let shared = Arc::clone(self);
-        blocking(move || {
-            Ok(outputs::list(
-                Arc::clone(&shared.enclosure),
-                &mut shared.snapshot.lock(),
-            ))
-        })
-        .await
+    fn list_outputs(&self) -> Outputs {
+        outputs::list(Arc::clone(&self.enclosure), &mut self.snapshot.lock())
     }
 
     /// Kills a context's or a command's processes, including those in groups of their own.

@@ -15,7 +15,6 @@ use super::disk::{DiskMeter, Verdict};
 use super::{SessionSpec, Shared};
 use crate::Error;
 use crate::enclosure::Enclosure;
-use crate::error::blocking;
 use crate::meter::{KERNEL_ALLOWANCE, Reading, Throttle};
 
 /// The process name that a standby takes. Code that imitates it gains no more than the hard limit.
@@ -211,7 +210,7 @@ impl Shared {
     }
 
     /// Measures the workspace if that is due or, when an activity `has_ended`, if it is cheap.
-    pub(super) async fn poll_disk(self: &Arc<Self>, has_ended: bool) -> bool {
+    pub(super) fn poll_disk(&self, has_ended: bool) -> bool {
         let is_due = |disk: &DiskMeter| {
             disk.next_due <= Instant::now() || (has_ended && disk.cost < CHEAP_MEASUREMENT)
         };
@@ -226,12 +225,8 @@ impl Shared {
         {
             return false;
         }
-        let shared = Arc::clone(self);
-        let judged = blocking(move || {
-            shared.judge_disk();
-            Ok(())
-        });
-        judged.await.is_ok()
+        tokio::task::block_in_place(|| self.judge_disk());
+        true
     }
 
     pub(crate) fn workspace_limit(&self) -> u64 {
@@ -254,7 +249,7 @@ pub(super) async fn keep_watch(shared: Arc<Shared>) {
         tokio::time::sleep(pause).await;
         let cpu_time = shared.sample();
         // Nothing can be written without using some CPU.
-        if cpu_time > cpu_measured && shared.poll_disk(false).await {
+        if cpu_time > cpu_measured && shared.poll_disk(false) {
             cpu_measured = cpu_time;
         }
         let is_throttled = shared

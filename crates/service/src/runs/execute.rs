@@ -101,7 +101,7 @@ impl Service {
             let open = session.open_with(&plan.inputs).await?;
             result.inputs = session.info().inputs;
             let outcome = open.context(context).lock().await.run(&job).await?;
-            (outcome, open.sandbox.list_outputs().await?)
+            (outcome, open.sandbox.list_outputs())
         } else {
             sandbox = self
                 .engine
@@ -113,7 +113,7 @@ impl Service {
                     host_mounts(&plan.profile),
                 )
                 .await?;
-            (sandbox.run(&job).await?, sandbox.list_outputs().await?)
+            (sandbox.run(&job).await?, sandbox.list_outputs())
         };
         let displays = std::mem::take(&mut outcome.displays);
         take_outcome(result, outcome);

@@ -103,7 +103,7 @@ impl InSession {
             .await;
         let outcome = outcome?;
         // What the script wrote is not the first run's output.
-        open.sandbox.list_outputs().await?;
+        open.sandbox.list_outputs();
         if outcome.status == Status::Success {
             return Ok(());
         }
