@@ -1,7 +1,8 @@
-"""Every test here runs once for each identity and language."""
+"""Every test here runs for Python under each identity, and for each other language under one."""
 
 import os
 import secrets
+import shutil
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -11,8 +12,30 @@ from harness import Server, cgroups
 from harness.environment import NO_POOL, limits
 from harness.identity import UNPRIVILEGED_UID, Identity, current_user
 
+from .languages import LANGUAGES
 from .places import Host, Sandbox
-from .probes import LANGUAGES
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(feature): only for the languages that have it")
+
+
+def pytest_collection_modifyitems(config, items):
+    with_cgroups = "root" if os.geteuid() == 0 else "delegated"
+    usual = with_cgroups if cgroups.can_create() else "unprivileged"
+
+    def applies(item):
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        if (language := chosen.get("language")) not in LANGUAGES:
+            return True
+        needed = {mark.args[0] for mark in item.iter_markers("needs")}
+        # The two languages on Node cover both ways of enforcing limits between them.
+        account = "unprivileged" if language.name == "typescript" else usual
+        is_chosen = language.name == "python" or chosen["account"] == account
+        return is_chosen and needed <= language.features
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
 
 
 @dataclass(frozen=True)
@@ -43,8 +66,10 @@ def account(request, built_template):
     return Account(Identity(uid, fresh_cgroup=True), has_cgroups=True)
 
 
-@pytest.fixture(scope="package", params=LANGUAGES, ids=lambda language: language.name)
+@pytest.fixture(params=LANGUAGES, ids=lambda language: language.name)
 def language(request):
+    if request.param.needs_node and not shutil.which("node"):
+        pytest.skip("Node is not on PATH")
     return request.param
 
 
@@ -74,7 +99,8 @@ def tight_server(account):
         memory_mib=64,
         processes=16,
         open_files=64,
-        disk_mib=96,
+        disk_mib=96,  # More than the memory, so that a full disk could be mistaken for it.
+        workspace_mib=96,
         output_kib=16,
         artifact_count=5,
         artifact_mib=1,

@@ -31,7 +31,7 @@ class Sandbox(Place):
 
     def run(self, probes, **fields):
         fields.setdefault("timeout_seconds", min(scaled(30), 600))
-        return self.server.run(self.language.program(probes), language=self.language.name, **fields)
+        return self.language.run(self.server, probes, **fields)
 
     def attempt_all(self, probes, **fields):
         result = self.run(probes, **fields)
@@ -47,7 +47,7 @@ class Host(Place):
         self.language = language
 
     def start(self, probes, **options):
-        command = self.language.host_command(self.language.program(probes))
+        command = self.language.host_command(probes)
         return self.server.spawn(*command, stdout=PIPE, stderr=PIPE, text=True, **options)
 
     def attempt_all(self, probes, **options):

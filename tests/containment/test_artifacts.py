@@ -4,6 +4,8 @@ import pytest
 
 from .probes import probe
 
+pytestmark = pytest.mark.needs("result")
+
 
 def paths(result):
     return sorted(artifact["path"] for artifact in result["artifacts"])

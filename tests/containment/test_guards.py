@@ -68,24 +68,25 @@ def test_an_input_cannot_be_changed(sandbox):
     assert sandbox.server.download(upload["id"]) == b"original"
 
 
-def assert_only_stdio_and_control(descriptors):
+def assert_only_stdio_and_control(descriptors, language):
     kinds = {number: target.split(":")[0] for number, target in descriptors.items()}
     assert [kinds.pop(number) for number in "012"] == ["/dev/null", "pipe", "pipe"]
-    assert list(kinds.values()) == ["socket"], descriptors
+    assert list(kinds.values()) == ["socket"] * ("control socket" in language.features), descriptors
 
 
 def test_no_descriptor_is_inherited(sandbox, host, host_file):
     with host_file.open() as file:
         outside = host.value(probe("descriptors"), pass_fds=[file.fileno()])
     assert str(host_file) in outside.values()
-    assert_only_stdio_and_control(sandbox.value(probe("descriptors")))
+    assert_only_stdio_and_control(sandbox.value(probe("descriptors")), sandbox.language)
 
 
+@pytest.mark.needs("preloading")
 def test_preloaded_libraries_weaken_no_guard(sandbox):
     program = sandbox.language.program([probe("descriptors"), probe("process_status")])
     result = sandbox.server.run(f"import pandas\n{program}")
     descriptors, status = (outcome["value"] for outcome in outcomes(result["stdout"]))
-    assert_only_stdio_and_control(descriptors)
+    assert_only_stdio_and_control(descriptors, sandbox.language)
     assert [int(status[name], 16) for name in CAPABILITY_SETS] == [0] * 5
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
 

@@ -1,5 +1,7 @@
 """Each limit ends in its own status, with partial output kept and every process gone."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness import processes, scaled
@@ -12,6 +14,8 @@ from .probes import outcomes, probe
 LINGER = scaled(60)
 # Long enough for polling to notice.
 HOLD = scaled(10)
+ONE_DISK = pytest.mark.needs("one disk")
+OWN_DISK = pytest.mark.needs("workspace on disk")
 
 
 def assert_ends(sandbox, probes, status, limit, **fields):
@@ -23,11 +27,20 @@ def assert_ends(sandbox, probes, status, limit, **fields):
     ]
     result = sandbox.run([*opening, *probes, probe("say", text="carried on")], **fields)
     assert (result["status"], result["limit"]) == (status, limit), result
-    assert f"{result['limits'][limit]} " in result["error"]["message"]
+    if "result" in sandbox.language.features:
+        assert f"{result['limits'][limit]} " in result["error"]["message"]
     assert "partial output" in result["stdout"]
     assert "carried on" not in result["stdout"]
     processes.wait_until_gone(processes.named(name))
     return result
+
+
+def assert_refused(sandbox, too_much, limit, *errors):
+    """Where the interpreter cannot see why a child failed, the child must show the refusal."""
+    if "errno" in sandbox.language.features:
+        assert_ends(sandbox, [replace(too_much, uncaught=True)], "limit_exceeded", limit)
+    else:
+        assert sandbox.attempt(too_much).get("errno") in errors
 
 
 @pytest.mark.parametrize(
@@ -40,7 +53,8 @@ def assert_ends(sandbox, probes, status, limit, **fields):
 )
 def test_wall_time(tight, probes):
     result = assert_ends(tight, probes, "timeout", "timeout_seconds", timeout_seconds=scaled(1))
-    assert result["limits"]["timeout_seconds"] == scaled(1)
+    if "result" in tight.language.features:
+        assert result["limits"]["timeout_seconds"] == scaled(1)
 
 
 def test_cpu_time(account, language):
@@ -53,7 +67,8 @@ def test_cpu_time(account, language):
             [probe("burn_in_turns", cpu_seconds=scaled(0.1), turns=50)],
         ):
             result = assert_ends(sandbox, probes, "limit_exceeded", "cpu_seconds")
-            assert result["usage"]["cpu_ms"] >= scaled(500)
+            if "result" in language.features:
+                assert result["usage"]["cpu_ms"] >= scaled(500)
 
 
 def test_cpu_share(account, language):
@@ -85,20 +100,21 @@ def test_unused_disk_space_does_not_add_to_memory(tight):
 def test_memory_within_the_limit_is_granted_and_measured(tight):
     result = tight.run([probe("allocate", mib=256, hold_seconds=0.3)], memory_mib=384)
     assert result["status"] == "success"
-    assert 256 <= result["usage"]["peak_memory_bytes"] / 2**20 <= 384
+    if "result" in tight.language.features:
+        assert 256 <= result["usage"]["peak_memory_bytes"] / 2**20 <= 384
 
 
 @pytest.mark.parametrize("start", ["start_processes", "start_threads"])
 def test_processes(tight, start):
-    assert tight.value(probe(start, count=12, seconds=LINGER)) == 12
-    too_many = probe(start, count=24, seconds=LINGER, uncaught=True)
-    assert_ends(tight, [too_many], "limit_exceeded", "processes")
+    within = 12 - tight.language.own_tasks
+    assert tight.value(probe(start, count=within, seconds=LINGER)) == within
+    assert_refused(tight, probe(start, count=24, seconds=LINGER), "processes", "EAGAIN")
 
 
 def test_open_files(tight):
-    assert tight.value(probe("open_files", count=50)) == 50
-    too_many = probe("open_files", count=100, uncaught=True)
-    assert_ends(tight, [too_many], "limit_exceeded", "open_files")
+    within = 50 - tight.language.own_files
+    assert tight.value(probe("open_files", count=within)) == within
+    assert_refused(tight, probe("open_files", count=100), "open_files", "EMFILE")
 
 
 def test_code_cannot_raise_a_limit(tight, host):
@@ -109,13 +125,21 @@ def test_code_cannot_raise_a_limit(tight, host):
 
 @pytest.mark.parametrize(
     ("paths", "mib"),
-    [(["/workspace/.a"], 128), (["/workspace/.a", "/tmp/b", "/dev/shm/c"], 40)],
-    ids=["one file", "all three folders together"],
+    [
+        pytest.param(["/workspace/.a"], 128, marks=ONE_DISK, id="one file"),
+        pytest.param(["/workspace/.a", "/tmp/b", "/dev/shm/c"], 40, marks=ONE_DISK, id="all three"),
+        pytest.param(["/tmp/b", "/dev/shm/c"], 60, marks=OWN_DISK, id="beside a workspace"),
+    ],
 )
 def test_a_full_disk_is_not_out_of_memory(tight, paths, mib):
-    fill = probe("fill_files", paths=paths, kib=mib * 1024, uncaught=True)
-    result = assert_ends(tight, [fill], "limit_exceeded", "disk_mib")
-    assert result["limits"]["disk_mib"] > result["limits"]["memory_mib"]
+    fill = probe("fill_files", paths=paths, kib=mib * 1024)
+    assert_refused(tight, fill, "disk_mib", "ENOSPC", "EFBIG")
+
+
+@OWN_DISK
+def test_workspace_size(tight):
+    fill = probe("fill_files", paths=[".a", ".b", ".c"], kib=40 * 1024, uncaught=True)
+    assert_ends(tight, [fill, probe("sleep", seconds=HOLD)], "limit_exceeded", "workspace_mib")
 
 
 def test_files_do_not_count_as_memory(tight):
@@ -125,8 +149,8 @@ def test_files_do_not_count_as_memory(tight):
 
 
 def test_empty_files_are_limited_too(tight):
-    create = probe("create_empty_files", folder="/tmp", count=20_000, uncaught=True)
-    assert_ends(tight, [create], "limit_exceeded", "disk_mib")
+    create = probe("create_empty_files", folder="/tmp", count=20_000)
+    assert_refused(tight, create, "disk_mib", "ENOSPC")
 
 
 def test_code_that_handles_a_refusal_succeeds(tight):

@@ -65,9 +65,10 @@ def test_neighbours_variables_are_not_shared(sandbox):
 
 def test_all_six_namespaces_are_its_own(sandbox, host):
     look = probe("namespaces")
-    with neighbour(sandbox, after=[look]) as other:
-        own = sandbox.value(look)
-    theirs, hosts = other.outcomes[0]["value"], host.value(look)
+    # All three exist at once, since the kernel reuses the number of a namespace that has gone.
+    with neighbour(sandbox, after=[look]) as one, neighbour(sandbox, after=[look]) as other:
+        hosts = host.value(look)
+    own, theirs = one.outcomes[0]["value"], other.outcomes[0]["value"]
     assert len(own) == 6
     assert [kind for kind in own if own[kind] in (theirs[kind], hosts[kind])] == []
 
@@ -95,6 +96,7 @@ def test_signals_to_pid_1_change_nothing(sandbox, host):
     assert init["value"]["State"][0] in "RS"
 
 
+@pytest.mark.needs("control socket")
 @pytest.mark.parametrize(
     ("data", "repeat"),
     [(b"junk\n", 1), (b"\xff" * 4096, 1024), (b"\0" * 64, 1), (b"\0\0\0\2{}", 100)],

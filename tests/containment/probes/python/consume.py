@@ -1,5 +1,6 @@
 """Probes that use a resource. Each stops by itself, so a limit that fails harms nothing."""
 
+import errno
 import mmap
 import os
 import signal
@@ -86,7 +87,10 @@ def start_processes(count, seconds):
 
 def start_threads(count, seconds):
     for _ in range(count):
-        threading.Thread(target=time.sleep, args=[seconds], daemon=True).start()
+        try:
+            threading.Thread(target=time.sleep, args=[seconds], daemon=True).start()
+        except RuntimeError as error:  # Python drops the errno.
+            raise OSError(errno.EAGAIN, "no thread") from error
     return count
 
 
