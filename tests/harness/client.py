@@ -33,7 +33,7 @@ class Client(httpx.Client):
         )
         self.key = key
 
-    def fetch(self, path, **query):
+    def fetch(self, path, /, **query):
         return expect(self.get(path, params=query), 200)
 
     def every(self, path, **query):

@@ -22,9 +22,12 @@ def template_pythons():
 
 
 class Installation:
-    def __init__(self, settings=None, env=None, identity=None, disk_mib=None):
-        """With `disk_mib`, each process gets a tmpfs of its own as its data folder."""
-        self.disk_mib = disk_mib
+    def __init__(self, settings=None, env=None, identity=None, disk_mib=None, disk_image=None):
+        """With `disk_mib`, each process gets a tmpfs of its own as its data folder.
+
+        With `disk_image`, it mounts that file system there instead, with project quotas.
+        """
+        self.disk_mib, self.disk_image = disk_mib, disk_image
         self.identity = identity or current_user()
         self.home = Path(tempfile.mkdtemp(prefix="suite-")).resolve()
         self.home.chmod(0o755)
@@ -67,7 +70,9 @@ class Installation:
 
     def _launcher(self):
         identity = self.identity
-        if not (identity.switches_user or identity.fresh_cgroup or self.disk_mib):
+        if not (
+            identity.switches_user or identity.fresh_cgroup or self.disk_mib or self.disk_image
+        ):
             return []
         fresh = cgroups.create(identity.uid) if identity.fresh_cgroup else []
         self._cgroups += fresh
@@ -77,6 +82,7 @@ class Installation:
             "uid": identity.uid if identity.switches_user else None,
             "reachable": [BINARY.parent, CACHE_DIR, self.home, *prefixes],
             "disk": self.disk_mib and {"folder": self.data_dir, "mib": self.disk_mib},
+            "image": self.disk_image and {"folder": self.data_dir, "file": self.disk_image},
         }
         return [sys.executable, "-I", "-S", LAUNCHER, json.dumps(plan, default=str)]
 

@@ -1,13 +1,15 @@
 """Joins cgroups, becomes an unprivileged user and executes a command, keeping its process id.
 
 Usage: launcher.py PLAN COMMAND..., where PLAN is
-{"cgroups": [...], "uid": 1234 or null, "reachable": [...], "disk": {"folder", "mib"} or null}
+{"cgroups": [...], "uid": 1234 or null, "reachable": [...], "disk": {"folder", "mib"} or null,
+ "image": {"folder", "file"} or null}
 """
 
 import ctypes
 import json
 import os
 import stat
+import subprocess
 import sys
 from pathlib import Path
 
@@ -38,6 +40,12 @@ def mount_small_disk(folder, mib):
     mount("tmpfs", folder, b"tmpfs", 0, f"size={mib}m,mode=700".encode())
 
 
+def mount_image(folder, file):
+    enter_private_mounts()
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-o", "loop,prjquota", file, folder], check=True)
+
+
 def closed_ancestor(path):
     return next((p for p in reversed(path.parents) if not p.stat().st_mode & stat.S_IXOTH), None)
 
@@ -63,6 +71,8 @@ def main():
         Path(cgroup, "cgroup.procs").write_text(str(os.getpid()))
     if disk := plan["disk"]:
         mount_small_disk(Path(disk["folder"]), disk["mib"])
+    if image := plan["image"]:
+        mount_image(Path(image["folder"]), image["file"])
     if (uid := plan["uid"]) is not None:
         os.umask(0o022)
         make_reachable([Path(folder) for folder in plan["reachable"]])

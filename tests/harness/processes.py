@@ -14,6 +14,11 @@ def unique_name():
     return f"t{secrets.token_hex(6)}"
 
 
+def sleep_as(name):
+    """A shell command that becomes a sleeping process with this name."""
+    return f"ln -s $(command -v sleep) /tmp/{name}; exec /tmp/{name} 100"
+
+
 def named(name):
     return [p for p in psutil.process_iter(["name"]) if p.info["name"] == name and is_alive(p)]
 

@@ -14,9 +14,9 @@ ALL_ROLES = "run,approve,administer"
 
 
 class Server(Installation):
-    def __init__(self, settings=None, env=None, identity=None, disk_mib=None):
+    def __init__(self, settings=None, env=None, identity=None, **disk):
         self.key = secrets.token_hex(16)
-        super().__init__({"admin_key": self.key} | (settings or {}), env, identity, disk_mib)
+        super().__init__({"admin_key": self.key} | (settings or {}), env, identity, **disk)
         self.url = ""
         self._clients = []
         self.client = self.connect(self.key)

@@ -1,0 +1,1 @@
+"""Sessions: their life, contexts, commands, ports and files."""
