@@ -1,11 +1,15 @@
 """Every route, tried by everyone who should not get through."""
 
+import secrets
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from harness import assert_problem, expect
+from harness.events import events
+from harness.session import Session
 
 from .snippets import artifacts, png, write
 
@@ -28,6 +32,17 @@ class Route:
         return f"{self.method} {self.path}"
 
 
+def in_session(method, route="", **request):
+    return Route(method, "/v1/sessions/{id}" + route, "run", subject="session", request=request)
+
+
+A_FILE = {"path": "a.txt"}
+# The OpenAPI document leaves these out, since the code decides what they take and give.
+PROXIED = [
+    in_session("GET", "/ports/8000"),
+    in_session("GET", "/ports/8000/"),
+    in_session("GET", "/ports/8000/a.txt"),
+]
 ROUTES = [
     Route("GET", "/readyz", None, None),
     Route("GET", "/v1/links/{token}", None, None, "token"),
@@ -51,7 +66,40 @@ ROUTES = [
     Route("GET", "/v1/audit", "administer", SEPARATE),
     Route("GET", "/v1/audit/export", "administer", SEPARATE),
     Route("DELETE", "/v1/users/{user}", "administer", SEPARATE, "user"),
+    Route("POST", "/v1/sessions", "run"),
+    Route("GET", "/v1/sessions", "run", SEPARATE, "session"),
+    in_session("GET"),
+    in_session("DELETE"),
+    in_session("POST", "/extend", json={"lifetime_seconds": 100_000}),
+    in_session("POST", "/pause"),
+    in_session("POST", "/resume"),
+    in_session("POST", "/reset"),
+    in_session("POST", "/runs", json={"code": "true", "language": "bash"}),
+    in_session("POST", "/inputs", json={"input_files": []}),
+    in_session("POST", "/contexts"),
+    in_session("DELETE", "/contexts/{context}"),
+    in_session("POST", "/contexts/{context}/reset"),
+    in_session("GET", "/variables"),
+    in_session("POST", "/processes", json={"command": "true"}),
+    in_session("GET", "/processes"),
+    in_session("GET", "/processes/{process}"),
+    in_session("GET", "/processes/{process}/events"),
+    in_session("POST", "/processes/{process}/stdin", content=b"a"),
+    in_session("POST", "/processes/{process}/signal"),
+    in_session("POST", "/processes/{process}/resize", json={"rows": 1, "columns": 1}),
+    in_session("GET", "/workspace"),
+    in_session("DELETE", "/workspace", params=A_FILE),
+    in_session("GET", "/workspace/stat", params=A_FILE),
+    in_session("GET", "/workspace/content", params=A_FILE),
+    in_session("PUT", "/workspace/content", params=A_FILE, content=b"new"),
+    in_session("PUT", "/workspace/folder", params={"path": "new"}),
+    in_session("POST", "/workspace/move", json={"from": "a.txt", "to": "b.txt"}),
+    in_session("GET", "/workspace/events"),
+    Route("GET", "/v1/named-volumes", "run", SEPARATE, "volume"),
+    Route("PUT", "/v1/named-volumes/{name}", "run", SEPARATE, "volume"),
+    Route("DELETE", "/v1/named-volumes/{name}", "run", subject="volume"),
 ]
+PARTS_OF_A_SESSION = ["processes", "workspace"]
 TAKE_NO_USER = {"/readyz", "/metrics", "/v1/links/{token}", "/v1/users/{user}"}
 
 
@@ -89,6 +137,33 @@ def make_things(owner):
     return {"run": result["id"], "image": image, "held": held, "token": token, "user": "alice"}
 
 
+def make_session(owner, has_port):
+    session = Session(owner, profile="agent")
+    session.write("a.txt", b"a")
+    if has_port:
+        body = {"command": "python -u -m http.server -b 127.0.0.1 8000", "stream": True}
+        with session.stream("POST", "/processes", json=body) as response:
+            next(event for event in events(response) if event["event"] == "stdout")
+    return session
+
+
+@pytest.fixture
+def things(route, alice):
+    """What the owner has, by the names that the table uses."""
+    made = make_things(alice)
+    if route.subject == "volume":
+        made["name"] = secrets.token_hex(6)
+        made["volume"] = expect(alice.put(f"/v1/named-volumes/{made['name']}"), 201)["id"]
+    if route.subject == "session":
+        session = make_session(alice, route in PROXIED)
+        made["session"] = session.id
+        made["context"] = session.post("/contexts")["id"]
+        made["process"] = session.command("cat", pty={"rows": 24, "columns": 80})["id"]
+    yield made
+    for info in alice.every("/v1/sessions"):
+        alice.delete(f"/v1/sessions/{info['id']}")
+
+
 def test_the_table_has_every_route(anyone):
     paths = anyone.fetch("/openapi.json")["paths"]
     documented = {
@@ -99,19 +174,26 @@ def test_the_table_has_every_route(anyone):
     assert {(route.method, route.path, bool(route.role)) for route in ROUTES} == documented
 
 
-@pytest.mark.parametrize("route", ROUTES, ids=str)
-def test_every_route_with_every_wrong_caller(route, keys, alice, anyone):
-    things = make_things(alice)
-
+@pytest.mark.parametrize("route", ROUTES + PROXIED, ids=str)
+def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone):
     def attempt(key, user="alice"):
-        path = route.path.format(**dict.fromkeys(["id", "token", "user"], things[route.subject]))
+        path = route.path.format(**things, id=things[route.subject])
         request = dict(route.request)
         if str(route) == "POST /v1/runs":
             request["json"] = {"code": "1", "input_files": [things["image"]]}
-        if user and route.path not in TAKE_NO_USER:
-            request["params"] = {"user": user}
+        if str(route) == "POST /v1/sessions":
+            request["json"] = {"input_files": [things["image"]]}
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return anyone.request(route.method, path, headers=headers, **request)
+        if user and route in PROXIED:
+            headers["Fumehood-User"] = user
+        elif user and route.path not in TAKE_NO_USER:
+            request["params"] = request.get("params", {}) | {"user": user}
+        with anyone.stream(route.method, path, headers=headers, **request) as response:
+            # Some streams never end.
+            if response.headers.get("content-type") == "text/event-stream":
+                return httpx.Response(response.status_code)
+            response.read()
+            return response
 
     if route.role is None:
         callers = (None, keys.revoked, keys.foreign)
@@ -119,7 +201,11 @@ def test_every_route_with_every_wrong_caller(route, keys, alice, anyone):
         return
 
     def state():
-        return [alice.every(path) for path in ("/v1/files", "/v1/runs", "/v1/audit")]
+        paged = ["/v1/files", "/v1/runs", "/v1/sessions", "/v1/audit"]
+        whole = ["/v1/named-volumes"]
+        if "session" in things:
+            whole += [f"/v1/sessions/{things['session']}/{part}" for part in PARTS_OF_A_SESSION]
+        return [*map(alice.every, paged), *map(alice.fetch, whole)]
 
     before = state()
     for key in (None, keys.revoked):
@@ -138,7 +224,8 @@ def test_every_route_with_every_wrong_caller(route, keys, alice, anyone):
             assert_problem(response, 404, code="not_found")
         else:
             assert response.is_success, response.text
-            assert not any(things[name] in response.text for name in ("run", "image", "held"))
+            private = things.keys() & {"run", "image", "held", "session", "volume"}
+            assert not any(things[name] in response.text for name in private)
     assert state() == before
 
     # The refusals were about the caller, since the same request works for the right one.
@@ -146,7 +233,7 @@ def test_every_route_with_every_wrong_caller(route, keys, alice, anyone):
     response = attempt(keys.only[route.role], "alice" if route.role == "run" else None)
     assert response.is_success, response.text
     if route.method == "GET" and route.stranger == SEPARATE and route.path != "/metrics":
-        assert things["run"] in response.text
+        assert things["run" if route.subject == "image" else route.subject] in response.text
 
 
 def test_another_owners_id_looks_like_one_that_never_was(server, keys, alice):
