@@ -44,7 +44,7 @@ pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
 pub use session::{
     Chunk, Command, CommandEvent, CommandSpec, Context, Session, SessionSpec, TerminalSize,
-    remove_folder,
+    detach_input, remove_folder,
 };
 pub use worker::Worker;
 pub use workspace::{Change, ChangeKind, Draft, Stat, Watcher, Workspace};

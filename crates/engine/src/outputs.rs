@@ -16,7 +16,7 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 16;
 const MAX_PATH_BYTES: usize = 1024;
 /// Where the guest saves the code.
-const SCRIPT: &str = ".main.py";
+const SCRIPTS: [&str; 3] = [".main.py", ".main.js", ".main.sh"];
 
 pub struct Outputs {
     /// Those in `output/` come first.
@@ -151,7 +151,7 @@ impl Lister<'_> {
                 .cell
                 .read_link(&Path::new(WORKSPACE).join(path))
                 .is_ok_and(|target| target.starts_with("input") || target.starts_with("../input")),
-            _ => path == SCRIPT,
+            _ => SCRIPTS.iter().any(|script| path == *script),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
 
+mod allowance;
 mod artifacts;
 mod audit;
 mod caller;
@@ -16,6 +17,7 @@ mod upkeep;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use allowance::Share;
 pub use artifacts::serve_checks;
 pub use caller::Caller;
 pub use error::Error;
@@ -58,8 +60,7 @@ pub struct Service {
     sessions: Mutex<HashMap<SessionId, Arc<sessions::LiveSession>>>,
     /// Files that this instance has staged and still means to publish.
     staging: Mutex<HashSet<FileId>>,
-    /// How many uploads each tenant has under way.
-    receiving: Mutex<HashMap<String, usize>>,
+    allowances: allowance::Allowances,
     schema_checks: Semaphore,
     tasks: TaskTracker,
     /// Cancelled when no more runs may start.
@@ -99,7 +100,7 @@ impl Service {
             live_runs: Mutex::default(),
             sessions: Mutex::default(),
             staging: Mutex::default(),
-            receiving: Mutex::default(),
+            allowances: allowance::Allowances::default(),
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),

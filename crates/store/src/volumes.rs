@@ -43,6 +43,15 @@ impl Store {
             .collect()
     }
 
+    pub async fn volume_count(&self, tenant: &str) -> Result<u64, Error> {
+        let query = sqlx::query("SELECT COUNT(*) AS total FROM volumes WHERE tenant = $1");
+        query
+            .bind(tenant)
+            .fetch_one(&self.database.readers)
+            .await?
+            .count("total")
+    }
+
     pub async fn volume_ids(&self) -> Result<Vec<VolumeId>, Error> {
         sqlx::query("SELECT id FROM volumes")
             .fetch_all(&self.database.readers)

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use fumehood_jail::{Context, Target};
@@ -170,12 +169,18 @@ impl Command {
                 .send_modify(|backlog| backlog.push(stream, bytes));
         };
         let (mut check, mut limit) = (Box::pin(sleep(CHECK_EVERY)), None);
+        let (mut unpaused, mut last_check) = (Duration::ZERO, started);
         loop {
             tokio::select! {
                 biased;
                 () = process.ended() => break,
                 () = &mut check, if limit.is_none() => {
-                    limit = verdict().or(patience.filter(|most| started.elapsed() > *most).map(|_| LimitName::TimeoutSeconds));
+                    let elapsed = std::mem::replace(&mut last_check, Instant::now()).elapsed();
+                    if !session.is_paused() {
+                        unpaused += elapsed;
+                        session.note_change();
+                    }
+                    limit = verdict().or(patience.filter(|most| unpaused > *most).map(|_| LimitName::TimeoutSeconds));
                     limit.inspect(|_| session.kill_family(self.pid));
                     check.set(sleep(CHECK_EVERY));
                 }
@@ -196,7 +201,7 @@ impl Command {
             .take_written()
             .for_each(|(stream, bytes)| record(stream, &bytes));
         session.poll_disk(true);
-        session.snapshot_is_stale.store(true, Ordering::Relaxed);
+        session.note_change();
 
         let ending = limit
             .or_else(verdict)

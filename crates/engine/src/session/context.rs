@@ -1,7 +1,6 @@
 //! One set of variables in a session, and the runs that share it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use fumehood_jail::Target;
@@ -18,13 +17,15 @@ use crate::execution::supervise;
 use crate::gathered::{Captures, Gathered};
 use crate::interpreter::{Interpreter, Stdio};
 use crate::outcome::Ending;
+use crate::outputs::{self, Outputs, Snapshot};
 use crate::protocol::{Event, Request};
 use crate::tier::Tier;
 use crate::{Error, Job, Outcome};
 
 /// How long interrupted code has to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
-const LISTING_PATIENCE: Duration = Duration::from_secs(10);
+/// For an exchange that runs none of the user's code.
+const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_LISTING_BYTES: usize = 4 * 1024 * 1024;
 
 /// Its interpreter starts with its first run. Dropping it ends its processes.
@@ -33,6 +34,9 @@ pub struct Context {
     pub(super) language: Language,
     cwd: Option<String>,
     parked: Option<Parked>,
+    /// The workspace as this context last saw it, and the session's count of changes then.
+    snapshot: Snapshot,
+    changes_seen: Option<u64>,
     /// What the next result must say about the variables.
     pub(super) notices: Vec<Notice>,
 }
@@ -51,6 +55,8 @@ impl Session {
             language: language.interpreter(),
             cwd,
             parked: None,
+            snapshot: Snapshot::default(),
+            changes_seen: None,
             notices: Vec::new(),
         }
     }
@@ -64,8 +70,8 @@ impl Context {
 
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
-        if session.snapshot_is_stale.swap(false, Ordering::Relaxed) {
-            session.list_outputs();
+        if self.changes_seen != Some(session.note_change()) {
+            self.list_outputs();
         }
         let (running, captures) = self.unpark().await;
         let mut running = match running {
@@ -139,6 +145,12 @@ impl Context {
         Ok(outcome)
     }
 
+    /// The files that changed during the last run. Call it before the next.
+    pub fn list_outputs(&mut self) -> Outputs {
+        self.changes_seen = Some(self.session.note_change() + 1);
+        outputs::list(Arc::clone(&self.session.enclosure), &mut self.snapshot)
+    }
+
     /// Returns whether the interpreter stopped by itself, and so kept its variables.
     async fn interrupt(&self, interpreter: &mut Interpreter, gathered: &mut Gathered<'_>) -> bool {
         let (cell, group) = (
@@ -173,9 +185,7 @@ impl Context {
             interpreter.send(&Request::Variables {}).await;
             interpreter.events.next(MAX_LISTING_BYTES).await
         };
-        if let Ok(Ok(Some(Event::Variables { variables }))) =
-            timeout(LISTING_PATIENCE, exchange).await
-        {
+        if let Ok(Ok(Some(Event::Variables { variables }))) = timeout(PATIENCE, exchange).await {
             self.park(Some(running), captures);
             return Ok(variables);
         }
@@ -192,12 +202,14 @@ impl Context {
             blocking(move || Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None }))
                 .await
                 .map_err(Error::in_session)?;
-        interpreter
-            .send(&Request::Setup {
-                env: &self.session.spec.env,
-                cwd: self.cwd.as_deref(),
-            })
-            .await;
+        let setup = Request::Setup {
+            env: &self.session.spec.env,
+            cwd: self.cwd.as_deref(),
+        };
+        if timeout(PATIENCE, interpreter.send(&setup)).await.is_err() {
+            interpreter.process.signal(Signal::KILL);
+            return Err(Error::Unresponsive);
+        }
         Ok(Running::new(interpreter))
     }
 

@@ -11,11 +11,10 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_jail::{Context as _, Target};
 use fumehood_types::Limits;
-use parking_lot::Mutex;
 use rustix::process::Signal;
 use tokio::net::{TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
@@ -28,10 +27,9 @@ use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
 use crate::host::create_readable_folder;
 use crate::inputs::StagedInputs;
-use crate::outputs::{self, Snapshot};
 use crate::runtime::Runtime;
 use crate::sandbox::WORKSPACE;
-use crate::{Error, InputFile, Mount, Outputs, Workspace};
+use crate::{Error, InputFile, Mount, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
@@ -53,10 +51,8 @@ pub struct Session(Arc<Shared>);
 pub(crate) struct Shared {
     spec: SessionSpec,
     pub monitor: Monitor,
-    /// The workspace as the last run left it, so that the next returns only what it changes.
-    snapshot: Mutex<Snapshot>,
-    /// Set when something other than a run may have changed the workspace.
-    pub snapshot_is_stale: AtomicBool,
+    /// Counts what may have changed the workspace, so that a context can tell its own changes.
+    changes: AtomicU64,
     pub closed: CancellationToken,
     pub enclosure: Deferred,
 }
@@ -100,8 +96,7 @@ impl Session {
         let shared = Arc::new(Shared {
             monitor: Monitor::start(&enclosure, &spec, counted)?,
             spec,
-            snapshot: Mutex::default(),
-            snapshot_is_stale: AtomicBool::new(true),
+            changes: AtomicU64::new(0),
             closed: CancellationToken::new(),
             enclosure: enclosure.into(),
         });
@@ -131,26 +126,13 @@ impl Session {
         .await
     }
 
-    /// The files that changed since the last run.
-    pub fn list_outputs(&self) -> Outputs {
-        self.0.list_outputs()
-    }
-
     pub fn workspace(&self) -> Workspace {
         Workspace::new(Arc::clone(&self.0))
     }
 
     /// Stops every process where it is, or lets them go on.
     pub fn set_paused(&self, is_paused: bool) {
-        self.0.monitor.is_paused.store(is_paused, Ordering::Relaxed);
-        self.0.enclosure.cell.signal(
-            Target::All,
-            if is_paused {
-                Signal::STOP
-            } else {
-                Signal::CONT
-            },
-        );
+        self.0.set_paused(is_paused);
     }
 
     /// Connects to a port on the sandbox's own loopback, the only place its socket can reach.
@@ -188,8 +170,9 @@ impl Drop for Session {
 }
 
 impl Shared {
-    fn list_outputs(&self) -> Outputs {
-        outputs::list(Arc::clone(&self.enclosure), &mut self.snapshot.lock())
+    /// Returns the count before this change.
+    pub fn note_change(&self) -> u64 {
+        self.changes.fetch_add(1, Ordering::Relaxed)
     }
 
     /// Kills a context's or a command's processes, including those in groups of their own.
@@ -204,6 +187,14 @@ impl Shared {
             cell.signal(Target::Group(process.pid), Signal::KILL);
             cell.signal(Target::Process(process.pid), Signal::KILL);
         }
+    }
+}
+
+/// Takes an input, under each of its names, out of the session that has this folder.
+pub fn detach_input<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>) {
+    for name in names {
+        // An input need not have every name.
+        let _ = std::fs::remove_file(folder.join("input").join(name));
     }
 }
 

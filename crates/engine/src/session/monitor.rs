@@ -21,13 +21,18 @@ use crate::meter::{KERNEL_ALLOWANCE, Reading, Throttle};
 const STANDBY: &str = "standby";
 const BUSY_PAUSE: Duration = Duration::from_millis(20);
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
+/// How long memory that no process shows, as in a `memfd`, may stay over the limit.
+const UNSEEN_PATIENCE: Duration = Duration::from_millis(500);
 /// A workspace that takes less to measure is measured after every run too.
 const CHEAP_MEASUREMENT: Duration = Duration::from_millis(5);
 
 pub(crate) struct Monitor {
     state: Mutex<State>,
     disk: Mutex<DiskMeter>,
-    pub is_paused: AtomicBool,
+    /// Since when memory has seemed over the limit. Held while that is looked into: reading a dying
+    /// process's memory delays its release, which would mislead a second reader.
+    over_since: Mutex<Option<Instant>>,
+    is_paused: AtomicBool,
 }
 
 struct State {
@@ -66,6 +71,7 @@ impl Monitor {
                 activities: Vec::new(),
             }),
             disk: Mutex::new(DiskMeter::new(counted, limits.workspace_bytes())),
+            over_since: Mutex::new(None),
             is_paused: AtomicBool::new(false),
         })
     }
@@ -73,7 +79,9 @@ impl Monitor {
 
 impl Shared {
     pub(super) fn begin_activity(&self, family: u32) -> Arc<Activity> {
-        let cpu_before = self.sample();
+        let cpu_before = Reading::take(&self.enclosure, u64::MAX)
+            .cpu_time
+            .max(self.monitor.state.lock().cpu_time);
         let activity = Arc::new(Activity {
             family,
             cpu_before,
@@ -109,6 +117,24 @@ impl Shared {
         }
     }
 
+    pub(super) fn is_paused(&self) -> bool {
+        self.monitor.is_paused.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_paused(&self, is_paused: bool) {
+        // So that a sample under way cannot stop what has just been continued.
+        let _state = self.monitor.state.lock();
+        self.monitor.is_paused.store(is_paused, Ordering::Relaxed);
+        self.enclosure.cell.signal(
+            Target::All,
+            if is_paused {
+                Signal::STOP
+            } else {
+                Signal::CONT
+            },
+        );
+    }
+
     fn activities(&self) -> Vec<Arc<Activity>> {
         self.monitor
             .state
@@ -124,7 +150,9 @@ impl Shared {
         let limit = self.spec.limits.memory_bytes();
         let reading = Reading::take(&self.enclosure, limit);
         if reading.held_bytes > limit {
-            tokio::task::block_in_place(|| self.relieve_memory(reading.held_bytes, limit));
+            tokio::task::block_in_place(|| self.relieve_memory(limit));
+        } else if let Some(mut over_since) = self.monitor.over_since.try_lock() {
+            *over_since = None;
         }
         let mut state = self.monitor.state.lock();
         let before = state.cpu_time;
@@ -135,13 +163,14 @@ impl Shared {
                 .peak_bytes
                 .fetch_max(reading.charged_bytes, Ordering::Relaxed);
         }
-        let signal = match self.monitor.is_paused.load(Ordering::Relaxed) {
+        let signal = if self.is_paused() {
             // The code can arrange to be continued.
-            true => (now > before).then_some(Signal::STOP),
-            false => state
+            (now > before).then_some(Signal::STOP)
+        } else {
+            state
                 .throttle
                 .as_mut()
-                .and_then(|throttle| throttle.update(now)),
+                .and_then(|throttle| throttle.update(now))
         };
         if let Some(signal) = signal {
             self.enclosure.cell.signal(Target::All, signal);
@@ -150,7 +179,9 @@ impl Shared {
     }
 
     /// Kills the largest process, unless it is only the standbys' copies that pass the limit.
-    fn relieve_memory(&self, held_before: u64, limit: u64) {
+    fn relieve_memory(&self, limit: u64) {
+        let mut over_since = self.monitor.over_since.lock();
+        let held_before = Reading::take(&self.enclosure, limit).held_bytes;
         let cell = &self.enclosure.cell;
         let (standbys, others): (Vec<_>, Vec<_>) = cell
             .processes()
@@ -168,8 +199,15 @@ impl Shared {
         let held = held_before.min(Reading::take(&self.enclosure, limit).held_bytes);
         // The hard limit bounds the allowance where there is a cgroup; this does where there is none.
         if held.saturating_sub(copies.min(limit + limit / 4)) <= limit {
+            *over_since = None;
             return;
         }
+        let shown: u64 = others.iter().map(|process| process.resident_bytes).sum();
+        if shown <= limit && over_since.get_or_insert_with(Instant::now).elapsed() < UNSEEN_PATIENCE
+        {
+            return;
+        }
+        *over_since = None;
         let Some(largest) = others
             .iter()
             .max_by_key(|process| process.resident_bytes)
@@ -233,12 +271,12 @@ impl Shared {
         self.spec.limits.workspace_bytes()
     }
 
-    /// Blocks.
-    pub(crate) fn workspace_room(&self) -> u64 {
+    /// Blocks. `None` when the workspace is over its limit.
+    pub(crate) fn workspace_room(&self) -> Option<u64> {
         self.spec
             .limits
             .workspace_bytes()
-            .saturating_sub(self.monitor.disk.lock().used())
+            .checked_sub(self.monitor.disk.lock().used())
     }
 }
 

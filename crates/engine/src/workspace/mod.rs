@@ -11,7 +11,6 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use fumehood_jail::EntryKind;
 use fumehood_types::{Timestamp, random_token};
@@ -87,7 +86,7 @@ impl Workspace {
 
     fn change<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
         let changed = self.act(action);
-        self.0.snapshot_is_stale.store(true, Ordering::Relaxed);
+        self.0.note_change();
         changed
     }
 
@@ -161,7 +160,7 @@ impl Workspace {
     /// Starts writing a file, creating the folders above it.
     pub fn draft(&self, path: &Path) -> io::Result<(Draft, File)> {
         let (room, temporary) = (
-            self.0.workspace_room(),
+            self.0.workspace_room().unwrap_or(0),
             format!(".upload-{}", random_token(12)),
         );
         self.change(|root| {
@@ -193,7 +192,7 @@ impl Workspace {
     }
 
     pub fn create_folder(&self, path: &Path) -> io::Result<Stat> {
-        if self.0.workspace_room() == 0 {
+        if self.0.workspace_room().is_none_or(|room| room == 0) {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
         self.change(|root| describe(&create_folders(root, path)?, ".".as_ref(), path))
@@ -233,6 +232,12 @@ impl Draft {
     /// Puts the file in place, in one step.
     pub fn commit(self) -> io::Result<Stat> {
         let name = self.path.file_name().unwrap_or_default();
+        // Other writers may have taken the same room meanwhile.
+        if describe(&self.folder, name, &self.path).is_err()
+            && self.workspace.0.workspace_room().is_none()
+        {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
         self.workspace.change(|_| {
             renameat(&self.folder, &self.temporary, &self.folder, name)?;
             describe(&self.folder, name, &self.path)

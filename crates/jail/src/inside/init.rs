@@ -44,6 +44,9 @@ fn prepare(
     let scratch = root::mount_cell(spec.disk_bytes)?;
     sys::bring_up_loopback().context("bring up the loopback interface")?;
 
+    // All cells draw on one host user's allowance. Some hosts mount this read-only.
+    let _ = std::fs::write("/proc/sys/user/max_inotify_instances", "8");
+
     privileges::drop_all_capabilities()?;
     // Keeps the code, which has the same user id, out of this process's memory and descriptors.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).context("protect init")?;

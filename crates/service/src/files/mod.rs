@@ -206,10 +206,10 @@ impl Service {
         id: &str,
     ) -> Result<(), Error> {
         let file = self.file(caller, user, id).await?;
-        Ok(self
-            .store
+        self.store
             .delete_file(&file.id, &caller.file_entry(Action::FileDeleted, &file))
-            .await?)
+            .await?;
+        self.detach_from_sessions(&file).await
     }
 }
 

@@ -15,7 +15,6 @@ use crate::{Caller, Error, Service};
 
 const BUFFER_BYTES: usize = 256 * 1024;
 const MAX_NAME_BYTES: usize = 1024;
-const MAX_UPLOADS_PER_TENANT: usize = 128;
 
 /// Bytes on disk that belong to nobody yet.
 pub struct Received {
@@ -40,7 +39,7 @@ impl Service {
         content: impl Stream<Item = Result<Bytes, Error>>,
     ) -> Result<Received, Error> {
         let tenant = caller.act_for(None)?;
-        let _counted = Receiving::begin(self, &caller.tenant)?;
+        let _counted = self.allowances.uploads.take(&caller.tenant)?;
         let (room_left, over_quota) = self
             .store
             .room_left(&tenant, self.settings.storage.quota())
@@ -150,32 +149,4 @@ fn check_type(rules: &Uploads, name: &str, disguised: Option<&String>) -> Result
         _ => return Ok(()),
     };
     Err(Error::TypeRefused(format!("{name} was refused: {refusal}")))
-}
-
-/// Counts one upload against its tenant until dropped.
-struct Receiving<'a> {
-    service: &'a Service,
-    tenant: &'a str,
-}
-
-impl<'a> Receiving<'a> {
-    fn begin(service: &'a Service, tenant: &'a str) -> Result<Self, Error> {
-        let mut counts = service.receiving.lock();
-        let count = counts.entry(tenant.to_owned()).or_default();
-        if *count >= MAX_UPLOADS_PER_TENANT {
-            return Err(Error::Busy(format!(
-                "this tenant has {MAX_UPLOADS_PER_TENANT} uploads under way"
-            )));
-        }
-        *count += 1;
-        Ok(Self { service, tenant })
-    }
-}
-
-impl Drop for Receiving<'_> {
-    fn drop(&mut self) {
-        if let Some(count) = self.service.receiving.lock().get_mut(self.tenant) {
-            *count -= 1;
-        }
-    }
 }

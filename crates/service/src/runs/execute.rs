@@ -100,8 +100,8 @@ impl Service {
         let (mut outcome, outputs) = if let Some((session, context)) = &plan.place {
             let open = session.open_with(&plan.inputs).await?;
             result.inputs = session.info().inputs;
-            let outcome = open.context(context).lock().await.run(&job).await?;
-            (outcome, open.sandbox.list_outputs())
+            let mut context = open.context(context).lock_owned().await;
+            (context.run(&job).await?, context.list_outputs())
         } else {
             sandbox = self
                 .engine

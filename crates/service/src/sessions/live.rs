@@ -148,12 +148,6 @@ impl InSession {
     }
 }
 
-impl Clone for InSession {
-    fn clone(&self) -> Self {
-        Self::enter(&self.service, &self.caller, Arc::clone(&self.session))
-    }
-}
-
 impl std::ops::Deref for InSession {
     type Target = LiveSession;
 

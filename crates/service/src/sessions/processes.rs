@@ -13,8 +13,9 @@ use tokio::net::TcpStream;
 use utoipa::ToSchema;
 
 use super::InSession;
+use crate::audit::mask_secrets;
 use crate::runs::check_env;
-use crate::{Error, Service};
+use crate::{Error, Service, Share};
 
 /// The kernel takes no longer argument.
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
@@ -124,20 +125,30 @@ impl Process {
 }
 
 impl ProcessRequest {
-    /// The arguments, and the line that stands for them in a list and the audit log.
-    fn command_line(&self) -> Result<(Vec<String>, String), Error> {
+    /// The arguments, and the line that stands for them, masked, in a list and the audit log.
+    fn command_line(&self, mask: impl Fn(&str) -> String) -> Result<(Vec<String>, String), Error> {
         let (argv, line) = match (&self.command, &self.argv) {
-            (Some(line), None) => (["bash", "-c", line].map(str::to_owned).into(), line.clone()),
-            (None, Some(argv)) if !argv.is_empty() => {
-                (argv.clone(), serde_json::json!(argv).to_string())
-            }
+            (Some(line), None) => (["bash", "-c", line].map(str::to_owned).into(), mask(line)),
+            (None, Some(argv)) if !argv.is_empty() => (
+                argv.clone(),
+                argv.iter()
+                    .map(|argument| mask(argument))
+                    .collect::<serde_json::Value>()
+                    .to_string(),
+            ),
             _ => {
                 return Err(Error::Invalid(
                     "give either command or a non-empty argv".into(),
                 ));
             }
         };
-        if line.len() > MAX_COMMAND_BYTES || argv.iter().any(|argument| argument.contains('\0')) {
+        if argv
+            .iter()
+            .map(|argument| argument.len() + 1)
+            .sum::<usize>()
+            > MAX_COMMAND_BYTES
+            || argv.iter().any(|argument| argument.contains('\0'))
+        {
             return Err(Error::Invalid(
                 "a command must be under 128 KiB, without NUL. Write a longer script to a file"
                     .into(),
@@ -149,10 +160,21 @@ impl ProcessRequest {
 
 impl InSession {
     pub async fn start_process(&self, request: ProcessRequest) -> Result<Process, Error> {
-        let (argv, line) = request.command_line()?;
+        request.env.iter().try_for_each(check_env)?;
+        let (argv, line) = request.command_line(|text| {
+            mask_secrets(
+                text,
+                request
+                    .env
+                    .iter()
+                    .flatten()
+                    .map(|(_, value)| value)
+                    .chain(self.recipe.env.values()),
+            )
+        })?;
         crate::caller::check_label("cwd", request.cwd.as_deref())?;
         let env = request.env.unwrap_or_default();
-        check_env(&env)?;
+
         let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
             timeout_seconds: request.timeout_seconds,
             memory_mib: None,
@@ -170,6 +192,7 @@ impl InSession {
             ))
         })?;
 
+        let share = self.service.allowances.commands.take(&self.owner.tenant)?;
         let entry = self.begin_entry(Action::Command, &line, &env);
         self.service.store.add_audit_entry(&entry).await?;
         let cwd = request.cwd.unwrap_or_else(|| "/workspace".to_owned());
@@ -189,7 +212,7 @@ impl InSession {
                 command.as_ref().map(|command| command.ended()),
             )
             .await;
-            drop((room, command));
+            drop((room, share, command));
             service.finish_entry(entry, outcome.as_deref()).await;
         });
 
@@ -234,13 +257,18 @@ impl InSession {
         found.ok_or_else(|| Error::NotFound(format!("this session has no process {id:?}. Only the last {MAX_FINISHED_KEPT} that ended are kept")))
     }
 
-    pub async fn connect(&self, port: u16) -> Result<TcpStream, Error> {
+    pub async fn connect(&self, port: u16) -> Result<(TcpStream, Share), Error> {
         if !self.profile()?.sessions.ports {
             return Err(Error::Forbidden(
                 "this session's profile does not allow reaching its ports (sessions.ports)".into(),
             ));
         }
-        Ok(self.open().await?.sandbox.connect(port).await?)
+        let share = self
+            .service
+            .allowances
+            .port_connections
+            .take(&self.owner.tenant)?;
+        Ok((self.open().await?.sandbox.connect(port).await?, share))
     }
 }
 

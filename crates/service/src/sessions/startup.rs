@@ -102,8 +102,7 @@ impl InSession {
             .finish_entry(entry, outcome.as_ref().ok())
             .await;
         let outcome = outcome?;
-        // What the script wrote is not the first run's output.
-        open.sandbox.list_outputs();
+
         if outcome.status == Status::Success {
             return Ok(());
         }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use fumehood_types::{Action, Owner, SessionId, SessionState, Timestamp};
+use fumehood_types::{Action, Owner, SessionId, SessionState, StoredFile, Timestamp, names};
 
 use super::LiveSession;
-use crate::runs::end_all;
+use crate::runs::{end_all, name_in_sandbox};
 use crate::{Caller, Error, Service};
 
 const SESSIONS: &str = "sessions";
@@ -66,6 +66,31 @@ impl Service {
             // What is left of its folder goes with the next sweep.
             self.tasks
                 .spawn(async move { service.dismantle(&session).await });
+        }
+        Ok(())
+    }
+
+    /// A session's link to a deleted file would keep its content readable.
+    pub(crate) async fn detach_from_sessions(&self, file: &StoredFile) -> Result<(), Error> {
+        for session in self.sessions_where(|session| session.owner == file.owner) {
+            let inputs = session.info().inputs;
+            let Some(input) = inputs.iter().find(|input| input.id == file.id) else {
+                continue;
+            };
+            let is_own_alias = |name: &&str| {
+                names::is_usable_as_is(name)
+                    && inputs.iter().all(|other| name_in_sandbox(other) != *name)
+            };
+            let alias = Some(input.name.as_str()).filter(is_own_alias);
+            fumehood_engine::detach_input(
+                &self.session_folder(&session.id),
+                alias.into_iter().chain([name_in_sandbox(input)]),
+            );
+            session
+                .edit(self, None, |info| {
+                    info.inputs.retain(|input| input.id != file.id)
+                })
+                .await?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use fumehood_types::{Action, AuditEntry, Owner, SessionInfo, Timestamp, Volume, 
 use super::upkeep::{VOLUMES, remove_folder};
 use crate::{Caller, Error, Service};
 
-const MAX_VOLUMES_PER_OWNER: usize = 1000;
+const MAX_VOLUMES_PER_TENANT: u64 = 1000;
 
 fn missing(name: &str) -> Error {
     Error::NotFound(format!(
@@ -41,14 +41,14 @@ impl Service {
             owner,
             created_at: Timestamp::now(),
         };
-        if self.store.volumes(&new.owner).await?.len() < MAX_VOLUMES_PER_OWNER {
+        if self.store.volume_count(&new.owner.tenant).await? < MAX_VOLUMES_PER_TENANT {
             self.store
                 .add_volume(&new, &entry(caller, Action::VolumeCreated, &new))
                 .await?;
         }
         let full = || {
             Error::Conflict(format!(
-                "an owner has at most {MAX_VOLUMES_PER_OWNER} volumes. Delete one"
+                "a tenant has at most {MAX_VOLUMES_PER_TENANT} volumes. Delete one"
             ))
         };
         let volume = self.find_volume(&new.owner, name).await?.ok_or_else(full)?;

@@ -13,7 +13,7 @@ use tokio_util::io::ReaderStream;
 use utoipa::ToSchema;
 
 use super::InSession;
-use crate::{Download, Error};
+use crate::{Download, Error, Share};
 
 const MAX_LISTED: usize = 10_000;
 const MAX_DEPTH: usize = 32;
@@ -112,6 +112,12 @@ impl WorkspaceAccess {
         path: &str,
         content: impl Stream<Item = Result<Bytes, Error>>,
     ) -> Result<WorkspaceEntry, Error> {
+        let _counted = self
+            .session
+            .service
+            .allowances
+            .uploads
+            .take(&self.session.owner.tenant)?;
         let (draft, file) = self.on(path, Workspace::draft).await?;
         let mut file =
             tokio::io::BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
@@ -161,9 +167,18 @@ impl WorkspaceAccess {
         self.record(Action::WorkspaceDeleted, &[path]).await
     }
 
-    pub async fn watch(&self, path: &str, is_recursive: bool) -> Result<Watcher, Error> {
-        self.on(path, move |files, path| files.watch(path, is_recursive))
-            .await
+    pub async fn watch(&self, path: &str, is_recursive: bool) -> Result<(Watcher, Share), Error> {
+        let share = self
+            .session
+            .service
+            .allowances
+            .watches
+            .take(&self.session.owner.tenant)?;
+        Ok((
+            self.on(path, move |files, path| files.watch(path, is_recursive))
+                .await?,
+            share,
+        ))
     }
 
     async fn on<T: Send + 'static>(

@@ -1,6 +1,7 @@
 //! Passes HTTP, and upgrades such as WebSocket, to a port in a session. What answers is the
 //! sandbox's code: it never sees a credential, and its pages never run in this server's origin.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -8,7 +9,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
 use axum::routing::any;
-use fumehood_service::{Error, InSession};
+use fumehood_service::{Error, InSession, Share};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode;
@@ -88,7 +89,8 @@ async fn forward(
         .transpose();
     let user = user.map_err(|_| Problem::invalid("Fumehood-User must be percent-encoded UTF-8"))?;
     let session = app.service.session(&caller, user.as_deref(), &id).await?;
-    let stream = session.connect(port).await?;
+    let (stream, share) = session.connect(port).await?;
+    let in_use = Arc::new((session, share));
     let _ = stream.set_nodelay(true);
 
     let our_upgrade = hyper::upgrade::on(&mut request);
@@ -110,8 +112,8 @@ async fn forward(
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream))
         .await
         .map_err(|error| failed(&error))?;
-    let in_use = session.clone();
-    tokio::spawn(async move { (connection.with_upgrades().await, in_use) });
+    let held = Arc::clone(&in_use);
+    tokio::spawn(async move { (connection.with_upgrades().await, held) });
     let answer = tokio::time::timeout(ANSWER_PATIENCE, sender.send_request(request)).await;
     let mut answer = answer
         .map_err(|_| failed(&"it was silent for 120 s"))?
@@ -123,11 +125,7 @@ async fn forward(
             &mut headers,
             Some(protocol.ok_or_else(|| failed(&"it switched protocols unasked"))?),
         );
-        tokio::spawn(tunnel(
-            our_upgrade,
-            hyper::upgrade::on(&mut answer),
-            session,
-        ));
+        tokio::spawn(tunnel(our_upgrade, hyper::upgrade::on(&mut answer), in_use));
     }
     let (status, mut response) = (
         answer.status(),
@@ -208,9 +206,16 @@ fn within(prefix: &str, location: &str) -> Option<HeaderValue> {
     is_plain.then(|| format!("{prefix}{location}").try_into().ok())?
 }
 
-async fn tunnel(ours: OnUpgrade, theirs: OnUpgrade, _in_use: InSession) {
+async fn tunnel(ours: OnUpgrade, theirs: OnUpgrade, _in_use: Arc<(InSession, Share)>) {
     if let Ok((ours, theirs)) = tokio::try_join!(ours, theirs) {
-        let _ =
-            tokio::io::copy_bidirectional(&mut TokioIo::new(ours), &mut TokioIo::new(theirs)).await;
+        let ((mut from_client, mut to_client), (mut from_port, mut to_port)) = (
+            tokio::io::split(TokioIo::new(ours)),
+            tokio::io::split(TokioIo::new(theirs)),
+        );
+        // Either side's end is the end, so a silent client cannot outlast the session.
+        tokio::select! {
+            _ = tokio::io::copy(&mut from_client, &mut to_port) => {}
+            _ = tokio::io::copy(&mut from_port, &mut to_client) => {}
+        }
     }
 }

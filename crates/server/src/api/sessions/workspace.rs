@@ -185,14 +185,14 @@ async fn watch_workspace(
     Query(query): Query<FolderQuery>,
 ) -> Result<Response, Problem> {
     let access = session.workspace().await?;
-    let watcher = access
+    let (watcher, share) = access
         .watch(
             &query.path.unwrap_or_default(),
             query.recursive == Some(true),
         )
         .await?;
-    let changes = stream::unfold((access, watcher), async |(access, mut watcher)| {
-        Some((stream::iter(watcher.next().await?), (access, watcher)))
+    let changes = stream::unfold(((access, share), watcher), async |(held, mut watcher)| {
+        Some((stream::iter(watcher.next().await?), (held, watcher)))
     });
     let ready = Event::default().event("ready").json_data(json!({}));
     Ok(event_stream(

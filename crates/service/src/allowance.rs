@@ -1,0 +1,62 @@
+//! Bounds on how many of something each tenant has under way.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::Error;
+
+/// Counts against its tenant until dropped.
+pub type Share = OwnedSemaphorePermit;
+
+pub(crate) struct Allowance {
+    what: &'static str,
+    most: usize,
+    tenants: Mutex<HashMap<String, Arc<Semaphore>>>,
+}
+
+impl Allowance {
+    fn new(what: &'static str, most: usize) -> Self {
+        Self {
+            what,
+            most,
+            tenants: Mutex::default(),
+        }
+    }
+
+    pub fn take(&self, tenant: &str) -> Result<Share, Error> {
+        let shares = Arc::clone(
+            self.tenants
+                .lock()
+                .entry(tenant.to_owned())
+                .or_insert_with(|| Arc::new(Semaphore::new(self.most))),
+        );
+        shares.try_acquire_owned().map_err(|_| {
+            Error::Busy(format!(
+                "this tenant has {} {} under way",
+                self.most, self.what
+            ))
+        })
+    }
+}
+
+pub(crate) struct Allowances {
+    pub uploads: Allowance,
+    pub commands: Allowance,
+    pub port_connections: Allowance,
+    /// Each takes an inotify instance, of which a host user usually has 128.
+    pub watches: Allowance,
+}
+
+impl Default for Allowances {
+    fn default() -> Self {
+        Self {
+            uploads: Allowance::new("uploads", 128),
+            commands: Allowance::new("commands", 1024),
+            port_connections: Allowance::new("connections to ports", 512),
+            watches: Allowance::new("watches", 32),
+        }
+    }
+}
