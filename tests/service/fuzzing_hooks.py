@@ -19,12 +19,20 @@ def before_call(context, case, kwargs):
     if label not in REAL or not case.path_parameters:
         return
     # schemathesis learns ids from replies, and must not delete those that other routes need.
-    is_needed = case.path_parameters.get("id") in REAL["GET /v1/files/{id}"]
-    if calls[label] % 2 or (is_needed and label.startswith("DELETE")):
-        [name] = case.path_parameters
-        case.path_parameters[name] = REAL[label][calls[label] // 2 % len(REAL[label])]
+    is_needed = case.path_parameters.get("id") in REAL["needed"]
+    is_disruptive = label.startswith("DELETE") or label.endswith(("/pause", "/reset", "/signal"))
+    if calls[label] % 2 or (is_needed and is_disruptive):
+        real = REAL[label][calls[label] // 2 % len(REAL[label])]
+        if isinstance(real, str):
+            real = {"path": dict.fromkeys(case.path_parameters, real)}
+        case.path_parameters.update(real["path"])
         if isinstance(case.query, dict):
             case.query.pop("user", None)
+        # Random file names and commands find little either, so some of these are real as well.
+        if calls[label] % 8 == 1:
+            case.query = real.get("query", case.query)
+            if "body" in real:
+                case.body, case.media_type = real["body"], "application/json"
 
 
 @schemathesis.hook

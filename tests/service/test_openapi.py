@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness import expect, scaled
-from harness.environment import limits
+from harness.session import Session
 
 from .snippets import artifacts, ids, png, write
 
@@ -36,6 +36,41 @@ zipfile.ZipFile("output/all.zip", "w").write("output/notes.txt")
 """
 
 
+# These never end, so schemathesis would wait for ever.
+ENDLESS = [
+    "/v1/sessions/{id}/workspace/events",
+    "/v1/sessions/{id}/processes/{process}/events",
+]
+SESSION = "/v1/sessions/{id}"
+
+
+def real_sessions(client, operations):
+    """Each operation gets a session of its own, so that none spoils another's."""
+    extras = {
+        f"POST {SESSION}/runs": {"body": {"code": "x = [1]; x"}},
+        f"POST {SESSION}/inputs": {"body": {"input_files": [client.upload("a", b"a")["id"]]}},
+        f"POST {SESSION}/processes": {"body": {"command": "echo a"}},
+        f"POST {SESSION}/workspace/move": {"body": {"from": "a.txt", "to": "b.txt"}},
+        f"GET {SESSION}/variables": {"query": {}},
+        f"GET {SESSION}/workspace/stat": {"query": {"path": "a.txt"}},
+        f"GET {SESSION}/workspace/content": {"query": {"path": "a.txt"}},
+        f"DELETE {SESSION}/workspace": {"query": {"path": "a.txt"}},
+    }
+    real = {}
+    for label in sorted(label for label in operations if SESSION in label):
+        session = Session(client, profile="agent")
+        session.write("a.txt", b"a")
+        path = {"id": session.id}
+        if "{context}" in label:
+            path["context"] = session.post("/contexts")["id"]
+        if "{process}" in label:
+            path["process"] = session.command("cat", pty={"rows": 24, "columns": 80})["id"]
+        if label.endswith("/variables"):
+            session.ok("x, y = [1], 2")
+        real[label] = [{"path": path} | extras.get(label, {})]
+    return real
+
+
 def real_values(client, operations):
     """For each operation with a parameter in its path, values that exist."""
     upload = client.upload("in.csv", b"a\n1\n", conversation="c")
@@ -46,10 +81,16 @@ def real_values(client, operations):
     shown = [file for file in files if file["handling"] != "review"]
     links = [expect(client.post(f"/v1/files/{file['id']}/links"), 201) for file in shown]
     held = ids(artifacts(rich)[name] for name in ("tool.sh", "page.html"))
+    expect(client.put("/v1/named-volumes/spare"), 201)
+    sessions = real_sessions(client, operations)
     return (
-        {label: ids(files) for label in operations if "/files/{id}" in label}
+        sessions
+        | {"needed": ids(files) + [real["path"]["id"] for [real] in sessions.values()]}
+        | {label: ids(files) for label in operations if "/files/{id}" in label}
         | {label: ids(runs) for label in operations if "/runs/{id}" in label}
         | {
+            "PUT /v1/named-volumes/{name}": ["kept"],
+            "DELETE /v1/named-volumes/{name}": ["spare"],
             "GET /v1/links/{token}": [link["url"].rsplit("/", 1)[1] for link in links],
             "GET /v1/files/{id}/review": held,
             "POST /v1/files/{id}/release": held[:1],
@@ -60,8 +101,11 @@ def real_values(client, operations):
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp_path):
     # schemathesis reuses the code that it finds in the audit log, an endless loop included.
-    server = serve(**limits(timeout_seconds=scaled(1), max_timeout_seconds=scaled(1)))
+    brief = {"limits": {"timeout_seconds": scaled(1), "max_timeout_seconds": scaled(1)}}
+    server = serve(profiles={"standard": brief, "agent": brief})
     paths = server.client.fetch("/openapi.json")["paths"]
+    for path in ENDLESS:
+        del paths[path]
     operations = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     (tmp_path / "real.json").write_text(json.dumps(real_values(server.client, operations)))
 
@@ -71,6 +115,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp
             *("run", f"{server.url}/openapi.json", "--no-color", "--seed=1", "--max-examples=40"),
             *("--generation-database=none", "--suppress-health-check=all", "--max-redirects=0"),
             *("--phases=examples,coverage,fuzzing", f"--checks={','.join(CHECKS)}"),
+            *(f"--exclude-path={path}" for path in ENDLESS),
             f"--header=Authorization: Bearer {server.key}",
         ],
         # Nothing is inherited, so no proxy setting can send a request elsewhere.
