@@ -13,8 +13,9 @@ const [RUNNING_CELL, ANSWERED_PING, IS_SENDING] = [0, 1, 2];
  * only when the event loop turns, so a second thread unwinds code that keeps it from turning.
  *
  * @param {(cell: number) => void} onInterrupt
+ * @param {() => void} onReady Called once, when the thread listens or has failed to.
  */
-function listen(onInterrupt) {
+function listen(onInterrupt, onReady) {
   process.on("SIGINT", () => onInterrupt(shared[RUNNING_CELL]));
   try {
     const { Worker } = require("node:worker_threads");
@@ -23,13 +24,17 @@ function listen(onInterrupt) {
       stdout: true,
       stderr: true,
     });
-    watchdog.on("message", ({ ping, stopped }) => {
-      if (ping) Atomics.store(shared, ANSWERED_PING, ping);
-      else onInterrupt(stopped);
+    watchdog.once("error", onReady).once("message", () => {
+      watchdog.off("error", onReady).on("error", () => watchdog.terminate());
+      watchdog.on("message", ({ ping, stopped }) => {
+        if (ping) Atomics.store(shared, ANSWERED_PING, ping);
+        else onInterrupt(stopped);
+      });
+      onReady();
     });
-    watchdog.on("error", () => watchdog.terminate());
   } catch {
     // At the process limit there is no watchdog, and the supervisor ends a busy loop by force.
+    onReady();
   }
 }
 

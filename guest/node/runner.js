@@ -37,10 +37,11 @@ class Runner {
 
   /** @param {Request} request */
   run(request) {
-    if (this.#count === 0 && !request.one_shot) interrupts.listen((id) => this.#interrupt(id));
     const cell = new Cell(request, ++this.#count);
     // A turn later, so that a SIGINT that came while idle is heard first.
-    setImmediate(() => this.#start(cell));
+    const start = () => setImmediate(() => this.#start(cell));
+    if (cell.number > 1 || request.one_shot) start();
+    else interrupts.listen((number) => this.#interrupt(number), start);
   }
 
   /** @param {unknown} value */

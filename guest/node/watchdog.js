@@ -24,6 +24,7 @@ signal.onsignal = () => {
   setTimeout(insist, PATIENCE_MS, ping, cell);
 };
 signal.start(constants.signals.SIGINT);
+parentPort?.postMessage("listening");
 
 /**
  * @param {number} ping

@@ -17,7 +17,7 @@ _NODE_OPTIONS = (
     # The sandbox's limit is the only one. V8 would take a heap this large as leave to let
     # garbage grow to four times the live data, so its growth is set too.
     "--max-old-space-size=1048576",
-    "--heap-growing-percent=30",
+    "--heap-growing-percent=15",
     # Threads count against the process limit.
     "--v8-pool-size=2",
     # An interrupt unwinds a callback without the bookkeeping that these checks expect.

@@ -29,10 +29,11 @@ class Shell:
         self._state: str | None = None
         self._inherited: set[str] | None = None
         self._status = 0
-        # SIGINT comes to the whole group, and it is bash that then ends the cell.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._interrupted = False
+        signal.signal(signal.SIGINT, self._note_interrupt)
 
     def run(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._interrupted = False
         code = request["code"].removeprefix("\ufeff").replace("\r\n", "\n")
         if "\0" in code:
             return _done(2, "The code holds a NUL character, which bash cannot read. Remove it.")
@@ -63,6 +64,10 @@ class Shell:
         own = [item for item in found if item["name"] not in self._inherited]
         return own[:_MAX_VARIABLES]
 
+    def _note_interrupt(self, *_: object) -> None:
+        """SIGINT comes to the whole group. Bash ends a cell that it has; we hold back any other."""
+        self._interrupted = True
+
     def _run_cell(self, code: str, env: dict[str, str]) -> int:
         assignments = [
             f"{name}={_quote(value)}"
@@ -78,6 +83,8 @@ class Shell:
             bash = self._started()
             if re.search(r"\btrap\b", code) and re.search(r"\b(EXIT|exit|0)\b", code):
                 bash.ask(driver.SHARE_EXIT_TRAP)
+            if self._interrupted:
+                return _INTERRUPTED
             self._state = None
             return int(bash.ask(commands)[-1])
         except ExitedError as ending:
