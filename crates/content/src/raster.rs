@@ -58,17 +58,21 @@ pub(crate) fn check(
 /// A box filter for 8-bit RGB and RGBA, which is what charts are. Every chart waits for this,
 /// and summing whole rows first makes it several times faster than the library's.
 fn shrink(picture: &DynamicImage) -> Option<DynamicImage> {
-    let channels = match picture {
-        DynamicImage::ImageRgb8(_) => 3,
-        DynamicImage::ImageRgba8(_) => 4,
-        _ => return None,
-    };
+    match picture {
+        DynamicImage::ImageRgb8(_) => shrink_pixels::<3>(picture),
+        DynamicImage::ImageRgba8(_) => shrink_pixels::<4>(picture),
+        _ => None,
+    }
+}
+
+fn shrink_pixels<const CHANNELS: usize>(picture: &DynamicImage) -> Option<DynamicImage> {
     let (width, height) = (picture.width(), picture.height());
     let fit = |side: u32| (side * THUMBNAIL_SIDE / width.max(height)).max(1);
     let (new_width, new_height) = (fit(width), fit(height));
-    let mut rows = picture.as_bytes().chunks_exact(width as usize * channels);
-    let mut sums = vec![0_u32; width as usize * channels];
-    let mut pixels = Vec::new();
+    let mut rows = picture.as_bytes().chunks_exact(width as usize * CHANNELS);
+    let mut sums = vec![0_u32; width as usize * CHANNELS];
+    let columns: Vec<_> = (0..=new_width).map(|x| x * width / new_width).collect();
+    let mut pixels = Vec::with_capacity((new_width * new_height * 4) as usize);
     for y in 0..new_height {
         let row_count = (y + 1) * height / new_height - y * height / new_height;
         sums.fill(0);
@@ -77,15 +81,15 @@ fn shrink(picture: &DynamicImage) -> Option<DynamicImage> {
                 *sum = sum.wrapping_add(sample.into());
             }
         }
-        for x in 0..new_width {
-            let (left, right) = (x * width / new_width, (x + 1) * width / new_width);
-            let area = (right - left) * row_count;
-            let block = &sums[left as usize * channels..right as usize * channels];
-            let mut pixel = [u8::MAX; 4];
-            for channel in 0..channels {
-                let total: u32 = block[channel..].iter().step_by(channels).sum();
-                pixel[channel] = u8::try_from(total / area).unwrap_or(u8::MAX);
+        for edges in columns.windows(2) {
+            let area = (edges[1] - edges[0]) * row_count;
+            let mut totals = [0; CHANNELS];
+            for sum in &sums.as_chunks::<CHANNELS>().0[edges[0] as usize..edges[1] as usize] {
+                totals = std::array::from_fn(|channel| totals[channel] + sum[channel]);
             }
+            let mean = |total: &u32| u8::try_from(total / area).unwrap_or(u8::MAX);
+            let pixel: [u8; 4] =
+                std::array::from_fn(|channel| totals.get(channel).map_or(u8::MAX, mean));
             pixels.extend_from_slice(&pixel);
         }
     }

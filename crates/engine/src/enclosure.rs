@@ -29,7 +29,7 @@ pub(crate) fn thread_count(cpus: f64, processes: u32) -> usize {
 }
 
 /// The limits that are fixed when an enclosure is made.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Shape {
     pub cpus: f64,
     pub processes: u32,
@@ -37,6 +37,8 @@ pub(crate) struct Shape {
     pub disk_bytes: u64,
     /// The largest file that a process may write.
     pub file_bytes: u64,
+    /// For a session, whose workspace is on disk.
+    pub workspace_bytes: Option<u64>,
 }
 
 impl From<&Limits> for Shape {
@@ -47,6 +49,7 @@ impl From<&Limits> for Shape {
             open_files: limits.open_files,
             disk_bytes: limits.disk_bytes(),
             file_bytes: limits.disk_bytes(),
+            workspace_bytes: None,
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The entrance: hands out sandboxes, from pools where it keeps them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +8,9 @@ use fumehood_types::{Language, Limits};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::enclosure::thread_count;
+use crate::enclosure::{Shape, thread_count};
 use crate::error::blocking;
-use crate::pool::{Pool, PoolKey};
+use crate::pool::Pool;
 use crate::runtime::Runtime;
 use crate::tier::Tier;
 use crate::worker::Workers;
@@ -34,7 +33,7 @@ pub struct EngineSettings {
 /// Dropping the engine ends every sandbox.
 pub struct Engine {
     runtime: Arc<Runtime>,
-    pools: Mutex<HashMap<PoolKey, Arc<Pool>>>,
+    pools: Mutex<Vec<Arc<Pool>>>,
     workers: Arc<Workers>,
     pool_size: usize,
     preload: bool,
@@ -97,7 +96,14 @@ impl Engine {
 
     pub async fn open_session(&self, spec: SessionSpec) -> Result<Session, Error> {
         let runtime = Arc::clone(&self.runtime);
-        blocking(move || Session::open(&runtime, spec)).await
+        // A session that resumes has a folder already, which a ready sandbox has not mounted.
+        let ready = (!spec.folder.exists())
+            .then(|| {
+                self.pool(Tier::for_context(Language::Python), spec.shape())
+                    .take_ready()
+            })
+            .flatten();
+        blocking(move || Session::open(&runtime, spec, ready)).await
     }
 
     /// A fresh worker.
@@ -109,15 +115,16 @@ impl Engine {
         worker
     }
 
-    fn pool(&self, tier: Tier, limits: &Limits) -> Arc<Pool> {
-        let mut pools = self.pools.lock();
-        let pool = pools.entry(PoolKey::new(tier, limits)).or_insert_with(|| {
-            let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, limits.into()));
-            let (maintained, size) = (Arc::clone(&pool), self.pool_size);
-            self.in_background(async move { maintained.maintain(size).await });
-            pool
-        });
-        Arc::clone(pool)
+    fn pool(&self, tier: Tier, shape: impl Into<Shape>) -> Arc<Pool> {
+        let (mut pools, shape) = (self.pools.lock(), shape.into());
+        if let Some(pool) = pools.iter().find(|pool| pool.serves(tier, shape)) {
+            return Arc::clone(pool);
+        }
+        let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, shape));
+        let (maintained, size) = (Arc::clone(&pool), self.pool_size);
+        self.in_background(async move { maintained.maintain(size).await });
+        pools.push(Arc::clone(&pool));
+        pool
     }
 
     fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -33,25 +33,25 @@ pub(crate) struct StagedInputs {
 }
 
 impl StagedInputs {
-    pub fn attach(
-        enclosure: &Enclosure,
-        folder: PathBuf,
-        owned: Option<ScratchFolder>,
-    ) -> Result<Self, Error> {
-        enclosure.attach(&Mount {
-            name: "input".to_owned(),
-            source: folder.clone(),
-            writable: false,
-        })?;
-        let is_empty = owned.is_some()
-            || fs::read_dir(&folder)
-                .context("list the inputs")?
-                .next()
-                .is_none();
+    pub fn attach(enclosure: &Enclosure, folder: ScratchFolder) -> Result<Self, Error> {
+        enclosure.attach_input_folder(folder.path())?;
+        Ok(Self {
+            folder: folder.path().to_owned(),
+            is_empty: true,
+            _owned: Some(folder),
+        })
+    }
+
+    /// For a folder that is mounted already, and outlives the sandbox.
+    pub fn lasting(folder: PathBuf) -> Result<Self, Error> {
+        let is_empty = fs::read_dir(&folder)
+            .context("list the inputs")?
+            .next()
+            .is_none();
         Ok(Self {
             folder,
             is_empty,
-            _owned: owned,
+            _owned: None,
         })
     }
 
@@ -69,6 +69,14 @@ impl StagedInputs {
 }
 
 impl Enclosure {
+    pub fn attach_input_folder(&self, folder: &Path) -> Result<(), Error> {
+        self.attach(&Mount {
+            name: "input".to_owned(),
+            source: folder.to_owned(),
+            writable: false,
+        })
+    }
+
     pub fn watch_reads(&self) -> ReadWatch {
         let inputs = self.inputs.lock();
         ReadWatch::start(

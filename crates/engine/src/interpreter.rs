@@ -47,7 +47,7 @@ impl Interpreter {
         let (status, status_end) = Channel::pair_with_patience(FORK_PATIENCE)?;
         let (control, control_end) =
             std::os::unix::net::UnixStream::pair().context("create a socket pair")?;
-        let (streams, outputs, stdin) =
+        let (streams, outputs, input) =
             connect(enclosure, stdio).context("create the process's streams")?;
         let files = ConfinementFiles::open(cell, enclosure.cgroup.as_ref(), &WRITABLE)?;
         let ends = [
@@ -61,9 +61,9 @@ impl Interpreter {
             &enclosure.confinement(),
             &files,
             ends,
-            stdin.as_ref().map(AsFd::as_fd),
+            input.as_ref().map(AsFd::as_fd),
         )?;
-        drop((status_end, control_end, outputs, stdin));
+        drop((status_end, control_end, outputs, input));
         let (pid, [handle]) = status.receive_reply()?;
         cell.verify_confined(pid)?;
         if tier == Tier::Node {

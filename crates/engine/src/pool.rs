@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fumehood_types::Limits;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -22,34 +21,6 @@ const HEAD_START: Duration = Duration::from_millis(5);
 const REHEARSAL_PATIENCE: Duration = Duration::from_mins(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(5);
-
-/// What is fixed when a sandbox is made.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct PoolKey {
-    tier: Tier,
-    cpus: u64,
-    processes: u32,
-    open_files: u32,
-    disk_mib: u32,
-}
-
-impl PoolKey {
-    pub fn new(tier: Tier, limits: &Limits) -> Self {
-        let Limits {
-            processes,
-            open_files,
-            disk_mib,
-            ..
-        } = *limits;
-        Self {
-            tier,
-            cpus: limits.cpus.to_bits(),
-            processes,
-            open_files,
-            disk_mib,
-        }
-    }
-}
 
 pub(crate) struct Pool {
     runtime: Arc<Runtime>,
@@ -73,12 +44,19 @@ impl Pool {
         }
     }
 
-    /// A ready sandbox, or else a new one.
-    pub async fn take(&self) -> Result<Sandbox, Error> {
+    pub fn serves(&self, tier: Tier, shape: Shape) -> bool {
+        (self.tier, self.shape) == (tier, shape)
+    }
+
+    pub fn take_ready(&self) -> Option<Sandbox> {
         *self.last_taken.lock() = Instant::now();
         self.taken.notify_one();
-        let ready = std::iter::from_fn(|| self.ready.lock().pop_front());
-        if let Some(sandbox) = { ready }.find(Sandbox::is_healthy) {
+        std::iter::from_fn(|| self.ready.lock().pop_front()).find(Sandbox::is_healthy)
+    }
+
+    /// A ready sandbox, or else a new one.
+    pub async fn take(&self) -> Result<Sandbox, Error> {
+        if let Some(sandbox) = self.take_ready() {
             return Ok(sandbox);
         }
         match self.create().await {

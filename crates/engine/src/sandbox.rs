@@ -10,6 +10,7 @@ use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
 use crate::execution::supervise;
 use crate::gathered::{Captures, Gathered};
+use crate::host::ScratchFolder;
 use crate::inputs::{InputFile, StagedInputs};
 use crate::interpreter::{Interpreter, Stdio};
 use crate::meter::Meter;
@@ -25,25 +26,36 @@ pub(crate) const WORKSPACE: &str = "/workspace";
 pub struct Sandbox {
     pub(crate) interpreter: Interpreter,
     pub(crate) is_rehearsed: bool,
-    enclosure: Deferred,
+    pub(crate) enclosure: Deferred,
+    /// Where its workspace is, if it was made for a session.
+    pub(crate) folder: Option<ScratchFolder>,
 }
 
 impl Sandbox {
     /// Blocks. The limits on time and memory are set when a run starts.
     pub(crate) fn create(runtime: &Arc<Runtime>, tier: Tier, shape: Shape) -> Result<Self, Error> {
         let enclosure = Enclosure::create(runtime, shape)?;
-        for folder in ["input", "output"] {
-            enclosure
-                .cell
-                .files()
-                .create_folder(WORKSPACE, folder)
-                .context("prepare the workspace")?;
+        let folder = shape
+            .workspace_bytes
+            .map(|_| runtime.host.scratch_folder("session"))
+            .transpose()?;
+        if let Some((folder, bytes)) = folder.as_ref().zip(shape.workspace_bytes) {
+            crate::session::furnish(&enclosure, folder.path(), bytes)?;
+        } else {
+            for folder in ["input", "output"] {
+                enclosure
+                    .cell
+                    .files()
+                    .create_folder(WORKSPACE, folder)
+                    .context("prepare the workspace")?;
+            }
         }
         let interpreter = Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None })?;
         Ok(Self {
             interpreter,
             is_rehearsed: false,
             enclosure: enclosure.into(),
+            folder,
         })
     }
 
@@ -62,8 +74,7 @@ impl Sandbox {
                 .try_for_each(|mount| enclosure.attach(mount))?;
             if !files.is_empty() {
                 let folder = enclosure.runtime.host.scratch_folder("input")?;
-                let mut inputs =
-                    StagedInputs::attach(&enclosure, folder.path().to_owned(), Some(folder))?;
+                let mut inputs = StagedInputs::attach(&enclosure, folder)?;
                 inputs.add(&enclosure, &files)?;
                 *enclosure.inputs.lock() = Some(inputs);
             }

@@ -23,7 +23,10 @@ const SHAPE: Shape = Shape {
     open_files: 32,
     disk_bytes: MIB,
     file_bytes: 4096 * MIB,
+    workspace_bytes: None,
 };
+/// Making a worker would slow the one that has just been taken.
+const HEAD_START: Duration = Duration::from_millis(20);
 const MEMORY_BYTES: u64 = 768 * MIB;
 
 /// Dropping it ends it.
@@ -99,6 +102,7 @@ impl Workers {
 
     /// A failure here is reported when a worker is next needed.
     pub async fn replenish(self: Arc<Self>) {
+        tokio::time::sleep(HEAD_START).await;
         if self.ready.lock().is_none() {
             let worker = self.create().await.ok();
             *self.ready.lock() = worker;

@@ -58,7 +58,7 @@ pub async fn ensure(settings: &Settings, stop: &CancellationToken) -> anyhow::Re
 async fn with_progress<T: Send + 'static>(
     settings: &Settings,
     stop: &CancellationToken,
-    step: impl FnOnce(&Templates, &dyn Fn(Progress), &AtomicBool) -> Result<T, fumehood_template::Error>
+    work: impl FnOnce(&Templates, &dyn Fn(Progress), &AtomicBool) -> Result<T, fumehood_template::Error>
     + Send
     + 'static,
 ) -> anyhow::Result<T> {
@@ -71,7 +71,7 @@ async fn with_progress<T: Send + 'static>(
     let seen_by_build = Arc::clone(&cancelled);
     let mut build = tokio::task::spawn_blocking(move || {
         let spinner = OnceLock::new();
-        step(
+        work(
             &templates,
             &|progress| show(&spinner, &progress),
             &seen_by_build,

@@ -33,14 +33,14 @@ impl Cell {
         const EXITING: u64 = 4;
         let describe = |pid| {
             let stat = self.read_process_file(pid, "stat").ok()?;
-            let (start, rest) = stat.rsplit_once(')')?;
+            let (head, rest) = stat.rsplit_once(')')?;
             let fields: Vec<_> = rest.split_whitespace().collect();
             let resident_bytes = self.resident_bytes(pid);
             (*fields.first()? != "Z" || resident_bytes > 0).then_some(())?;
             Some(ProcessInfo {
                 pid,
                 session: fields.get(3)?.parse().ok()?,
-                name: start.split_once('(')?.1.to_owned(),
+                name: head.split_once('(')?.1.to_owned(),
                 is_exiting: resident_bytes == 0
                     && fields.get(6)?.parse::<u64>().ok()? & EXITING != 0,
                 resident_bytes,

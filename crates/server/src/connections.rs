@@ -64,7 +64,7 @@ async fn converse(stream: TcpStream, router: Router, stop: &CancellationToken) {
                 seen.store(
                     response.status() == StatusCode::SWITCHING_PROTOCOLS,
                     Ordering::Relaxed,
-                )
+                );
             })
         }
     });

@@ -9,6 +9,9 @@ from . import environment, errors, heap, hooks, shutdown, source, values
 from .cell import Interpreter
 
 _VALUE_BYTES = 1 << 20
+_WARM_UP_REPEATS = 10
+# A chart makes thousands of objects, and the default of 700 would scan them again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 _PLAIN_JOB = """
 x = 1 + 1
@@ -67,10 +70,15 @@ def preload(modules: list[str]) -> None:
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")
     _run_jobs(_TABLE_JOB + _WIDER_TABLE_JOB, _CHART_JOB + _WIDER_CHART_JOB)
+    # CPython specialises a function, and so writes to it, only after several calls.
+    for _ in range(_WARM_UP_REPEATS):
+        _run_jobs(_TABLE_JOB, "")
     errors.outcome(ValueError("warm-up"))
     if font_manager := sys.modules.get("matplotlib.font_manager"):
         font_manager._get_font.cache_clear()  # Open fonts would share a file offset.
     gc.collect()
+    if "matplotlib.pyplot" in sys.modules:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     heap.fill_gaps()
 
 

@@ -110,7 +110,7 @@ impl Context {
             .or(was_killed.then_some(LimitName::MemoryMib))
         {
             Some(LimitName::MemoryMib) => {
-                (ending, is_intact) = (Ending::Limit(LimitName::MemoryMib), false)
+                (ending, is_intact) = (Ending::Limit(LimitName::MemoryMib), false);
             }
             Some(LimitName::WorkspaceMib) => ending = Ending::Limit(LimitName::WorkspaceMib),
             _ => {}
@@ -198,10 +198,19 @@ impl Context {
     async fn start(&self) -> Result<Running, Error> {
         let enclosure = Arc::clone(&self.session.enclosure);
         let tier = Tier::for_context(self.language);
-        let mut interpreter =
-            blocking(move || Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None }))
-                .await
-                .map_err(Error::in_session)?;
+        let spare = self
+            .session
+            .spare_interpreter
+            .lock()
+            .take_if(|_| self.language == Language::Python);
+        let mut interpreter = match spare.filter(|spare| spare.process.is_healthy()) {
+            Some(spare) => spare,
+            None => {
+                blocking(move || Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None }))
+                    .await
+                    .map_err(Error::in_session)?
+            }
+        };
         let setup = Request::Setup {
             env: &self.session.spec.env,
             cwd: self.cwd.as_deref(),

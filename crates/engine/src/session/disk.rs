@@ -6,7 +6,6 @@ use std::os::unix::fs::{DirBuilderExt, chown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use fumehood_types::Limits;
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, openat2, statat};
 use rustix::io::Errno;
 
@@ -20,22 +19,20 @@ const PAUSE_PER_COST: u32 = 20;
 /// How long code that is over the limit has to stop writing.
 const GRACE: Duration = Duration::from_millis(1500);
 
+pub(super) fn create_private(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+}
+
 /// Creates a folder that the sandbox owns, inside one that nobody else can enter.
-pub(super) fn prepare(host: &Host, folder: &Path, limits: &Limits) -> io::Result<()> {
-    if !folder.exists() {
-        fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)?;
-    }
+pub(super) fn prepare(host: &Host, folder: &Path, limit: u64) -> io::Result<()> {
+    create_private(folder)?;
     chown(folder, Some(host.identity.uid), Some(host.identity.gid))?;
     fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     if host.has_folder_quotas {
-        fumehood_jail::limit_folder(
-            folder,
-            limits.workspace_bytes(),
-            limits.workspace_bytes() / BYTES_PER_ENTRY,
-        )?;
+        fumehood_jail::limit_folder(folder, limit, limit / BYTES_PER_ENTRY)?;
     }
     Ok(())
 }

@@ -27,9 +27,10 @@ use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
 use crate::host::create_readable_folder;
 use crate::inputs::StagedInputs;
+use crate::interpreter::Interpreter;
 use crate::runtime::Runtime;
 use crate::sandbox::WORKSPACE;
-use crate::{Error, InputFile, Mount, Workspace};
+use crate::{Error, InputFile, Mount, Sandbox, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
@@ -45,6 +46,35 @@ pub struct SessionSpec {
     pub volumes: Vec<Mount>,
 }
 
+impl SessionSpec {
+    pub(crate) fn shape(&self) -> Shape {
+        let (shape, limit) = (Shape::from(&self.limits), self.limits.workspace_bytes());
+        let processes = shape.processes + if self.recovery { RECOVERY_PROCESSES } else { 0 };
+        Shape {
+            processes,
+            file_bytes: shape.file_bytes.max(limit),
+            workspace_bytes: Some(limit),
+            ..shape
+        }
+    }
+}
+
+/// Mounts the workspace and the inputs that `folder` holds, creating them if need be. Blocks.
+pub(crate) fn furnish(enclosure: &Enclosure, folder: &Path, limit: u64) -> Result<(), Error> {
+    let (workspace, inputs) = (folder.join("workspace"), folder.join("input"));
+    disk::prepare(&enclosure.runtime.host, &workspace, limit).context("prepare the workspace")?;
+    if !inputs.exists() {
+        create_readable_folder(&inputs).context("prepare the inputs")?;
+    }
+    enclosure
+        .live
+        .jail
+        .attach(&enclosure.cell, &workspace, WORKSPACE, true)?;
+    // It is there already when the session resumes.
+    let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
+    enclosure.attach_input_folder(&inputs)
+}
+
 /// Dropping it ends every process, and leaves the folder.
 pub struct Session(Arc<Shared>);
 
@@ -53,52 +83,59 @@ pub(crate) struct Shared {
     pub monitor: Monitor,
     /// Counts what may have changed the workspace, so that a context can tell its own changes.
     changes: AtomicU64,
+    /// Came with a ready sandbox, for the first Python context to take.
+    spare_interpreter: parking_lot::Mutex<Option<Interpreter>>,
     pub closed: CancellationToken,
     pub enclosure: Deferred,
 }
 
 impl Session {
     /// Blocks.
-    pub(crate) fn open(runtime: &Arc<Runtime>, spec: SessionSpec) -> Result<Self, Error> {
-        let (workspace, inputs) = (spec.folder.join("workspace"), spec.folder.join("input"));
-        let volumes = spec
-            .volumes
-            .iter()
-            .filter(|volume| volume.writable)
-            .map(|volume| volume.source.clone());
-        let counted: Vec<_> = [workspace.clone()].into_iter().chain(volumes).collect();
-        for folder in counted
-            .iter()
-            .chain(spec.volumes.iter().map(|volume| &volume.source))
+    pub(crate) fn open(
+        runtime: &Arc<Runtime>,
+        spec: SessionSpec,
+        ready: Option<Sandbox>,
+    ) -> Result<Self, Error> {
+        let limit = spec.limits.workspace_bytes();
+        let (enclosure, interpreter) = if let Some(Sandbox {
+            enclosure,
+            interpreter,
+            folder: Some(folder),
+            ..
+        }) = ready
         {
-            disk::prepare(&runtime.host, folder, &spec.limits).context("prepare the workspace")?;
+            // Its mounts follow the folder.
+            disk::create_private(spec.folder.parent().unwrap_or(&spec.folder))
+                .and_then(|()| std::fs::rename(folder.path(), &spec.folder))
+                .context("take over a ready workspace")?;
+            (enclosure, Some(interpreter))
+        } else {
+            let enclosure = Enclosure::create(runtime, spec.shape())?;
+            furnish(&enclosure, &spec.folder, limit)?;
+            (enclosure.into(), None)
+        };
+        *enclosure.inputs.lock() = Some(StagedInputs::lasting(spec.folder.join("input"))?);
+        for volume in &spec.volumes {
+            disk::prepare(&runtime.host, &volume.source, limit).context("prepare a volume")?;
         }
-        if !inputs.exists() {
-            create_readable_folder(&inputs).context("prepare the inputs")?;
-        }
-
-        let mut shape = Shape::from(&spec.limits);
-        shape.file_bytes = shape.file_bytes.max(spec.limits.workspace_bytes());
-        shape.processes += if spec.recovery { RECOVERY_PROCESSES } else { 0 };
-        let enclosure = Enclosure::create(runtime, shape)?;
-        enclosure
-            .live
-            .jail
-            .attach(&enclosure.cell, &workspace, WORKSPACE, true)?;
-        // It is there already when the session resumes.
-        let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
-        *enclosure.inputs.lock() = Some(StagedInputs::attach(&enclosure, inputs, None)?);
         spec.host_mounts
             .iter()
             .chain(&spec.volumes)
             .try_for_each(|mount| enclosure.attach(mount))?;
 
+        let volumes = spec
+            .volumes
+            .iter()
+            .filter(|volume| volume.writable)
+            .map(|volume| volume.source.clone());
+        let counted = volumes.chain([spec.folder.join("workspace")]).collect();
         let shared = Arc::new(Shared {
             monitor: Monitor::start(&enclosure, &spec, counted)?,
             spec,
             changes: AtomicU64::new(0),
             closed: CancellationToken::new(),
-            enclosure: enclosure.into(),
+            spare_interpreter: parking_lot::Mutex::new(interpreter),
+            enclosure,
         });
         tokio::spawn(
             shared

@@ -2,6 +2,7 @@
 //! with the sandbox's own permissions, so no link or race leads anywhere else.
 
 mod removal;
+mod resolve;
 mod watch;
 
 use std::ffi::OsStr;
@@ -15,12 +16,13 @@ use std::sync::Arc;
 use fumehood_jail::EntryKind;
 use fumehood_types::{Timestamp, random_token};
 use rustix::fs::{
-    AtFlags, Dir, Mode, OFlags, RenameFlags, ResolveFlags, fchmod, mkdirat, openat, openat2,
-    readlinkat, renameat, renameat_with, statat, unlinkat,
+    AtFlags, Dir, Mode, OFlags, RenameFlags, fchmod, openat, readlinkat, renameat, renameat_with,
+    statat, unlinkat,
 };
 use rustix::io::Errno;
 
 pub(crate) use self::removal::{remove_tree, unlock};
+use self::resolve::{create_folders, open, open_folder, parent_of, refuse_mount};
 pub use self::watch::{Change, ChangeKind, Watcher};
 use crate::sandbox::WORKSPACE;
 use crate::session::Shared;
@@ -202,7 +204,9 @@ impl Workspace {
         self.change(|root| {
             let (source, old_name) = parent_of(root, from, false)?;
             statat(&source, old_name, AtFlags::SYMLINK_NOFOLLOW)?;
+            refuse_mount(&source, old_name)?;
             let (target, new_name) = parent_of(root, to, true)?;
+            refuse_mount(&target, new_name)?;
             let flags = if overwrite {
                 RenameFlags::empty()
             } else {
@@ -249,55 +253,6 @@ impl Drop for Draft {
     fn drop(&mut self) {
         let _ = unlinkat(&self.folder, &self.temporary, AtFlags::empty());
     }
-}
-
-/// Follows a link only while it stays beneath the workspace.
-fn open(root: &OwnedFd, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-    let (path, resolve) = (
-        Path::new(".").join(path),
-        ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS,
-    );
-    // The kernel asks for a retry when a rename anywhere races with a `..` in a link.
-    let mut attempts = std::iter::repeat_with(|| {
-        openat2(root, &path, flags | OFlags::CLOEXEC, Mode::empty(), resolve)
-    })
-    .take(100);
-    Ok(attempts
-        .find(|opened| !matches!(opened, Err(Errno::AGAIN)))
-        .unwrap_or(Err(Errno::AGAIN))?)
-}
-
-fn open_folder(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
-    open(root, path, OFlags::PATH | OFlags::DIRECTORY)
-}
-
-fn create_folders(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
-    let (mut folder, mut reached) = (open_folder(root, Path::new(""))?, PathBuf::new());
-    for name in path {
-        match mkdirat(&folder, name, Mode::from_raw_mode(0o755)) {
-            Ok(()) | Err(Errno::EXIST) => reached.push(name),
-            Err(error) => return Err(error.into()),
-        }
-        folder = open_folder(root, &reached)?;
-    }
-    Ok(folder)
-}
-
-fn parent_of<'a>(root: &OwnedFd, path: &'a Path, create: bool) -> io::Result<(OwnedFd, &'a OsStr)> {
-    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(io::Error::new(
-            io::ErrorKind::InvalidInput,
-            "it is the workspace itself",
-        ));
-    };
-    Ok((
-        if create {
-            create_folders(root, parent)?
-        } else {
-            open_folder(root, parent)?
-        },
-        name,
-    ))
 }
 
 fn describe(folder: &OwnedFd, name: &OsStr, path: &Path) -> io::Result<Stat> {

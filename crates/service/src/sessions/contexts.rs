@@ -92,7 +92,7 @@ impl InSession {
         let info = self
             .update(None, |info| {
                 info.contexts
-                    .extend((info.contexts.len() < MAX_CONTEXTS).then(|| context.clone()))
+                    .extend((info.contexts.len() < MAX_CONTEXTS).then(|| context.clone()));
             })
             .await?;
         let added = info
@@ -126,7 +126,7 @@ impl InSession {
         let context = self.reset_context(id).await?;
         if context.id != word(&context.language) {
             self.update(None, |info| {
-                info.contexts.retain(|context| context.id != id)
+                info.contexts.retain(|context| context.id != id);
             })
             .await?;
         }

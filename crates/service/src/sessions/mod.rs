@@ -187,7 +187,7 @@ impl InSession {
         });
         let info = self
             .update(None, |info| {
-                info.expires_at = info.expires_at.max(wanted.min(latest))
+                info.expires_at = info.expires_at.max(wanted.min(latest));
             })
             .await?;
         Ok((info, warning.into_iter().collect()))
@@ -221,7 +221,7 @@ impl InSession {
         self.service.stop_sandbox(self).await?;
         *self.lost.lock() = None;
         self.update(Some(Action::SessionReset), |info| {
-            info.state = SessionState::Active
+            info.state = SessionState::Active;
         })
         .await?;
         self.open().await?;

@@ -58,7 +58,7 @@ impl Service {
             let entry = session.entry_by(&Caller::system(), Action::SessionExpired);
             session
                 .edit(self, Some(entry), |info| {
-                    (info.state, info.expires_at) = (SessionState::Expired, Timestamp::now())
+                    (info.state, info.expires_at) = (SessionState::Expired, Timestamp::now());
                 })
                 .await?;
             self.sessions.lock().remove(&session.id);
@@ -88,7 +88,7 @@ impl Service {
             );
             session
                 .edit(self, None, |info| {
-                    info.inputs.retain(|input| input.id != file.id)
+                    info.inputs.retain(|input| input.id != file.id);
                 })
                 .await?;
         }

@@ -205,6 +205,7 @@ fn parse(path: &str) -> Result<PathBuf, Error> {
 }
 
 /// The code arranges these files, so whatever goes wrong with one is the request's to mend.
+#[expect(clippy::needless_pass_by_value, reason = "it is called from map_err")]
 fn explain(path: &str, error: io::Error) -> Error {
     const TOO_MANY_OPEN_FILES: i32 = 24;
     let path: String = path.chars().take(300).collect();

@@ -205,7 +205,6 @@ struct SignalRequest {
 
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
-#[expect(clippy::enum_variant_names, reason = "these are the signals' names")]
 enum SignalName {
     SigHup,
     SigInt,
