@@ -116,8 +116,6 @@ def _run_script(code: str, env: dict[str, str]) -> int:
     with open(_SCRIPT, "w", encoding="utf-8", errors="replace") as script:
         script.write(code)
     status = wait(spawn([_SCRIPT], os.environ | env, {}))
-    with contextlib.suppress(OSError):
-        os.remove(_SCRIPT)
     if status < 0 and status != -signal.SIGXFSZ:
         _end_as(status)
     return status if status >= 0 else _FILE_TOO_LARGE
