@@ -20,9 +20,11 @@ CHECKS = {
     "cgroups",
     "memory_limit",
     "process_limit",
+    "workspace_limit",
     "font",
+    "node",
 }
-DEPEND_ON_THE_HOST = {"landlock", "cgroups"}
+DEPEND_ON_THE_HOST = {"landlock", "cgroups", "workspace_limit", "node"}
 
 
 def test_every_layer_is_checked(cli):

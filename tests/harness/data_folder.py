@@ -14,10 +14,14 @@ def blobs(data_dir):
     return {path.name for path in (data_dir / "files").iterdir()}
 
 
+def is_guest_code(path):
+    return any(folder.match("fumehood-*/guest-*") for folder in path.parents)
+
+
 def scratch_files(data_dir):
     """Uploads and artifacts on their way in, and the inputs of runs."""
     paths = data_dir.glob("tmp/fumehood-*/**/*")
-    return [path for path in paths if path.is_file() and path.parent.name != "fumehood_guest"]
+    return [path for path in paths if path.is_file() and not is_guest_code(path)]
 
 
 def contents(data_dir):

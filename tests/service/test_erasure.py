@@ -30,7 +30,7 @@ def test_nothing_of_an_erased_user_remains_in_the_data_folder(serve):
     erased = expect(server.client.delete(ADDRESS), 200)
 
     assert data_folder.files_holding(server.data_dir, "canary") == []
-    assert erased == {"files": 5, "runs": 3, "audit_entries": 5}
+    assert erased == {"files": 5, "sessions": 0, "volumes": 0, "runs": 3, "audit_entries": 5}
     assert data_folder.blobs(server.data_dir) == set()
     assert "canary" not in server.log
     processes.wait_until_gone([process])

@@ -116,4 +116,4 @@ def test_a_queued_run_whose_input_is_deleted_is_rejected(serve):
     assert client.delete(f"/v1/files/{upload['id']}").status_code == 204
     client.cancel(blocker)
     result = client.result(waiting)
-    assert (result["status"], result["error"]["name"]) == ("rejected", "InputGone")
+    assert (result["status"], result["error"]["name"]) == ("rejected", "NotStarted")
