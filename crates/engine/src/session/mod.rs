@@ -34,6 +34,7 @@ use crate::{Error, InputFile, Mount, Sandbox, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
+const MAX_REMOVAL_ATTEMPTS: u32 = 200;
 
 pub struct SessionSpec {
     /// Holds the workspace and the inputs. It is created if need be, and outlives the sandbox.
@@ -240,10 +241,15 @@ pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
     let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else {
         return Ok(());
     };
-    match std::fs::File::open(parent)
-        .and_then(|parent| crate::workspace::remove_tree(&parent.into(), name))
-    {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        other => other,
+    let remove = || crate::workspace::remove_tree(&std::fs::File::open(parent)?.into(), name);
+    // A sweep may be removing it too, and then either can miss what the other has just taken.
+    let mut outcome = Ok(());
+    for _ in 0..MAX_REMOVAL_ATTEMPTS {
+        outcome = remove();
+        if folder.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
     }
+    outcome
 }
