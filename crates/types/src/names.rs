@@ -29,10 +29,15 @@ pub fn safe_name(name: &str) -> String {
         }
     }
     safe.truncate(safe.floor_char_boundary(MAX_NAME_BYTES - extension.len()));
-    match safe.trim_end_matches(['_', '.']) {
+    let safe = match safe.trim_end_matches(['_', '.']) {
         "" => format!("file{extension}"),
         stem => format!("{stem}{extension}"),
+    };
+    // Cleaning can uncover an extension, as in `a (1).csv!`.
+    if extension.is_empty() && !split_extension(&safe).1.is_empty() {
+        return safe_name(&safe);
     }
+    safe
 }
 
 /// Whether a display name can also be a directory entry as it is.
@@ -111,6 +116,7 @@ mod tests {
             ("-rf; $(x).csv", "rf_x.csv"),
             (".env", "file.env"),
             ("..", "file"),
+            ("a (1).csv!", "a_1.csv"),
         ] {
             assert_eq!(safe_name(name), safe);
         }
