@@ -74,9 +74,7 @@ def preload(modules: list[str]) -> None:
     for _ in range(_WARM_UP_REPEATS):
         _run_jobs(_TABLE_JOB, "")
     errors.outcome(ValueError("warm-up"))
-    if font_manager := sys.modules.get("matplotlib.font_manager"):
-        font_manager._get_font.cache_clear()  # Open fonts would share a file offset.
-    gc.collect()
+    _close_fonts()
     if "matplotlib.pyplot" in sys.modules:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     heap.fill_gaps()
@@ -102,6 +100,14 @@ def rehearse() -> None:
     _run_jobs(_TABLE_JOB, _CHART_JOB)
     shutdown.finish_objects()
     shutdown.flush_streams()
+    _close_fonts()
+
+
+def _close_fonts() -> None:
+    """Forks would share their file offsets, and code should start with no file open."""
+    if font_manager := sys.modules.get("matplotlib.font_manager"):
+        font_manager._get_font.cache_clear()
+    gc.collect()
 
 
 def _run_jobs(table_job: str, chart_job: str) -> None:

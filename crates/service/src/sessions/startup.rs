@@ -97,7 +97,10 @@ impl InSession {
             cancel: &self.service.interrupting,
         };
         let context = open.context(&self.find_context(None, Some(language))?);
-        let outcome = context.lock().await.run(&job).await;
+        let mut context = context.lock().await;
+        let outcome = context.run(&job).await;
+        // What the script wrote is not the first run's output.
+        context.list_outputs();
         self.service
             .finish_entry(entry, outcome.as_ref().ok())
             .await;
