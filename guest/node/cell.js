@@ -11,7 +11,7 @@ const { Promise } = globalThis;
 
 /**
  * @typedef {{ code: string, language: string, env?: Record<string, string>, one_shot: boolean,
- *   max_value_bytes: number }} Request
+ *   max_value_bytes: number, max_tool_argument_bytes: number }} Request
  * @typedef {ReturnType<Cell["helpers"]>} Helpers
  */
 

@@ -47,6 +47,11 @@ class Frames {
     writeAll(this.#file, frame);
   }
 
+  /** Keeps the event loop going until `release`. */
+  hold() {
+    this.#socket.ref();
+  }
+
   /** Lets the event loop end once the code has nothing left to do. */
   release() {
     this.#socket.unref();

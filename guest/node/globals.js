@@ -13,8 +13,8 @@ const main = new Module(".");
 Object.assign(main, { filename: SCRIPT, path: WORKSPACE });
 main.paths = Module._nodeModulePaths(WORKSPACE);
 
-/** @param {(value: unknown) => void} display */
-function installGlobals(display) {
+/** @param {Record<string, unknown>} own What Fumehood adds to Node's names. */
+function installGlobals(own) {
   process.mainModule = main;
   process.argv[1] = SCRIPT;
   process.execArgv = [];
@@ -27,7 +27,7 @@ function installGlobals(display) {
   const { exports } = main;
   const names = { require, module: main, exports, __filename: SCRIPT, __dirname: WORKSPACE };
   const meta = { url: `file://${SCRIPT}`, filename: SCRIPT, dirname: WORKSPACE, main: true };
-  for (const [name, value] of Object.entries({ ...names, display, __importMeta: meta })) {
+  for (const [name, value] of Object.entries({ ...names, ...own, __importMeta: meta })) {
     Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
   }
 }

@@ -7,14 +7,17 @@ const { Frames } = require("./channel.js");
 const { installGlobals } = require("./globals.js");
 const { makeOutputSynchronous } = require("./output.js");
 const scope = require("./scope.js");
+const { Tools } = require("./tools.js");
 
 const { Object, process } = globalThis;
 const CONTROL_FILE = 15;
 
 makeOutputSynchronous();
 const frames = new Frames(CONTROL_FILE, answer);
-const runner = new Runner(frames);
-installGlobals((value) => runner.display(value));
+const tools = new Tools(frames);
+const runner = new Runner(frames, tools);
+const display = (/** @type {unknown} */ value) => runner.display(value);
+installGlobals({ display, ...tools.globals() });
 scope.markBuiltIns();
 
 /**
@@ -24,6 +27,8 @@ scope.markBuiltIns();
 function answer(kind, body) {
   if (kind === "run") {
     runner.run(body);
+  } else if (kind === "tool_result") {
+    tools.receive(body);
   } else if (kind === "variables") {
     frames.send("variables", { variables: scope.variables() });
   } else if (kind === "rehearse") {

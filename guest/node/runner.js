@@ -18,14 +18,19 @@ const FRAME_ALLOWANCE = 64;
 
 class Runner {
   #frames;
+  #tools;
   #count = 0;
   #maxDisplayBytes = 0;
   /** @type {Cell | undefined} */
   #current;
 
-  /** @param {import("./channel.js").Frames} frames */
-  constructor(frames) {
+  /**
+   * @param {import("./channel.js").Frames} frames
+   * @param {import("./tools.js").Tools} tools
+   */
+  constructor(frames, tools) {
     this.#frames = frames;
+    this.#tools = tools;
     process.on("uncaughtException", (thrown) => this.#uncaught(thrown));
     process.on("unhandledRejection", (thrown) => {
       if (process.listenerCount("unhandledRejection") === 1) this.#uncaught(thrown);
@@ -61,6 +66,7 @@ class Runner {
   async #start(cell) {
     this.#current = cell;
     this.#maxDisplayBytes = cell.request.max_value_bytes;
+    this.#tools.open(cell.request);
     interrupts.setRunningCell(cell.number);
     if (cell.request.one_shot) this.#endWhenIdle(cell);
     try {
@@ -68,7 +74,7 @@ class Runner {
       cell.hasReturned = true;
       if (settled !== undefined) cell.value = settled;
       // A turn later, since only then does Node report rejections that nothing handles.
-      if (!cell.request.one_shot) setImmediate(() => this.#exit(cell, process.exitCode));
+      if (!cell.request.one_shot) this.#tools.whenIdle(() => this.#exit(cell, process.exitCode));
     } catch (thrown) {
       this.#end(cell, 1, cell.describe(thrown));
     }
@@ -157,6 +163,7 @@ class Runner {
       restoreVariables();
       process.exitCode = undefined;
       this.#current = undefined;
+      this.#tools.close();
       interrupts.setRunningCell(0);
       this.#frames.send("done", {
         value: encoded?.text ?? null,

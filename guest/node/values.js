@@ -14,9 +14,10 @@ const FULL = Symbol("nothing more fits");
 /**
  * @param {unknown} value
  * @param {number} maxBytes
+ * @param {{ omitUndefined?: boolean }} options Whether to leave out such members, or write null.
  */
-function encode(value, maxBytes) {
-  const writer = new Writer(maxBytes);
+function encode(value, maxBytes, { omitUndefined = false } = {}) {
+  const writer = new Writer(maxBytes, omitUndefined);
   try {
     writer.write(value, "");
   } catch {
@@ -33,10 +34,15 @@ class Writer {
   /** @type {unknown[]} */
   #ancestors = [];
   #room;
+  #omitUndefined;
 
-  /** @param {number} room */
-  constructor(room) {
+  /**
+   * @param {number} room
+   * @param {boolean} omitUndefined
+   */
+  constructor(room, omitUndefined) {
     this.#room = room;
+    this.#omitUndefined = omitUndefined;
   }
 
   /**
@@ -134,6 +140,7 @@ class Writer {
       /** @type {Map<string, number>} */
       const uses = new Map();
       for (const [key, member] of types.isMap(object) ? object : Object.entries(object)) {
+        if (member === undefined && this.#omitUndefined) continue;
         const separator = uses.size ? "," : "";
         const stem = (typeof key === "string" ? key : describe(key)).toWellFormed();
         let name = stem;

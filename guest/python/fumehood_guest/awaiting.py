@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 import functools
+import inspect
 import selectors
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from .hooks import replaces
 from .source import Cell, awaits
+from .tools import ready
 
 _CLEAN_UP_SECONDS = 0.3
 
@@ -63,6 +66,16 @@ async def _evaluate(cell: Cell, namespace: dict[str, Any]) -> tuple[object, Base
         # Raised from a task, SystemExit would also be logged as never retrieved.
         return None, exception
     return value, None
+
+
+@functools.cache
+def let_gather_take_values() -> None:
+    """For `gather(call_tool(…), …)`, where each call has returned before `gather` sees it."""
+
+    @replaces(asyncio, "gather")
+    def gather(original: Callable[..., Any], *items: object, **options: Any) -> Any:
+        awaitables = (item if inspect.isawaitable(item) else ready(item) for item in items)
+        return original(*awaitables, **options)
 
 
 def _allow_nesting(run: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import displays, environment, errors, hooks, ipython, shutdown, source, values, variables
 from .buffers import OpenFiles
+from .channel import Frames
 from .history import history
 from .outlet import Emit, outlet
 from .signals import gate
+from .tools import BUILTINS, Line
 
 if TYPE_CHECKING:
     from .awaiting import Loop
@@ -24,8 +26,9 @@ _FONTS = f"{__package__}.fonts"
 class Interpreter:
     """A namespace that cells run in. Build it before forking; run cells after."""
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, frames: Frames | None = None) -> None:
         self._emit = emit
+        self._frames = frames
         self._loop: Loop | None = None
         self._open_files = OpenFiles()
         self._future_flags = 0
@@ -34,6 +37,7 @@ class Interpreter:
         self._host_main = sys.modules["__main__"]
         self._main = ModuleType("__main__")
         vars(self._main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+        vars(builtins).update(BUILTINS)
         hooks.install()
 
     def run(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -49,6 +53,7 @@ class Interpreter:
             "error": None,
         }
         outlet.open(self._emit, text, request["max_value_bytes"])
+        line = self._frames and Line(self._frames, request.get("max_tool_argument_bytes", 0))
         try:
             try:
                 gate.open()
@@ -61,6 +66,8 @@ class Interpreter:
                 done["exit_code"], done["error"] = errors.outcome(exception)
         if os.getpid() != pid:  # A __repr__ or an exit handler can fork too.
             os._exit(1 if done["error"] else 0)
+        if line:
+            line.close()
         if figures := sys.modules.get(displays.FIGURES):
             figures.gallery.send()
         if fonts := sys.modules.get(_FONTS):
@@ -103,6 +110,10 @@ class Interpreter:
             environment.become_main(self._main)
             vars(builtins)["display"] = displays.display
             sys.meta_path.append(ipython.Finder)
+        if "call_tool" in text and "gather" in text and "await" in text:
+            from .awaiting import let_gather_take_values
+
+            let_gather_take_values()
         # The code may import a file that arrived since the last run.
         sys.path_importer_cache.pop(environment.WORKSPACE, None)
         if not request["one_shot"]:

@@ -50,7 +50,7 @@ class Frames:
     """JSON objects with one key each, after a four-byte length."""
 
     def __init__(self, file: int) -> None:
-        self._file = file
+        self.file = file
 
     def receive(self) -> tuple[str, Any]:
         """Raises EOFError when the supervisor has hung up."""
@@ -62,12 +62,12 @@ class Frames:
         data = _encode({kind: body}).encode()
         remaining = memoryview(len(data).to_bytes(4) + data)
         while remaining:
-            remaining = remaining[os.write(self._file, remaining) :]
+            remaining = remaining[os.write(self.file, remaining) :]
 
     def _read(self, count: int) -> bytes:
         parts = []
         while count:
-            part = os.read(self._file, count)
+            part = os.read(self.file, count)
             if not part:
                 raise EOFError
             parts.append(part)

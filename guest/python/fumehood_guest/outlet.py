@@ -45,12 +45,12 @@ class Outlet:
         return self._emit is not None and self._pid == os.getpid()
 
     def display(self, display: Display) -> None:
-        self._send("display", self._fit(display))
+        self.send("display", self._fit(display))
 
     def warn(self, code: str, message: str) -> None:
-        self._send("warning", {"code": code, "message": valid(message)})
+        self.send("warning", {"code": code, "message": valid(message)})
 
-    def _send(self, kind: str, body: dict[str, Any]) -> None:
+    def send(self, kind: str, body: dict[str, Any]) -> None:
         def write() -> None:
             with self._lock:
                 if self._emit is not None:

@@ -18,7 +18,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._frames = Frames(CONTROL_FILE)
-        self._interpreter = Interpreter(self._frames.send)
+        self._interpreter = Interpreter(self._frames.send, self._frames)
         self._standby = Standby(CONTROL_FILE)
         self._shell: Any = None
         self._in_session = False
@@ -54,7 +54,7 @@ class Worker:
         elif kind == "exec":
             gate.open()
             launch.become_command(body)
-        else:
+        elif kind != "tool_result":  # That is late: its run was interrupted, or did not wait.
             raise ValueError(f"unknown request {kind!r}")
 
     def _run(self, request: dict[str, Any]) -> None:
