@@ -47,6 +47,26 @@ impl Source {
         Ok(Self::Index(settings))
     }
 
+    pub fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Folder(folder) => Some(folder),
+            Self::Index(_) => None,
+        }
+    }
+
+    /// Every setting in force, for a uv that does not inherit this process's variables.
+    pub fn uv_variables(&self) -> BTreeMap<String, String> {
+        let Self::Index(pip_settings) = self else {
+            return BTreeMap::new();
+        };
+        let in_force = |(setting, names): (&str, &[&str])| {
+            let value = names.iter().find_map(|name| variable(name));
+            let value = value.or_else(|| pip_settings.get(setting).cloned())?;
+            Some((names[0].to_owned(), value))
+        };
+        EQUIVALENTS.into_iter().filter_map(in_force).collect()
+    }
+
     /// Index addresses may hold passwords, so they travel in variables, never in arguments.
     pub fn configure_uv(&self, command: &mut Command) {
         match self {

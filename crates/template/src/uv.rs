@@ -95,6 +95,10 @@ impl Uv {
         Ok(Self { program })
     }
 
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
     /// Downloads go to `scratch` and vanish with it, unless `UV_CACHE_DIR` says otherwise.
     pub fn command(&self, scratch: &Path) -> Command {
         let mut command = Command::new(&self.program);
