@@ -14,6 +14,7 @@ mod manifest;
 mod pip;
 mod recipe;
 mod runner;
+mod site;
 mod typescript;
 mod uv;
 
@@ -32,6 +33,9 @@ use crate::runner::Runner;
 
 /// Where a sandbox sees [`Template::dir`].
 pub const MOUNT_POINT: &str = "/opt/template";
+
+/// Where a sandbox sees a template's npm packages, if it has any: `node_modules` in its folder.
+pub const NPM_FOLDER: &str = "/opt/template/node_modules";
 
 /// Where templates are kept, and what they are built from.
 #[derive(Clone, Debug)]
@@ -89,6 +93,8 @@ impl Templates {
         cancel: &AtomicBool,
     ) -> Result<Template, Error> {
         let template = self.ensure(&Recipe::DEFAULT, progress, cancel)?;
+        // In a read-only cache, the template does without.
+        let _ = site::add_hook(&template.dir);
         if typescript::is_worth_trying(&template.dir)
             && let Err(Error::Cancelled) = self.add_typescript(&template, progress, cancel)
         {
