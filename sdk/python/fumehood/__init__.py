@@ -1,0 +1,112 @@
+"""Runs model-written code in Fumehood's sandboxes.
+
+from fumehood import Fumehood
+
+with Fumehood.local() as hood:
+    print(hood.run("6 * 7").value)
+"""
+
+from ._approvals import Approval, Decision, RememberedApproval, Subject
+from ._client import AsyncFumehood, Fumehood
+from ._deciding import ApprovalHandler
+from ._errors import (
+    APIError,
+    ApprovalDeniedError,
+    AuthenticationError,
+    BusyError,
+    CodeRefusedError,
+    ConflictError,
+    ConnectionFailedError,
+    ForbiddenError,
+    FumehoodError,
+    HeldForReviewError,
+    InvalidRequestError,
+    LocalServerError,
+    NotFoundError,
+    RunDeniedError,
+    RunFailedError,
+    ServerError,
+    SessionExpiredError,
+    TooLargeError,
+    ToolError,
+)
+from ._events import Output
+from ._files import Artifact, File
+from ._following import Event, Status
+from ._host_tools import HostTool
+from ._modes import Async, Sync
+from ._processes import Process
+from ._results import (
+    Check,
+    CodeError,
+    Display,
+    Finding,
+    Input,
+    Notice,
+    Package,
+    RunResult,
+    RunSummary,
+    Usage,
+)
+from ._sessions import Session, Variable
+from ._toolkit import Reply, Toolkit
+from ._tools import Risk, Tool, ToolCall, tool
+from ._workspace import Entry, Workspace
+
+__all__ = [
+    "APIError",
+    "Approval",
+    "ApprovalDeniedError",
+    "ApprovalHandler",
+    "Artifact",
+    "Async",
+    "AsyncFumehood",
+    "AuthenticationError",
+    "BusyError",
+    "Check",
+    "CodeError",
+    "CodeRefusedError",
+    "ConflictError",
+    "ConnectionFailedError",
+    "Decision",
+    "Display",
+    "Entry",
+    "Event",
+    "File",
+    "Finding",
+    "ForbiddenError",
+    "Fumehood",
+    "FumehoodError",
+    "HeldForReviewError",
+    "HostTool",
+    "Input",
+    "InvalidRequestError",
+    "LocalServerError",
+    "NotFoundError",
+    "Notice",
+    "Output",
+    "Package",
+    "Process",
+    "RememberedApproval",
+    "Reply",
+    "Risk",
+    "RunDeniedError",
+    "RunFailedError",
+    "RunResult",
+    "RunSummary",
+    "ServerError",
+    "Session",
+    "SessionExpiredError",
+    "Status",
+    "Subject",
+    "Sync",
+    "TooLargeError",
+    "Tool",
+    "ToolCall",
+    "ToolError",
+    "Toolkit",
+    "Usage",
+    "Variable",
+    "Workspace",
+    "tool",
+]

@@ -1,0 +1,160 @@
+"""Requests for a person's decision, and the decisions."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from ._api import Api, given, segment
+from ._dual import Resource, iteration, operation
+from ._modes import Mode
+from ._records import Record, load
+from ._results import Finding
+
+
+@dataclass(frozen=True)
+class Subject(Record):
+    """What is to be approved. Which fields are set depends on `kind`."""
+
+    kind: str
+    """`tool_call`, `run`, `install`, `plan` or `artifact`."""
+    tool: str | None
+    description: str | None
+    risk: str | None
+    arguments: Any
+    origin: str | None
+    """Of a `run`: `run`, `command` or `startup_script`."""
+    code: str | None
+    language: str | None
+    profile: str | None
+    template: str | None
+    findings: list[Finding]
+    files: list[Any]
+    env_names: list[str]
+    mounts: list[Any]
+    network: list[str]
+    tools: list[dict[str, Any]]
+    packages: dict[str, Any] | None
+    plan: Any
+    file: Any
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Approval(Record):
+    id: str
+    status: str
+    """`pending`, `approved`, `denied`, `expired` or `cancelled`."""
+    subject: Subject
+    digest: str
+    needs_confirmation: bool
+    """It is irreversible, was approved once, and waits for the second time."""
+    user: str | None
+    conversation: str | None
+    run_id: str | None
+    session_id: str | None
+    created_at: datetime
+    expires_at: datetime | None
+    decision: str | None
+    reason: str | None
+    decided_by: str | None
+    decided_at: datetime | None
+
+
+@dataclass(frozen=True)
+class RememberedApproval(Record):
+    id: str
+    tool: str
+    scope: str
+    """`tool` or `arguments`."""
+    user: str | None
+    conversation: str | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    kind: Literal["approve", "always", "always_with_arguments", "deny"]
+    reason: str | None = None
+
+    @classmethod
+    def approve(cls) -> "Decision":
+        """This once."""
+        return cls("approve")
+
+    @classmethod
+    def always(cls) -> "Decision":
+        """Every call of this tool in this conversation."""
+        return cls("always")
+
+    @classmethod
+    def always_with_arguments(cls) -> "Decision":
+        """Every call of this tool, with exactly these arguments, in this conversation."""
+        return cls("always_with_arguments")
+
+    @classmethod
+    def deny(cls, reason: str | None = None) -> "Decision":
+        """The code gets the reason."""
+        return cls("deny", reason)
+
+
+class Approvals(Resource[Mode]):
+    """These need a key with the role `approve`."""
+
+    @operation
+    async def get(self, approval_id: str) -> Approval:
+        return await fetch(self._api, approval_id)
+
+    @operation
+    async def next(
+        self, *, wait_seconds: int = 0, run_id: str | None = None, session_id: str | None = None
+    ) -> Approval | None:
+        """The oldest that is pending, waiting up to 60 s for one."""
+        query = {"wait_seconds": wait_seconds, "run_id": run_id, "session_id": session_id}
+        found = await self._api.request(
+            "GET", "/v1/approvals/next", query=query | {"conversation": self._api.conversation}
+        )
+        return load(Approval, found, self._api) if found else None
+
+    @operation
+    async def decide(self, approval: Approval, decision: Decision | bool) -> Approval:
+        """Decides exactly what `approval` shows.
+
+        If the answer `needs_confirmation`, show it, and decide that to confirm.
+        """
+        return await send(self._api, approval, decision)
+
+    @iteration
+    def list(
+        self, *, status: str | None = None, run_id: str | None = None
+    ) -> AsyncGenerator[Approval, None]:
+        return self._api.pages(Approval, "/v1/approvals", status=status, run_id=run_id)
+
+    @iteration
+    def remembered(self) -> AsyncGenerator[RememberedApproval, None]:
+        return self._api.pages(RememberedApproval, "/v1/remembered-approvals")
+
+    @operation
+    async def revoke(self, remembered_id: str) -> None:
+        route = f"/v1/remembered-approvals/{segment(remembered_id)}"
+        await self._api.request("DELETE", route, query={"user": None})
+
+
+async def fetch(api: Api[Any], approval_id: str, **options: Any) -> Approval:
+    return await api.record(Approval, "GET", f"/v1/approvals/{segment(approval_id)}", **options)
+
+
+async def send(api: Api[Any], shown: Approval, decision: object, **options: Any) -> Approval:
+    if isinstance(decision, bool):
+        decision = Decision.approve() if decision else Decision.deny()
+    # The string "no" is true, and must not approve anything.
+    if not isinstance(decision, Decision):
+        raise TypeError(f"a decision is a Decision, True or False, and not {decision!r}")
+    body = {
+        "decision": decision.kind,
+        "digest": shown.digest,
+        "reason": decision.reason,
+        "confirm": (shown.needs_confirmation and decision.kind == "approve") or None,
+    }
+    route = f"/v1/approvals/{segment(shown.id)}/decision"
+    query = {"user": None}
+    return await api.record(Approval, "POST", route, json=given(body), query=query, **options)
