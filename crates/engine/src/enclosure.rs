@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use fumehood_jail::{Cell, CellSpec, Cgroup, Cgroups, Confinement, Context};
-use fumehood_types::Limits;
+use fumehood_jail::{Access, Cell, CellSpec, Cgroup, Cgroups, Confinement, Context};
+use fumehood_types::{Limits, Restrictions, Writable};
 use parking_lot::Mutex;
 
 use crate::Error;
 use crate::error::blocking;
+use crate::freezer::Freezer;
 use crate::inputs::StagedInputs;
 use crate::runtime::{LiveJail, Runtime};
 use crate::sandbox::WORKSPACE;
@@ -39,10 +40,11 @@ pub(crate) struct Shape {
     pub file_bytes: u64,
     /// For a session, whose workspace is on disk.
     pub workspace_bytes: Option<u64>,
+    pub restrictions: Restrictions,
 }
 
-impl From<&Limits> for Shape {
-    fn from(limits: &Limits) -> Self {
+impl Shape {
+    pub fn new(limits: &Limits, restrictions: Restrictions) -> Self {
         Self {
             cpus: limits.cpus,
             processes: limits.processes,
@@ -50,6 +52,7 @@ impl From<&Limits> for Shape {
             disk_bytes: limits.disk_bytes(),
             file_bytes: limits.disk_bytes(),
             workspace_bytes: None,
+            restrictions,
         }
     }
 }
@@ -69,7 +72,8 @@ pub(crate) struct Enclosure {
     pub inputs: Mutex<Option<StagedInputs>>,
     /// The names in the workspace that are mounts.
     pub mounted: Mutex<Vec<String>>,
-    shape: Shape,
+    pub shape: Shape,
+    pub freezer: tokio::sync::watch::Sender<Freezer>,
     pub live: Arc<LiveJail>,
     pub runtime: Arc<Runtime>,
 }
@@ -85,6 +89,7 @@ impl Enclosure {
         let cell = live.jail.create_cell(CellSpec {
             disk_bytes: shape.disk_bytes,
             syscalls: host.syscall_policy(),
+            restrictions: shape.restrictions,
         })?;
         Ok(Self {
             cell,
@@ -92,6 +97,7 @@ impl Enclosure {
             inputs: Mutex::new(None),
             mounted: Mutex::default(),
             shape,
+            freezer: tokio::sync::watch::Sender::default(),
             live,
             runtime: Arc::clone(runtime),
         })
@@ -117,10 +123,30 @@ impl Enclosure {
                 .context(format_args!("create {target}"))?;
         }
         self.mounted.lock().push(mount.name.clone());
-        Ok(self
-            .live
-            .jail
-            .attach(&self.cell, &mount.source, &target, mount.writable)?)
+        self.mount(&mount.source, &target, mount.writable)
+    }
+
+    /// Blocks.
+    pub fn mount(
+        &self,
+        source: &std::path::Path,
+        target: &str,
+        writable: bool,
+    ) -> Result<(), Error> {
+        let access = Access {
+            writable,
+            executable: !self.shape.restrictions.no_own_native_code,
+        };
+        Ok(self.live.jail.attach(&self.cell, source, target, access)?)
+    }
+
+    /// The folders that Landlock leaves writable. The mounts say the same.
+    pub fn writable_folders(&self) -> &'static [&'static str] {
+        match self.shape.restrictions.writable {
+            Writable::Workspace => &[WORKSPACE, "/tmp", "/dev/shm"],
+            Writable::Output => &["/workspace/output", "/tmp", "/dev/shm"],
+            Writable::Tmp => &["/tmp"],
+        }
     }
 
     /// `None` where nothing counts them.

@@ -1,25 +1,23 @@
 //! The entrance: hands out sandboxes, from pools where it keeps them.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use fumehood_template::Template;
-use fumehood_types::{Language, Limits};
-use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
+use fumehood_template::{Template, Templates};
+use fumehood_types::{Language, Limits, Restrictions};
 
-use crate::enclosure::{Shape, thread_count};
+use crate::enclosure::Shape;
 use crate::error::blocking;
-use crate::pool::Pool;
-use crate::runtime::Runtime;
+use crate::templates::LiveTemplates;
 use crate::tier::Tier;
 use crate::worker::Workers;
-use crate::{Error, Host, Sandbox, Session, SessionSpec, Worker};
+use crate::{Error, Host, LiveTemplate, Sandbox, Session, SessionSpec, Worker};
 
-const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
-
+#[derive(Clone)]
 pub struct EngineSettings {
+    /// The default one.
     pub template: Template,
+    /// Where the others are.
+    pub templates: Templates,
     /// The canonical path of Node, if there is one.
     pub node: Option<std::path::PathBuf>,
     /// Ready sandboxes for each tier in use.
@@ -30,76 +28,85 @@ pub struct EngineSettings {
     pub usual_limits: Limits,
 }
 
+#[derive(Clone, Copy)]
+pub struct SandboxSpec<'a> {
+    pub template: &'a LiveTemplate,
+    pub language: Language,
+    /// Only picks which libraries are loaded already.
+    pub code: &'a str,
+    pub limits: &'a Limits,
+    pub restrictions: Restrictions,
+}
+
 /// Dropping the engine ends every sandbox.
 pub struct Engine {
-    runtime: Arc<Runtime>,
-    pools: Mutex<Vec<Arc<Pool>>>,
+    templates: LiveTemplates,
     workers: Arc<Workers>,
-    pool_size: usize,
-    preload: bool,
-    stopped: CancellationToken,
+    pub settings: EngineSettings,
 }
 
 impl Engine {
     /// Returns once runs can start. Libraries go on loading in the background.
     pub async fn start(host: Arc<Host>, settings: EngineSettings) -> Result<Self, Error> {
-        let limits = settings.usual_limits;
-        let runtime = Arc::new(Runtime::new(
-            host,
-            settings.template,
-            settings.node,
-            thread_count(limits.cpus, limits.processes),
-        )?);
+        let templates = LiveTemplates::start(host, &settings)?;
+        let workers = Arc::new(Workers::new(Arc::clone(&templates.default.runtime)));
         let engine = Self {
-            workers: Arc::new(Workers::new(Arc::clone(&runtime))),
-            runtime,
-            pools: Mutex::default(),
-            pool_size: settings.pool_size,
-            preload: settings.preload,
-            stopped: CancellationToken::new(),
+            templates,
+            workers,
+            settings,
         };
-        if engine.preload {
-            drop(engine.pool(Tier::Bare, &limits).take().await?);
-            if engine.pool_size > 0 {
-                engine.pool(Tier::Tables, &limits);
-                engine.pool(Tier::Charts, &limits);
-                engine.in_background(Arc::clone(&engine.workers).replenish());
+        if engine.settings.preload {
+            let (template, shape) = (
+                &engine.templates.default,
+                Shape::new(&engine.settings.usual_limits, Restrictions::default()),
+            );
+            drop(template.pool(Tier::Bare, shape).take().await?);
+            if engine.settings.pool_size > 0 {
+                template.pool(Tier::Tables, shape);
+                template.pool(Tier::Charts, shape);
+                template.in_background(Arc::clone(&engine.workers).replenish());
             }
-            engine.in_background(retire_fork_servers(Arc::clone(&engine.runtime)));
         }
         Ok(engine)
     }
 
-    /// A fresh sandbox. `code` only picks which libraries it has loaded already.
-    pub async fn acquire(
-        &self,
-        language: Language,
-        code: &str,
-        limits: &Limits,
-    ) -> Result<Sandbox, Error> {
-        self.check_language(language)?;
-        let tier = match language {
-            Language::Python if self.preload => Tier::for_code(code),
+    pub async fn template(&self, name: &str) -> Result<Arc<LiveTemplate>, Error> {
+        self.templates.get(name).await
+    }
+
+    /// A fresh sandbox.
+    pub async fn acquire(&self, spec: SandboxSpec<'_>) -> Result<Sandbox, Error> {
+        self.check_language(spec.language)?;
+        let tier = match spec.language {
+            Language::Python if self.settings.preload => Tier::for_code(spec.code),
             Language::Python => Tier::Bare,
             other => Tier::for_context(other),
         };
-        self.pool(tier, limits).take().await
+        spec.template
+            .pool(tier, Shape::new(spec.limits, spec.restrictions))
+            .take()
+            .await
     }
 
     pub fn check_language(&self, language: Language) -> Result<(), Error> {
-        if language.interpreter() == Language::Javascript && self.runtime.node.is_none() {
+        if language.interpreter() == Language::Javascript && self.settings.node.is_none() {
             Err(Error::NoNode)
         } else {
             Ok(())
         }
     }
 
-    pub async fn open_session(&self, spec: SessionSpec) -> Result<Session, Error> {
-        let runtime = Arc::clone(&self.runtime);
+    pub async fn open_session(
+        &self,
+        template: &LiveTemplate,
+        spec: SessionSpec,
+    ) -> Result<Session, Error> {
+        let runtime = Arc::clone(&template.runtime);
         // A session that resumes has a folder already, which a ready sandbox has not mounted.
         let ready = (!spec.folder.exists())
             .then(|| {
-                self.pool(Tier::for_context(Language::Python), spec.shape())
+                template
+                    .pool(Tier::for_context(Language::Python), spec.shape())
                     .take_ready()
             })
             .flatten();
@@ -109,47 +116,22 @@ impl Engine {
     /// A fresh worker.
     pub async fn worker(&self) -> Result<Worker, Error> {
         let worker = self.workers.take().await;
-        if self.pool_size > 0 {
-            self.in_background(Arc::clone(&self.workers).replenish());
+        if self.settings.pool_size > 0 {
+            self.templates
+                .default
+                .in_background(Arc::clone(&self.workers).replenish());
         }
         worker
     }
 
-    fn pool(&self, tier: Tier, shape: impl Into<Shape>) -> Arc<Pool> {
-        let (mut pools, shape) = (self.pools.lock(), shape.into());
-        if let Some(pool) = pools.iter().find(|pool| pool.serves(tier, shape)) {
-            return Arc::clone(pool);
-        }
-        let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, shape));
-        let (maintained, size) = (Arc::clone(&pool), self.pool_size);
-        self.in_background(async move { maintained.maintain(size).await });
-        pools.push(Arc::clone(&pool));
-        pool
-    }
-
-    fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(work));
-    }
-
     /// Ends every sandbox, and refuses new ones.
     pub fn stop(&self) {
-        self.stopped.cancel();
-        self.runtime.stop();
+        self.templates.stop();
     }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
         self.stop();
-    }
-}
-
-async fn retire_fork_servers(runtime: Arc<Runtime>) {
-    loop {
-        tokio::time::sleep(RETIREMENT_CHECK_EVERY).await;
-        let runtime = Arc::clone(&runtime);
-        if let Err(error) = blocking(move || runtime.retire_old_fork_servers()).await {
-            tracing::warn!(%error, "could not replace a fork server");
-        }
     }
 }

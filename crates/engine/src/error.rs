@@ -35,6 +35,12 @@ pub enum Error {
         "no new process could start in the session ({0}). End some of its processes, or reset it"
     )]
     Crowded(fumehood_jail::Error),
+    #[error("{0}")]
+    Template(String),
+    #[error("the sandbox has ended")]
+    Ended,
+    #[error("the session is frozen while it awaits an approval. Decide that first")]
+    Frozen,
     #[error("Fumehood is shutting down")]
     Stopping,
 }

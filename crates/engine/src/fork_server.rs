@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use fumehood_jail::{
-    Cell, Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy,
-    cell_filter,
+    Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy, cell_filter,
+    restriction_filter,
 };
 use fumehood_template::MOUNT_POINT;
 use rustix::fs::{OFlags, fcntl_setfl};
@@ -17,6 +17,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use serde::Serialize;
 
 use crate::Error;
+use crate::enclosure::Enclosure;
 use crate::rootfs::GUEST_MOUNT;
 use crate::tier::Tier;
 
@@ -35,6 +36,8 @@ pub(crate) struct ForkServer {
 struct ForkRequest<'a> {
     #[serde(flatten)]
     confinement: &'a Confinement,
+    /// A further seccomp program, in hexadecimal.
+    restriction: Option<String>,
     landlock: bool,
     stdin: bool,
 }
@@ -94,16 +97,20 @@ impl ForkServer {
         self.forks.load(Ordering::Relaxed) >= MAX_FORKS || self.started.elapsed() >= MAX_AGE
     }
 
-    /// Asks for a fork in `cell`. `ends` are its status channel, control socket, stdout and stderr.
+    /// Asks for a fork in `enclosure`. `ends` are its status channel, control socket, stdout and stderr.
     pub fn fork(
         &self,
-        cell: &Cell,
-        confinement: &Confinement,
+        enclosure: &Enclosure,
         files: &ConfinementFiles,
         ends: [BorrowedFd<'_>; 4],
         stdin: Option<BorrowedFd<'_>>,
     ) -> Result<(), Error> {
-        let namespaces = cell.open_namespaces()?;
+        let restrictions = enclosure.shape.restrictions;
+        let filter = restrictions
+            .narrow_system_calls()
+            .then(|| restriction_filter(restrictions))
+            .transpose()?;
+        let namespaces = enclosure.cell.open_namespaces()?;
         let rest = namespaces
             .iter()
             .map(AsFd::as_fd)
@@ -111,7 +118,8 @@ impl ForkServer {
         let descriptors: Vec<_> = ends.into_iter().chain(rest).chain(stdin).collect();
         self.forks.fetch_add(1, Ordering::Relaxed);
         let request = ForkRequest {
-            confinement,
+            confinement: &enclosure.confinement(),
+            restriction: filter.map(|filter| hex::encode(filter.to_bytes())),
             landlock: files.landlock.is_some(),
             stdin: stdin.is_some(),
         };

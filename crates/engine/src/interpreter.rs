@@ -3,7 +3,7 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use fumehood_jail::{Channel, ConfinementFiles, Context};
 use rustix::pipe::{PipeFlags, pipe_with};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -14,17 +14,17 @@ use crate::Error;
 use crate::enclosure::Enclosure;
 use crate::process::{Process, watch};
 use crate::protocol::{self, Event, Malformed, Request, Standby};
-use crate::sandbox::WORKSPACE;
 use crate::streams::Streams;
 use crate::tier::Tier;
 
-const WRITABLE: [&str; 3] = [WORKSPACE, "/tmp", "/dev/shm"];
 /// Code in a session can stop a new process before it has reported.
 const FORK_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
 const MAX_SMALL_FRAME_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Interpreter {
     pub requests: OwnedWriteHalf,
+    /// The rest of a tool's reply. Half a frame would garble all that follows.
+    pub unsent: Bytes,
     pub events: Events,
     pub streams: Streams,
     pub process: Process,
@@ -49,20 +49,18 @@ impl Interpreter {
             std::os::unix::net::UnixStream::pair().context("create a socket pair")?;
         let (streams, outputs, input) =
             connect(enclosure, stdio).context("create the process's streams")?;
-        let files = ConfinementFiles::open(cell, enclosure.cgroup.as_ref(), &WRITABLE)?;
+        let files = ConfinementFiles::open(
+            cell,
+            enclosure.cgroup.as_ref(),
+            enclosure.writable_folders(),
+        )?;
         let ends = [
             status_end.as_fd(),
             control_end.as_fd(),
             outputs[0].as_fd(),
             outputs[1].as_fd(),
         ];
-        server.fork(
-            cell,
-            &enclosure.confinement(),
-            &files,
-            ends,
-            input.as_ref().map(AsFd::as_fd),
-        )?;
+        server.fork(enclosure, &files, ends, input.as_ref().map(AsFd::as_fd))?;
         drop((status_end, control_end, outputs, input));
         let (pid, [handle]) = status.receive_reply()?;
         cell.verify_confined(pid)?;
@@ -82,6 +80,7 @@ impl Interpreter {
             };
             std::io::Result::Ok(Self {
                 requests,
+                unsent: Bytes::new(),
                 events,
                 streams,
                 process: Process::new(pid, handle, status)?,

@@ -8,7 +8,9 @@ mod enclosure;
 mod engine;
 mod error;
 mod execution;
+mod fittings;
 mod fork_server;
+mod freezer;
 mod gathered;
 mod host;
 mod inputs;
@@ -25,14 +27,17 @@ mod runtime;
 mod sandbox;
 mod session;
 mod streams;
+mod templates;
 mod tier;
 mod worker;
 mod workspace;
 
 pub use enclosure::Mount;
-pub use engine::{Engine, EngineSettings};
+pub use engine::{Engine, EngineSettings, SandboxSpec};
 pub use error::Error;
-pub use execution::{Job, Output};
+pub use execution::{Job, Output, Tools};
+pub use fittings::{Fittings, Slot};
+pub use freezer::Frozen;
 pub use fumehood_jail::Channel as WorkerChannel;
 pub use fumehood_jail::EntryKind;
 pub use host::{Enforcement, Host, HostSettings};
@@ -46,5 +51,6 @@ pub use session::{
     Chunk, Command, CommandEvent, CommandSpec, Context, Session, SessionSpec, TerminalSize,
     detach_input, remove_folder,
 };
+pub use templates::LiveTemplate;
 pub use worker::Worker;
 pub use workspace::{Change, ChangeKind, Draft, Stat, Watcher, Workspace};

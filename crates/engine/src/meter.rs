@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use fumehood_jail::{Cgroup, Cgroups, Target};
+use fumehood_jail::{Cgroup, Cgroups};
 use fumehood_types::{LimitName, Limits, MIB, Usage};
 use rustix::process::Signal;
 
@@ -91,6 +91,7 @@ impl<'a> Meter<'a> {
     /// The limit that the sandbox has passed, if any.
     pub fn check(&mut self) -> Option<LimitName> {
         let reading = Reading::take(self.enclosure, self.limits.memory_bytes());
+        let used_before = self.cpu_used;
         self.cpu_used = self
             .cpu_used
             .max(reading.cpu_time.saturating_sub(self.cpu_before));
@@ -98,13 +99,11 @@ impl<'a> Meter<'a> {
         if reading.held_bytes > self.limits.memory_bytes() {
             return Some(LimitName::MemoryMib);
         }
-        if let Some(signal) = self
+        let signal = self
             .throttle
             .as_mut()
-            .and_then(|throttle| throttle.update(self.cpu_used))
-        {
-            self.enclosure.cell.signal(Target::All, signal);
-        }
+            .and_then(|throttle| throttle.update(self.cpu_used));
+        self.enclosure.pace(signal, self.cpu_used > used_before);
         (self.cpu_used > self.limits.cpu_time()).then_some(LimitName::CpuSeconds)
     }
 

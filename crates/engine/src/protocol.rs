@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use bytes::{Buf, BytesMut};
-use fumehood_types::{CodeError, Language, Variable, Warning};
+use fumehood_types::{CodeError, Language, ToolFailure, Variable, Warning};
 use serde::{Deserialize, Serialize};
 
 const LENGTH_BYTES: usize = 4;
@@ -37,6 +37,15 @@ pub(crate) enum Request<'a> {
         one_shot: bool,
         max_value_bytes: usize,
         threads: usize,
+        max_tool_argument_bytes: usize,
+    },
+    ToolResult {
+        id: u64,
+        /// JSON text.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        value: Option<&'a String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a ToolFailure>,
     },
 }
 
@@ -56,9 +65,17 @@ pub(crate) enum Event {
     Rehearsed {},
     Awake {},
     Standby(Standby),
-    Variables { variables: Vec<Variable> },
+    Variables {
+        variables: Vec<Variable>,
+    },
     Display(Box<crate::GuestDisplay>),
     Warning(Warning),
+    /// The arguments are JSON text.
+    ToolCall {
+        id: u64,
+        name: String,
+        arguments: String,
+    },
     Done(Done),
 }
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use fumehood_jail::{Bind, Context, GUEST_ID, RootSpec};
 use fumehood_template::{MOUNT_POINT, Template};
 
-use crate::Error;
 use crate::host::{Host, ScratchFolder, create_readable_folder};
+use crate::{Error, Slot};
 
 pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
 
@@ -40,6 +40,7 @@ pub(crate) fn describe(
 ) -> Result<RootSpec, Error> {
     let mut root = RootSpec {
         files: synthetic_etc(),
+        folders: Slot::ALL.map(|slot| slot.path().into()).into(),
         ..RootSpec::default()
     };
     let mut shared: Vec<PathBuf> = SYSTEM_PATHS.map(PathBuf::from).into();

@@ -20,7 +20,7 @@ const RETRY_AFTER: Duration = Duration::from_mins(1);
 pub(crate) struct Runtime {
     current: Mutex<Option<Arc<LiveJail>>>,
     stopping: AtomicBool,
-    template: Template,
+    pub template: Template,
     /// The size of numerical libraries' thread pools, unless a run's limits say otherwise.
     threads: usize,
     /// The canonical path of the program.

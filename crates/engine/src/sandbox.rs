@@ -1,14 +1,14 @@
 //! A sandbox for one run: an enclosure with an interpreter in it.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use fumehood_jail::Context;
-use fumehood_types::LimitName;
+use fumehood_types::{LimitName, Writable};
 
 use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
 use crate::execution::supervise;
+use crate::freezer::Clock;
 use crate::gathered::{Captures, Gathered};
 use crate::host::ScratchFolder;
 use crate::inputs::{InputFile, StagedInputs};
@@ -18,7 +18,7 @@ use crate::outcome::Ending;
 use crate::outputs::{self, Outputs};
 use crate::runtime::Runtime;
 use crate::tier::Tier;
-use crate::{Error, Job, Mount, Outcome};
+use crate::{Error, Fittings, Job, Mount, Outcome};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
 
@@ -42,7 +42,9 @@ impl Sandbox {
         if let Some((folder, bytes)) = folder.as_ref().zip(shape.workspace_bytes) {
             crate::session::furnish(&enclosure, folder.path(), bytes)?;
         } else {
-            for folder in ["input", "output"] {
+            // Where writing is restricted, the cell comes with an output folder.
+            let output = (shape.restrictions.writable == Writable::Workspace).then_some("output");
+            for folder in ["input"].into_iter().chain(output) {
                 enclosure
                     .cell
                     .files()
@@ -61,6 +63,10 @@ impl Sandbox {
 
     pub(crate) fn is_healthy(&self) -> bool {
         self.interpreter.process.is_healthy() && self.enclosure.live.jail.is_alive()
+    }
+
+    pub fn fittings(&self) -> Fittings {
+        Fittings::of(&self.enclosure)
     }
 
     pub async fn attach(&self, files: Vec<InputFile>, mounts: Vec<Mount>) -> Result<(), Error> {
@@ -85,21 +91,25 @@ impl Sandbox {
 
     /// Runs the code and then kills the sandbox's processes. Its files stay, to be collected.
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
-        let started = Instant::now();
+        if self.enclosure.shape.restrictions.writable != Writable::Workspace {
+            let enclosure = Arc::clone(&self.enclosure);
+            blocking(move || Ok(enclosure.live.jail.seal(&enclosure.cell, WORKSPACE)?)).await?;
+        }
+        let clock = Clock::start(&self.enclosure);
         let mut meter = Meter::start(&self.enclosure, job.limits)?;
         let reads = self.enclosure.watch_reads();
         let mut gathered = Gathered::new(job, Captures::new(job.limits));
-        let (request, patience) = (job.request(true), job.limits.timeout());
+        let request = job.request(true);
         let mut ending = supervise(
             &mut self.interpreter,
             &mut gathered,
             &request,
-            patience,
-            job.cancel,
+            job.deadline(&clock),
+            job.tools,
             || meter.check(),
         )
         .await;
-        gathered.outcome.duration = started.elapsed();
+        gathered.outcome.duration = clock.elapsed();
 
         let is_out_of_memory =
             meter.check() == Some(LimitName::MemoryMib) || meter.kernel_ran_out_of_memory();

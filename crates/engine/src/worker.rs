@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_jail::{Channel, ConfinementFiles};
-use fumehood_types::MIB;
+use fumehood_types::{MIB, Restrictions, Writable};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +24,11 @@ const SHAPE: Shape = Shape {
     disk_bytes: MIB,
     file_bytes: 4096 * MIB,
     workspace_bytes: None,
+    restrictions: Restrictions {
+        no_new_processes: false,
+        no_own_native_code: false,
+        writable: Writable::Workspace,
+    },
 };
 /// Making a worker would slow the one that has just been taken.
 const HEAD_START: Duration = Duration::from_millis(20);

@@ -3,14 +3,12 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use fumehood_store::{AuditFilter, Paging, Store};
+use fumehood_store::{AuditFilter, MAX_PAGE_SIZE, Paging, Store};
 use fumehood_types::{Action, AuditEntry, Status, Timestamp, from_word, word};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
 use crate::terminal::{plain, print, print_table};
-
-const MAX_PAGE_SIZE: u32 = 500;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

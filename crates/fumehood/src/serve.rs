@@ -13,7 +13,6 @@ use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
 use crate::terminal::{plain, print};
 
-const DEFAULT_ADDRESS: &str = "127.0.0.1:7878";
 /// Within the 30 s that Kubernetes allows by default.
 const DEFAULT_GRACE: Duration = Duration::from_secs(20);
 
@@ -22,12 +21,23 @@ pub struct Options {
     /// The address to listen on [default: 127.0.0.1:7878]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
+    /// Stop when standard input closes, so as not to outlive the program that started this
+    #[arg(long)]
+    stop_on_stdin_close: bool,
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
     logs::start(&settings.log);
     let stop = startup::stop_on_signal()?;
     let host = startup::claim_host(settings)?;
+    if options.stop_on_stdin_close {
+        let stop = stop.clone();
+        // A thread of its own, which exit does not wait for.
+        std::thread::spawn(move || {
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            stop.cancel();
+        });
+    }
     for weakness in startup::weaknesses(&host.enforcement()) {
         tracing::warn!("{weakness}. Run `fumehood doctor` for the fix");
     }
@@ -36,15 +46,17 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             "session workspaces are limited by polling, because data_dir has no project quotas"
         );
     }
-    let address = options
-        .listen
-        .as_deref()
-        .or(settings.listen.as_deref())
-        .unwrap_or(DEFAULT_ADDRESS);
+    let address = options.listen.as_deref().unwrap_or(settings.listen());
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("could not listen on {address} (choose another with --listen)"))?;
-    let service = startup::start_service(host, settings, Lifetime::Server, &stop).await?;
+    let service = startup::start_service(
+        host,
+        settings,
+        Lifetime::Server(Some(listener.local_addr()?)),
+        &stop,
+    )
+    .await?;
     service.keep_swept().await;
     if let Some(key) = service.create_first_key().await.map_err(plain)? {
         print(format_args!(

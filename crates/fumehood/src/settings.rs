@@ -12,19 +12,22 @@ use fumehood_service::settings::{
     Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, SessionCounts, Storage,
     Uploads,
 };
+use fumehood_template::Templates;
 use serde::Deserialize;
 
 use crate::logs::LogSettings;
 
 const PREFIX: &str = "FUMEHOOD_";
+const DEFAULT_ADDRESS: &str = "127.0.0.1:7878";
 const DEFAULT_FILE: &str = "fumehood.toml";
 pub const CONFIG_VARIABLE: &str = "FUMEHOOD_CONFIG";
 /// Set once this process has moved itself into a systemd scope.
 pub const IN_SCOPE_VARIABLE: &str = "FUMEHOOD_IN_SCOPE";
-/// Variables that are not settings. Clients read the last two.
-const OTHER_VARIABLES: [&str; 4] = [
+/// Variables that are not settings. Clients read the last three.
+const OTHER_VARIABLES: [&str; 5] = [
     CONFIG_VARIABLE,
     IN_SCOPE_VARIABLE,
+    "FUMEHOOD_BINARY",
     "FUMEHOOD_URL",
     "FUMEHOOD_API_KEY",
 ];
@@ -37,7 +40,7 @@ const MAX_POOL_SIZE: usize = 1024;
 pub struct Settings {
     data_dir: Option<PathBuf>,
     cache_dir: Option<PathBuf>,
-    pub listen: Option<String>,
+    listen: Option<String>,
     pub admin_key: Option<String>,
     pub python: Option<PathBuf>,
     pub node: Option<PathBuf>,
@@ -48,7 +51,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub storage: Storage,
     uploads: Uploads,
-    retention: Retention,
+    pub retention: Retention,
     concurrency: Concurrency,
     queue: QueueSettings,
     sessions: SessionCounts,
@@ -136,7 +139,19 @@ impl Settings {
     }
 
     pub fn profiles(&self) -> anyhow::Result<Profiles> {
-        Profiles::new(self.profiles.clone()).map_err(crate::terminal::plain)
+        Profiles::new(&self.profiles).map_err(crate::terminal::plain)
+    }
+
+    pub fn templates(&self) -> anyhow::Result<Templates> {
+        Ok(Templates {
+            cache_dir: self.cache_dir()?,
+            python: self.python.clone(),
+            wheel_dir: self.wheel_dir.clone(),
+        })
+    }
+
+    pub fn listen(&self) -> &str {
+        self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS)
     }
 
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {

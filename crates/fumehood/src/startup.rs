@@ -1,10 +1,11 @@
 //! Puts the service together for the commands that run code.
 
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
 use anyhow::Context;
 use fumehood_engine::{Enforcement, Engine, EngineSettings, Host, HostSettings};
-use fumehood_service::{Parts, Service};
+use fumehood_service::{OwnAddresses, Parts, Service};
 use fumehood_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -16,7 +17,8 @@ use crate::{scope, template};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lifetime {
     OneRun,
-    Server,
+    /// With its address, if it listens on one.
+    Server(Option<SocketAddr>),
 }
 
 /// Cancelled by Ctrl-C, SIGTERM or a closed terminal, so that clean-up still happens.
@@ -67,9 +69,19 @@ pub async fn start_service(
 ) -> anyhow::Result<Arc<Service>> {
     let store = open_store(settings).await?;
     let profiles = settings.profiles()?;
-    let is_server = lifetime == Lifetime::Server;
+    let is_server = lifetime != Lifetime::OneRun;
+    let listening = match lifetime {
+        Lifetime::Server(Some(address)) => vec![address],
+        _ => settings
+            .listen()
+            .to_socket_addrs()
+            .into_iter()
+            .flatten()
+            .collect(),
+    };
     let engine_settings = EngineSettings {
         template: template::ensure(settings, stop).await?,
+        templates: settings.templates()?,
         node: crate::node::find(settings).ok(),
         pool_size: if is_server {
             settings.sandbox.pool_size
@@ -89,6 +101,10 @@ pub async fn start_service(
         profiles,
         settings: settings.for_service(),
         admin_key: settings.admin_key.clone(),
+        own_addresses: OwnAddresses {
+            listening,
+            public_url: settings.public_url.clone(),
+        },
     };
     Service::start(parts).await.map_err(plain)
 }

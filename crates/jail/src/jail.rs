@@ -1,6 +1,6 @@
 //! The supervisor's handle on one outer jail.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustix::net::{Shutdown, shutdown};
 
 use crate::inside::HELPER_NAME;
-use crate::messages::{Attach, BuilderRequest, DEVICES, Setup};
+use crate::messages::{Access, BuilderRequest, DEVICES, MounterRequest, Setup};
 use crate::{Cell, CellSpec, Channel, Context, Error, Identity, Program, RootSpec};
 
 /// One read-only root, with the cells and fork servers that share it. Dropping it ends them all.
@@ -111,21 +111,38 @@ impl Jail {
         cell: &Cell,
         source: &Path,
         target: &str,
-        writable: bool,
+        access: Access,
     ) -> Result<(), Error> {
-        let source = open_source(&self.host_view, source)?;
-        let target = cell
-            .files()
-            .open_folder(target)
-            .context(format_args!("open {target}"))?;
-        let (_turn, mounter) = (self.mounter_turn.lock(), &self.mounter);
-        mounter.send(
-            &Attach { writable },
+        let (source, target) = (
+            open_source(&self.host_view, source)?,
+            open_target(cell, target)?,
+        );
+        self.ask_mounter(
+            &MounterRequest::Attach(access),
             &[source.as_fd(), cell.mount_namespace(), target.as_fd()],
-        )?;
-        let ((), []) = mounter.receive_reply()?;
+        )
+    }
+
+    /// Makes a mount of a running cell read-only. Those beneath it stay as they are.
+    pub fn seal(&self, cell: &Cell, target: &str) -> Result<(), Error> {
+        self.ask_mounter(
+            &MounterRequest::Seal,
+            &[cell.mount_namespace(), open_target(cell, target)?.as_fd()],
+        )
+    }
+
+    fn ask_mounter(&self, request: &MounterRequest, files: &[BorrowedFd<'_>]) -> Result<(), Error> {
+        let _turn = self.mounter_turn.lock();
+        self.mounter.send(request, files)?;
+        let ((), []) = self.mounter.receive_reply()?;
         Ok(())
     }
+}
+
+fn open_target(cell: &Cell, path: &str) -> Result<OwnedFd, Error> {
+    cell.files()
+        .open_folder(path)
+        .context(format_args!("open {path}"))
 }
 
 /// The supervisor opens each source, because the mounter has given up the right to.

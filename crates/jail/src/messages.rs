@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use fumehood_types::Restrictions;
 use serde::{Deserialize, Serialize};
 
 use crate::{Confinement, SyscallPolicy};
@@ -11,6 +12,8 @@ use crate::{Confinement, SyscallPolicy};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RootSpec {
     pub binds: Vec<Bind>,
+    /// Empty folders, for cells to mount on.
+    pub folders: Vec<PathBuf>,
     /// Symbolic links, as path and target.
     pub links: Vec<(PathBuf, PathBuf)>,
     /// Small text files, as path and content.
@@ -29,6 +32,7 @@ pub struct CellSpec {
     /// Shared by `/workspace`, `/tmp` and `/dev/shm`.
     pub disk_bytes: u64,
     pub syscalls: SyscallPolicy,
+    pub restrictions: Restrictions,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,10 +50,19 @@ pub(crate) struct Setup {
     pub drop_groups: bool,
 }
 
-/// Descriptors: the source, the cell's mount namespace, the target.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Attach {
+/// What may be done with an attached folder, besides reading it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Access {
     pub writable: bool,
+    pub executable: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum MounterRequest {
+    /// Descriptors: the source, the cell's mount namespace, the target.
+    Attach(Access),
+    /// Descriptors: the cell's mount namespace, and the mount to make read-only.
+    Seal,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,8 +6,15 @@ use serde::Deserialize;
 use crate::{Contract, Extensions};
 
 /// `[profiles.NAME.artifacts]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
+pub(crate) struct ArtifactSettings {
+    allowed_extensions: Option<Extensions>,
+    blocked_extensions: Option<Extensions>,
+    preview_kib: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
 pub struct ArtifactRules {
     /// When set, only these are returned.
     allowed_extensions: Option<Extensions>,
@@ -27,6 +34,31 @@ impl Default for ArtifactRules {
 }
 
 impl ArtifactRules {
+    pub(crate) fn with(self, settings: &ArtifactSettings) -> Self {
+        let settings = settings.clone();
+        Self {
+            allowed_extensions: settings.allowed_extensions.or(self.allowed_extensions),
+            blocked_extensions: settings
+                .blocked_extensions
+                .unwrap_or(self.blocked_extensions),
+            preview_kib: settings.preview_kib.unwrap_or(self.preview_kib),
+        }
+    }
+
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let allowed = self
+            .allowed_extensions
+            .iter()
+            .map(|allowed| format!("Only these extensions are returned: {allowed}."));
+        let blocked = (!self.blocked_extensions.is_empty()).then(|| {
+            format!(
+                "These extensions are never returned: {}.",
+                self.blocked_extensions
+            )
+        });
+        allowed.chain(blocked).collect()
+    }
+
     pub fn preview_bytes(&self) -> u64 {
         u64::from(self.preview_kib) * KIB
     }

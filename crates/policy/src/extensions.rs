@@ -16,6 +16,10 @@ impl Extensions {
         )
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Windows ignores trailing dots and spaces, so `run.exe.` counts as `exe`.
     pub fn cover(&self, name: &str) -> bool {
         let name = name.trim_end_matches(['.', ' ']).to_lowercase();
@@ -38,16 +42,8 @@ impl std::fmt::Display for Extensions {
 
 impl<'de> Deserialize<'de> for Extensions {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged, expecting = "expected a list of extensions")]
-        enum Form {
-            List(Vec<String>),
-            Text(String),
-        }
-        Ok(match Form::deserialize(deserializer)? {
-            Form::List(list) => Self::new(list.iter().map(String::as_str)),
-            Form::Text(text) => Self::new(text.split(',')),
-        })
+        let crate::Words(words) = crate::Words::deserialize(deserializer)?;
+        Ok(Self::new(words.iter().map(String::as_str)))
     }
 }
 

@@ -1,18 +1,36 @@
 //! Pure decisions about what a run may do. No I/O.
 
+mod approvals;
 mod artifacts;
+mod code;
 mod contract;
+mod describe;
 mod extensions;
+mod files;
 mod limits;
+mod lists;
+mod network;
+mod packages;
 mod profile;
+mod profiles;
 mod sessions;
+mod tools;
 
+pub use approvals::{ApprovalRules, RunApproval};
 pub use artifacts::{ArtifactRules, Selection};
+pub use code::CodeRules;
 pub use contract::{Contract, OutputContract, artifact_path};
+pub use describe::{Kept, ProfileReport};
 pub use extensions::Extensions;
+pub use files::{Collected, FileRules};
 pub use limits::{LimitRequest, LimitRules, LimitSettings};
-pub use profile::{DEFAULT_PROFILE, Profile, ProfileSettings, Profiles};
+pub use lists::{ListChange, Words, in_words};
+pub use network::NetworkRules;
+pub use packages::PackageRules;
+pub use profile::{Profile, ProfileSettings};
+pub use profiles::{DEFAULT_PROFILE, Profiles};
 pub use sessions::{HostMount, SessionRules, check_mount_name};
+pub use tools::ToolRules;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -33,8 +51,12 @@ pub enum Error {
     AboveMaximum { name: &'static str },
     #[error("there is no profile named {name:?}. Use one of: {known}")]
     UnknownProfile { name: String, known: String },
-    #[error("the profile name {0:?} is reserved. Choose another")]
-    ReservedProfile(String),
+    /// A mistake in the operator's settings.
+    #[error("{0}")]
+    Setting(String),
+    /// A request for what the profile does not allow.
+    #[error("{0}")]
+    Refused(String),
     #[error("output_contract is not usable: {0}")]
     Contract(String),
     #[error(

@@ -1,101 +1,225 @@
-//! Named policies.
+//! One named policy, and how a layer of settings changes it.
 
 use std::collections::BTreeMap;
 
+use fumehood_types::{DEFAULT_TEMPLATE, Language, Restrictions, Writable, word};
 use serde::Deserialize;
 
+use crate::approvals::ApprovalSettings;
+use crate::artifacts::ArtifactSettings;
+use crate::code::CodeSettings;
+use crate::files::{FileSettings, KernelSettings, restrict};
+use crate::network::NetworkSettings;
+use crate::packages::PackageSettings;
 use crate::sessions::SessionSettings;
+use crate::tools::ToolSettings;
 use crate::{
-    ArtifactRules, Error, HostMount, LimitRules, LimitSettings, SessionRules, check_mount_name,
+    ApprovalRules, ArtifactRules, CodeRules, Error, FileRules, HostMount, LimitRules,
+    LimitSettings, NetworkRules, PackageRules, SessionRules, ToolRules, Words, check_mount_name,
+    in_words,
 };
 
-pub const DEFAULT_PROFILE: &str = "standard";
-
-/// Like `standard`, with direct access to the workspace.
-const AGENT_PROFILE: &str = "agent";
-
-/// Kept for built-in profiles, so that an operator's profile never changes meaning.
-const RESERVED: [&str; 3] = ["analyst", "code-node", "strict"];
-
-/// `[profiles.NAME]`.
+/// `[profiles.NAME]`. What is left out is inherited.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct ProfileSettings {
+    pub(crate) extends: Option<String>,
+    description: Option<String>,
+    languages: Option<Words>,
+    templates: Option<Words>,
+    env: BTreeMap<String, String>,
     limits: LimitSettings,
-    artifacts: ArtifactRules,
-    sessions: SessionSettings,
+    files: FileSettings,
+    kernel: KernelSettings,
     mounts: BTreeMap<String, HostMount>,
+    sessions: SessionSettings,
+    artifacts: ArtifactSettings,
+    code: CodeSettings,
+    network: NetworkSettings,
+    packages: PackageSettings,
+    tools: ToolSettings,
+    approvals: ApprovalSettings,
 }
 
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub name: String,
+    pub description: String,
+    pub languages: Vec<Language>,
+    /// The first is the default, and `*` stands for any other.
+    pub(crate) templates: Vec<String>,
+    pub env: BTreeMap<String, String>,
     pub limits: LimitRules,
-    pub artifacts: ArtifactRules,
-    pub sessions: SessionRules,
+    pub files: FileRules,
+    pub restrictions: Restrictions,
     /// By their names in `/workspace`.
     pub mounts: BTreeMap<String, HostMount>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Profiles(BTreeMap<String, Profile>);
-
-impl Profiles {
-    /// Every profile starts from the built-in values of `standard`.
-    pub fn new(mut settings: BTreeMap<String, ProfileSettings>) -> Result<Self, Error> {
-        for built_in in [DEFAULT_PROFILE, AGENT_PROFILE] {
-            settings.entry(built_in.to_owned()).or_default();
-        }
-        let build = |(name, settings): (String, ProfileSettings)| {
-            if RESERVED.contains(&name.as_str()) {
-                return Err(Error::ReservedProfile(name));
-            }
-            match Profile::new(&name, &settings) {
-                Ok(profile) => Ok((name, profile)),
-                Err(source) => Err(Error::InProfile {
-                    profile: name,
-                    source: Box::new(source),
-                }),
-            }
-        };
-        settings
-            .into_iter()
-            .map(build)
-            .collect::<Result<_, _>>()
-            .map(Self)
-    }
-
-    pub fn get(&self, name: Option<&str>) -> Result<&Profile, Error> {
-        let name = name.unwrap_or(DEFAULT_PROFILE);
-        self.0.get(name).ok_or_else(|| Error::UnknownProfile {
-            name: name.chars().take(100).collect(),
-            known: self.0.keys().cloned().collect::<Vec<_>>().join(", "),
-        })
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Profile> {
-        self.0.values()
-    }
-
-    pub fn standard(&self) -> &Profile {
-        &self.0[DEFAULT_PROFILE]
-    }
+    pub sessions: SessionRules,
+    pub artifacts: ArtifactRules,
+    pub code: CodeRules,
+    pub network: NetworkRules,
+    pub packages: PackageRules,
+    pub tools: ToolRules,
+    pub approvals: ApprovalRules,
 }
 
 impl Profile {
-    fn new(name: &str, settings: &ProfileSettings) -> Result<Self, Error> {
-        for (name, mount) in &settings.mounts {
+    /// What every profile starts from.
+    pub(crate) fn base() -> Self {
+        Self {
+            name: String::new(),
+            description: String::new(),
+            languages: vec![
+                Language::Python,
+                Language::Javascript,
+                Language::Typescript,
+                Language::Bash,
+            ],
+            templates: vec![DEFAULT_TEMPLATE.to_owned(), "*".to_owned()],
+            env: BTreeMap::new(),
+            limits: LimitRules::STANDARD,
+            files: FileRules::default(),
+            restrictions: Restrictions::default(),
+            mounts: BTreeMap::new(),
+            sessions: SessionRules::default(),
+            artifacts: ArtifactRules::default(),
+            code: CodeRules::default(),
+            network: NetworkRules::default(),
+            packages: PackageRules::default(),
+            tools: ToolRules::default(),
+            approvals: ApprovalRules::default(),
+        }
+    }
+
+    pub(crate) fn with(mut self, name: &str, settings: &ProfileSettings) -> Result<Self, Error> {
+        self.env.extend(settings.env.clone());
+        self.mounts.extend(settings.mounts.clone());
+        let inherited_description = if self.name == name {
+            self.description
+        } else {
+            String::new()
+        };
+        let profile = Self {
+            name: name.to_owned(),
+            description: settings
+                .description
+                .clone()
+                .unwrap_or(inherited_description),
+            languages: settings
+                .languages
+                .as_ref()
+                .map_or(Ok(self.languages), |words| words.parse("languages"))?,
+            templates: settings
+                .templates
+                .clone()
+                .map_or(self.templates, |words| words.0),
+            env: self.env,
+            limits: self.limits.with(&settings.limits)?,
+            files: self.files.with(&settings.files),
+            restrictions: restrict(self.restrictions, &settings.files, &settings.kernel),
+            mounts: self.mounts,
+            sessions: self.sessions.with(&settings.sessions)?,
+            artifacts: self.artifacts.with(&settings.artifacts),
+            code: self.code.with(&settings.code)?,
+            network: self.network.with(&settings.network)?,
+            packages: self.packages.with(&settings.packages)?,
+            tools: self.tools.with(&settings.tools)?,
+            approvals: self.approvals.with(&settings.approvals)?,
+        };
+        profile.check().map(|()| profile)
+    }
+
+    /// Refuses a profile that promises what could not be enforced.
+    fn check(&self) -> Result<(), Error> {
+        for (name, mount) in &self.mounts {
             check_mount_name(name)?;
             if !mount.source.is_absolute() {
                 return Err(Error::MountSource(name.clone()));
             }
         }
-        Ok(Self {
-            name: name.to_owned(),
-            sessions: SessionRules::new(&settings.sessions, name == AGENT_PROFILE)?,
-            mounts: settings.mounts.clone(),
-            limits: LimitRules::STANDARD.with(&settings.limits)?,
-            artifacts: settings.artifacts.clone(),
-        })
+        let is_bad_variable = |(name, value): (&String, &String)| {
+            name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
+        };
+        let restricts_writing = self.restrictions.writable != Writable::Workspace;
+        let mistakes = [
+            (
+                self.languages.is_empty(),
+                "languages is empty. Name at least one",
+            ),
+            (
+                self.templates.first().is_none_or(|first| first == "*"),
+                "templates must begin with the name of the one to use by default",
+            ),
+            (
+                self.env.iter().any(is_bad_variable),
+                "a name in env cannot be empty or hold \"=\", and neither part can hold NUL",
+            ),
+            (
+                self.restrictions.narrow_system_calls() && self.languages != [Language::Python],
+                "only Python runs without new processes or native code. Set languages = [\"python\"], or allow both under kernel",
+            ),
+            (
+                restricts_writing && self.sessions.enabled,
+                "a session needs a writable workspace. Set sessions.enabled = false, or files.writable = \"workspace\"",
+            ),
+            (
+                restricts_writing && self.mounts.values().any(|mount| mount.writable),
+                "a writable mount contradicts files.writable. Make it read-only, or set files.writable = \"workspace\"",
+            ),
+        ];
+        mistakes
+            .into_iter()
+            .find(|(is_made, _)| *is_made)
+            .map_or(Ok(()), |(_, message)| {
+                Err(Error::Setting(message.to_owned()))
+            })
+    }
+
+    pub fn check_language(&self, language: Language) -> Result<(), Error> {
+        if self.languages.contains(&language) {
+            return Ok(());
+        }
+        Err(self.refuses(&format!(
+            "run {}. It runs {}",
+            word(&language),
+            in_words(self.languages.iter().map(word))
+        )))
+    }
+
+    /// The template for a request that names this one, or none.
+    pub fn choose_template<'a>(&'a self, wanted: Option<&'a str>) -> Result<&'a str, Error> {
+        match wanted {
+            None => Ok(&self.templates[0]),
+            Some(name)
+                if self
+                    .templates
+                    .iter()
+                    .any(|allowed| allowed == name || allowed == "*") =>
+            {
+                Ok(name)
+            }
+            Some(_) => Err(self.refuses(&format!(
+                "use that template. It uses {}",
+                in_words(&self.templates)
+            ))),
+        }
+    }
+
+    pub fn check_inputs(&self, count: usize) -> Result<(), Error> {
+        if count > 0 && !self.files.inputs {
+            return Err(
+                self.refuses("take input files. Put the data in the code, or use another profile")
+            );
+        }
+        Ok(())
+    }
+
+    /// A standby is a new process.
+    pub fn allows_recovery(&self) -> bool {
+        self.sessions.recovery && !self.restrictions.no_new_processes
+    }
+
+    fn refuses(&self, what: &str) -> Error {
+        Error::Refused(format!("the profile {:?} does not {what}", self.name))
     }
 }

@@ -38,22 +38,40 @@ pub struct SessionRules {
     pub max_lifetime: Duration,
 }
 
+impl Default for SessionRules {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            workspace_access: false,
+            ports: true,
+            recovery: true,
+            idle_timeout: Duration::from_mins(30),
+            lifetime: Duration::from_hours(24),
+            max_lifetime: Duration::from_hours(7 * 24),
+        }
+    }
+}
+
 impl SessionRules {
-    pub(crate) fn new(settings: &SessionSettings, is_for_agents: bool) -> Result<Self, Error> {
-        const DAY: f64 = 24.0 * 3600.0;
-        let seconds = |name, given: Option<f64>, default: f64| {
-            within(name, given.unwrap_or(default), 1.0, LONGEST_SECONDS)
-                .map(Duration::from_secs_f64)
+    pub(crate) fn with(self, settings: &SessionSettings) -> Result<Self, Error> {
+        let seconds = |name, given: Option<f64>, inherited: Duration| {
+            within(
+                name,
+                given.unwrap_or(inherited.as_secs_f64()),
+                1.0,
+                LONGEST_SECONDS,
+            )
+            .map(Duration::from_secs_f64)
         };
         let max_lifetime = seconds(
             "max_lifetime_seconds",
             settings.max_lifetime_seconds,
-            7.0 * DAY,
+            self.max_lifetime,
         )?;
         let lifetime = seconds(
             "lifetime_seconds",
             settings.lifetime_seconds,
-            DAY.min(max_lifetime.as_secs_f64()),
+            self.lifetime.min(max_lifetime),
         )?;
         if lifetime > max_lifetime {
             return Err(Error::AboveMaximum {
@@ -61,14 +79,14 @@ impl SessionRules {
             });
         }
         Ok(Self {
-            enabled: settings.enabled.unwrap_or(true),
-            workspace_access: settings.workspace_access.unwrap_or(is_for_agents),
-            ports: settings.ports.unwrap_or(true),
-            recovery: settings.recovery.unwrap_or(true),
+            enabled: settings.enabled.unwrap_or(self.enabled),
+            workspace_access: settings.workspace_access.unwrap_or(self.workspace_access),
+            ports: settings.ports.unwrap_or(self.ports),
+            recovery: settings.recovery.unwrap_or(self.recovery),
             idle_timeout: seconds(
                 "idle_timeout_seconds",
                 settings.idle_timeout_seconds,
-                1800.0,
+                self.idle_timeout,
             )?,
             lifetime,
             max_lifetime,

@@ -18,6 +18,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use fumehood_service::Service;
+use fumehood_types::VIA_HEADER;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -74,7 +75,18 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
     let (started, method) = (Instant::now(), request.method().clone());
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let has_body = !request.body().is_end_stream();
-    let mut response = tokio::spawn(next.run(request)).await.unwrap_or_else(|_| {
+    let answer = async move {
+        if request.headers().contains_key(VIA_HEADER) {
+            return Problem::new(
+                StatusCode::FORBIDDEN,
+                "forbidden",
+                "Fumehood takes no request that it sent for a sandbox",
+            )
+            .into_response();
+        }
+        next.run(request).await
+    };
+    let mut response = tokio::spawn(answer).await.unwrap_or_else(|_| {
         Problem::new(
             StatusCode::INTERNAL_SERVER_ERROR,
             "internal",

@@ -20,7 +20,7 @@ const WITH_KEY: [(&str, &str); 4] = [
     ("401", "The key is missing, unknown or revoked"),
     (
         "403",
-        "The key lacks the role or profile, or the file is held for review",
+        "The key lacks the role or profile, the profile refuses it, a person denied it, or the file is held for review",
     ),
     ("507", "The data folder's disk is full"),
 ];

@@ -45,6 +45,7 @@ impl Allowance {
 pub(crate) struct Allowances {
     pub uploads: Allowance,
     pub commands: Allowance,
+    pub approvals: Allowance,
     pub port_connections: Allowance,
     /// Each takes an inotify instance, of which a host user usually has 128.
     pub watches: Allowance,
@@ -54,6 +55,7 @@ impl Default for Allowances {
     fn default() -> Self {
         Self {
             uploads: Allowance::new("uploads", 128),
+            approvals: Allowance::new("requests for approval", 256),
             commands: Allowance::new("commands", 1024),
             port_connections: Allowance::new("connections to ports", 512),
             watches: Allowance::new("watches", 32),

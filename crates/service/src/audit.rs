@@ -72,6 +72,15 @@ pub(crate) fn mask_secrets<'a>(text: &str, values: impl IntoIterator<Item = &'a 
 }
 
 impl Service {
+    /// Stores how something ended. It has happened by now, so a failure can only be logged.
+    pub(crate) async fn complete_entry(&self, entry: &AuditEntry) {
+        if let Err(error) = self.store.update_audit_entry(entry).await
+            && !self.is_draining()
+        {
+            tracing::error!(%error, entry = entry.id.as_str(), "could not complete an audit entry");
+        }
+    }
+
     /// The entries of the caller's tenant.
     pub async fn audit_entries(
         &self,

@@ -1,9 +1,11 @@
 //! Who is asking, and what they may do.
 
-use fumehood_types::{DEFAULT_TENANT, Owner, Role, word};
+use fumehood_types::{DEFAULT_TENANT, Key, Owner, Role, word};
 
 use crate::{Error, Service, sha256};
 
+const COMMAND_LINE: &str = "cli";
+const ADMINISTRATOR: &str = "admin";
 const MAX_LABEL_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -17,7 +19,15 @@ pub struct Caller {
 impl Caller {
     /// Whoever can open the data folder, and so could make themselves any key.
     pub fn command_line() -> Self {
-        Self::with_every_role("cli")
+        Self::with_every_role(COMMAND_LINE)
+    }
+
+    pub(crate) fn is_command_line(&self) -> bool {
+        self.key_id == COMMAND_LINE
+    }
+
+    pub fn may_approve(&self) -> bool {
+        self.roles.contains(&Role::Approve)
     }
 
     /// Fumehood itself.
@@ -72,19 +82,39 @@ impl Service {
     pub async fn authenticate(&self, secret: &str) -> Result<Caller, Error> {
         let hash = sha256(secret);
         if self.admin_key_sha256.as_ref() == Some(&hash) {
-            return Ok(Caller::with_every_role("admin"));
+            return Ok(Caller::with_every_role(ADMINISTRATOR));
         }
         let key = self
             .store
             .key_with_secret(&hash)
             .await?
             .ok_or(Error::Unauthorized)?;
-        Ok(Caller {
+        Ok(key.into())
+    }
+
+    /// For work that a key asked for earlier, with the rights that it has now.
+    pub(crate) async fn caller_with_id(&self, key_id: &str) -> Result<Caller, Error> {
+        if key_id == COMMAND_LINE || (key_id == ADMINISTRATOR && self.admin_key_sha256.is_some()) {
+            return Ok(Caller::with_every_role(key_id));
+        }
+        let key = self
+            .store
+            .keys()
+            .await?
+            .into_iter()
+            .find(|key| key.id == key_id && key.revoked_at.is_none());
+        key.map(Into::into).ok_or(Error::Unauthorized)
+    }
+}
+
+impl From<Key> for Caller {
+    fn from(key: Key) -> Self {
+        Self {
             key_id: key.id,
             tenant: key.tenant,
             roles: key.roles,
             profiles: key.profiles,
-        })
+        }
     }
 }
 

@@ -13,6 +13,15 @@ pub enum Error {
     Forbidden(String),
     #[error("{0}")]
     Held(String),
+    /// With the person's reason.
+    #[error("it was denied{}", .0.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default())]
+    Denied(Option<String>),
+    #[error("nobody approved it in time")]
+    Undecided,
+    #[error("{0}")]
+    PackageRefused(String),
+    #[error("{0}")]
+    InstallFailed(String),
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -56,7 +65,10 @@ impl Error {
 
 impl From<fumehood_policy::Error> for Error {
     fn from(error: fumehood_policy::Error) -> Self {
-        Self::Invalid(error.to_string())
+        match error {
+            fumehood_policy::Error::Refused(reason) => Self::Forbidden(reason),
+            _ => Self::Invalid(error.to_string()),
+        }
     }
 }
 
@@ -64,9 +76,13 @@ impl From<fumehood_engine::Error> for Error {
     fn from(error: fumehood_engine::Error) -> Self {
         match error {
             fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string()),
-            fumehood_engine::Error::NoNode => Self::Invalid(error.to_string()),
+            fumehood_engine::Error::NoNode | fumehood_engine::Error::Template(_) => {
+                Self::Invalid(error.to_string())
+            }
             fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string()),
             fumehood_engine::Error::Unresponsive
+            | fumehood_engine::Error::Frozen
+            | fumehood_engine::Error::Ended
             | fumehood_engine::Error::Command(_)
             | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string()),
             fumehood_engine::Error::Stopping => Self::ShuttingDown,

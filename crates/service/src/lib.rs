@@ -1,6 +1,7 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
 
 mod allowance;
+pub mod approvals;
 mod artifacts;
 mod audit;
 mod caller;
@@ -8,26 +9,36 @@ mod error;
 mod files;
 pub mod keys;
 mod metrics;
+mod network;
+mod outfit;
+mod packages;
+mod profiles;
 mod queue;
+mod review;
 mod runs;
+mod scope;
 mod sessions;
 pub mod settings;
+mod tools;
 mod upkeep;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use allowance::Share;
+pub use approvals::DecisionRequest;
 pub use artifacts::serve_checks;
 pub use caller::Caller;
 pub use error::Error;
 pub use files::{Download, Link, Received, UploadOptions};
 pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal};
 use fumehood_engine::{Engine, Host};
+pub use fumehood_policy::ProfileReport;
 use fumehood_policy::Profiles;
 use fumehood_store::Store;
 pub use fumehood_store::{
-    AuditFilter, BlobKind, Erased, FileFilter, Paging, RunFilter, RunSummary, SessionFilter,
+    ApprovalFilter, AuditFilter, BlobKind, Erased, FileFilter, MAX_PAGE_SIZE, Paging, RunFilter,
+    RunSummary, SessionFilter,
 };
 use fumehood_types::{FileId, RunId, SessionId};
 pub use metrics::Metrics;
@@ -38,9 +49,10 @@ pub use sessions::{
     WorkspaceAccess, WorkspaceEntry,
 };
 pub use settings::ServiceSettings;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+pub use tools::{CallRequest, ServedFunction, ToolChoice};
 
 use crate::queue::Queue;
 use crate::runs::LiveRun;
@@ -62,6 +74,8 @@ pub struct Service {
     staging: Mutex<HashSet<FileId>>,
     allowances: allowance::Allowances,
     schema_checks: Semaphore,
+    approvals_changed: Notify,
+    own_addresses: OwnAddresses,
     tasks: TaskTracker,
     /// Cancelled when no more runs may start.
     draining: CancellationToken,
@@ -77,6 +91,15 @@ pub struct Parts {
     pub profiles: Profiles,
     pub settings: ServiceSettings,
     pub admin_key: Option<String>,
+    pub own_addresses: OwnAddresses,
+}
+
+/// Where Fumehood itself can be reached, which no sandbox may.
+#[derive(Clone, Debug, Default)]
+pub struct OwnAddresses {
+    /// Without a server in this process, where the settings would put one.
+    pub listening: Vec<std::net::SocketAddr>,
+    pub public_url: Option<String>,
 }
 
 impl Service {
@@ -102,6 +125,8 @@ impl Service {
             staging: Mutex::default(),
             allowances: allowance::Allowances::default(),
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
+            approvals_changed: Notify::new(),
+            own_addresses: parts.own_addresses,
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             interrupting: CancellationToken::new(),

@@ -12,6 +12,8 @@ use crate::{Error, ServiceSettings};
 
 /// A waiting run takes one place, and another for each this much code, which bounds memory too.
 const BYTES_PER_PLACE: usize = 256 * 1024;
+/// A frozen run still holds its memory, so only this many for each slot may lend theirs.
+const ASIDE_PER_SLOT: usize = 4;
 const SCOPES: [&str; 3] = ["the server", "this tenant", "this user"];
 
 pub(crate) struct Queue {
@@ -27,6 +29,8 @@ struct State {
     tenants: HashMap<String, Account>,
     owners: HashMap<Owner, Account>,
     busy_lanes: HashSet<String>,
+    /// Runs that have started, and lent their slots while they wait for a person.
+    aside: usize,
     /// In order of arrival.
     waiting: Vec<Arc<Entry>>,
 }
@@ -51,6 +55,7 @@ struct Entry {
 pub(crate) struct Ticket {
     queue: Arc<Queue>,
     entry: Arc<Entry>,
+    is_aside: bool,
 }
 
 impl Queue {
@@ -99,6 +104,7 @@ impl Queue {
         Ok(Ticket {
             queue: Arc::clone(self),
             entry,
+            is_aside: false,
         })
     }
 
@@ -190,6 +196,26 @@ impl State {
 }
 
 impl Ticket {
+    /// Lends the slot to others, or takes it back at once, even if that is one too many.
+    pub fn stand_aside(&mut self, is_aside: bool) {
+        let mut state = self.queue.state.lock();
+        if !self.is_granted()
+            || is_aside == self.is_aside
+            || (is_aside && state.aside >= ASIDE_PER_SLOT * self.queue.max_running[0])
+        {
+            return;
+        }
+        self.is_aside = is_aside;
+        if is_aside {
+            state.aside += 1;
+            state.update(&self.entry.owner, |account| account.running -= 1);
+            self.queue.give_out_slots(&mut state);
+        } else {
+            state.aside -= 1;
+            state.update(&self.entry.owner, |account| account.running += 1);
+        }
+    }
+
     pub fn is_granted(&self) -> bool {
         self.entry.granted.is_cancelled()
     }
@@ -201,6 +227,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        self.stand_aside(false);
         let mut state = self.queue.state.lock();
         if self.is_granted() {
             state.update(&self.entry.owner, |account| account.running -= 1);

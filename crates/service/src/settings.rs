@@ -3,7 +3,7 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
-use fumehood_policy::Extensions;
+use fumehood_policy::{Extensions, Kept};
 use fumehood_store::Quota;
 use serde::Deserialize;
 
@@ -127,6 +127,16 @@ impl Default for Retention {
 }
 
 impl Retention {
+    pub fn kept(&self) -> Kept {
+        Kept {
+            uploads: self.upload_hours.0,
+            artifacts: self.artifact_hours.0,
+            results: self.log_hours.0,
+            code: self.code_hours.0,
+            audit: self.audit_hours.0,
+        }
+    }
+
     pub(crate) fn shortest(&self) -> Duration {
         let all = [
             self.upload_hours,

@@ -20,7 +20,7 @@ fn warn_if_failed(step: Result<(), Error>) {
 impl Service {
     /// Takes over the sessions of an earlier server, then sweeps until the service drains.
     pub async fn keep_swept(self: &Arc<Self>) {
-        warn_if_failed(self.adopt_sessions().await);
+        self.adopt().await;
         let service = Arc::clone(self);
         self.tasks.spawn(async move {
             let pause = service
@@ -30,7 +30,7 @@ impl Service {
                 .clamp(FASTEST_SWEEP, SLOWEST_SWEEP);
             while service.rest(pause).await {
                 service.sweep().await;
-                warn_if_failed(service.adopt_sessions().await);
+                service.adopt().await;
             }
         });
         let service = Arc::clone(self);
@@ -39,6 +39,11 @@ impl Service {
                 warn_if_failed(service.expire_sessions().await);
             }
         });
+    }
+
+    async fn adopt(self: &Arc<Self>) {
+        warn_if_failed(self.adopt_sessions().await);
+        warn_if_failed(self.adopt_approvals().await);
     }
 
     /// Returns false once the service drains.
@@ -57,13 +62,20 @@ impl Service {
 
     /// Marks as interrupted each run that nobody is executing any longer.
     async fn settle_runs(&self) -> Result<(), Error> {
-        for run in self.store.unfinished_runs().await? {
-            if self.is_abandoned(&run.instance, || {
-                self.live_runs.lock().contains_key(&run.id)
-            }) && let Some((_, mut result)) = self.store.run(&run.id).await?
+        let (unfinished, resumable) = (
+            self.store.unfinished_runs().await?,
+            self.settle_approvals().await?,
+        );
+        for run in unfinished {
+            if !resumable.contains(&run.id)
+                && self.is_abandoned(&run.instance, || {
+                    self.live_runs.lock().contains_key(&run.id)
+                })
+                && let Some((_, mut result)) = self.store.run(&run.id).await?
             {
                 result.interrupt();
                 self.store.update_run(&result, None).await?;
+                self.store.interrupt_entries_of(&run.id).await?;
             }
         }
         Ok(())

@@ -82,6 +82,18 @@ impl Store {
         Ok(())
     }
 
+    /// For the calls that a run was making when its instance ended.
+    pub async fn interrupt_entries_of(&self, run: &RunId) -> Result<(), Error> {
+        let update = sqlx::query(
+            "UPDATE audit SET status = 'interrupted' WHERE run_id = $1 AND status = 'running'",
+        );
+        update
+            .bind(run.as_str())
+            .execute(&self.database.writer)
+            .await?;
+        Ok(())
+    }
+
     /// For an action that changes nothing else.
     pub async fn add_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
         let mut transaction = self.database.begin().await?;

@@ -15,7 +15,7 @@ pub(crate) static MIGRATOR: Migrator = sqlx::migrate!();
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 
-type Batch = sqlx::query::Query<'static, Any, AnyArguments>;
+pub(crate) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 const READERS: u32 = 4;
 /// `secure_delete` overwrites what retention and erasure remove.
@@ -92,7 +92,7 @@ impl Database {
 
     /// Statements that share their parameters and form one transaction, for [`Database::commit`].
     /// Each exchange with SQLite's thread costs more than a small statement, and this takes one.
-    pub fn atomically(statements: &[&str]) -> Batch {
+    pub fn atomically(statements: &[&str]) -> Query {
         sqlx::query(AssertSqlSafe(format!(
             "BEGIN IMMEDIATE; {}; COMMIT",
             statements.join("; ")
@@ -100,7 +100,7 @@ impl Database {
     }
 
     /// Returns the rows that the statements return.
-    pub async fn commit(&self, batch: Batch) -> Result<Vec<AnyRow>, Error> {
+    pub async fn commit(&self, batch: Query) -> Result<Vec<AnyRow>, Error> {
         let mut connection = self.writer.acquire().await?;
         let rows = batch.fetch_all(&mut *connection).await;
         if rows.is_err() {

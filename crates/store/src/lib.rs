@@ -1,5 +1,6 @@
 //! Records, in SQLite, and blobs, in a folder. Every query is also valid PostgreSQL.
 
+mod approvals;
 mod audit;
 mod blobs;
 mod database;
@@ -9,6 +10,7 @@ mod format;
 mod keys;
 mod paging;
 mod quota;
+mod remembered;
 mod removal;
 mod reserve;
 mod row;
@@ -18,12 +20,13 @@ mod volumes;
 
 use std::path::Path;
 
+pub use approvals::{ApprovalFilter, Awaited};
 pub use audit::AuditFilter;
 pub use blobs::{BlobKind, BlobStream};
 pub use error::{Error, is_out_of_space};
 pub use files::{FileFilter, NewFile, Scope};
 pub use format::check_format;
-pub use paging::Paging;
+pub use paging::{MAX_PAGE_SIZE, Paging};
 pub use quota::Quota;
 pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};

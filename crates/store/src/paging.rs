@@ -8,8 +8,10 @@ use sqlx::any::AnyRow;
 use sqlx::{AnyPool, AssertSqlSafe, Row};
 
 use crate::Error;
+use crate::database::Query;
 use crate::row::user_column;
 
+pub const MAX_PAGE_SIZE: u32 = 500;
 /// A page ends early once its rows' code passes this, since one entry can hold megabytes.
 const MAX_PAGE_BYTES: usize = 8 * 1024 * 1024;
 
@@ -75,6 +77,33 @@ impl Listing {
         self
     }
 
+    fn into_query(self) -> Query {
+        self.values
+            .into_iter()
+            .fold(
+                sqlx::query(AssertSqlSafe(self.sql)),
+                |query, value| match value {
+                    Value::Text(text) => query.bind(text),
+                    Value::Number(number) => query.bind(number),
+                },
+            )
+    }
+
+    pub async fn first<T>(
+        mut self,
+        pool: &AnyPool,
+        order: &'static str,
+        read: fn(&AnyRow) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        let _ = write!(self.sql, " ORDER BY {order} LIMIT 1");
+        self.into_query()
+            .fetch_optional(pool)
+            .await?
+            .as_ref()
+            .map(read)
+            .transpose()
+    }
+
     pub async fn fetch<T>(
         mut self,
         pool: &AnyPool,
@@ -97,18 +126,7 @@ impl Listing {
             " ORDER BY created_at DESC, id DESC LIMIT {}",
             u64::from(paging.limit) + 1
         );
-        let query =
-            self.values
-                .into_iter()
-                .fold(
-                    sqlx::query(AssertSqlSafe(self.sql)),
-                    |query, value| match value {
-                        Value::Text(text) => query.bind(text),
-                        Value::Number(number) => query.bind(number),
-                    },
-                );
-
-        let mut rows = query.fetch(pool);
+        let mut rows = self.into_query().fetch(pool);
         let (mut items, mut last, mut bytes) = (Vec::new(), None, 0);
         while let Some(row) = rows.try_next().await? {
             if items.len() == paging.limit as usize || bytes > MAX_PAGE_BYTES {
@@ -117,9 +135,11 @@ impl Listing {
                     next_cursor: last,
                 });
             }
-            bytes += row
-                .try_get::<String, _>("code")
-                .map_or(0, |code| code.len());
+            bytes += ["code", "subject"]
+                .into_iter()
+                .filter_map(|column| row.try_get::<String, _>(column).ok())
+                .map(|text| text.len())
+                .sum::<usize>();
             last = Some(format!(
                 "{}.{}",
                 row.try_get::<i64, _>("created_at")?,

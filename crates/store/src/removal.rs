@@ -104,6 +104,14 @@ impl Store {
                 runs,
             ),
             (
+                "DELETE FROM approvals WHERE id IN (SELECT id FROM approvals WHERE decided_at < $1 AND status <> 'pending' AND instance IS NULL LIMIT $2)",
+                runs,
+            ),
+            (
+                "DELETE FROM remembered_approvals WHERE id IN (SELECT id FROM remembered_approvals WHERE created_at < $1 LIMIT $2)",
+                runs,
+            ),
+            (
                 "UPDATE audit SET code = NULL WHERE id IN
                      (SELECT id FROM audit WHERE created_at < $1 AND code IS NOT NULL LIMIT $2)",
                 code,
@@ -168,6 +176,8 @@ impl Store {
                 .await
                 .map(|done| done.rows_affected())
         };
+        change("DELETE FROM approvals WHERE tenant = $1 AND user_id = $2").await?;
+        change("DELETE FROM remembered_approvals WHERE tenant = $1 AND user_id = $2").await?;
         let erased = Erased {
             files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
             runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,

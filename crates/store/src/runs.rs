@@ -51,7 +51,7 @@ impl Store {
              ON CONFLICT DO NOTHING RETURNING id",
             "INSERT INTO audit (id, created_at, action, tenant, user_id, conversation, run_id,
                  status, key_id, session_id, profile, details, code)
-             SELECT audit_id, created_at, 'run', tenant, user_id, conversation, id, status,
+             SELECT audit_id, created_at, $17, tenant, user_id, conversation, id, status,
                  $12, $13, $14, $15, $16
              FROM runs WHERE id = $1",
         ];
@@ -71,7 +71,8 @@ impl Store {
             .bind(entry.session_id.as_ref().map(SessionId::as_str))
             .bind(entry.details.profile.as_deref())
             .bind(serde_json::to_string(&entry.details)?)
-            .bind(audit::code_column(entry));
+            .bind(audit::code_column(entry))
+            .bind(word(&entry.action));
         Ok(!self.database.commit(query).await?.is_empty())
     }
 

@@ -67,6 +67,8 @@ pub struct Template {
     pub python_version: String,
     /// Installed versions, by normalised package name.
     pub packages: BTreeMap<String, String>,
+    /// Runs when a session starts, unless the session brings a script of its own.
+    pub startup: Option<fumehood_types::Startup>,
 }
 
 impl Template {

@@ -58,6 +58,7 @@ impl Manifest {
             python_prefix: self.interpreter.prefix,
             python_version: self.interpreter.version,
             packages: self.packages,
+            startup: None,
         })
     }
 }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    AuditId, FileId, Handling, Input, Language, LimitName, Limits, Owner, RunId, SessionId, Status,
-    Timestamp, Usage,
+    ApprovalId, ApprovalStatus, AuditId, CallId, Decision, FileId, Finding, Handling, Input,
+    Language, LimitName, Limits, Owner, RememberedId, Risk, RunId, SessionId, Status, Timestamp,
+    Usage,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -32,6 +33,11 @@ pub enum Action {
     WorkspaceDeleted,
     VolumeCreated,
     VolumeDeleted,
+    ToolCall,
+    ApprovalRequested,
+    /// Also when a request expires, is cancelled, or meets a remembered decision.
+    ApprovalDecided,
+    ApprovalRevoked,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -91,9 +97,42 @@ pub struct AuditDetails {
     /// The key that a key action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_key_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<String>,
+    /// Why the code was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
+    /// The entry's `code` holds the call's arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<AuditedCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<AuditedApproval>,
+    /// Why something was asked for, or refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Set when the entry's user was erased, along with all that could identify them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AuditedCall {
+    pub id: CallId,
+    pub tool: String,
+    pub risk: Option<Risk>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AuditedApproval {
+    pub id: ApprovalId,
+    pub kind: String,
+    pub tool: String,
+    /// Of what was shown. Null when a remembered decision is revoked.
+    pub digest: Option<String>,
+    pub status: ApprovalStatus,
+    pub decision: Option<Decision>,
+    /// The remembered decision that was made, applied or revoked.
+    pub remembered_id: Option<RememberedId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

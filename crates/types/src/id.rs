@@ -86,3 +86,16 @@ id_type!(
     VolumeId,
     "volume_"
 );
+
+id_type!(
+    /// Names a request for approval.
+    ApprovalId, "approval_"
+);
+id_type!(
+    /// Names a remembered decision.
+    RememberedId, "remembered_"
+);
+id_type!(
+    /// Names one call of a host tool.
+    CallId, "call_"
+);

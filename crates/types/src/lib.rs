@@ -1,23 +1,38 @@
 //! Ids, limits, results and records. No I/O.
 
+mod approval;
 mod audit;
 mod display;
 mod file;
+mod finding;
 mod id;
 mod identity;
 mod limits;
 pub mod names;
+mod package;
+mod restrictions;
 mod result;
 mod session;
 mod summary;
 mod time;
+mod tool;
 
-pub use audit::{Action, AuditDetails, AuditEntry, AuditedFile};
+pub use approval::{
+    Approval, ApprovalStatus, Decision, Origin, Remembered, RememberedScope, RunSubject,
+    ShownMount, ShownTool, Subject,
+};
+pub use audit::{Action, AuditDetails, AuditEntry, AuditedApproval, AuditedCall, AuditedFile};
 pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
-pub use id::{AuditId, FileId, KeyId, ProcessId, RunId, SessionId, VolumeId, random_token};
+pub use finding::Finding;
+pub use id::{
+    ApprovalId, AuditId, CallId, FileId, KeyId, ProcessId, RememberedId, RunId, SessionId,
+    VolumeId, random_token,
+};
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
+pub use package::{InstalledPackage, PackageManager, PackageRequest};
+pub use restrictions::{Restrictions, Writable};
 pub use result::{
     Artifact, CodeError, Handling, Input, Language, RunResult, Status, Stream, Truncated, Usage,
     Variables, Warning, WarningCode,
@@ -25,6 +40,11 @@ pub use result::{
 pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
 pub use time::Timestamp;
+pub use tool::{Risk, ToolCall, ToolDefinition, ToolFailure, ToolFailureKind};
+
+pub const DEFAULT_TEMPLATE: &str = "default";
+/// Marks what Fumehood sends for a sandbox, so that no such request can lead back to it.
+pub const VIA_HEADER: &str = "fumehood-via";
 
 /// The word that stands for a field-less variant in JSON.
 pub fn word(variant: &impl serde::Serialize) -> String {

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::{Display, FileId, LimitName, Limits, RunId, SessionId, Summary, Timestamp};
+use crate::{
+    ApprovalId, Display, FileId, Finding, InstalledPackage, LimitName, Limits, RunId, SessionId,
+    Summary, Timestamp,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +46,7 @@ pub enum Variables {
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Queued,
+    AwaitingApproval,
     Running,
     Success,
     Error,
@@ -59,7 +63,7 @@ pub enum Status {
 
 impl Status {
     pub fn is_finished(self) -> bool {
-        !matches!(self, Self::Queued | Self::Running)
+        !matches!(self, Self::Queued | Self::AwaitingApproval | Self::Running)
     }
 }
 
@@ -93,6 +97,20 @@ pub struct RunResult {
     pub context: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variables: Option<Variables>,
+    /// Why the code was refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub findings: Vec<Finding>,
+    /// What was installed for the run, or by it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub packages: Vec<InstalledPackage>,
+    /// The request that the run waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<ApprovalId>,
+    /// Present for a direct call of a host tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
 }
 
 impl RunResult {
@@ -124,12 +142,17 @@ impl RunResult {
             session_id: None,
             context: None,
             variables: None,
+            findings: Vec::new(),
+            packages: Vec::new(),
+            approval_id: None,
+            tool: None,
         }
     }
 
     /// Ends the run for a reason that lies outside the code.
     pub fn fail(&mut self, status: Status, name: &str, message: impl Into<String>) {
         self.status = status;
+        self.approval_id = None;
         self.error = Some(CodeError::new(name, message));
     }
 

@@ -24,6 +24,10 @@ pub struct SessionInfo {
     pub conversation: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub profile: String,
+    #[serde(default = "default_template")]
+    pub template: String,
+    /// What its runs and commands get, unless a run says otherwise.
+    pub allow_network: Option<bool>,
     pub limits: Limits,
     /// Whether Python contexts keep a standby to recover from.
     pub recovery: bool,
@@ -34,6 +38,10 @@ pub struct SessionInfo {
     pub created_at: Timestamp,
     /// When it ends even if it is in use.
     pub expires_at: Timestamp,
+}
+
+fn default_template() -> String {
+    crate::DEFAULT_TEMPLATE.to_owned()
 }
 
 /// A set of variables, whose runs execute in order.

@@ -16,6 +16,7 @@ _syscall.argtypes = [_word, _word, _word, _word]
 _PR_SET_SECCOMP = 22
 _PR_CAPBSET_DROP = 24
 _SECCOMP_MODE_FILTER = 2
+_READ_WRITE = 3
 # These two have the same number on every architecture.
 _CLOSE_RANGE = 436
 _LANDLOCK_RESTRICT_SELF = 446
@@ -51,6 +52,20 @@ def enter_sandbox(
         enter_namespace(namespace)
     if landlock is not None:
         _check(_syscall(_LANDLOCK_RESTRICT_SELF, landlock, 0, 0), "apply Landlock")
+    _apply(seccomp)
+
+
+def restrict(instructions: bytes) -> None:
+    """Takes on a profile's filter, which may forbid memory that is writable and executable."""
+    with open("/proc/self/maps") as maps:
+        areas = [line.split()[0] for line in maps if line.split()[1].startswith("rwx")]
+    for area in areas:
+        start, end = (int(address, 16) for address in area.split("-"))
+        _check(_libc.mprotect(_word(start), _word(end - start), _READ_WRITE), "protect memory")
+    _apply(Filter(instructions))
+
+
+def _apply(seccomp: Filter) -> None:
     _check(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, seccomp.address, 0, 0), "apply seccomp")
 
 

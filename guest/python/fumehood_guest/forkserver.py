@@ -118,6 +118,8 @@ class ForkServer:
             confine.enter_sandbox(cgroups, files[5:10], landlock, self._seccomp)
             confine.keep_only(control, status, at=CONTROL_FILE)
             status = CONTROL_FILE - 1
+            if request["restriction"]:
+                confine.restrict(bytes.fromhex(request["restriction"]))
             confine.drop_privileges(request["rlimits"])
             process = os.pidfd_open(os.getpid())
         except OSError as error:

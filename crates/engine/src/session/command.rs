@@ -60,6 +60,7 @@ pub struct Command {
 impl Session {
     pub async fn start_command(&self, spec: CommandSpec) -> Result<Arc<Command>, Error> {
         let (session, enclosure) = (Arc::clone(&self.0), Arc::clone(&self.0.enclosure));
+        session.require_thawed()?;
         let (has_stdin, size) = (spec.has_stdin, spec.terminal);
         let (mut process, input, terminal) = blocking(move || {
             let (stdio, input, terminal) =
@@ -72,7 +73,7 @@ impl Session {
         })
         .await
         .map_err(Error::in_session)?;
-        let mut env = session.spec.env.clone();
+        let mut env = session.env.lock().clone();
         env.extend(
             size.map(|_| ("TERM".to_owned(), "xterm-256color".to_owned()))
                 .into_iter()
@@ -176,7 +177,7 @@ impl Command {
                 () = process.ended() => break,
                 () = &mut check, if limit.is_none() => {
                     let elapsed = std::mem::replace(&mut last_check, Instant::now()).elapsed();
-                    if !session.is_paused() {
+                    if !session.enclosure.is_frozen() {
                         unpaused += elapsed;
                         session.note_change();
                     }

@@ -1,7 +1,7 @@
 //! One set of variables in a session, and the runs that share it.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fumehood_jail::Target;
 use fumehood_types::{Language, LimitName, Variable, Variables};
@@ -13,7 +13,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::recovery::{Notice, Running};
 use super::{Session, Shared};
 use crate::error::blocking;
-use crate::execution::supervise;
+use crate::execution::{Deadline, supervise};
+use crate::freezer::Clock;
 use crate::gathered::{Captures, Gathered};
 use crate::interpreter::{Interpreter, Stdio};
 use crate::outcome::Ending;
@@ -70,6 +71,12 @@ impl Context {
 
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
+        if session.enclosure.is_frozen() {
+            job.cancel
+                .run_until_cancelled(session.enclosure.thawed())
+                .await
+                .ok_or(Error::Frozen)?;
+        }
         if self.changes_seen != Some(session.note_change()) {
             self.list_outputs();
         }
@@ -79,7 +86,7 @@ impl Context {
             None => self.start().await?,
         };
         let enclosure = &session.enclosure;
-        let (started, reads) = (Instant::now(), enclosure.watch_reads());
+        let (clock, reads) = (Clock::start(enclosure), enclosure.watch_reads());
         let (refused_before, kills_before) =
             (enclosure.refused_forks(), enclosure.out_of_memory_kills());
         let activity = session.begin_activity(running.family);
@@ -89,8 +96,8 @@ impl Context {
             interpreter,
             &mut gathered,
             &request,
-            job.limits.timeout(),
-            job.cancel,
+            job.deadline(&clock),
+            job.tools,
             || session.check(&activity),
         )
         .await;
@@ -101,7 +108,7 @@ impl Context {
         {
             is_intact = self.interrupt(interpreter, &mut gathered).await;
         }
-        gathered.outcome.duration = started.elapsed();
+        gathered.outcome.duration = clock.elapsed();
         session.poll_disk(true);
         let was_killed =
             matches!(ending, Ending::Exited(_)) && enclosure.out_of_memory_kills() > kills_before;
@@ -162,8 +169,12 @@ impl Context {
             interpreter,
             gathered,
             &[],
-            GRACE,
-            &CancellationToken::new(),
+            Deadline {
+                patience: GRACE,
+                clock: None,
+                cancel: &CancellationToken::new(),
+            },
+            None,
             || None,
         )
         .await
@@ -176,6 +187,7 @@ impl Context {
     }
 
     pub async fn variables(&mut self) -> Result<Vec<Variable>, Error> {
+        self.session.require_thawed()?;
         let (running, captures) = self.unpark().await;
         let Some(mut running) = running else {
             return Ok(Vec::new());
@@ -211,8 +223,9 @@ impl Context {
                     .map_err(Error::in_session)?
             }
         };
+        let env = self.session.env.lock().clone();
         let setup = Request::Setup {
-            env: &self.session.spec.env,
+            env: &env,
             cwd: self.cwd.as_deref(),
         };
         if timeout(PATIENCE, interpreter.send(&setup)).await.is_err() {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_jail::{Context as _, Target};
-use fumehood_types::Limits;
+use fumehood_types::{Limits, Restrictions};
 use rustix::process::Signal;
 use tokio::net::{TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
@@ -30,7 +30,7 @@ use crate::inputs::StagedInputs;
 use crate::interpreter::Interpreter;
 use crate::runtime::Runtime;
 use crate::sandbox::WORKSPACE;
-use crate::{Error, InputFile, Mount, Sandbox, Workspace};
+use crate::{Error, Fittings, Frozen, InputFile, Mount, Sandbox, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
@@ -41,7 +41,7 @@ pub struct SessionSpec {
     pub folder: PathBuf,
     pub limits: Limits,
     pub recovery: bool,
-    pub env: BTreeMap<String, String>,
+    pub restrictions: Restrictions,
     pub host_mounts: Vec<Mount>,
     /// Folders of Fumehood's own, which count towards the workspace's limit.
     pub volumes: Vec<Mount>,
@@ -49,7 +49,10 @@ pub struct SessionSpec {
 
 impl SessionSpec {
     pub(crate) fn shape(&self) -> Shape {
-        let (shape, limit) = (Shape::from(&self.limits), self.limits.workspace_bytes());
+        let (shape, limit) = (
+            Shape::new(&self.limits, self.restrictions),
+            self.limits.workspace_bytes(),
+        );
         let processes = shape.processes + if self.recovery { RECOVERY_PROCESSES } else { 0 };
         Shape {
             processes,
@@ -67,10 +70,7 @@ pub(crate) fn furnish(enclosure: &Enclosure, folder: &Path, limit: u64) -> Resul
     if !inputs.exists() {
         create_readable_folder(&inputs).context("prepare the inputs")?;
     }
-    enclosure
-        .live
-        .jail
-        .attach(&enclosure.cell, &workspace, WORKSPACE, true)?;
+    enclosure.mount(&workspace, WORKSPACE, true)?;
     // It is there already when the session resumes.
     let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
     enclosure.attach_input_folder(&inputs)
@@ -81,6 +81,8 @@ pub struct Session(Arc<Shared>);
 
 pub(crate) struct Shared {
     spec: SessionSpec,
+    env: parking_lot::Mutex<BTreeMap<String, String>>,
+    paused: parking_lot::Mutex<Option<Frozen>>,
     pub monitor: Monitor,
     /// Counts what may have changed the workspace, so that a context can tell its own changes.
     changes: AtomicU64,
@@ -133,6 +135,8 @@ impl Session {
         let shared = Arc::new(Shared {
             monitor: Monitor::start(&enclosure, &spec, counted)?,
             spec,
+            env: parking_lot::Mutex::default(),
+            paused: parking_lot::Mutex::default(),
             changes: AtomicU64::new(0),
             closed: CancellationToken::new(),
             spare_interpreter: parking_lot::Mutex::new(interpreter),
@@ -164,13 +168,22 @@ impl Session {
         .await
     }
 
+    /// Sets the variables of each context and command that starts from now on.
+    pub fn set_env(&self, env: BTreeMap<String, String>) {
+        *self.0.env.lock() = env;
+    }
+
+    pub fn fittings(&self) -> Fittings {
+        Fittings::of(&self.0.enclosure)
+    }
+
     pub fn workspace(&self) -> Workspace {
         Workspace::new(Arc::clone(&self.0))
     }
 
     /// Stops every process where it is, or lets them go on.
     pub fn set_paused(&self, is_paused: bool) {
-        self.0.set_paused(is_paused);
+        *self.0.paused.lock() = is_paused.then(|| self.fittings().freeze());
     }
 
     /// Connects to a port on the sandbox's own loopback, the only place its socket can reach.
@@ -208,6 +221,15 @@ impl Drop for Session {
 }
 
 impl Shared {
+    /// For an exchange that a stopped process would never finish.
+    fn require_thawed(&self) -> Result<(), Error> {
+        if self.enclosure.is_frozen() {
+            Err(Error::Frozen)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Returns the count before this change.
     pub fn note_change(&self) -> u64 {
         self.changes.fetch_add(1, Ordering::Relaxed)

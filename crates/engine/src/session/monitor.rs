@@ -2,7 +2,7 @@
 //! here only the offender is.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -32,7 +32,6 @@ pub(crate) struct Monitor {
     /// Since when memory has seemed over the limit. Held while that is looked into: reading a dying
     /// process's memory delays its release, which would mislead a second reader.
     over_since: Mutex<Option<Instant>>,
-    is_paused: AtomicBool,
 }
 
 struct State {
@@ -72,7 +71,6 @@ impl Monitor {
             }),
             disk: Mutex::new(DiskMeter::new(counted, limits.workspace_bytes())),
             over_since: Mutex::new(None),
-            is_paused: AtomicBool::new(false),
         })
     }
 }
@@ -117,24 +115,6 @@ impl Shared {
         }
     }
 
-    pub(super) fn is_paused(&self) -> bool {
-        self.monitor.is_paused.load(Ordering::Relaxed)
-    }
-
-    pub(super) fn set_paused(&self, is_paused: bool) {
-        // So that a sample under way cannot stop what has just been continued.
-        let _state = self.monitor.state.lock();
-        self.monitor.is_paused.store(is_paused, Ordering::Relaxed);
-        self.enclosure.cell.signal(
-            Target::All,
-            if is_paused {
-                Signal::STOP
-            } else {
-                Signal::CONT
-            },
-        );
-    }
-
     fn activities(&self) -> Vec<Arc<Activity>> {
         self.monitor
             .state
@@ -163,18 +143,11 @@ impl Shared {
                 .peak_bytes
                 .fetch_max(reading.charged_bytes, Ordering::Relaxed);
         }
-        let signal = if self.is_paused() {
-            // The code can arrange to be continued.
-            (now > before).then_some(Signal::STOP)
-        } else {
-            state
-                .throttle
-                .as_mut()
-                .and_then(|throttle| throttle.update(now))
-        };
-        if let Some(signal) = signal {
-            self.enclosure.cell.signal(Target::All, signal);
-        }
+        let signal = state
+            .throttle
+            .as_mut()
+            .and_then(|throttle| throttle.update(now));
+        self.enclosure.pace(signal, now > before);
         now
     }
 

@@ -128,6 +128,7 @@ impl Context {
         }
         let interpreter = &mut running.interpreter;
         interpreter.events.discard_unread();
+        interpreter.unsent.clear();
         let standby = interpreter
             .events
             .standby

@@ -139,6 +139,7 @@ fn namespaces(settings: &Settings) -> Check {
     let spec = CellSpec {
         disk_bytes: MIB,
         syscalls: SyscallPolicy::default(),
+        restrictions: fumehood_types::Restrictions::default(),
     };
     match jail.and_then(|jail| jail.create_cell(spec).map(drop)) {
         Ok(()) => Check::ok(
@@ -200,8 +201,14 @@ async fn inside_sandboxes(
             advice::TEMPLATE,
         )]
     };
-    let template = match template::ensure(settings, stop).await {
-        Ok(template) => template,
+    let found = async {
+        anyhow::Ok((
+            settings.templates()?,
+            template::ensure(settings, stop).await?,
+        ))
+    };
+    let (templates, template) = match found.await {
+        Ok(found) => found,
         Err(error) => return failed(format!("{error:#}")),
     };
     let mut checks = vec![Check::ok("template", template::describe(&template))];
@@ -209,6 +216,7 @@ async fn inside_sandboxes(
     let node = crate::node::find(settings);
     let settings = EngineSettings {
         template,
+        templates,
         node: node.clone().ok(),
         pool_size: 0,
         preload: false,

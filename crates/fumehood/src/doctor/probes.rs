@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_engine::{Engine, Error, Job};
+use fumehood_engine::{Engine, Error, Job, Outcome, SandboxSpec};
 use fumehood_policy::LimitRules;
-use fumehood_types::{Language, Limits, Status};
+use fumehood_types::{DEFAULT_TEMPLATE, Language, Limits, Restrictions, Status};
 use tokio_util::sync::CancellationToken;
 
 use super::{Check, Verdict, advice};
@@ -111,19 +111,7 @@ pub(super) async fn run_all(
             continue;
         }
         let code = format!("{HELPERS}{}", probe.code);
-        let job = Job {
-            code: &code,
-            language: Language::Python,
-            env: &BTreeMap::new(),
-            limits: &limits,
-            listener: &drop,
-            cancel,
-        };
-        let outcome = engine
-            .acquire(Language::Python, &code, &limits)
-            .await?
-            .run(&job)
-            .await?;
+        let outcome = run(engine, Language::Python, &code, &limits, cancel).await?;
         let warning = outcome
             .warnings
             .into_iter()
@@ -159,19 +147,7 @@ pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<
         LimitRules::STANDARD.defaults,
         "const version: string = process.version; version",
     );
-    let job = Job {
-        code,
-        language,
-        env: &BTreeMap::new(),
-        limits: &limits,
-        listener: &drop,
-        cancel,
-    };
-    let outcome = engine
-        .acquire(language, code, &limits)
-        .await?
-        .run(&job)
-        .await?;
+    let outcome = run(engine, language, code, &limits, cancel).await?;
     Ok(match (outcome.value, outcome.error) {
         (Some(version), None) => Check::ok(
             "node",
@@ -187,4 +163,31 @@ pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<
             advice::NODE,
         ),
     })
+}
+
+async fn run(
+    engine: &Engine,
+    language: Language,
+    code: &str,
+    limits: &Limits,
+    cancel: &CancellationToken,
+) -> Result<Outcome, Error> {
+    let template = engine.template(DEFAULT_TEMPLATE).await?;
+    let spec = SandboxSpec {
+        template: &template,
+        language,
+        code,
+        limits,
+        restrictions: Restrictions::default(),
+    };
+    let job = Job {
+        code,
+        language,
+        env: &BTreeMap::new(),
+        limits,
+        listener: &drop,
+        cancel,
+        tools: None,
+    };
+    engine.acquire(spec).await?.run(&job).await
 }

@@ -47,6 +47,7 @@ fn prepare(
     // All cells draw on one host user's allowance. Some hosts mount this read-only.
     let _ = std::fs::write("/proc/sys/user/max_inotify_instances", "8");
 
+    root::restrict_cell(spec.restrictions)?;
     privileges::drop_all_capabilities()?;
     // Keeps the code, which has the same user id, out of this process's memory and descriptors.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).context("protect init")?;

@@ -12,7 +12,7 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space,
 
 use super::{builder, privileges};
 use crate::channel::exactly;
-use crate::messages::{Attach, Setup};
+use crate::messages::{Access, MounterRequest, Setup};
 use crate::sys::{self, SingleThreaded};
 use crate::{Channel, Context, Error};
 
@@ -96,26 +96,37 @@ fn start_builder(alone: SingleThreaded, setup: &Setup, files: Vec<OwnedFd>) -> R
 
 fn serve(channel: &Channel, own_namespace: &File) -> Result<(), Error> {
     loop {
-        let (request, files) = channel.receive::<Attach>()?;
-        let attached = attach(&request, files);
+        let done = match channel.receive()? {
+            (MounterRequest::Attach(access), files) => attach(access, files),
+            (MounterRequest::Seal, files) => seal(files),
+        };
         move_into_link_name_space(own_namespace.as_fd(), Some(LinkNameSpaceType::Mount))
             .context("return from a sandbox's mount namespace")?;
-        channel.reply(attached, &[])?;
+        channel.reply(done, &[])?;
     }
 }
 
-fn attach(request: &Attach, files: Vec<OwnedFd>) -> Result<(), Error> {
-    let [source, namespace, target] = exactly(files)?;
-    let tree = clone_tree(
-        &source,
-        if request.writable {
-            WRITABLE
-        } else {
-            READ_ONLY
-        },
-    )?;
+fn seal(files: Vec<OwnedFd>) -> Result<(), Error> {
+    let [namespace, target] = exactly(files)?;
+    enter(&namespace)?;
+    sys::restrict_mount(target.as_fd(), READ_ONLY, false).context("make a folder read-only")
+}
+
+fn enter(namespace: &OwnedFd) -> Result<(), Error> {
     move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Mount))
-        .context("enter a sandbox's mount namespace")?;
+        .context("enter a sandbox's mount namespace")
+}
+
+fn attach(access: Access, files: Vec<OwnedFd>) -> Result<(), Error> {
+    let [source, namespace, target] = exactly(files)?;
+    let writing = if access.writable { WRITABLE } else { READ_ONLY };
+    let executing = if access.executable {
+        0
+    } else {
+        libc::MOUNT_ATTR_NOEXEC
+    };
+    let tree = clone_tree(&source, writing | executing)?;
+    enter(&namespace)?;
     let by_descriptor =
         MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
     move_mount(tree, "", target, "", by_descriptor).context("attach a folder")

@@ -6,10 +6,11 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
+use fumehood_types::{Restrictions, Writable};
 use rustix::fs::{CWD, FileType, Mode, fstat};
 use rustix::mount::{
     MountFlags, MountPropagationFlags, MoveMountFlags, UnmountFlags, mount, mount_bind,
-    mount_change, move_mount, unmount,
+    mount_change, mount_remount, move_mount, unmount,
 };
 use rustix::process::{chdir, pivot_root, umask};
 
@@ -43,6 +44,9 @@ pub(super) fn enter(spec: &RootSpec, trees: Vec<OwnedFd>) -> Result<(), Error> {
 
     for folder in ["proc", "tmp", "workspace", "mnt", "dev/shm", "dev/pts"] {
         fs::create_dir_all(folder).context(format_args!("create /{folder}"))?;
+    }
+    for folder in &spec.folders {
+        place(folder, |path| fs::create_dir_all(path))?;
     }
     let targets = spec
         .binds
@@ -110,6 +114,32 @@ pub(super) fn mount_cell(disk_bytes: u64) -> Result<File, Error> {
             .context(format_args!("mount {target}"))?;
     }
     File::open("/tmp").context("open /tmp")
+}
+
+/// Narrows a cell's mounts. The workspace itself is sealed later, once its inputs are in place.
+pub(super) fn restrict_cell(restrictions: Restrictions) -> Result<(), Error> {
+    const OUTPUT: &str = "/workspace/output";
+    let remount = |target: &str, flags| {
+        mount_remount(target, MountFlags::BIND | INERT | flags, "")
+            .context(format_args!("restrict {target}"))
+    };
+    let mut flags = MountFlags::empty();
+    if restrictions.no_own_native_code {
+        flags = MountFlags::NOEXEC;
+        ["/workspace", "/tmp", "/dev/shm"]
+            .into_iter()
+            .try_for_each(|target| remount(target, flags))?;
+        // A write to /proc/self/mem passes a page's protection.
+        remount("/proc", flags | MountFlags::RDONLY)?;
+    }
+    let source = match restrictions.writable {
+        Writable::Workspace => return Ok(()),
+        Writable::Output => OUTPUT,
+        Writable::Tmp => remount("/dev/shm", flags | MountFlags::RDONLY).map(|()| "/tmp")?,
+    };
+    fs::create_dir(OUTPUT)
+        .and_then(|()| Ok(mount_bind(source, OUTPUT)?))
+        .context("mount the output folder")
 }
 
 /// Runs `create` on where the absolute `path` lies in the root under construction.

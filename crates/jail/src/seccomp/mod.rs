@@ -5,6 +5,7 @@ mod syscalls;
 
 use std::collections::BTreeMap;
 
+use fumehood_types::Restrictions;
 use seccompiler::{
     SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
     sock_filter,
@@ -73,6 +74,56 @@ pub fn cell_filter(policy: SyscallPolicy) -> Result<Filter, Error> {
     refuse(rules)
 }
 
+/// What an interpreter takes on last, where a profile restricts it.
+pub fn restriction_filter(restrictions: Restrictions) -> Result<Filter, Error> {
+    let mut rules = Rules::new();
+    if restrictions.no_new_processes {
+        rules.extend(syscalls::NEW_PROCESS.iter().map(|number| (*number, vec![])));
+        rules.insert(
+            libc::SYS_clone,
+            vec![flags_are(&[(0, libc::CLONE_THREAD, 0)])?],
+        );
+    }
+    if restrictions.no_own_native_code {
+        // What remains is to map a file that is on an executable mount, and those are read-only.
+        const SHM_EXEC: i32 = 0o100_000;
+        let set = |index, flag| (index, flag, flag);
+        let executable = set(2, libc::PROT_EXEC);
+        rules.extend([
+            (
+                libc::SYS_mmap,
+                vec![
+                    flags_are(&[executable, set(2, libc::PROT_WRITE)])?,
+                    flags_are(&[executable, set(3, libc::MAP_ANONYMOUS)])?,
+                ],
+            ),
+            (libc::SYS_mprotect, vec![flags_are(&[executable])?]),
+            (libc::SYS_pkey_mprotect, vec![flags_are(&[executable])?]),
+            (libc::SYS_shmat, vec![flags_are(&[set(2, SHM_EXEC)])?]),
+            (libc::SYS_memfd_create, vec![]),
+            // The loader of a new program maps its segments without passing this filter.
+            (libc::SYS_execve, vec![]),
+            (libc::SYS_execveat, vec![]),
+        ]);
+    }
+    refuse(rules)
+}
+
+/// Matches when each of the numbered arguments, under its mask, has its value.
+fn flags_are(arguments: &[(u8, i32, i32)]) -> Result<SeccompRule, Error> {
+    let masked = |&(index, mask, value): &(u8, i32, i32)| {
+        SeccompCondition::new(
+            index,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::MaskedEq(mask.cast_unsigned().into()),
+            value.cast_unsigned().into(),
+        )
+    };
+    Ok(SeccompRule::new(
+        arguments.iter().map(masked).collect::<Result<_, _>>()?,
+    )?)
+}
+
 pub(crate) fn install(filter: &Filter) -> Result<(), Error> {
     // This also sets no_new_privs.
     seccompiler::apply_filter(&filter.0)
@@ -90,16 +141,7 @@ fn setup_calls() -> Result<Rules, Error> {
         libc::CLONE_NEWUTS,
         libc::CLONE_NEWCGROUP,
     ];
-    let has_flag = |flag: i32| {
-        let flag = u64::from(flag.cast_unsigned());
-        let set = SeccompCondition::new(
-            0,
-            SeccompCmpArgLen::Dword,
-            SeccompCmpOp::MaskedEq(flag),
-            flag,
-        )?;
-        Ok(SeccompRule::new(vec![set])?)
-    };
+    let has_flag = |flag| flags_are(&[(0, flag, flag)]);
     Ok(Rules::from([
         (libc::SYS_unshare, vec![]),
         (libc::SYS_mount, vec![]),

@@ -107,3 +107,9 @@ const NATIVE: &[c_long] = &[
 /// `renameat`, `sendfile`, `getrlimit`, `setrlimit` and `fadvise64`, which `libc` does not name here.
 #[cfg(target_arch = "aarch64")]
 const NATIVE: &[c_long] = &[38, 71, 163, 164, 223];
+
+/// Besides `clone`, the ways to start a process or a program.
+#[cfg(target_arch = "x86_64")]
+pub(super) const NEW_PROCESS: &[c_long] = &[SYS_execve, SYS_execveat, SYS_fork, SYS_vfork];
+#[cfg(target_arch = "aarch64")]
+pub(super) const NEW_PROCESS: &[c_long] = &[SYS_execve, SYS_execveat];

@@ -5,14 +5,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use fumehood_service::{AuditFilter, Erased, Error, Paging};
+use fumehood_service::{AuditFilter, Erased, Error, MAX_PAGE_SIZE, Paging};
 use fumehood_types::{Action, AuditEntry, Page, Status, Timestamp};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::App;
-use crate::extract::{Key, MAX_PAGE_SIZE, Query, Segment, paging};
+use crate::extract::{Key, Query, Segment, paging};
 use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]

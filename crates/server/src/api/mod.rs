@@ -1,9 +1,12 @@
 //! The native API. Each handler's annotation is its part of the OpenAPI document.
 
+mod approvals;
 mod audit;
+mod calls;
 mod files;
 mod links;
 mod operations;
+mod profiles;
 mod review;
 mod runs;
 mod sessions;
@@ -37,5 +40,8 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(audit::erase_user))
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
+        .merge(approvals::routes())
+        .merge(calls::routes())
+        .merge(profiles::routes())
         .merge(sessions::routes())
 }

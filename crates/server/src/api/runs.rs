@@ -13,10 +13,11 @@ use utoipa::IntoParams;
 
 use super::stream::{self, Delivery};
 use crate::App;
-use crate::extract::{ForUser, JsonBody, Key, Query, Segment, one_user, paging};
+use crate::extract::{
+    ForUser, JsonBody, Key, Query, Segment, idempotency_key, one_user, paging, patience,
+};
 use crate::problem::Problem;
 
-const MAX_WAIT_SECONDS: u64 = 60;
 /// A cancelled run still has its files checked.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -26,7 +27,7 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
     responses(
         (status = 200, description = "The run has finished, whether or not the code succeeded; or its events",
             content((RunResult = "application/json"), ("text/event-stream"))),
-        (status = 202, description = "The run goes on in the background", body = RunResult),
+        (status = 202, description = "The run goes on in the background, or awaits approval", body = RunResult),
         (status = 413, description = "The body, the code or the variables are too large"),
         (status = 422, description = "The idempotency key was used with another request"),
         (status = 429, description = "The queue is full", headers(("Retry-After" = u32))),
@@ -49,19 +50,24 @@ pub(super) async fn start(
     caller: &Caller,
     session: Option<InSession>,
     headers: &HeaderMap,
-    request: RunRequest,
+    mut request: RunRequest,
 ) -> Result<Response, Problem> {
-    let key = headers
-        .get("idempotency-key")
-        .map(|value| value.to_str())
-        .transpose();
-    let key = key.map_err(|_| Problem::invalid("Idempotency-Key must be ASCII"))?;
     let delivery = Delivery::choose(request.background, request.stream, headers)?;
-    let run = app.service.submit(caller, session, request, key).await?;
+    request.stream = Some(matches!(delivery, Delivery::Events));
+    deliver(
+        &app.service
+            .submit(caller, session, request, idempotency_key(headers)?)
+            .await?,
+        delivery,
+    )
+    .await
+}
+
+pub(super) async fn deliver(run: &RunHandle, delivery: Delivery) -> Result<Response, Problem> {
     Ok(match delivery {
-        Delivery::WhenFinished => reply(&*run.finished().await?),
+        Delivery::WhenFinished => reply(&*run.finished_or_asking(None).await?),
         Delivery::AtOnce => reply(&*run.current()?),
-        Delivery::Events => stream::respond(&run, 0),
+        Delivery::Events => stream::respond(run, 0),
     })
 }
 
@@ -107,7 +113,7 @@ pub(super) async fn list_runs(
 #[into_params(parameter_in = Query)]
 pub(super) struct RunQuery {
     user: Option<String>,
-    /// Wait up to this long for the run to finish.
+    /// Wait up to this long for the run to finish, or to ask for a new approval.
     #[param(maximum = 60)]
     wait_seconds: Option<u64>,
 }
@@ -125,17 +131,9 @@ pub(super) async fn get_run(
     Segment(id): Segment,
     Query(query): Query<RunQuery>,
 ) -> Result<Response, Problem> {
-    let seconds = query.wait_seconds.unwrap_or(0);
-    if seconds > MAX_WAIT_SECONDS {
-        return Err(Problem::invalid(format!(
-            "wait_seconds may be at most {MAX_WAIT_SECONDS}"
-        )));
-    }
-    reply_within(
-        &app.service.run(&caller, query.user.as_deref(), &id).await?,
-        Duration::from_secs(seconds),
-    )
-    .await
+    let patience = patience(query.wait_seconds)?;
+    let run = app.service.run(&caller, query.user.as_deref(), &id).await?;
+    reply_within(&run, patience).await
 }
 
 /// Cancel a run
@@ -158,13 +156,14 @@ pub(super) async fn cancel_run(
 }
 
 async fn reply_within(run: &RunHandle, patience: Duration) -> Result<Response, Problem> {
-    let result = tokio::time::timeout(patience, run.finished())
+    let seen = run.current()?.approval_id.clone();
+    let result = tokio::time::timeout(patience, run.finished_or_asking(seen.as_ref()))
         .await
         .unwrap_or_else(|_| run.current())?;
     Ok(reply(&result))
 }
 
-fn reply(result: &RunResult) -> Response {
+pub(super) fn reply(result: &RunResult) -> Response {
     if result.status.is_finished() {
         return Json(result).into_response();
     }

@@ -16,7 +16,7 @@ use crate::problem::Problem;
 /// Follow a run's output
 #[utoipa::path(get, path = "/v1/runs/{id}/events", tag = "runs",
     params(("id" = String, Path), ForUser, ("Last-Event-ID" = Option<u32>, Header, nullable = false, description = "Resume after this event")),
-    responses((status = 200, description = "`status`, `stdout` and `stderr` events, then `result` or `error`", content_type = "text/event-stream")),
+    responses((status = 200, description = "`status`, `stdout`, `stderr` and `tool_call` events, then `result` or `error`", content_type = "text/event-stream")),
 )]
 pub(super) async fn follow_run(
     State(app): State<App>,
@@ -88,7 +88,11 @@ fn encode(event: Result<RunEvent, Error>) -> Result<Event, axum::Error> {
     let named = |name: &str| Event::default().event(name);
     match event {
         Ok(RunEvent::Status(run)) => {
-            named("status").json_data(json!({"id": run.id, "status": run.status}))
+            let mut data = json!({"id": run.id, "status": run.status});
+            if let Some(id) = &run.approval_id {
+                data["approval_id"] = id.as_str().into();
+            }
+            named("status").json_data(data)
         }
         Ok(RunEvent::Output {
             position,
@@ -102,6 +106,7 @@ fn encode(event: Result<RunEvent, Error>) -> Result<Event, axum::Error> {
                 });
             event.json_data(json!({"text": text}))
         }
+        Ok(RunEvent::ToolCall(call)) => named("tool_call").json_data(&*call),
         Ok(RunEvent::Finished(result)) => named("result").json_data(&*result),
         Err(error) => named("error").json_data(Problem::from(error)),
     }

@@ -7,7 +7,7 @@ mod json;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::header;
 use axum::http::request::Parts;
-use fumehood_service::{Caller, Error, InSession, Paging};
+use fumehood_service::{Caller, Error, InSession, MAX_PAGE_SIZE, Paging};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
@@ -19,7 +19,7 @@ use crate::App;
 use crate::problem::Problem;
 
 const DEFAULT_PAGE_SIZE: u32 = 50;
-pub(crate) const MAX_PAGE_SIZE: u32 = 500;
+const MAX_WAIT_SECONDS: u64 = 60;
 
 /// Comes first in a handler, so that a stranger learns nothing from other errors.
 pub(crate) struct Key(pub Caller);
@@ -143,4 +143,21 @@ pub(crate) fn paging(limit: Option<u32>, cursor: Option<String>) -> Result<Pagin
             "limit must be from 1 to {MAX_PAGE_SIZE}"
         ))),
     }
+}
+
+pub(crate) fn patience(wait_seconds: Option<u64>) -> Result<std::time::Duration, Problem> {
+    match wait_seconds.unwrap_or(0) {
+        seconds @ ..=MAX_WAIT_SECONDS => Ok(std::time::Duration::from_secs(seconds)),
+        _ => Err(Problem::invalid(format!(
+            "wait_seconds may be at most {MAX_WAIT_SECONDS}"
+        ))),
+    }
+}
+
+pub(crate) fn idempotency_key(headers: &axum::http::HeaderMap) -> Result<Option<&str>, Problem> {
+    let key = headers
+        .get("idempotency-key")
+        .map(|value| value.to_str())
+        .transpose();
+    key.map_err(|_| Problem::invalid("Idempotency-Key must be ASCII"))
 }

@@ -88,6 +88,11 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Gives later checks their time afresh.
+    pub fn renew(&mut self) {
+        self.deadline = Instant::now() + TIME_FOR_ALL_CHECKS;
+    }
+
     /// A file that cannot be checked is held.
     pub async fn check(
         &mut self,

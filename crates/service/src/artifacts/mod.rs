@@ -48,7 +48,7 @@ impl Service {
             service: self,
             reader: &outputs.reader,
             plan,
-            selection: Selection::new(&plan.profile.artifacts, &plan.contract, &plan.limits),
+            selection: Selection::new(&plan.scope.profile.artifacts, &plan.contract, &plan.limits),
             checker: Checker::new(&self.engine),
             collected: Collected::default(),
         };
@@ -103,7 +103,7 @@ impl<'service> Collector<'service, '_> {
             .map_err(|error| Refusal::Rule(format!("it could not be read ({error})")))?;
         let (scratch, preview_bytes) = (
             service.host.scratch().to_owned(),
-            self.plan.profile.artifacts.preview_bytes(),
+            self.plan.scope.profile.artifacts.preview_bytes(),
         );
         let candidate = Candidate::prepare(
             &mut self.checker,

@@ -5,7 +5,7 @@ mod scratch;
 mod upload;
 
 use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope};
-use fumehood_types::{Action, FileId, Handling, Owner, Page, Role, StoredFile};
+use fumehood_types::{Action, ApprovalStatus, FileId, Handling, Owner, Page, Role, StoredFile};
 
 pub use self::links::Link;
 pub(crate) use self::scratch::{ScratchFile, Staged};
@@ -181,6 +181,8 @@ impl Service {
         self.store
             .release_file(&file.id, &caller.file_entry(Action::FileReleased, &file))
             .await?;
+        self.stop_asking_about(caller, &file, ApprovalStatus::Approved)
+            .await?;
         Ok(file)
     }
 
@@ -208,6 +210,8 @@ impl Service {
         let file = self.file(caller, user, id).await?;
         self.store
             .delete_file(&file.id, &caller.file_entry(Action::FileDeleted, &file))
+            .await?;
+        self.stop_asking_about(caller, &file, ApprovalStatus::Cancelled)
             .await?;
         self.detach_from_sessions(&file).await
     }

@@ -1,120 +1,156 @@
-//! Carries a planned run through to its recorded result.
+//! Runs planned code in its sandbox, and gathers the result.
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
-use fumehood_engine::{Job, Outcome};
-use fumehood_policy::artifact_path;
+use fumehood_engine::{Context, Fittings, Job, Outcome, Outputs, Sandbox, SandboxSpec};
+use fumehood_policy::{Collected as Collecting, artifact_path};
 use fumehood_types::{
-    Artifact, AuditDetails, AuditedFile, Display, Image, RunResult, Status, StoredFile, Warning,
-    WarningCode, word,
+    Artifact, Display, Image, RunResult, Status, StoredFile, Warning, WarningCode,
 };
 
-use super::handle::Registered;
-use super::{Plan, host_mounts, name_in_sandbox};
+use super::{LiveRun, Plan, host_mounts, name_in_sandbox};
 use crate::artifacts::Collected;
-use crate::queue::Ticket;
+use crate::outfit::Outfit;
+use crate::tools::Toolbox;
 use crate::{Error, Service};
 
+enum Place<'a> {
+    Own(&'a mut Sandbox),
+    Context(&'a mut Context),
+}
+
 impl Service {
-    pub(super) async fn carry_out(
-        self: Arc<Self>,
-        plan: Plan,
-        mut result: RunResult,
-        ticket: Ticket,
-        live: Registered,
-    ) {
-        let (collected, failure) = match self.execute(&plan, &mut result, &ticket, &live).await {
-            Ok(collected) => (collected, None),
-            Err(
-                reason @ (Error::NotFound(_)
-                | Error::Conflict(_)
-                | Error::Invalid(_)
-                | Error::Expired(_)
-                | Error::StartupFailed(_)),
-            ) => {
-                result.fail(
-                    Status::Rejected,
-                    "NotStarted",
-                    format!("The run did not start: {reason}."),
-                );
-                (Collected::default(), None)
-            }
-            Err(error) => {
-                result.fail(
-                    Status::Interrupted,
-                    "InternalError",
-                    format!("Fumehood could not finish the run: {error}."),
-                );
-                (Collected::default(), Some(error))
-            }
-        };
-        drop(ticket);
-        if result.status == Status::Cancelled && self.interrupting.is_cancelled() {
-            result.interrupt();
-        }
-
-        let recorded = self
-            .store
-            .update_run(&result, Some(&final_details(&plan, &result, &collected)))
-            .await;
-        let failure = failure.or(recorded.err().map(Error::from));
-        self.metrics.count_run(&result, &plan.profile.name);
-        let (run, tenant, key, status) = (
-            result.id.as_str(),
-            &plan.entry.owner.tenant,
-            &plan.entry.key_id,
-            word(&result.status),
-        );
-        let duration_ms = result.duration_ms;
-        if let Some(error) = &failure {
-            tracing::error!(run, tenant, key, %error, "run failed");
-        } else {
-            tracing::info!(run, tenant, key, status, duration_ms, "run finished");
-        }
-        live.finish(result, failure);
-    }
-
-    async fn execute(
-        &self,
+    pub(super) async fn execute(
+        self: &Arc<Self>,
         plan: &Plan,
         result: &mut RunResult,
-        ticket: &Ticket,
-        live: &Registered,
+        live: &LiveRun,
     ) -> Result<Collected<'_>, Error> {
-        if !self.wait_for_turn(result, ticket, live).await? {
-            return Ok(Collected::default());
-        }
-        let job = Job {
-            code: &plan.code,
-            language: plan.language,
-            env: &plan.env,
-            limits: &plan.limits,
-            listener: &|output| live.add_output(output),
-            cancel: &live.cancel,
-        };
+        let Plan {
+            scope,
+            language,
+            code,
+            limits,
+            ..
+        } = plan;
         // A sandbox of its own must last until its files are collected.
         let mut sandbox;
-        let (mut outcome, outputs) = if let Some((session, context)) = &plan.place {
+        let ran = if let Some((session, context)) = &plan.place {
             let open = session.open_with(&plan.inputs).await?;
             result.inputs = session.info().inputs;
             let mut context = open.context(context).lock_owned().await;
-            (context.run(&job).await?, context.list_outputs())
+            self.run_in(
+                Place::Context(&mut context),
+                open.sandbox.fittings(),
+                &open.outfit,
+                plan,
+                result,
+                live,
+            )
+            .await?
         } else {
-            sandbox = self
-                .engine
-                .acquire(plan.language, &plan.code, &plan.limits)
-                .await?;
+            let spec = SandboxSpec {
+                template: &scope.template,
+                language: *language,
+                code,
+                limits,
+                restrictions: scope.profile.restrictions,
+            };
+            sandbox = self.engine.acquire(spec).await?;
             sandbox
                 .attach(
                     self.name_inputs(&plan.inputs, HashSet::new()).1,
-                    host_mounts(&plan.profile),
+                    host_mounts(&scope.profile),
                 )
                 .await?;
-            (sandbox.run(&job).await?, sandbox.list_outputs())
+            let fittings = sandbox.fittings();
+            let outfit = self.outfit(scope, &fittings, plan.allow_network).await?;
+            self.run_in(
+                Place::Own(&mut sandbox),
+                fittings,
+                &outfit,
+                plan,
+                result,
+                live,
+            )
+            .await?
         };
+        match ran {
+            Some((outcome, outputs)) => self.gather(plan, result, outcome, outputs).await,
+            None => Ok(Collected::default()),
+        }
+    }
+
+    /// `None` if the run was cancelled before its code started.
+    async fn run_in(
+        self: &Arc<Self>,
+        place: Place<'_>,
+        fittings: Fittings,
+        outfit: &Outfit,
+        plan: &Plan,
+        result: &mut RunResult,
+        live: &LiveRun,
+    ) -> Result<Option<(Outcome, Outputs)>, Error> {
+        if let Some(wanted) = &plan.packages {
+            let Some(installed) = live
+                .cancel
+                .run_until_cancelled(outfit.packages.install(&plan.scope, wanted))
+                .await
+            else {
+                super::supervise::cancel(result);
+                return Ok(None);
+            };
+            result.packages = installed?;
+        }
+        // A session's contexts have the outfit's variables already.
+        let mut env = if plan.place.is_none() {
+            outfit.env.clone()
+        } else {
+            std::collections::BTreeMap::new()
+        };
+        env.extend(plan.env.clone());
+        let tools = Toolbox::new(self, plan, live, fittings);
+        let job = Job {
+            code: &plan.code,
+            language: plan.language,
+            env: &env,
+            limits: &plan.limits,
+            listener: &|output| live.add_output(output),
+            cancel: &live.cancel,
+            tools: Some(&tools),
+        };
+        let usage = outfit.begin(&plan.scope, plan.allow_network);
+        let (mut outcome, outputs) = match place {
+            Place::Own(sandbox) => (sandbox.run(&job).await?, sandbox.list_outputs()),
+            Place::Context(context) => (context.run(&job).await?, context.list_outputs()),
+        };
+        let (warnings, packages) = usage.finish().await;
+        outcome.warnings.extend(warnings);
+        result.packages.extend(packages);
+        Ok(Some((outcome, outputs)))
+    }
+
+    async fn gather(
+        &self,
+        plan: &Plan,
+        result: &mut RunResult,
+        mut outcome: Outcome,
+        mut outputs: Outputs,
+    ) -> Result<Collected<'_>, Error> {
+        match plan.scope.profile.files.outputs {
+            Collecting::Workspace => {}
+            Collecting::Output => {
+                let elsewhere = outputs
+                    .files
+                    .extract_if(.., |file| !file.workspace_path.starts_with("output"));
+                outputs.left_out.extend(elsewhere.map(|file| {
+                    Warning::left_out(&file.path, "the profile returns only what is in output/")
+                }));
+            }
+            Collecting::None => (outputs.files, outputs.left_out) = (Vec::new(), Vec::new()),
+        }
         let displays = std::mem::take(&mut outcome.displays);
         take_outcome(result, outcome);
 
@@ -145,34 +181,6 @@ impl Service {
             std::mem::take(&mut collected.violations),
         );
         Ok(collected)
-    }
-
-    /// Returns false, with `result` saying why, if the run is not to start.
-    async fn wait_for_turn(
-        &self,
-        result: &mut RunResult,
-        ticket: &Ticket,
-        live: &Registered,
-    ) -> Result<bool, Error> {
-        let (arrived, patience) = (Instant::now(), self.settings.queue.max_wait_seconds.0);
-        if result.status == Status::Queued {
-            tokio::select! {
-                biased;
-                () = self.draining.cancelled() => result.interrupt(),
-                () = live.cancel.cancelled() => result.fail(Status::Cancelled, "Cancelled", "The run was cancelled."),
-                () = ticket.granted() => {
-                    result.status = Status::Running;
-                    self.store.update_run(result, None).await?;
-                    live.report(result.clone());
-                }
-                () = tokio::time::sleep(patience) => {
-                    let message = format!("The run waited {} s without getting a turn. Try again later.", patience.as_secs_f64());
-                    result.fail(Status::Rejected, "QueueTimeout", message);
-                }
-            }
-        }
-        self.metrics.count_wait(arrived.elapsed());
-        Ok(result.status == Status::Running)
     }
 }
 
@@ -242,25 +250,4 @@ fn image(file: &StoredFile) -> Option<Image> {
         path: file.path.clone().unwrap_or_default(),
         media_type: file.media_type.clone(),
     })
-}
-
-fn final_details(plan: &Plan, result: &RunResult, collected: &Collected<'_>) -> AuditDetails {
-    let masked = |file: AuditedFile| AuditedFile {
-        path: plan.mask(&file.path),
-        ..file
-    };
-    AuditDetails {
-        inputs: Some(result.inputs.clone()),
-        outputs: Some(
-            collected
-                .files
-                .iter()
-                .map(|(_, file)| masked(file.into()))
-                .collect(),
-        ),
-        limit: result.limit,
-        usage: Some(result.usage),
-        duration_ms: Some(result.duration_ms),
-        ..plan.entry.details.clone()
-    }
 }

@@ -4,125 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_engine::Output;
-use fumehood_types::{Owner, RunId, RunResult, SessionId, Status, Stream};
-use tokio::sync::{mpsc, watch};
-use tokio_util::sync::CancellationToken;
+use fumehood_types::{ApprovalId, CallId, RunResult, Status, Stream, ToolCall};
+use tokio::sync::mpsc;
 
+use super::live::{LiveRun, State, ToolAnswer};
 use crate::{Error, Service};
 
 /// How often to look at a run that another process is executing.
 const POLL_EVERY: Duration = Duration::from_millis(250);
-
-/// A run that this instance is executing.
-pub(crate) struct LiveRun {
-    pub owner: Owner,
-    pub cancel: CancellationToken,
-    state: watch::Sender<State>,
-}
-
-struct State {
-    result: Arc<RunResult>,
-    output: Vec<Output>,
-    /// Why the run could not be carried out or recorded.
-    failure: Option<Error>,
-}
-
-impl State {
-    fn checked(&self) -> Result<Arc<RunResult>, Error> {
-        self.failure
-            .clone()
-            .map_or_else(|| Ok(Arc::clone(&self.result)), Err)
-    }
-}
-
-impl LiveRun {
-    pub(super) fn register(service: &Arc<Service>, owner: Owner, result: RunResult) -> Registered {
-        let id = result.id.clone();
-        let state = watch::Sender::new(State {
-            result: Arc::new(result),
-            output: Vec::new(),
-            failure: None,
-        });
-        let run = Arc::new(Self {
-            owner,
-            cancel: service.interrupting.child_token(),
-            state,
-        });
-        service
-            .live_runs
-            .lock()
-            .insert(id.clone(), Arc::clone(&run));
-        Registered {
-            service: Arc::clone(service),
-            id,
-            run,
-        }
-    }
-
-    pub(super) fn is_under_way_in(&self, session: &SessionId) -> bool {
-        let result = &self.state.borrow().result;
-        !result.status.is_finished() && result.session_id.as_ref() == Some(session)
-    }
-
-    pub fn context(&self) -> Option<String> {
-        self.state.borrow().result.context.clone()
-    }
-
-    pub(super) fn add_output(&self, output: Output) {
-        self.state.send_modify(|state| state.output.push(output));
-    }
-
-    pub(super) fn report(&self, result: RunResult) {
-        self.state
-            .send_modify(|state| state.result = Arc::new(result));
-    }
-
-    pub(super) fn finish(&self, result: RunResult, failure: Option<Error>) {
-        self.state
-            .send_modify(|state| (state.result, state.failure) = (Arc::new(result), failure));
-    }
-
-    pub(super) async fn finished(&self) -> Result<Arc<RunResult>, Error> {
-        let _ = self
-            .state
-            .subscribe()
-            .wait_for(|state| state.result.status.is_finished())
-            .await;
-        self.state.borrow().checked()
-    }
-}
-
-/// Keeps a run in the service's table. However its task ends, nobody is left waiting for it.
-pub(super) struct Registered {
-    service: Arc<Service>,
-    id: RunId,
-    run: Arc<LiveRun>,
-}
-
-impl Registered {
-    pub fn handle(&self) -> RunHandle {
-        RunHandle::live(&self.service, Arc::clone(&self.run))
-    }
-}
-
-impl std::ops::Deref for Registered {
-    type Target = LiveRun;
-
-    fn deref(&self) -> &LiveRun {
-        &self.run
-    }
-}
-
-impl Drop for Registered {
-    fn drop(&mut self) {
-        self.service.live_runs.lock().remove(&self.id);
-        self.run.state.send_modify(|state| {
-            if !state.result.status.is_finished() {
-                Arc::make_mut(&mut state.result).interrupt();
-            }
-        });
-    }
-}
 
 pub enum RunEvent {
     Status(Arc<RunResult>),
@@ -132,6 +21,8 @@ pub enum RunEvent {
         stream: Stream,
         text: String,
     },
+    /// A function that the caller serves is called. See [`RunHandle::answer_call`].
+    ToolCall(Arc<ToolCall>),
     Finished(Arc<RunResult>),
 }
 
@@ -170,11 +61,40 @@ impl RunHandle {
     }
 
     pub async fn finished(&self) -> Result<Arc<RunResult>, Error> {
+        self.until(|_| false).await
+    }
+
+    /// Waits until the run has finished, or awaits an approval other than `seen`.
+    pub async fn finished_or_asking(
+        &self,
+        seen: Option<&ApprovalId>,
+    ) -> Result<Arc<RunResult>, Error> {
+        self.until(|result| {
+            result
+                .approval_id
+                .as_ref()
+                .is_some_and(|id| Some(id) != seen)
+        })
+        .await
+    }
+
+    /// `answer` is the function's value as JSON text, or what went wrong.
+    pub fn answer_call(&self, call_id: &str, answer: ToolAnswer) -> Result<(), Error> {
+        match (&self.source, CallId::parse(call_id)) {
+            (Source::Live(run), Some(id)) if run.answer(&id, answer) => Ok(()),
+            _ => Err(Error::Conflict(
+                "the run does not await that call. It was answered already, or its time ran out"
+                    .into(),
+            )),
+        }
+    }
+
+    async fn until(&self, is_enough: impl Fn(&RunResult) -> bool) -> Result<Arc<RunResult>, Error> {
         let mut result = match &self.source {
-            Source::Live(run) => return run.finished().await,
+            Source::Live(run) => return run.until(is_enough).await,
             Source::Stored(result) => Arc::clone(result),
         };
-        while !result.status.is_finished() {
+        while !result.status.is_finished() && !is_enough(&result) {
             self.service
                 .draining
                 .run_until_cancelled(tokio::time::sleep(POLL_EVERY))
@@ -248,10 +168,17 @@ impl RunHandle {
 
 type Events = mpsc::Sender<Result<RunEvent, Error>>;
 
-async fn follow(run: &LiveRun, mut seen: usize, events: &Events) -> Result<Arc<RunResult>, Error> {
-    let (mut changes, mut told) = (run.state.subscribe(), None);
+async fn follow(run: &LiveRun, seen: usize, events: &Events) -> Result<Arc<RunResult>, Error> {
+    let (mut changes, mut told) = (
+        run.state.subscribe(),
+        Told {
+            pieces: seen,
+            status: None,
+            call: None,
+        },
+    );
     loop {
-        let event = next_event(&changes.borrow_and_update(), &mut seen, &mut told)?;
+        let event = told.next_event(&changes.borrow_and_update())?;
         match event {
             Some(RunEvent::Finished(result)) => return Ok(result),
             Some(event) => drop(events.send(Ok(event)).await),
@@ -260,26 +187,40 @@ async fn follow(run: &LiveRun, mut seen: usize, events: &Events) -> Result<Arc<R
     }
 }
 
-fn next_event(
-    state: &State,
-    seen: &mut usize,
-    told: &mut Option<Status>,
-) -> Result<Option<RunEvent>, Error> {
-    let status = state.result.status;
-    if told.is_none() || (!status.is_finished() && *told != Some(status)) {
-        *told = Some(status);
-        return Ok(Some(RunEvent::Status(Arc::clone(&state.result))));
+/// What one follower knows.
+struct Told {
+    pieces: usize,
+    status: Option<(Status, Option<ApprovalId>)>,
+    call: Option<CallId>,
+}
+
+impl Told {
+    fn next_event(&mut self, state: &State) -> Result<Option<RunEvent>, Error> {
+        let status = Some((state.result.status, state.result.approval_id.clone()));
+        let output = state.output.get(self.pieces).cloned();
+        // What led up to a request for approval comes before it.
+        let is_due = !state.has_ended() && (output.is_none() || state.result.approval_id.is_none());
+        if self.status.is_none() || (is_due && self.status != status) {
+            self.status = status;
+            return Ok(Some(RunEvent::Status(Arc::clone(&state.result))));
+        }
+        if let Some(Output { stream, text }) = output {
+            self.pieces += 1;
+            return Ok(Some(RunEvent::Output {
+                position: Some(self.pieces),
+                stream,
+                text,
+            }));
+        }
+        if let Some((call, answer)) = &state.call
+            && !answer.is_closed()
+            && self.call.replace(call.id.clone()).as_ref() != Some(&call.id)
+        {
+            return Ok(Some(RunEvent::ToolCall(Arc::clone(call))));
+        }
+        state
+            .has_ended()
+            .then(|| state.checked().map(RunEvent::Finished))
+            .transpose()
     }
-    if let Some(Output { stream, text }) = state.output.get(*seen).cloned() {
-        *seen += 1;
-        return Ok(Some(RunEvent::Output {
-            position: Some(*seen),
-            stream,
-            text,
-        }));
-    }
-    status
-        .is_finished()
-        .then(|| state.checked().map(RunEvent::Finished))
-        .transpose()
 }

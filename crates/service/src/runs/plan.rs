@@ -2,38 +2,52 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fumehood_policy::{Contract, DEFAULT_PROFILE, LimitRequest, Profile};
+use fumehood_policy::{Contract, LimitRequest, Profile, RunApproval};
 use fumehood_types::{
-    Action, AuditDetails, AuditEntry, ContextInfo, Language, Limits, Owner, RunResult, Status,
-    StoredFile,
+    Action, AuditEntry, AuditedCall, CallId, ContextInfo, Language, Limits, Origin, PackageRequest,
+    RunId, RunResult, Status, StoredFile, Subject,
 };
+use serde_json::Value;
 
-use super::RunRequest;
+use super::{Order, RunRequest};
+use crate::approvals::ShownCode;
 use crate::artifacts::Checker;
 use crate::audit::mask_secrets;
+use crate::scope::Scope;
+use crate::tools::HostTool;
 use crate::{Caller, Error, InSession, Service, sha256};
 
 pub(crate) struct Plan {
+    pub scope: Scope,
     pub code: String,
     pub language: Language,
     pub env: BTreeMap<String, String>,
-    pub profile: Profile,
     pub limits: Limits,
     pub contract: Contract,
     pub inputs: Vec<StoredFile>,
     pub expected_outputs: Vec<String>,
+    pub allow_network: Option<bool>,
+    pub packages: Option<PackageRequest>,
+    /// `None` leaves them to be looked up at each call, which spares most runs a query.
+    pub tools: Option<Vec<HostTool>>,
+    /// A direct call and its arguments, in place of code.
+    pub call: Option<(HostTool, CallId, Value)>,
     pub entry: AuditEntry,
     /// Where it runs, if not in a sandbox of its own.
     pub place: Option<(InSession, ContextInfo)>,
 }
 
 impl Plan {
-    pub(super) fn mask(&self, text: &str) -> String {
-        let of_session = self
-            .place
+    pub(crate) fn mask(&self, text: &str) -> String {
+        mask_secrets(text, self.variables().map(|(_, value)| value))
+    }
+
+    /// Those that the caller gave: the session's, then the run's.
+    fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.place
             .iter()
-            .flat_map(|(session, _)| session.recipe.env.values());
-        mask_secrets(text, self.env.values().chain(of_session))
+            .flat_map(|(session, _)| &session.recipe.env)
+            .chain(&self.env)
     }
 
     /// Runs in one context share a lane of the queue.
@@ -42,24 +56,70 @@ impl Plan {
             .as_ref()
             .map(|(session, context)| format!("{}/{}", session.id, context.id))
     }
+
+    fn tools_for_code(&self) -> impl Iterator<Item = &HostTool> {
+        self.tools
+            .iter()
+            .flatten()
+            .filter(|tool| tool.is_callable_from_code())
+    }
+
+    pub(super) fn needs_approval(&self) -> bool {
+        let rules = &self.scope.profile.approvals;
+        match &self.call {
+            Some((tool, ..)) => rules.asks_about(&tool.definition),
+            None => rules.asks_before_run(self.tools_for_code().map(|tool| &tool.definition)),
+        }
+    }
+
+    fn fill_in_entry(&mut self, result: &RunResult) {
+        let recorded = self.mask(&self.call.as_ref().map_or_else(
+            || self.code.clone(),
+            |(.., arguments)| arguments.to_string(),
+        ));
+        let (entry, template) = (&mut self.entry, self.scope.template.name.clone());
+        let details = &mut entry.details;
+        (entry.time, details.code_sha256, entry.code) =
+            (result.created_at, Some(sha256(&recorded)), Some(recorded));
+        if let Some((tool, id, _)) = &self.call {
+            entry.action = Action::ToolCall;
+            details.call = Some(AuditedCall {
+                id: id.clone(),
+                tool: tool.definition.name.clone(),
+                risk: tool.definition.risk,
+            });
+        } else {
+            (details.language, details.template, details.limits) =
+                (Some(self.language), Some(template), Some(self.limits));
+            (details.env_names, details.inputs) = (
+                Some(self.env.keys().cloned().collect()),
+                Some(result.inputs.clone()),
+            );
+        }
+    }
 }
 
 impl Service {
-    /// Returns the plan, and the result as it stands before the run.
-    pub(super) async fn plan(
+    /// Returns the plan, and the result as it stands before the run. That has findings if the
+    /// code must not run.
+    pub(crate) async fn plan(
         &self,
         caller: &Caller,
-        owner: Owner,
         session: Option<InSession>,
-        mut request: RunRequest,
+        order: Order,
+        id: RunId,
     ) -> Result<(Plan, RunResult), Error> {
+        let Order { mut request, call } = order;
         let place = session
             .map(|session| place_in(session, &mut request))
             .transpose()?;
-        let language = request.language.unwrap_or_default();
-        self.engine.check_language(language)?;
-        caller.require_profile(request.profile.as_deref().unwrap_or(DEFAULT_PROFILE))?;
-        let profile = self.profiles.get(request.profile.as_deref())?.clone();
+        let scope = Scope {
+            run_id: Some(id.clone()),
+            ..self
+                .scope_of(caller, &request, place.as_ref().map(|(session, _)| session))
+                .await?
+        };
+        let (profile, language) = (&scope.profile, request.language.unwrap_or_default());
         let wanted = LimitRequest {
             timeout_seconds: request.timeout_seconds,
             memory_mib: request.memory_mib,
@@ -71,58 +131,123 @@ impl Service {
             .map(Contract::new)
             .transpose()?
             .unwrap_or_default();
-        self.check_contract(&contract, &profile).await?;
+        self.check_contract(&contract, profile).await?;
+        let input_files = request.input_files.unwrap_or_default();
+        profile.check_inputs(input_files.len())?;
         let inputs = self
-            .find_inputs(
-                &owner,
-                request.conversation.as_deref(),
-                &request.input_files.unwrap_or_default(),
-            )
+            .find_inputs(&scope.owner, scope.conversation.as_deref(), &input_files)
             .await?;
+        // An approved run reaches only what was shown.
+        let tools = if request.tools.is_some() || profile.approvals.runs != RunApproval::Never {
+            Some(
+                self.find_tools(&scope.owner.tenant, profile, request.tools.as_deref())
+                    .await?,
+            )
+        } else {
+            None
+        };
 
-        let mut result = RunResult::pending(
-            Status::Queued,
-            limits,
-            self.name_inputs(&inputs, HashSet::new()).0,
-            warnings,
-        );
+        let mut result = RunResult {
+            id,
+            ..RunResult::pending(
+                Status::Queued,
+                limits,
+                self.name_inputs(&inputs, HashSet::new()).0,
+                warnings,
+            )
+        };
         (result.session_id, result.context) = place
             .as_ref()
             .map(|(session, context)| (session.id.clone(), context.id.clone()))
             .unzip();
-        let env = request.env.unwrap_or_default();
-        let entry = AuditEntry {
-            time: result.created_at,
-            conversation: request.conversation,
-            session_id: result.session_id.clone(),
-            run_id: Some(result.id.clone()),
-            details: AuditDetails {
-                language: Some(language),
-                profile: Some(profile.name.clone()),
-                env_names: Some(env.keys().cloned().collect()),
-                limits: Some(limits),
-                inputs: Some(result.inputs.clone()),
-                ..AuditDetails::default()
-            },
-            ..caller.entry(Action::Run, owner)
+        let call = if let Some((call, tool)) = call.zip(tools.iter().flatten().next()) {
+            result.tool = Some(tool.definition.name.clone());
+            Some((
+                tool.clone(),
+                call.id.clone(),
+                self.check_direct_call(profile, tool, &call).await?,
+            ))
+        } else {
+            profile.check_language(language)?;
+            self.engine.check_language(language)?;
+            result.findings = self.review_code(profile, language, &request.code).await?;
+            None
         };
-        let expected_outputs = request.expected_outputs.unwrap_or_default();
         let mut plan = Plan {
+            entry: scope.entry(Action::Run),
+            scope,
             code: request.code,
             language,
-            env,
-            profile,
+            env: request.env.unwrap_or_default(),
             limits,
             contract,
             inputs,
-            expected_outputs,
-            entry,
+            expected_outputs: request.expected_outputs.unwrap_or_default(),
+            allow_network: request.allow_network,
+            packages: request.packages,
+            tools,
+            call,
             place,
         };
-        let recorded_code = plan.mask(&plan.code);
-        plan.entry.details.code_sha256 = Some(sha256(&recorded_code));
-        plan.entry.code = Some(recorded_code);
+        plan.fill_in_entry(&result);
         Ok((plan, result))
+    }
+
+    async fn scope_of(
+        &self,
+        caller: &Caller,
+        request: &RunRequest,
+        session: Option<&InSession>,
+    ) -> Result<Scope, Error> {
+        let owner = caller.act_for(request.user.as_deref())?;
+        if let Some(session) = session {
+            return session.scope().await;
+        }
+        let profile = self.profile_for(caller, request.profile.as_deref())?;
+        Ok(Scope {
+            caller: caller.clone(),
+            owner,
+            conversation: request.conversation.clone(),
+            session_id: None,
+            run_id: None,
+            template: self
+                .engine
+                .template(profile.choose_template(request.template.as_deref())?)
+                .await?,
+            profile: profile.clone(),
+        })
+    }
+
+    pub(crate) async fn subject_of_plan(&self, plan: &Plan) -> Result<Subject, Error> {
+        if let Some((tool, _, arguments)) = &plan.call {
+            return Ok(self.subject_of_call(tool, arguments));
+        }
+        let (mut files, mut volumes) = (plan.inputs.clone(), Vec::new());
+        if let Some((session, _)) = &plan.place {
+            let earlier = session.input_files().await?;
+            files.extend(
+                earlier
+                    .into_iter()
+                    .filter(|file| plan.inputs.iter().all(|input| input.name != file.name)),
+            );
+            volumes = session.info().volumes;
+        }
+        let shown = ShownCode {
+            origin: Origin::Run,
+            code: &plan.code,
+            language: plan.language,
+            files: &files,
+            env: plan
+                .variables()
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+            volumes: &volumes,
+            allow_network: plan.allow_network,
+            packages: plan.packages.as_ref(),
+            tools: &plan.tools_for_code().cloned().collect::<Vec<_>>(),
+            takes_input: false,
+        };
+        self.subject_of(&plan.scope, shown).await
     }
 
     /// Refuses a contract that no code could meet.
@@ -162,7 +287,7 @@ fn place_in(
         session.info(),
     );
     request.language.get_or_insert(context.language);
-    (request.profile, request.conversation) = (Some(info.profile), info.conversation);
+    request.allow_network = request.allow_network.or(info.allow_network);
     request.memory_mib = Some(info.limits.memory_mib.into());
     Ok((session, context))
 }

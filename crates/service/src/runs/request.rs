@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 
 use fumehood_policy::OutputContract;
-use fumehood_types::Language;
+use fumehood_types::{Language, PackageRequest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Error;
 use crate::caller::check_label;
+use crate::tools::DirectCall;
+use crate::{Error, ToolChoice};
 
 pub const MAX_CODE_BYTES: usize = 5 * 1024 * 1024;
 const MAX_LIST_LENGTH: usize = 100;
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_ENV_BYTES: usize = 64 * 1024;
 const MAX_VARIABLES: usize = 256;
-const DEFAULT_TEMPLATE: &str = "default";
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -35,8 +35,12 @@ pub struct RunRequest {
     pub template: Option<String>,
     /// Environment variables: at most 256, and 64 KiB in all.
     pub env: Option<BTreeMap<String, String>>,
-    /// Takes effect only under a profile that offers a network.
+    /// `false` turns the profile's network off, and `true` also opens its mapped service.
     pub allow_network: Option<bool>,
+    /// Installed before the code starts, as far as the profile allows.
+    pub packages: Option<PackageRequest>,
+    /// What `call_tool` reaches: at most 256. By default, each registered tool that the profile allows.
+    pub tools: Option<Vec<ToolChoice>>,
     /// The application's end user, who alone can then see this run and its files.
     pub user: Option<String>,
     /// An id of the application's choosing, which scopes file names.
@@ -48,6 +52,14 @@ pub struct RunRequest {
     pub background: Option<bool>,
     /// Answer with server-sent events.
     pub stream: Option<bool>,
+}
+
+/// Code to run, or a tool to call. It is stored while it awaits approval.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub request: RunRequest,
+    /// With this, the request has no code and exactly one tool.
+    pub call: Option<DirectCall>,
 }
 
 impl RunRequest {
@@ -80,7 +92,21 @@ impl RunRequest {
         check_list("expected_outputs", self.expected_outputs.as_deref())?;
 
         check_label("conversation", self.conversation.as_deref())?;
-        check_template(self.template.as_deref())?;
+        check_label("template", self.template.as_deref())?;
+        self.packages
+            .iter()
+            .try_for_each(crate::packages::check_request)?;
+        let serves_a_tool = self
+            .tools
+            .iter()
+            .flatten()
+            .any(|tool| matches!(tool, ToolChoice::Served(_)));
+        if serves_a_tool && self.background != Some(true) && self.stream != Some(true) {
+            return Err(Error::Invalid(
+                "the calls of a function that you serve arrive as events. Set stream or background"
+                    .into(),
+            ));
+        }
         self.env.iter().try_for_each(check_env)
     }
 }
@@ -125,15 +151,6 @@ pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
     {
         Some((name, _)) => Err(Error::Invalid(format!(
             "env has an invalid entry {name:?}: a name cannot be empty or hold \"=\", and neither part can hold NUL"
-        ))),
-        None => Ok(()),
-    }
-}
-
-pub(crate) fn check_template(name: Option<&str>) -> Result<(), Error> {
-    match name.filter(|name| *name != DEFAULT_TEMPLATE) {
-        Some(name) => Err(Error::Invalid(format!(
-            "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}"
         ))),
         None => Ok(()),
     }

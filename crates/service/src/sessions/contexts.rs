@@ -88,6 +88,7 @@ impl InSession {
             language: request.language.unwrap_or_default(),
             cwd: request.cwd,
         };
+        self.profile()?.check_language(context.language)?;
         self.service.engine.check_language(context.language)?;
         let info = self
             .update(None, |info| {

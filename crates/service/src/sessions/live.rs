@@ -2,16 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use fumehood_engine::{Context, Session};
+use fumehood_engine::{Context, LiveTemplate, Session};
 use fumehood_policy::Profile;
 use fumehood_store::Recipe;
 use fumehood_types::{Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp};
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
 use super::Process;
+use crate::outfit::Outfit;
+use crate::scope::Scope;
 use crate::{Caller, Error, Service};
 
 pub struct LiveSession {
@@ -27,12 +30,15 @@ pub struct LiveSession {
     pub(super) lost: Mutex<Option<&'static str>>,
     /// How many are using it, and when the last of them stopped.
     use_count: Mutex<(usize, Instant)>,
-    pub(super) has_ended: AtomicBool,
+    /// The build that it began with, which it keeps while this instance runs.
+    template: OnceCell<Arc<LiveTemplate>>,
+    pub(crate) ended: CancellationToken,
 }
 
 /// A session's sandbox and what runs in it.
 pub(crate) struct Open {
     pub sandbox: Session,
+    pub outfit: Outfit,
     pub(super) contexts: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Context>>>>,
     pub(super) processes: Mutex<Vec<Process>>,
     pub(super) process_room: Arc<tokio::sync::Semaphore>,
@@ -49,7 +55,8 @@ impl LiveSession {
             sandbox: tokio::sync::Mutex::default(),
             lost: Mutex::new(lost),
             use_count: Mutex::new((0, Instant::now())),
-            has_ended: AtomicBool::new(false),
+            template: OnceCell::new(),
+            ended: CancellationToken::new(),
         }
     }
 
@@ -113,9 +120,41 @@ impl InSession {
         }
     }
 
-    pub(crate) fn profile(&self) -> Result<&Profile, Error> {
+    pub(crate) fn profile(&self) -> Result<&Arc<Profile>, Error> {
         let name = self.info.lock().profile.clone();
         Ok(self.service.profiles.get(Some(&name))?)
+    }
+
+    pub(crate) async fn scope(&self) -> Result<Scope, Error> {
+        let (
+            profile,
+            SessionInfo {
+                conversation,
+                template,
+                ..
+            },
+        ) = (self.profile()?, self.info());
+        // The profile may have been tightened since the session began.
+        let name = profile.choose_template(Some(&template))?;
+        if !profile.sessions.enabled {
+            return Err(Error::Forbidden(format!(
+                "the profile {:?} no longer allows sessions",
+                profile.name
+            )));
+        }
+        Ok(Scope {
+            caller: self.caller.clone(),
+            owner: self.owner.clone(),
+            conversation,
+            session_id: Some(self.id.clone()),
+            run_id: None,
+            profile: Arc::clone(profile),
+            template: Arc::clone(
+                self.template
+                    .get_or_try_init(|| self.service.engine.template(name))
+                    .await?,
+            ),
+        })
     }
 
     pub(super) fn entry(&self, action: Action) -> AuditEntry {
@@ -137,9 +176,7 @@ impl InSession {
 
     pub(crate) fn require_active(&self) -> Result<(), Error> {
         match self.info.lock().state {
-            _ if self.has_ended.load(Ordering::Relaxed) => {
-                Err(Error::NotFound("the session has ended".into()))
-            }
+            _ if self.ended.is_cancelled() => Err(Error::NotFound("the session has ended".into())),
             SessionState::Paused => Err(Error::Conflict(
                 "this session is paused. Resume it first".into(),
             )),

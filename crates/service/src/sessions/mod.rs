@@ -1,6 +1,7 @@
 //! Sessions: making, finding and steering them.
 
 mod contexts;
+mod inputs;
 mod live;
 mod processes;
 mod request;
@@ -11,7 +12,6 @@ mod workspace;
 
 use std::sync::Arc;
 
-use fumehood_policy::DEFAULT_PROFILE;
 use fumehood_store::{Paging, SessionFilter};
 use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
@@ -32,8 +32,8 @@ impl Service {
         request: SessionRequest,
     ) -> Result<(SessionInfo, Vec<Warning>), Error> {
         let owner = caller.act_for(request.user.as_deref())?;
-        caller.require_profile(request.profile.as_deref().unwrap_or(DEFAULT_PROFILE))?;
-        let profile = self.profiles.get(request.profile.as_deref())?;
+        let profile = self.profile_for(caller, request.profile.as_deref())?;
+        let packages = request.packages.clone();
         let input_files = request.input_files.clone().unwrap_or_default();
         let (info, recipe, warnings) = request.resolve(owner, profile)?;
         let inputs = self
@@ -47,6 +47,7 @@ impl Service {
         let session = InSession::enter(self, caller, session);
         let started = async {
             self.volume_mounts(&session.info()).await?;
+            session.scope().await?;
             let mut entry = session.entry(Action::SessionCreated);
             entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
             self.store
@@ -57,7 +58,8 @@ impl Service {
                     &entry,
                 )
                 .await?;
-            session.open_with(&inputs).await
+            session.clear_startup_script(&inputs).await?;
+            session.open_first(&inputs, packages.as_ref()).await
         };
         if let Err(error) = started.await {
             let _ = session.delete().await;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use fumehood_engine::{Command, CommandSpec, Outcome, TerminalSize};
 use fumehood_policy::LimitRequest;
 use fumehood_types::{
-    Action, AuditEntry, LimitName, ProcessId, Status, Timestamp, Truncated, Usage, Warning,
+    Action, AuditEntry, Language, LimitName, Origin, ProcessId, Status, Timestamp, Truncated,
+    Usage, Warning,
 };
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
@@ -68,6 +69,8 @@ pub struct Process {
     line: Arc<str>,
     started_at: Timestamp,
     warnings: Vec<Warning>,
+    /// About its use of the network, once it has ended.
+    late_warnings: tokio::sync::watch::Receiver<Option<Vec<Warning>>>,
     pub command: Arc<Command>,
 }
 
@@ -90,6 +93,11 @@ pub struct ProcessInfo {
 }
 
 impl Process {
+    /// Waits until it has ended, and its description is complete.
+    pub async fn ended(&self) {
+        let _ = self.late_warnings.clone().wait_for(Option::is_some).await;
+    }
+
     pub fn describe(&self, with_output: bool) -> ProcessInfo {
         let outcome = self.command.outcome();
         let (outcome, output) = (
@@ -116,6 +124,7 @@ impl Process {
                 .warnings
                 .iter()
                 .chain(outcome.iter().flat_map(|outcome| &outcome.warnings))
+                .chain(self.late_warnings.borrow().iter().flatten())
                 .cloned()
                 .collect(),
             usage: outcome.map(|outcome| outcome.usage).unwrap_or_default(),
@@ -158,6 +167,23 @@ impl ProcessRequest {
     }
 }
 
+/// A command as an approver reads it, with its folder.
+fn shown_line(cwd: Option<&str>, command: Option<&str>, argv: &[String]) -> String {
+    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let line = command.map_or_else(
+        || {
+            argv.iter()
+                .map(|word| quoted(word))
+                .collect::<Vec<_>>()
+                .join(" ")
+        },
+        str::to_owned,
+    );
+    cwd.map(|folder| format!("cd {}\n", quoted(folder)))
+        .unwrap_or_default()
+        + &line
+}
+
 impl InSession {
     pub async fn start_process(&self, request: ProcessRequest) -> Result<Process, Error> {
         request.env.iter().try_for_each(check_env)?;
@@ -184,6 +210,19 @@ impl InSession {
         if self.service.is_draining() {
             return Err(Error::ShuttingDown);
         }
+        let scope = self.scope().await?;
+        scope.profile.check_language(Language::Bash)?;
+        self.require_active()?;
+        let takes_input = request.stdin == Some(true) || request.pty.is_some();
+        let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);
+        self.clear(
+            Origin::Command,
+            (&shown, Language::Bash),
+            &env,
+            &[],
+            takes_input,
+        )
+        .await?;
         let open = self.open().await?;
         let room = open.process_room.clone().try_acquire_owned();
         let room = room.map_err(|_| {
@@ -205,6 +244,8 @@ impl InSession {
             terminal: request.pty.map(Into::into),
             timeout,
         };
+        let usage = open.outfit.begin(&scope, self.info().allow_network);
+        let (tell, late_warnings) = tokio::sync::watch::channel(None);
         let started = open.sandbox.start_command(spec).await;
         let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
         tokio::spawn(async move {
@@ -213,6 +254,7 @@ impl InSession {
             )
             .await;
             drop((room, share, command));
+            tell.send_replace(Some(usage.finish().await.0));
             service.finish_entry(entry, outcome.as_deref()).await;
         });
 
@@ -221,6 +263,7 @@ impl InSession {
             line: line.into(),
             started_at: Timestamp::now(),
             warnings,
+            late_warnings,
             command: started?,
         };
         let mut processes = open.processes.lock();
@@ -290,10 +333,6 @@ impl Service {
                 (outcome.limit, outcome.exit_code, Some(outcome.usage));
             details.duration_ms = outcome.duration.as_millis().try_into().ok();
         }
-        if let Err(error) = self.store.update_audit_entry(&entry).await
-            && !self.is_draining()
-        {
-            tracing::error!(%error, entry = entry.id.as_str(), "could not complete an audit entry");
-        }
+        self.complete_entry(&entry).await;
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use fumehood_policy::{LimitRequest, Profile, check_mount_name};
 use fumehood_store::Recipe;
 use fumehood_types::{
-    Owner, SessionId, SessionInfo, SessionState, Startup, Timestamp, VolumeMount, Warning,
-    WarningCode,
+    Language, Owner, PackageRequest, SessionId, SessionInfo, SessionState, Startup, Timestamp,
+    VolumeMount, Warning, WarningCode,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use super::contexts::default_contexts;
 use crate::Error;
 use crate::caller::check_label;
-use crate::runs::{check_env, check_list, check_template};
+use crate::runs::{check_env, check_list};
 
 const MAX_LABELS: usize = 32;
 const MAX_VOLUMES: usize = 8;
@@ -39,7 +39,12 @@ pub struct SessionRequest {
     pub lifetime_seconds: Option<f64>,
     /// `false` makes runs quicker, and loses the variables in a crash.
     pub recovery: Option<bool>,
+    /// Replaces the template's.
     pub startup: Option<Startup>,
+    /// Installed before the start-up script runs.
+    pub packages: Option<PackageRequest>,
+    /// `false` turns the profile's network off, and `true` also opens its mapped service.
+    pub allow_network: Option<bool>,
     /// At most 8.
     pub volumes: Option<Vec<VolumeMount>>,
     pub user: Option<String>,
@@ -86,8 +91,12 @@ impl SessionRequest {
             conversation: self.conversation,
             labels: self.labels.unwrap_or_default(),
             profile: profile.name.clone(),
+            template: profile
+                .choose_template(self.template.as_deref())?
+                .to_owned(),
+            allow_network: self.allow_network,
             limits,
-            recovery: rules.recovery && self.recovery != Some(false),
+            recovery: profile.allows_recovery() && self.recovery != Some(false),
             contexts: default_contexts(),
             inputs: Vec::new(),
             volumes: self.volumes.unwrap_or_default(),
@@ -115,7 +124,11 @@ impl SessionRequest {
     }
 
     fn check(&self, profile: &Profile) -> Result<(), Error> {
-        check_template(self.template.as_deref())?;
+        check_label("template", self.template.as_deref())?;
+        self.packages
+            .iter()
+            .try_for_each(crate::packages::check_request)?;
+        profile.check_inputs(self.input_files.as_ref().map_or(0, Vec::len))?;
         check_label("conversation", self.conversation.as_deref())?;
         check_list("input_files", self.input_files.as_deref())?;
         self.env.iter().try_for_each(check_env)?;
@@ -146,6 +159,7 @@ impl SessionRequest {
             }
         }
         if let Some(startup) = &self.startup {
+            profile.check_language(startup.language.unwrap_or(Language::Bash))?;
             profile.limits.resolve(LimitRequest {
                 timeout_seconds: startup.timeout_seconds,
                 memory_mib: None,

@@ -1,21 +1,22 @@
 //! Starts a session's sandbox: at first, after a reset, and after a restart of the server.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fumehood_engine::{InputFile, Job, SessionSpec};
-use fumehood_policy::LimitRequest;
-use fumehood_types::{Action, Input, Language, Startup, Status, StoredFile, names, word};
+use fumehood_engine::{Job, SessionSpec};
+use fumehood_policy::{LimitRequest, RunApproval};
+use fumehood_types::{Action, Language, Origin, PackageRequest, Startup, Status, StoredFile, word};
 use parking_lot::Mutex;
 
 use super::{InSession, Open};
+use crate::approvals::ShownCode;
 use crate::audit::mask_secrets;
-use crate::runs::{check_list, host_mounts, name_in_sandbox};
+use crate::runs::{host_mounts, summarize_findings};
+use crate::scope::Scope;
 use crate::{Error, sha256};
 
 const DEFAULT_SCRIPT_SECONDS: f64 = 30.0;
 const SHOWN_OUTPUT_BYTES: usize = 1200;
-const MAX_INPUTS: usize = 1000;
 
 impl InSession {
     /// The running sandbox.
@@ -25,6 +26,15 @@ impl InSession {
 
     /// `inputs` are attached before a start-up script runs.
     pub(crate) async fn open_with(&self, inputs: &[StoredFile]) -> Result<Arc<Open>, Error> {
+        self.open_first(inputs, None).await
+    }
+
+    /// `packages` are installed only if the sandbox has to be started.
+    pub(super) async fn open_first(
+        &self,
+        inputs: &[StoredFile],
+        packages: Option<&PackageRequest>,
+    ) -> Result<Arc<Open>, Error> {
         let mut slot = self.sandbox.lock().await;
         self.require_active()?;
         if slot.take_if(|open| !open.sandbox.is_alive()).is_some() {
@@ -34,11 +44,24 @@ impl InSession {
             self.stage_inputs(open, inputs).await?;
             return Ok(Arc::clone(open));
         }
-        let open = self.start_sandbox().await?;
-        self.stage_inputs(&open, inputs).await?;
-        if let Some(script) = &self.recipe.startup
-            && let Err(error) = self.run_startup_script(&open, script).await
-        {
+        let scope = self.scope().await?;
+        let open = self.start_sandbox(&scope).await?;
+        let prepared = async {
+            self.stage_inputs(&open, inputs).await?;
+            if let Some(wanted) = packages {
+                open.outfit.packages.install(&scope, wanted).await?;
+            }
+            match self
+                .recipe
+                .startup
+                .as_ref()
+                .or(scope.template.startup.as_ref())
+            {
+                Some(script) => self.run_startup_script(&scope, &open, script).await,
+                None => Ok(()),
+            }
+        };
+        if let Err(error) = prepared.await {
             open.sandbox.close().await?;
             return Err(error);
         }
@@ -54,8 +77,8 @@ impl InSession {
         Ok(Arc::clone(slot.insert(Arc::new(open))))
     }
 
-    async fn start_sandbox(&self) -> Result<Open, Error> {
-        let (info, profile) = (self.info(), self.profile()?);
+    async fn start_sandbox(&self, scope: &Scope) -> Result<Open, Error> {
+        let (info, profile) = (self.info(), &scope.profile);
         // The profile may have been tightened since the session began.
         let wanted = LimitRequest {
             timeout_seconds: None,
@@ -64,20 +87,101 @@ impl InSession {
         let spec = SessionSpec {
             folder: self.service.session_folder(&self.id),
             limits: profile.limits.resolve(wanted)?.0,
-            recovery: info.recovery && profile.sessions.recovery,
-            env: self.recipe.env.clone(),
+            recovery: info.recovery && profile.allows_recovery(),
+            restrictions: profile.restrictions,
             host_mounts: host_mounts(profile),
             volumes: self.service.volume_mounts(&info).await?,
         };
+        let sandbox = self
+            .service
+            .engine
+            .open_session(&scope.template, spec)
+            .await?;
+        let outfit = self
+            .service
+            .outfit(scope, &sandbox.fittings(), info.allow_network)
+            .await?;
+        sandbox.set_env(
+            outfit
+                .env
+                .clone()
+                .into_iter()
+                .chain(self.recipe.env.clone())
+                .collect(),
+        );
         Ok(Open {
-            sandbox: self.service.engine.open_session(spec).await?,
+            sandbox,
+            outfit,
             contexts: Mutex::default(),
             processes: Mutex::default(),
             process_room: super::processes::process_room(),
         })
     }
 
-    async fn run_startup_script(&self, open: &Open, script: &Startup) -> Result<(), Error> {
+    /// Reviews the session's own script, and has it approved. That is done once, since it never changes.
+    pub(super) async fn clear_startup_script(&self, files: &[StoredFile]) -> Result<(), Error> {
+        let Some(Startup { code, language, .. }) = &self.recipe.startup else {
+            return Ok(());
+        };
+        let (profile, language) = (self.profile()?, language.unwrap_or(Language::Bash));
+        let findings = self.service.review_code(profile, language, code).await?;
+        if !findings.is_empty() {
+            return Err(Error::StartupFailed(summarize_findings(
+                &profile.name,
+                &findings,
+            )));
+        }
+        self.clear(
+            Origin::StartupScript,
+            (code, language),
+            &BTreeMap::new(),
+            files,
+            false,
+        )
+        .await
+    }
+
+    /// Waits for approval of code that is not a run, if the profile wants that. It reaches no tool.
+    pub(super) async fn clear(
+        &self,
+        origin: Origin,
+        (code, language): (&str, Language),
+        env: &BTreeMap<String, String>,
+        new_files: &[StoredFile],
+        takes_input: bool,
+    ) -> Result<(), Error> {
+        let (scope, info) = (self.scope().await?, self.info());
+        if scope.profile.approvals.runs != RunApproval::Always {
+            return Ok(());
+        }
+        let shown = ShownCode {
+            origin,
+            code,
+            language,
+            files: &[new_files, &self.input_files().await?].concat(),
+            env: self
+                .recipe
+                .env
+                .clone()
+                .into_iter()
+                .chain(env.clone())
+                .collect(),
+            volumes: &info.volumes,
+            allow_network: info.allow_network,
+            packages: None,
+            tools: &[],
+            takes_input,
+        };
+        let subject = self.service.subject_of(&scope, shown).await?;
+        self.service.seek_approval(&scope, subject, None).await
+    }
+
+    async fn run_startup_script(
+        &self,
+        scope: &Scope,
+        open: &Open,
+        script: &Startup,
+    ) -> Result<(), Error> {
         let language = script.language.unwrap_or(Language::Bash);
         let wanted = LimitRequest {
             timeout_seconds: script.timeout_seconds.or(Some(DEFAULT_SCRIPT_SECONDS)),
@@ -95,10 +199,13 @@ impl InSession {
             limits: &limits,
             listener: &drop,
             cancel: &self.service.interrupting,
+            tools: None,
         };
         let context = open.context(&self.find_context(None, Some(language))?);
         let mut context = context.lock().await;
+        let usage = open.outfit.begin(scope, self.info().allow_network);
         let outcome = context.run(&job).await;
+        usage.finish().await;
         // What the script wrote is not the first run's output.
         context.list_outputs();
         self.service
@@ -140,52 +247,5 @@ impl InSession {
         entry.details.env_names = Some(env.keys().cloned().collect());
         (entry.code, entry.status) = (Some(code), Some(Status::Running));
         entry
-    }
-
-    /// Makes uploads visible in the sandbox. Returns all of the session's inputs.
-    pub async fn attach_inputs(&self, wanted: &[String]) -> Result<Vec<Input>, Error> {
-        check_list("input_files", Some(wanted))?;
-        let files = self
-            .service
-            .find_inputs(&self.owner, self.info().conversation.as_deref(), wanted)
-            .await?;
-        self.open_with(&files).await?;
-        Ok(self.info().inputs)
-    }
-
-    /// A file takes the place of an earlier input of the same name, as a corrected upload should.
-    async fn stage_inputs(&self, open: &Open, files: &[StoredFile]) -> Result<(), Error> {
-        if files.is_empty() {
-            return Ok(());
-        }
-        let mut inputs = self.info().inputs;
-        let files: Vec<_> = files
-            .iter()
-            .filter(|file| inputs.iter().all(|input| input.id != file.id))
-            .cloned()
-            .collect();
-        inputs.retain(|input| files.iter().all(|file| file.name != input.name));
-        if inputs.len() + files.len() > MAX_INPUTS {
-            return Err(Error::Invalid(format!(
-                "a session holds at most {MAX_INPUTS} inputs"
-            )));
-        }
-        let aliases = inputs
-            .iter()
-            .map(|input| input.name.as_str())
-            .filter(|name| names::is_usable_as_is(name));
-        let taken: HashSet<_> = inputs
-            .iter()
-            .map(name_in_sandbox)
-            .chain(aliases)
-            .map(str::to_owned)
-            .collect();
-        let (added, staged): (_, Vec<InputFile>) = self.service.name_inputs(&files, taken);
-        if !staged.is_empty() {
-            open.sandbox.attach_inputs(staged).await?;
-            self.update(None, |info| info.inputs = [inputs, added].concat())
-                .await?;
-        }
-        Ok(())
     }
 }

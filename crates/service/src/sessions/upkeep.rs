@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use fumehood_types::{Action, Owner, SessionId, SessionState, StoredFile, Timestamp, names};
 
@@ -23,7 +22,7 @@ pub(super) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
 }
 
 impl Service {
-    pub(super) fn session_folder(&self, id: &SessionId) -> PathBuf {
+    pub(crate) fn session_folder(&self, id: &SessionId) -> PathBuf {
         self.host.data_dir.join(SESSIONS).join(id.as_str())
     }
 
@@ -39,7 +38,7 @@ impl Service {
 
     /// Removes all that a session holds, once its record says that it has ended.
     pub(super) async fn dismantle(&self, session: &LiveSession) -> Result<(), Error> {
-        session.has_ended.store(true, Ordering::Relaxed);
+        session.ended.cancel();
         self.sessions.lock().remove(&session.id);
         self.stop_sandbox(session).await?;
         remove_folder(self.session_folder(&session.id)).await

@@ -40,8 +40,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// A list that is short enough to need no pages.
 #[derive(Serialize, ToSchema)]
-pub(super) struct List<T> {
-    items: Vec<T>,
+pub(crate) struct List<T> {
+    pub items: Vec<T>,
 }
 
 #[derive(Serialize, ToSchema)]

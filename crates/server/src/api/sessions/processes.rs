@@ -65,7 +65,7 @@ async fn start_process(
     let process = session.start_process(request).await?;
     match delivery {
         Delivery::Events => return Ok(follow(session, process, 0)),
-        Delivery::WhenFinished if !takes_input => drop(process.command.ended().await),
+        Delivery::WhenFinished if !takes_input => process.ended().await,
         _ => {}
     }
     Ok(reply(&process))
@@ -135,6 +135,7 @@ fn follow(session: InSession, process: Process, seen: u64) -> Response {
     let rest = stream::unfold(Some((session, process, seen)), async |state| {
         let (session, process, seen) = state?;
         let CommandEvent::Output(chunk) = process.command.next_event(seen).await else {
+            process.ended().await;
             return Some((
                 Event::default()
                     .event("result")

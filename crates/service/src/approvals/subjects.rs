@@ -1,0 +1,126 @@
+//! What an approver is shown.
+
+use std::collections::BTreeMap;
+
+use fumehood_types::{
+    Approval, ApprovalId, ApprovalStatus, Language, Origin, PackageRequest, RunSubject, ShownMount,
+    ShownTool, StoredFile, Subject, Timestamp, VolumeMount,
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::scope::Scope;
+use crate::tools::HostTool;
+use crate::{Error, Service, sha256};
+
+/// Code that is about to run, with all that it can reach.
+pub(crate) struct ShownCode<'a> {
+    pub origin: Origin,
+    pub code: &'a str,
+    pub language: Language,
+    pub files: &'a [StoredFile],
+    pub env: BTreeMap<String, String>,
+    pub volumes: &'a [VolumeMount],
+    pub allow_network: Option<bool>,
+    pub packages: Option<&'a PackageRequest>,
+    pub tools: &'a [HostTool],
+    pub takes_input: bool,
+}
+
+impl Service {
+    /// The code is shown unmasked, or a variable's value could be chosen to hide part of it.
+    pub(crate) async fn subject_of(
+        &self,
+        scope: &Scope,
+        shown: ShownCode<'_>,
+    ) -> Result<Subject, Error> {
+        let profile = &scope.profile;
+        let mount = |name: &str, writable| ShownMount {
+            path: format!("/workspace/{name}"),
+            writable,
+        };
+        let host_mounts = profile
+            .mounts
+            .iter()
+            .map(|(name, host)| mount(name, host.writable));
+        let tool = |tool: &HostTool| ShownTool {
+            name: tool.definition.name.clone(),
+            risk: tool.definition.risk,
+            definition_sha256: self.tool_digest(tool),
+        };
+        Ok(Subject::Run(Box::new(RunSubject {
+            origin: shown.origin,
+            code: shown.code.to_owned(),
+            language: shown.language,
+            profile: profile.name.clone(),
+            template: scope.template.name.clone(),
+            findings: self
+                .advise_on_code(profile, shown.language, shown.code)
+                .await?,
+            files: shown.files.iter().map(Into::into).collect(),
+            env_names: shown.env.keys().cloned().collect(),
+            env_digest: self.keyed_digest(&shown.env),
+            mounts: host_mounts
+                .chain(
+                    shown
+                        .volumes
+                        .iter()
+                        .map(|volume| mount(&volume.name, !volume.read_only)),
+                )
+                .collect(),
+            network: profile.network.describe_reach(shown.allow_network),
+            packages: shown.packages.cloned(),
+            tools: shown.tools.iter().map(tool).collect(),
+            takes_input: shown.takes_input,
+        })))
+    }
+
+    pub(crate) fn subject_of_call(&self, tool: &HostTool, arguments: &Value) -> Subject {
+        Subject::ToolCall {
+            tool: tool.definition.name.clone(),
+            description: tool.definition.description.clone(),
+            risk: tool.definition.risk,
+            arguments: arguments.clone(),
+            definition_sha256: self.tool_digest(tool),
+        }
+    }
+
+    fn tool_digest(&self, tool: &HostTool) -> String {
+        self.keyed_digest(&(&tool.definition, &tool.backend))
+    }
+
+    /// A plain hash would let a secret in `value` be guessed.
+    fn keyed_digest(&self, value: &impl Serialize) -> String {
+        digest(&(value, &self.link_secret))
+    }
+}
+
+impl Scope {
+    pub(crate) fn request_for(&self, subject: Subject) -> Approval {
+        let created_at = Timestamp::now();
+        Approval {
+            id: ApprovalId::generate(),
+            status: ApprovalStatus::Pending,
+            digest: digest(&subject),
+            subject,
+            needs_confirmation: false,
+            owner: self.owner.clone(),
+            conversation: self.conversation.clone(),
+            run_id: self.run_id.clone(),
+            session_id: self.session_id.clone(),
+            created_at,
+            expires_at: created_at.plus(self.profile.approvals.expire_after),
+            decision: None,
+            reason: None,
+            decided_by: None,
+            decided_at: None,
+        }
+    }
+}
+
+/// The order of an object's keys makes no difference.
+pub(super) fn digest(value: &impl Serialize) -> String {
+    let mut value = serde_json::to_value(value).expect("its maps have strings as keys");
+    value.sort_all_objects();
+    sha256(value.to_string())
+}

@@ -1,0 +1,207 @@
+//! Asking, and waiting for the answer.
+
+use std::sync::Arc;
+
+use fumehood_engine::Fittings;
+use fumehood_types::{Action, Approval, ApprovalStatus, Subject, Timestamp};
+use futures_util::future::OptionFuture;
+
+use super::POLL_EVERY;
+use super::deciding::{as_remembered, close, entry_of, expire_overdue};
+use crate::scope::Scope;
+use crate::{Caller, Error, Service, Share};
+
+const ABANDONED: &str = "what asked for it has ended";
+
+/// A stored request that this instance waits for. Dropping it cancels the request.
+pub(crate) struct Pending {
+    service: Arc<Service>,
+    /// Taken once the request needs no more care.
+    approval: Option<Approval>,
+    _counted: Option<Share>,
+}
+
+impl Service {
+    /// Returns once `subject` may go ahead, this one time. The sandbox of `fittings` is frozen
+    /// meanwhile. Such a request ends with this process, since what asked cannot be resumed.
+    pub(crate) async fn seek_approval(
+        self: &Arc<Self>,
+        scope: &Scope,
+        subject: Subject,
+        fittings: Option<&Fittings>,
+    ) -> Result<(), Error> {
+        let Some((approval, share)) = self.prepare_request(scope, subject).await? else {
+            return Ok(());
+        };
+        let _frozen = fittings.map(Fittings::freeze);
+        let id = approval.id.clone();
+        let pending = self.ask(&scope.caller, approval, share, None).await?;
+        let run = scope
+            .run_id
+            .as_ref()
+            .and_then(|id| self.live_runs.lock().get(id).cloned());
+        let session = scope
+            .session_id
+            .as_ref()
+            .and_then(|id| self.sessions.lock().get(id).cloned());
+        let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
+        self.record_progress(run.as_deref()).await?;
+        let outcome = tokio::select! {
+            outcome = async { pending.ended().await?; pending.take_verdict().await } => outcome,
+            Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
+            () = self.draining.cancelled() => {
+                run.iter().for_each(|run| run.interrupt());
+                Err(Error::ShuttingDown)
+            }
+        };
+        pending.finish().await;
+        drop(waiting);
+        self.record_progress(run.as_deref()).await?;
+        outcome
+    }
+
+    /// `None` if a remembered decision covers `subject`, which is then audited.
+    pub(crate) async fn prepare_request(
+        &self,
+        scope: &Scope,
+        subject: Subject,
+    ) -> Result<Option<(Approval, Share)>, Error> {
+        let approval = scope.request_for(subject);
+        if let Some(remembered) = self.store.remembered_for(&approval).await? {
+            self.store
+                .add_audit_entry(&as_remembered(&approval, &remembered).1)
+                .await?;
+            return Ok(None);
+        }
+        Ok(Some((
+            approval,
+            self.allowances.approvals.take(&scope.owner.tenant)?,
+        )))
+    }
+
+    /// With `resume`, the request outlives this process.
+    pub(crate) async fn ask(
+        self: &Arc<Self>,
+        caller: &Caller,
+        approval: Approval,
+        share: Share,
+        resume: Option<&str>,
+    ) -> Result<Pending, Error> {
+        let entry = entry_of(caller, Action::ApprovalRequested, &approval, None);
+        let pending = Pending::new(self, approval, Some(share));
+        self.store
+            .add_approval(
+                pending.approval(),
+                Some(self.host.instance()),
+                resume,
+                &entry,
+            )
+            .await?;
+        self.approvals_changed.notify_waiters();
+        Ok(pending)
+    }
+
+    /// Cancels a request if it is still pending, and lets go of it.
+    pub(super) async fn withdraw(
+        &self,
+        approval: &Approval,
+        instance: &str,
+        reason: &str,
+    ) -> Result<(), Error> {
+        close(
+            &self.store,
+            &Caller::system(),
+            approval,
+            ApprovalStatus::Cancelled,
+            Some(reason),
+        )
+        .await?;
+        self.store.use_approval(&approval.id, instance).await?;
+        self.approvals_changed.notify_waiters();
+        Ok(())
+    }
+
+    async fn abandon(&self, approval: &Approval) {
+        // The request then stays until it expires, and nothing acts on a decision.
+        if let Err(error) = self
+            .withdraw(approval, self.host.instance(), ABANDONED)
+            .await
+        {
+            tracing::warn!(%error, approval = approval.id.as_str(), "could not cancel a request");
+        }
+    }
+}
+
+impl Pending {
+    pub(super) fn new(service: &Arc<Service>, approval: Approval, share: Option<Share>) -> Self {
+        Self {
+            service: Arc::clone(service),
+            approval: Some(approval),
+            _counted: share,
+        }
+    }
+
+    fn approval(&self) -> &Approval {
+        self.approval.as_ref().expect("taken only when this ends")
+    }
+
+    /// Waits until the request is no longer pending.
+    pub async fn ended(&self) -> Result<(), Error> {
+        let (service, Approval { id, expires_at, .. }) = (&self.service, self.approval());
+        let store = &service.store;
+        loop {
+            let changed = service.approvals_changed.notified();
+            if Timestamp::now() >= *expires_at {
+                expire_overdue(store).await?;
+            }
+            if !store.is_approval_pending(id).await? {
+                return Ok(());
+            }
+            let _ = tokio::time::timeout(POLL_EVERY, changed).await;
+        }
+    }
+
+    /// Succeeds at most once for a request, and only after that is on record.
+    pub async fn take_verdict(&self) -> Result<(), Error> {
+        let (service, store, id) = (&self.service, &self.service.store, &self.approval().id);
+        let (decided, is_ours) = (
+            store.approval(id).await?,
+            store.use_approval(id, service.host.instance()).await?,
+        );
+        match decided
+            .filter(|_| is_ours)
+            .map(|decided| (decided.status, decided.reason))
+        {
+            Some((ApprovalStatus::Approved, _)) => Ok(()),
+            Some((ApprovalStatus::Denied, reason)) => Err(Error::Denied(reason)),
+            Some((ApprovalStatus::Expired, _)) => Err(Error::Undecided),
+            _ => Err(Error::Conflict(
+                "the request for approval was cancelled".into(),
+            )),
+        }
+    }
+
+    /// Like dropping it, but returns only once the request has ended.
+    pub async fn finish(mut self) {
+        self.service.abandon(self.approval()).await;
+        self.approval = None;
+    }
+
+    /// Leaves the request for the next instance.
+    pub fn hand_over(mut self) {
+        self.approval = None;
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let (Some(approval), Ok(runtime)) =
+            (self.approval.take(), tokio::runtime::Handle::try_current())
+        {
+            let service = Arc::clone(&self.service);
+            self.service
+                .tasks
+                .spawn_on(async move { service.abandon(&approval).await }, &runtime);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The uploads in a session's `input` folder.
+
+use std::collections::HashSet;
+
+use fumehood_engine::InputFile;
+use fumehood_types::{Input, StoredFile, names};
+
+use super::{InSession, Open};
+use crate::Error;
+use crate::runs::{check_list, name_in_sandbox};
+
+const MAX_INPUTS: usize = 1000;
+
+impl InSession {
+    /// The records of those that are still stored.
+    pub(crate) async fn input_files(&self) -> Result<Vec<StoredFile>, Error> {
+        let mut files = Vec::new();
+        for input in self.info().inputs {
+            files.extend(self.service.store.file(&input.id).await?);
+        }
+        Ok(files)
+    }
+
+    /// Makes uploads visible in the sandbox. Returns all of the session's inputs.
+    pub async fn attach_inputs(&self, wanted: &[String]) -> Result<Vec<Input>, Error> {
+        check_list("input_files", Some(wanted))?;
+        self.profile()?.check_inputs(wanted.len())?;
+        let files = self
+            .service
+            .find_inputs(&self.owner, self.info().conversation.as_deref(), wanted)
+            .await?;
+        self.open_with(&files).await?;
+        Ok(self.info().inputs)
+    }
+
+    /// A file takes the place of an earlier input of the same name, as a corrected upload should.
+    pub(super) async fn stage_inputs(
+        &self,
+        open: &Open,
+        files: &[StoredFile],
+    ) -> Result<(), Error> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let mut inputs = self.info().inputs;
+        let files: Vec<_> = files
+            .iter()
+            .filter(|file| inputs.iter().all(|input| input.id != file.id))
+            .cloned()
+            .collect();
+        inputs.retain(|input| files.iter().all(|file| file.name != input.name));
+        if inputs.len() + files.len() > MAX_INPUTS {
+            return Err(Error::Invalid(format!(
+                "a session holds at most {MAX_INPUTS} inputs"
+            )));
+        }
+        let aliases = inputs
+            .iter()
+            .map(|input| input.name.as_str())
+            .filter(|name| names::is_usable_as_is(name));
+        let taken: HashSet<_> = inputs
+            .iter()
+            .map(name_in_sandbox)
+            .chain(aliases)
+            .map(str::to_owned)
+            .collect();
+        let (added, staged): (_, Vec<InputFile>) = self.service.name_inputs(&files, taken);
+        if !staged.is_empty() {
+            open.sandbox.attach_inputs(staged).await?;
+            self.update(None, |info| info.inputs = [inputs, added].concat())
+                .await?;
+        }
+        Ok(())
+    }
+}

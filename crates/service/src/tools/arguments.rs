@@ -1,0 +1,99 @@
+//! A call's arguments. They are parsed once, so that the schema, the approver and the tool all
+//! get the same value.
+
+use std::io::Write;
+
+use fumehood_policy::ToolRules;
+use fumehood_types::{ToolDefinition, ToolFailure, ToolFailureKind};
+use serde_json::Value;
+
+use crate::artifacts::Checker;
+use crate::files::ScratchFile;
+use crate::{Error, Service};
+
+/// Leaves room for the records that hold them, which parsers read to 128 levels.
+const MAX_DEPTH: usize = 64;
+
+pub(super) fn parse(text: &str, rules: &ToolRules) -> Result<Value, ToolFailure> {
+    let invalid =
+        |why: &str| ToolFailureKind::InvalidArguments.because(format!("The arguments {why}."));
+    if text.len() > rules.max_argument_kib as usize * 1024 {
+        return Err(ToolFailureKind::Limit.because(format!(
+            "The arguments are larger than the limit of {} KiB (tools.max_argument_kib).",
+            rules.max_argument_kib
+        )));
+    }
+    match serde_json::from_str(text) {
+        Ok(value) if depth(&value) > MAX_DEPTH => {
+            Err(invalid(&format!("are nested more than {MAX_DEPTH} deep")))
+        }
+        Ok(_) if has_oversized_integer(text) => Err(invalid(
+            "hold an integer beyond 64 bits, which would be rounded. Pass it as a string",
+        )),
+        Ok(value @ Value::Object(_)) => Ok(value),
+        Ok(_) => Err(invalid("must be a JSON object")),
+        Err(error) => Err(invalid(&format!("are not valid JSON: {error}"))),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// `json` is valid.
+fn has_oversized_integer(json: &str) -> bool {
+    let unescaped = json.replace("\\\\", "").replace("\\\"", "");
+    let mut words = unescaped.split('"').step_by(2).flat_map(|outside| {
+        outside.split(|character: char| "[]{},:".contains(character) || character.is_whitespace())
+    });
+    words.any(|word| {
+        word.len() > 18
+            && !word.contains(['.', 'e', 'E'])
+            && word.parse::<i64>().is_err()
+            && word.parse::<u64>().is_err()
+    })
+}
+
+impl Service {
+    /// In a jailed worker, since a schema can make a small value costly to check.
+    pub(super) async fn validate_arguments(
+        &self,
+        checker: &mut Checker<'_>,
+        tool: &ToolDefinition,
+        arguments: &Value,
+    ) -> Result<Result<(), ToolFailure>, Error> {
+        let (scratch, mut file) = ScratchFile::create(self.host.scratch())?;
+        file.write_all(arguments.to_string().as_bytes())?;
+        let content = std::fs::File::open(scratch.path())?;
+        checker.renew();
+        let violation = checker
+            .violation(&tool.parameters.clone().into(), Some(content))
+            .await?;
+        Ok(violation.map_or(Ok(()), |violation| {
+            Err(ToolFailureKind::InvalidArguments.because(format!(
+                "The arguments do not match the schema of {}: {violation}",
+                tool.name
+            )))
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_is_exact_or_refused() {
+        let accepts = |text| parse(text, &ToolRules::default()).is_ok();
+        assert!(accepts(
+            r#"{"a": [18446744073709551615, -9223372036854775808, 1.2345678901234567890123e30]}"#
+        ));
+        assert!(accepts(r#"{"a\\": "\" 123456789012345678901234567890 "}"#));
+        assert!(!accepts(r#"{"a\\":18446744073709551616}"#));
+        assert!(!accepts(r#"{"a": [-9223372036854775809]}"#));
+    }
+}

@@ -1,0 +1,192 @@
+//! Requests for a person's decision.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::{
+    ApprovalId, AuditedFile, Finding, Language, Owner, PackageRequest, RememberedId, Risk, RunId,
+    SessionId, Timestamp,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalStatus {
+    Pending,
+    Approved,
+    Denied,
+    Expired,
+    /// What asked for it has ended.
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Approve,
+    /// Also approves this tool for the rest of the conversation.
+    Always,
+    /// Also approves these exact arguments for the rest of the conversation.
+    AlwaysWithArguments,
+    Deny,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub status: ApprovalStatus,
+    /// The hash of `subject`. A decision must repeat it.
+    pub digest: String,
+    pub subject: Subject,
+    /// An irreversible call has been approved once, and awaits its confirmation.
+    pub needs_confirmation: bool,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub conversation: Option<String>,
+    pub run_id: Option<RunId>,
+    pub session_id: Option<SessionId>,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub decision: Option<Decision>,
+    pub reason: Option<String>,
+    /// The id of the key that decided.
+    pub decided_by: Option<String>,
+    pub decided_at: Option<Timestamp>,
+}
+
+/// All that an approval allows.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Subject {
+    Run(Box<RunSubject>),
+    ToolCall {
+        tool: String,
+        description: String,
+        risk: Option<Risk>,
+        arguments: Value,
+        /// Changes whenever the tool, or where it is served, does.
+        definition_sha256: String,
+    },
+    Install {
+        packages: PackageRequest,
+        profile: String,
+    },
+    Plan {
+        plan: Value,
+    },
+    /// A held file. Approval releases it, and denial deletes it.
+    Artifact {
+        file: AuditedFile,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RunSubject {
+    pub origin: Origin,
+    pub code: String,
+    pub language: Language,
+    pub profile: String,
+    pub template: String,
+    pub findings: Vec<Finding>,
+    pub files: Vec<AuditedFile>,
+    pub env_names: Vec<String>,
+    /// Changes with the variables' values, which are not shown.
+    pub env_digest: String,
+    pub mounts: Vec<ShownMount>,
+    /// What it can reach, in sentences.
+    pub network: Vec<String>,
+    pub packages: Option<PackageRequest>,
+    pub tools: Vec<ShownTool>,
+    /// A command that goes on to read input, which nobody will be asked about.
+    pub takes_input: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Run,
+    Command,
+    StartupScript,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ShownMount {
+    pub path: String,
+    pub writable: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ShownTool {
+    pub name: String,
+    pub risk: Option<Risk>,
+    pub definition_sha256: String,
+}
+
+impl Subject {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Run(_) => "run",
+            Self::ToolCall { .. } => "tool_call",
+            Self::Install { .. } => "install",
+            Self::Plan { .. } => "plan",
+            Self::Artifact { .. } => "artifact",
+        }
+    }
+
+    pub fn is_irreversible(&self) -> bool {
+        matches!(
+            self,
+            Self::ToolCall {
+                risk: Some(Risk::Irreversible),
+                ..
+            }
+        )
+    }
+
+    /// The tool's name, or else the kind.
+    pub fn tool(&self) -> &str {
+        match self {
+            Self::ToolCall { tool, .. } => tool,
+            other => other.kind(),
+        }
+    }
+
+    /// What "always" would cover. `None` if this cannot be remembered.
+    pub fn tool_key(&self) -> Option<String> {
+        let which = match self {
+            _ if self.is_irreversible() => return None,
+            Self::Run(run) => &run.profile,
+            Self::ToolCall {
+                definition_sha256, ..
+            } => definition_sha256,
+            Self::Install { profile, .. } => profile,
+            Self::Plan { .. } => "",
+            Self::Artifact { .. } => return None,
+        };
+        Some(format!("{}:{which}", self.kind()))
+    }
+}
+
+/// A decision that holds for the rest of a conversation.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Remembered {
+    pub id: RememberedId,
+    /// A tool's name, or `run`, `install` or `plan`.
+    pub tool: String,
+    pub scope: RememberedScope,
+    /// The request that it was made on, which shows the arguments.
+    pub approval_id: ApprovalId,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub conversation: String,
+    pub decided_by: String,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RememberedScope {
+    Tool,
+    Arguments,
+}
