@@ -1,11 +1,13 @@
 //! The `fumehood` command.
 #![expect(clippy::print_stderr, reason = "this crate talks to a person")]
 
+mod approval;
 mod audit;
 mod doctor;
 mod key;
 mod logs;
 mod node;
+mod policy;
 mod run;
 mod scope;
 mod serve;
@@ -46,6 +48,12 @@ enum Command {
     /// Manage the environments that code runs in
     #[command(subcommand)]
     Template(template::Command),
+    /// Read the profiles in plain words
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// See and decide on requests for approval
+    #[command(subcommand)]
+    Approval(approval::Command),
     /// Manage API keys
     #[command(subcommand)]
     Key(key::Command),
@@ -70,6 +78,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Run(options) => run::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,
+            Command::Policy(command) => policy::command(&command, &settings),
+            Command::Approval(command) => approval::command(command, &settings).await,
             Command::Key(command) => key::command(command, &settings).await,
             Command::Audit(options) => audit::command(*options, &settings).await,
             Command::Template(command) => template::command(&command, &settings).await,

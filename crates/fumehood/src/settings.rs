@@ -23,11 +23,12 @@ const DEFAULT_FILE: &str = "fumehood.toml";
 pub const CONFIG_VARIABLE: &str = "FUMEHOOD_CONFIG";
 /// Set once this process has moved itself into a systemd scope.
 pub const IN_SCOPE_VARIABLE: &str = "FUMEHOOD_IN_SCOPE";
-/// Variables that are not settings. Clients read the last three.
-const OTHER_VARIABLES: [&str; 5] = [
+/// Variables that are not settings. The SDKs read the last four.
+const OTHER_VARIABLES: [&str; 6] = [
     CONFIG_VARIABLE,
     IN_SCOPE_VARIABLE,
     "FUMEHOOD_BINARY",
+    "FUMEHOOD_CLIENT_ONLY",
     "FUMEHOOD_URL",
     "FUMEHOOD_API_KEY",
 ];

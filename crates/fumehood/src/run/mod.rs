@@ -1,5 +1,6 @@
 //! `fumehood run`.
 
+mod consent;
 mod files;
 mod report;
 mod script;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use fumehood_service::{Caller, RunRequest, Service};
-use fumehood_types::{Language, RunResult, Status, from_word};
+use fumehood_types::{Language, PackageRequest, RunResult, Status, from_word};
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
@@ -20,6 +21,7 @@ use crate::terminal::{plain, print};
 const DEFAULT_OUT: &str = "fumehood-out";
 
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Options {
     /// The script, or - for standard input
     file: PathBuf,
@@ -41,6 +43,21 @@ pub struct Options {
     /// The policy to run under [default: standard]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+    /// The environment to run in [default: the profile's]
+    #[arg(long, value_name = "NAME")]
+    template: Option<String>,
+    /// A Python package to install first, if the profile allows it; may be repeated
+    #[arg(long, value_name = "REQUIREMENT")]
+    pip: Vec<String>,
+    /// An npm package to install first, if the profile allows it; may be repeated
+    #[arg(long, value_name = "PACKAGE")]
+    npm: Vec<String>,
+    /// Open the profile's mapped service to the code
+    #[arg(long)]
+    allow_network: bool,
+    /// Approve whatever the profile asks about
+    #[arg(long)]
+    yes: bool,
     /// Where to save the run's files [default: fumehood-out/RUN, or nowhere with --json]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -107,6 +124,14 @@ async fn execute(
         timeout_seconds: options.timeout,
         memory_mib: options.memory,
         profile: options.profile.clone(),
+        template: options.template.clone(),
+        allow_network: options.allow_network.then_some(true),
+        packages: Some(PackageRequest {
+            pip: options.pip.clone(),
+            npm: options.npm.clone(),
+            reason: None,
+        })
+        .filter(|wanted| *wanted != PackageRequest::default()),
         ..RunRequest::default()
     };
     let run = service
@@ -116,13 +141,17 @@ async fn execute(
     let printer = (!options.json)
         .then(|| run.events(0))
         .map(|events| tokio::task::spawn_blocking(|| report::stream(events)));
-    if stop.run_until_cancelled(run.finished()).await.is_none() {
+    let attended = stop
+        .run_until_cancelled(consent::until_finished(service, &run, options.yes))
+        .await;
+    if !matches!(attended, Some(Ok(_))) {
         run.cancel()?;
     }
     let result = run.finished().await.map_err(plain);
     if let Some(printer) = printer {
         printer.await?;
     }
+    attended.transpose().map_err(plain)?;
     result.map(Arc::unwrap_or_clone)
 }
 
