@@ -52,6 +52,7 @@ ROUTES = [
     Route("GET", "/v1/runs/{id}", "run", subject="run"),
     Route("GET", "/v1/runs/{id}/events", "run", subject="run"),
     Route("POST", "/v1/runs/{id}/cancel", "run", subject="run"),
+    Route("POST", "/v1/check", "run", SEPARATE, request={"json": {"code": "1"}}),
     Route("POST", "/v1/files", "run", SEPARATE, request={"files": {"file": ("a.txt", b"a")}}),
     Route("GET", "/v1/files", "run", SEPARATE),
     Route("GET", "/v1/files/{id}", "run"),

@@ -3,6 +3,7 @@
 
 mod approval;
 mod audit;
+mod check;
 mod doctor;
 mod key;
 mod logs;
@@ -41,6 +42,8 @@ struct Arguments {
 enum Command {
     /// Run a script in a fresh sandbox
     Run(run::Options),
+    /// Find what a profile refuses in a script, without running it
+    Check(check::Options),
     /// Serve the HTTP API
     Serve(serve::Options),
     /// Check each layer of isolation by using it
@@ -76,6 +79,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
     runtime.block_on(async {
         match arguments.command {
             Command::Run(options) => run::command(options, &settings).await,
+            Command::Check(options) => check::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,
             Command::Policy(command) => policy::command(&command, &settings),

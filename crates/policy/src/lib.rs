@@ -18,7 +18,7 @@ mod tools;
 
 pub use approvals::{ApprovalRules, RunApproval};
 pub use artifacts::{ArtifactRules, Selection};
-pub use code::CodeRules;
+pub use code::{CodeRules, LanguageRules, NameRules};
 pub use contract::{Contract, OutputContract, artifact_path};
 pub use describe::{Kept, ProfileReport};
 pub use extensions::Extensions;

@@ -43,6 +43,7 @@ pub use fumehood_store::{
 use fumehood_types::{FileId, RunId, SessionId};
 pub use metrics::Metrics;
 use parking_lot::Mutex;
+pub use review::{CheckRequest, CheckResult};
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
 pub use sessions::{
     ContextRequest, InSession, Process, ProcessInfo, ProcessRequest, Pty, SessionRequest,

@@ -5,11 +5,34 @@ use utoipa::ToSchema;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
-    pub rule: String,
+    pub rule: CodeRule,
+    /// From 1.
     pub line: u32,
     /// In characters, from 1.
     pub column: u32,
     pub message: String,
     /// What to do instead.
     pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CodeRule {
+    Syntax,
+    Import,
+    Builtin,
+    Attribute,
+    /// A module or attribute whose name is known only when the code runs.
+    ComputedName,
+    Async,
+    Shell,
+    Path,
+    TooLarge,
+    TooComplex,
+}
+
+impl std::fmt::Display for CodeRule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&crate::word(self))
+    }
 }

@@ -24,7 +24,7 @@ pub use approval::{
 pub use audit::{Action, AuditDetails, AuditEntry, AuditedApproval, AuditedCall, AuditedFile};
 pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
-pub use finding::Finding;
+pub use finding::{CodeRule, Finding};
 pub use id::{
     ApprovalId, AuditId, CallId, FileId, KeyId, ProcessId, RememberedId, RunId, SessionId,
     VolumeId, random_token,

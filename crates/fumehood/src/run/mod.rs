@@ -3,7 +3,7 @@
 mod consent;
 mod files;
 mod report;
-mod script;
+pub mod script;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

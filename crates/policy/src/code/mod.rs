@@ -1,23 +1,158 @@
-//! What the review of code refuses.
+//! What the review of code refuses. `fumehood-review` applies these rules.
 
-use serde::Deserialize;
+mod advisory;
+mod language;
+mod names;
 
-use crate::Error;
+use serde::{Deserialize, Serialize};
+
+use self::language::LanguageSettings;
+use crate::{Error, ListChange, in_words};
+
+pub use language::LanguageRules;
+pub use names::NameRules;
+
+/// No request can hold more code.
+const LARGEST_KIB: u64 = 5120;
+const ANYWHERE: &str = "/";
 
 /// `[profiles.NAME.code]`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct CodeSettings {}
+pub struct CodeSettings {
+    enabled: Option<bool>,
+    max_kib: Option<u64>,
+    allow_shell: Option<bool>,
+    readable_paths: ListChange,
+    writable_paths: ListChange,
+    python: LanguageSettings,
+    javascript: LanguageSettings,
+}
 
-#[derive(Clone, Debug, Default)]
-pub struct CodeRules {}
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeRules {
+    enabled: bool,
+    /// The findings inform a person, and refuse nothing.
+    pub are_advice: bool,
+    pub max_kib: u64,
+    /// Bash, commands, and a notebook's `!command`.
+    pub allow_shell: bool,
+    /// Folders for the paths that are written in the code. A writable one is also readable.
+    pub readable_paths: Vec<String>,
+    pub writable_paths: Vec<String>,
+    pub python: LanguageRules,
+    /// Also for TypeScript.
+    pub javascript: LanguageRules,
+}
+
+impl Default for CodeRules {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            are_advice: false,
+            max_kib: 1024,
+            allow_shell: true,
+            readable_paths: vec![ANYWHERE.to_owned()],
+            writable_paths: vec![ANYWHERE.to_owned()],
+            python: LanguageRules::default(),
+            javascript: LanguageRules::default(),
+        }
+    }
+}
 
 impl CodeRules {
-    pub(crate) fn with(self, _settings: &CodeSettings) -> Result<Self, Error> {
-        Ok(self)
+    pub(crate) fn with(self, settings: &CodeSettings) -> Result<Self, Error> {
+        let max_kib = settings.max_kib.unwrap_or(self.max_kib);
+        if !(1..=LARGEST_KIB).contains(&max_kib) {
+            return Err(Error::Setting(format!(
+                "code.max_kib is {max_kib}, but must be from 1 to {LARGEST_KIB}"
+            )));
+        }
+        let rules = Self {
+            enabled: settings.enabled.unwrap_or(self.enabled),
+            are_advice: self.are_advice,
+            max_kib,
+            allow_shell: settings.allow_shell.unwrap_or(self.allow_shell),
+            readable_paths: folders("readable", self.readable_paths, &settings.readable_paths)?,
+            writable_paths: folders("writable", self.writable_paths, &settings.writable_paths)?,
+            python: self.python.with("python", &settings.python)?,
+            javascript: self.javascript.with("javascript", &settings.javascript)?,
+        };
+        if !is_anywhere(&rules.readable_paths) && is_anywhere(&rules.writable_paths) {
+            return Err(Error::Setting(
+                "code.readable_paths has no effect while writable_paths holds \"/\". Replace that too"
+                    .to_owned(),
+            ));
+        }
+        Ok(rules)
+    }
+
+    /// Whether any code could be refused.
+    pub fn are_in_force(&self) -> bool {
+        self.enabled
+            && (!self.allow_shell
+                || !is_anywhere(&self.writable_paths)
+                || self.python.restricts()
+                || self.javascript.restricts())
+    }
+
+    /// For a command, which is not reviewed any further.
+    pub fn check_shell(&self) -> Result<(), Error> {
+        if self.enabled && !self.allow_shell {
+            return Err(Error::Refused(
+                "this profile allows no shell command (code.allow_shell). Run code instead"
+                    .to_owned(),
+            ));
+        }
+        Ok(())
     }
 
     pub fn describe(&self) -> Vec<String> {
-        vec!["Code is never refused on sight.".to_owned()]
+        if !self.are_in_force() {
+            return vec!["Code is never refused on sight.".to_owned()];
+        }
+        let mut statements = vec![format!(
+            "Code is parsed before it runs. It is refused if it does not parse, is over {} KiB, or breaks a rule below. This gives early answers; the kernel is the boundary.",
+            self.max_kib
+        )];
+        if !self.allow_shell {
+            statements.push("Bash, commands and `!command` lines are refused.".to_owned());
+        }
+        for (verb, folders) in [
+            (
+                "read",
+                [&self.readable_paths[..], &self.writable_paths].concat(),
+            ),
+            ("write", self.writable_paths.clone()),
+        ] {
+            if !is_anywhere(&folders) {
+                let folders: std::collections::BTreeSet<_> = folders.iter().collect();
+                statements.push(format!(
+                    "Folders in which a path written in the code may {verb}: {}.",
+                    in_words(folders)
+                ));
+            }
+        }
+        statements.extend(self.python.describe("Python"));
+        statements.extend(self.javascript.describe("JavaScript"));
+        statements
     }
+}
+
+fn folders(kind: &str, mut list: Vec<String>, change: &ListChange) -> Result<Vec<String>, Error> {
+    change.apply(&mut list);
+    let is_plain = |folder: &&String| {
+        let mut parts = folder.trim_end_matches('/').split('/').skip(1);
+        folder.starts_with('/') && parts.all(|part| !matches!(part, "" | "." | ".."))
+    };
+    match list.iter().find(|folder| !is_plain(folder)) {
+        Some(folder) => Err(Error::Setting(format!(
+            "code.{kind}_paths has {folder:?}. Use an absolute path in the sandbox, such as /workspace/output"
+        ))),
+        None => Ok(list),
+    }
+}
+
+fn is_anywhere(folders: &[String]) -> bool {
+    folders.iter().any(|folder| folder == ANYWHERE)
 }

@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod calls;
+mod check;
 mod files;
 mod links;
 mod operations;
@@ -25,6 +26,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(runs::get_run))
         .routes(routes!(runs::cancel_run))
         .routes(routes!(stream::follow_run))
+        .routes(routes!(check::check_code))
         .routes(routes!(files::upload_file, files::list_files))
         .routes(routes!(files::get_file, files::delete_file))
         .routes(routes!(files::download_file))

@@ -1,12 +1,14 @@
-//! Both ends of the conversation with the jailed worker that parses untrusted files.
+//! Both ends of the conversation with the jailed worker that parses untrusted files and code.
 
 use std::fs::File;
-use std::io::Seek;
+use std::io::{Seek, Write};
 use std::time::{Duration, Instant};
 
 use fumehood_content::Report;
 use fumehood_engine::{Engine, Worker, WorkerChannel};
-use fumehood_types::Handling;
+use fumehood_review::{Job, MAX_FINDINGS};
+use fumehood_types::{Finding, Handling};
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,6 +26,8 @@ enum Request {
     /// Files: the content to validate, or none to check only the schema. That is sent as text,
     /// so that its depth does not add to the message's.
     Schema(String),
+    /// Files: a [`Job`] as JSON, which is too large for a message.
+    Review,
 }
 
 /// The worker's side. Each reply is a `Result` with a reason as its error.
@@ -53,7 +57,8 @@ pub fn serve_checks(channel: &WorkerChannel) {
             (Request::Schema(schema), content) => {
                 channel.send(&check_against(&schema, content.first_mut()), &[])
             }
-            (Request::Artifact { .. }, _) => return,
+            (Request::Review, [job]) => channel.send(&review(job), &[]),
+            (Request::Artifact { .. } | Request::Review, _) => return,
         };
         if sent.is_err() {
             return;
@@ -70,6 +75,12 @@ fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String>
         }
         None => fumehood_content::check_schema(&schema),
     }
+}
+
+fn review(job: &File) -> Result<Vec<Finding>, String> {
+    let job = std::io::read_to_string(job).map_err(|error| error.to_string())?;
+    let job: Job = serde_json::from_str(&job).map_err(|error| error.to_string())?;
+    Ok(job.findings())
 }
 
 /// The supervisor's side, for one run. It replaces a worker that a file has killed.
@@ -140,6 +151,23 @@ impl<'a> Checker<'a> {
             )
             .await?
             .err())
+    }
+
+    /// Code that cannot be reviewed has a finding.
+    pub async fn review(&mut self, job: Job) -> Result<Vec<Finding>, Error> {
+        let write = move || {
+            let mut file = File::from(memfd_create("review", MemfdFlags::CLOEXEC)?);
+            file.write_all(&serde_json::to_vec(&job)?)?;
+            file.rewind().map(|()| file)
+        };
+        let file = tokio::task::spawn_blocking(write)
+            .await
+            .map_err(std::io::Error::other)??;
+        let reply = self
+            .ask::<Vec<Finding>>(Request::Review, vec![file])
+            .await?;
+        let findings = reply.ok().filter(|findings| findings.len() <= MAX_FINDINGS);
+        Ok(findings.unwrap_or_else(fumehood_review::unreadable))
     }
 
     async fn ask<T: DeserializeOwned + Send + 'static>(

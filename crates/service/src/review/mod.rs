@@ -1,19 +1,32 @@
 //! Reviews code before it runs.
 
-use fumehood_policy::Profile;
-use fumehood_types::{Finding, Language};
+mod check;
 
+use std::time::Duration;
+
+use fumehood_policy::{CodeRules, Profile};
+use fumehood_review::Job;
+use fumehood_types::{Finding, Language};
+use tokio::sync::Semaphore;
+
+use crate::artifacts::Checker;
 use crate::{Error, Service};
+
+pub use check::{CheckRequest, CheckResult};
+
+/// Each review has a worker, whose memory hostile source can fill.
+static REVIEWS: Semaphore = Semaphore::const_new(4);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 impl Service {
     /// Why the profile refuses this code. Called for every run and start-up script, before the queue.
     pub(crate) async fn review_code(
         &self,
-        _profile: &Profile,
-        _language: Language,
-        _code: &str,
+        profile: &Profile,
+        language: Language,
+        code: &str,
     ) -> Result<Vec<Finding>, Error> {
-        Ok(Vec::new())
+        self.findings(&profile.code, language, code).await
     }
 
     /// What an approver should notice in code that the profile accepts. The same code must give
@@ -21,9 +34,32 @@ impl Service {
     pub(crate) async fn advise_on_code(
         &self,
         _profile: &Profile,
-        _language: Language,
-        _code: &str,
+        language: Language,
+        code: &str,
     ) -> Result<Vec<Finding>, Error> {
-        Ok(Vec::new())
+        self.findings(&CodeRules::advisory(), language, code).await
+    }
+
+    async fn findings(
+        &self,
+        rules: &CodeRules,
+        language: Language,
+        code: &str,
+    ) -> Result<Vec<Finding>, Error> {
+        // Most runs end here, without a copy of their code.
+        if !rules.are_in_force() {
+            return Ok(Vec::new());
+        }
+        let job = Job {
+            code: code.to_owned(),
+            language,
+            rules: rules.clone(),
+        };
+        if let Some(findings) = job.findings_on_sight() {
+            return Ok(findings);
+        }
+        let turn = tokio::time::timeout(LONGEST_WAIT, REVIEWS.acquire()).await;
+        let _turn = turn.map_err(|_| Error::Busy("too much code is waiting for review".into()))?;
+        Checker::new(&self.engine).review(job).await
     }
 }

@@ -1,0 +1,267 @@
+//! Applies the rules to what a language's reader comes across. `at` is always a byte offset.
+
+use fumehood_policy::{CodeRules, LanguageRules, NameRules};
+use fumehood_types::{CodeRule, Language};
+
+use crate::lists::{self, Standing};
+use crate::meaning::Meaning;
+use crate::paths::{Access, Folders};
+use crate::report::{Report, quoted, shortened};
+use crate::{MAX_DEPTH, advice, javascript, python};
+
+const MAX_LIST_CHARACTERS: usize = 300;
+
+pub(crate) struct Judge<'r> {
+    pub report: Report,
+    code: &'r CodeRules,
+    rules: &'r LanguageRules,
+    language: Language,
+    folders: Folders<'r>,
+    pub depth: usize,
+}
+
+impl<'r> Judge<'r> {
+    pub fn new(code: &'r CodeRules, language: Language) -> Self {
+        let mut report = Report::default();
+        report.is_advice = code.are_advice;
+        Self {
+            report,
+            code,
+            rules: match language {
+                Language::Python => &code.python,
+                _ => &code.javascript,
+            },
+            language,
+            folders: Folders::new(code),
+            depth: 0,
+        }
+    }
+
+    /// Forgets what has been found so far.
+    pub fn start_again(&mut self) {
+        *self = Self::new(self.code, self.language);
+    }
+
+    /// Whether the reader may go a level down. If so, it lowers `depth` again afterwards.
+    pub fn descend(&mut self, at: usize) -> bool {
+        if self.depth == MAX_DEPTH {
+            self.report.too_complex(at);
+            return false;
+        }
+        self.depth += 1;
+        true
+    }
+
+    /// Whether the module may be imported. One of which a part is allowed may be, and its members
+    /// are then judged as they are used.
+    pub fn import(&mut self, at: usize, module: &str) -> bool {
+        self.can_import(module) || self.import_all(at, module)
+    }
+
+    /// The same, for `from module import *`.
+    pub fn import_all(&mut self, at: usize, module: &str) -> bool {
+        let standing = self.module_standing(module);
+        self.require(at, CodeRule::Import, module, standing, &self.rules.imports)
+    }
+
+    pub fn computed_import(&mut self, at: usize) {
+        if self.rules.imports.restricts() {
+            self.report.add(
+                at,
+                CodeRule::ComputedName,
+                self.report
+                    .objection("Importing a module by a computed name"),
+                "Write the module's name in the code.",
+            );
+        }
+    }
+
+    /// A name that the code has not defined: a builtin, or a variable from an earlier run.
+    pub fn global(&mut self, at: usize, name: &str) -> Meaning {
+        let builtins = &self.rules.builtins;
+        if builtins.restricts()
+            && (self.is_builtin(name) || builtins.blocked.iter().any(|entry| entry == name))
+        {
+            let standing = lists::of_name(builtins, name, None);
+            self.require(at, CodeRule::Builtin, name, standing, builtins);
+        }
+        Meaning::named(self.canonical(name))
+    }
+
+    pub fn is_builtin(&self, name: &str) -> bool {
+        match self.language {
+            Language::Python => python::is_builtin(name),
+            _ => javascript::is_builtin(name),
+        }
+    }
+
+    /// What is refused becomes unknown, so that its uses are not reported too.
+    pub fn member(&mut self, at: usize, owner: &Meaning, name: &str) -> Meaning {
+        let owner = owner.name();
+        if owner == Some(self.globals()) {
+            return self.global(at, name);
+        }
+        let qualified = owner.map(|owner| format!("{owner}.{name}"));
+        let attributes = &self.rules.attributes;
+        let standing = lists::of_name(attributes, name, qualified.as_deref());
+        let is_refused_everywhere = lists::of_name(attributes, name, None) == standing;
+        let shown = qualified.as_deref().filter(|_| !is_refused_everywhere);
+        if !self.require(
+            at,
+            CodeRule::Attribute,
+            shown.unwrap_or(name),
+            standing,
+            attributes,
+        ) {
+            return Meaning::Unknown;
+        }
+        let (Some(owner), Some(qualified)) = (owner, qualified) else {
+            return Meaning::Unknown;
+        };
+        let qualified = self.canonical(&qualified);
+        let may_be_submodule =
+            self.language == Language::Python && !name.starts_with("__") && self.can_import(owner);
+        if may_be_submodule && !self.import(at, qualified) {
+            return Meaning::Unknown;
+        }
+        Meaning::named(qualified)
+    }
+
+    /// Whether a list singles this member of a module out.
+    pub fn blocks_member(&self, module: &str, name: &str) -> bool {
+        let (qualified, attributes) = (format!("{module}.{name}"), &self.rules.attributes);
+        self.module_standing(&qualified) == Standing::Blocked
+            || (lists::of_name(attributes, name, Some(&qualified)) == Standing::Blocked
+                && lists::of_name(attributes, name, None) != Standing::Blocked)
+    }
+
+    /// `getattr(owner, key)` or `owner[key]`.
+    pub fn member_by_key(&mut self, at: usize, owner: &Meaning, key: &Meaning) -> Meaning {
+        if let Some(name) = key.whole_text() {
+            return self.member(at, owner, name);
+        }
+        let guarded = owner.name().filter(|owner| self.has_refused_members(owner));
+        if guarded.is_some() || !self.rules.allow_computed_attributes {
+            let of = guarded.map(|owner| format!(" of {}", quoted(owner)));
+            let of = of.unwrap_or_default();
+            self.report.add(
+                at,
+                CodeRule::ComputedName,
+                self.report.objection(&format!("Reaching an attribute{of} by a computed name")),
+                "Write the attribute's name in the code, or choose from a table of the ones that you need.",
+            );
+        }
+        Meaning::Unknown
+    }
+
+    pub fn asynchronous(&mut self, at: usize) {
+        if !self.rules.allow_async {
+            self.report.add(
+                at,
+                CodeRule::Async,
+                self.report.objection("Asynchronous code"),
+                "Use ordinary functions, without `async` and `await`.",
+            );
+        }
+    }
+
+    /// A notebook's shell escape, which is `subprocess` by another name.
+    pub fn shell_escape(&mut self, at: usize) {
+        if !self.code.allow_shell
+            || !self.can_import("subprocess")
+            || self.blocks_member("os", "system")
+        {
+            self.report.shell(at);
+        }
+    }
+
+    pub fn path(&mut self, at: usize, path: &Meaning, access: Access) {
+        let Some(path) = self.folders.outside(path, access) else {
+            return;
+        };
+        let verb = match access {
+            Access::Write => "Writing",
+            Access::Read | Access::Enter => "Reading",
+        };
+        let fix = match self.folders.allowed(access).as_slice() {
+            [] => "Keep the data in memory.".to_owned(),
+            folders => format!("Use a path in {}.", listed(&folders.join(" or "))),
+        };
+        let message = self.report.objection(&format!("{verb} {}", quoted(&path)));
+        self.report.add(at, CodeRule::Path, message, &fix);
+    }
+
+    fn can_import(&self, module: &str) -> bool {
+        self.module_standing(module) == Standing::Allowed
+            || (self.language == Language::Python
+                && lists::allows_part_of(&self.rules.imports, module))
+    }
+
+    fn module_standing(&self, module: &str) -> Standing {
+        let separator = match self.language {
+            Language::Python => '.',
+            _ => '/',
+        };
+        lists::of_module(&self.rules.imports, module, separator)
+    }
+
+    fn has_refused_members(&self, owner: &str) -> bool {
+        if owner == self.globals() {
+            return self.rules.builtins.restricts();
+        }
+        lists::blocks_part_of(&self.rules.attributes, owner)
+            || (self.can_import(owner) && self.module_standing(owner) != Standing::Allowed)
+    }
+
+    /// The object whose members are the builtins.
+    fn globals(&self) -> &'static str {
+        match self.language {
+            Language::Python => python::BUILTINS,
+            _ => javascript::GLOBAL_OBJECT,
+        }
+    }
+
+    fn canonical<'n>(&self, name: &'n str) -> &'n str {
+        match self.language {
+            Language::Python => python::canonical(name),
+            _ => javascript::canonical(name),
+        }
+    }
+
+    fn require(
+        &mut self,
+        at: usize,
+        rule: CodeRule,
+        name: &str,
+        standing: Standing,
+        lists: &NameRules,
+    ) -> bool {
+        if standing == Standing::Allowed {
+            return true;
+        }
+        let subject = match rule {
+            CodeRule::Import => "Importing",
+            CodeRule::Builtin => "The builtin",
+            _ => "The attribute",
+        };
+        let advice = advice::instead_of(name, self.language);
+        let subject = format!("{subject} {}", quoted(name));
+        let (message, fix) = if standing == Standing::Unlisted && !lists.allowed.is_empty() {
+            let choices = format!("Allowed: {}", listed(&lists.allowed.join(", ")));
+            let advice = advice.unwrap_or("Use one that is allowed.");
+            (
+                format!("{subject} is not allowed: it is not in the allowlist."),
+                format!("{advice} {choices}"),
+            )
+        } else {
+            let advice = advice.unwrap_or("Write the code without it.");
+            (self.report.objection(&subject), advice.to_owned())
+        };
+        self.report.add(at, rule, message, &fix);
+        false
+    }
+}
+
+fn listed(list: &str) -> String {
+    shortened(list, MAX_LIST_CHARACTERS)
+}

@@ -1,0 +1,27 @@
+//! The review of code, on request.
+
+use axum::Json;
+use axum::extract::State;
+use fumehood_service::{CheckRequest, CheckResult};
+
+use crate::App;
+use crate::extract::{ForUser, JsonBody, Key, Query};
+use crate::problem::Problem;
+
+/// Find what a profile refuses in code, without running it
+#[utoipa::path(post, path = "/v1/check", tag = "runs", request_body = CheckRequest, params(ForUser),
+    responses(
+        (status = 200, description = "The findings, if there are any", body = CheckResult),
+        (status = 413, description = "The body or the code is too large"),
+        (status = 429, description = "Too much code is waiting for review", headers(("Retry-After" = u32))),
+    ),
+)]
+pub(super) async fn check_code(
+    State(app): State<App>,
+    Key(caller): Key,
+    // Nothing is recorded, but a client may name its user on every request.
+    Query(_): Query<ForUser>,
+    JsonBody(request): JsonBody<CheckRequest>,
+) -> Result<Json<CheckResult>, Problem> {
+    Ok(Json(app.service.check_code(&caller, &request).await?))
+}
