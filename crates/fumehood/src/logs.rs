@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use serde::Deserialize;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 /// `[log]`.
@@ -55,6 +55,8 @@ pub fn start(settings: &LogSettings) {
     };
     let filter = Targets::new()
         .with_default(Level::ERROR)
+        // Its messages quote URLs, which may hold a tool's credentials.
+        .with_target("rmcp", LevelFilter::OFF)
         .with_target("fumehood", level);
     tracing_subscriber::registry()
         .with(layer)

@@ -10,7 +10,7 @@ use config::{Config, File, FileFormat};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_service::settings::{
     Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, SessionCounts, Storage,
-    Uploads,
+    ToolSettings, Uploads,
 };
 use fumehood_template::Templates;
 use serde::Deserialize;
@@ -56,6 +56,7 @@ pub struct Settings {
     concurrency: Concurrency,
     queue: QueueSettings,
     sessions: SessionCounts,
+    tools: BTreeMap<String, ToolSettings>,
     profiles: BTreeMap<String, ProfileSettings>,
 }
 
@@ -136,6 +137,7 @@ impl Settings {
             concurrency: self.concurrency.clone(),
             queue: self.queue.clone(),
             sessions: self.sessions.clone(),
+            tools: self.tools.clone(),
         }
     }
 

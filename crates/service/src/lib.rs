@@ -53,7 +53,7 @@ pub use settings::ServiceSettings;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use tools::{CallRequest, ServedFunction, ToolChoice};
+pub use tools::{CallRequest, HostToolInfo, ServedFunction, ToolChoice, ToolRegistration};
 
 use crate::queue::Queue;
 use crate::runs::LiveRun;
@@ -76,6 +76,7 @@ pub struct Service {
     allowances: allowance::Allowances,
     schema_checks: Semaphore,
     approvals_changed: Notify,
+    tools: tools::Registry,
     own_addresses: OwnAddresses,
     tasks: TaskTracker,
     /// Cancelled when no more runs may start.
@@ -109,7 +110,7 @@ impl Service {
         for profile in parts.profiles.all() {
             runs::check_host_mounts(profile, &parts.host.data_dir)?;
         }
-        let service = Self {
+        let mut service = Self {
             link_secret: parts
                 .store
                 .secret("links", &fumehood_types::random_token(52))
@@ -127,12 +128,14 @@ impl Service {
             allowances: allowance::Allowances::default(),
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
             approvals_changed: Notify::new(),
+            tools: tools::Registry::default(),
             own_addresses: parts.own_addresses,
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             interrupting: CancellationToken::new(),
             host: parts.host,
         };
+        service.load_configured_tools().await?;
         service.sweep().await;
         Ok(Arc::new(service))
     }

@@ -1,11 +1,14 @@
 //! The operator's choices about storage, retention and load.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use fumehood_policy::{Extensions, Kept};
 use fumehood_store::Quota;
 use serde::Deserialize;
+
+pub use crate::tools::ToolSettings;
 
 #[derive(Clone, Debug, Default)]
 pub struct ServiceSettings {
@@ -15,6 +18,7 @@ pub struct ServiceSettings {
     pub concurrency: Concurrency,
     pub queue: QueueSettings,
     pub sessions: SessionCounts,
+    pub tools: BTreeMap<String, ToolSettings>,
 }
 
 /// How many sessions may exist at once.

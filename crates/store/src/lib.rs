@@ -16,6 +16,7 @@ mod reserve;
 mod row;
 mod runs;
 mod sessions;
+mod tools;
 mod volumes;
 
 use std::path::Path;
@@ -31,6 +32,7 @@ pub use quota::Quota;
 pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};
 pub use sessions::{Recipe, SessionFilter};
+pub use tools::Saved;
 
 use crate::blobs::Blobs;
 use crate::database::Database;

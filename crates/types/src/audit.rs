@@ -33,6 +33,8 @@ pub enum Action {
     WorkspaceDeleted,
     VolumeCreated,
     VolumeDeleted,
+    ToolRegistered,
+    ToolDeleted,
     ToolCall,
     ApprovalRequested,
     /// Also when a request expires, is cancelled, or meets a remembered decision.
@@ -102,6 +104,9 @@ pub struct AuditDetails {
     /// Why the code was refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,
+    /// The host tool that was registered or deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<AuditedTool>,
     /// The entry's `code` holds the call's arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<AuditedCall>,
@@ -113,6 +118,14 @@ pub struct AuditDetails {
     /// Set when the entry's user was erased, along with all that could identify them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AuditedTool {
+    pub name: String,
+    pub risk: Option<Risk>,
+    /// The scheme, host and port that serve it.
+    pub origin: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -21,7 +21,9 @@ pub use approval::{
     Approval, ApprovalStatus, Decision, Origin, Remembered, RememberedScope, RunSubject,
     ShownMount, ShownTool, Subject,
 };
-pub use audit::{Action, AuditDetails, AuditEntry, AuditedApproval, AuditedCall, AuditedFile};
+pub use audit::{
+    Action, AuditDetails, AuditEntry, AuditedApproval, AuditedCall, AuditedFile, AuditedTool,
+};
 pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
 pub use finding::{CodeRule, Finding};

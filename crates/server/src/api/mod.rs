@@ -5,6 +5,7 @@ mod audit;
 mod calls;
 mod check;
 mod files;
+mod host_tools;
 mod links;
 mod operations;
 mod profiles;
@@ -44,6 +45,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(operations::metrics))
         .merge(approvals::routes())
         .merge(calls::routes())
+        .merge(host_tools::routes())
         .merge(profiles::routes())
         .merge(sessions::routes())
 }

@@ -1,9 +1,16 @@
 //! Host tools: which ones a run can reach, and the one path that every call takes.
 
 mod arguments;
+mod backend;
 mod calling;
 mod direct;
+mod endpoint;
+mod http;
+mod mcp;
+mod registration;
 mod registry;
+mod settings;
+mod upstream;
 
 use fumehood_policy::Profile;
 use fumehood_types::{Risk, ToolDefinition};
@@ -11,10 +18,13 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
+use self::backend::Backend;
 pub(crate) use self::calling::Toolbox;
 pub(crate) use self::direct::DirectCall;
 pub use self::direct::{CallRequest, ServedFunction};
-use self::registry::Backend;
+pub use self::registration::{HostToolInfo, ToolRegistration};
+pub(crate) use self::registry::Registry;
+pub use self::settings::ToolSettings;
 use crate::artifacts::Checker;
 use crate::{Caller, Error, Service};
 

@@ -1,29 +1,166 @@
-//! A tenant's registered tools, and how each is served.
+//! A tenant's registered tools: the operator's, and those that came through the API.
 
-use fumehood_types::{ToolCall, ToolFailure};
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-use super::HostTool;
-use crate::{Error, Service};
+use fumehood_store::Saved;
+use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role};
 
-/// Where a tool is served. Its serialised form is hashed into approvals, and never shown.
-#[derive(Clone, Serialize)]
-pub(crate) enum Backend {}
+use super::backend::Backend;
+use super::endpoint::{Clients, Endpoint};
+use super::registration::{HostToolInfo, Registered, ToolRegistration, ToolSource, unusable};
+use super::upstream::Connections;
+use super::{HostTool, MAX_TOOLS};
+use crate::caller::check_label;
+use crate::{Caller, Error, Service};
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    /// Each with its tenant, unless it is for all.
+    configured: Vec<(Option<String>, Registered)>,
+    pub(super) clients: Clients,
+    pub(super) connections: Connections,
+}
+
+impl Registry {
+    fn configured_for(&self, tenant: &str) -> impl Iterator<Item = &Registered> {
+        self.configured
+            .iter()
+            .filter(move |(only, _)| only.as_deref().is_none_or(|only| only == tenant))
+            .map(|(_, tool)| tool)
+    }
+
+    fn require_changeable(&self, tenant: &str, name: &str) -> Result<(), Error> {
+        let mut configured = self.configured_for(tenant);
+        if configured.any(|tool| tool.definition.name == name) {
+            return Err(Error::Conflict(format!(
+                "the tool {name:?} comes from the server's settings, and can be changed only there"
+            )));
+        }
+        Ok(())
+    }
+
+    fn disconnect(&self, tenant: &str, tool: &Registered) {
+        if let Backend::Mcp { upstream, .. } = &tool.backend {
+            self.connections.forget(tenant, upstream);
+        }
+    }
+}
 
 impl Service {
-    /// In order of name.
-    pub(crate) async fn registered_tools(&self, _tenant: &str) -> Result<Vec<HostTool>, Error> {
-        Ok(Vec::new())
+    pub(crate) async fn load_configured_tools(&mut self) -> Result<(), Error> {
+        for (name, settings) in std::mem::take(&mut self.settings.tools) {
+            let only = settings.tenant.clone();
+            check_label(&format!("tools.{name}.tenant"), only.as_deref())?;
+            let draft = settings
+                .into_draft(&name)
+                .map_err(|problem| unusable(&name, &problem))?;
+            let tenant = only.as_deref().unwrap_or(DEFAULT_TENANT);
+            let tool = self.complete_tool(tenant, draft).await?;
+            self.tools.configured.push((only, tool));
+        }
+        Ok(())
     }
 
-    /// Makes the call exactly once, and returns its value as JSON text of at most `max_bytes`.
-    /// The future is dropped when time runs out.
-    pub(crate) async fn call_backend(
-        &self,
-        backend: &Backend,
-        _call: &ToolCall,
-        _max_bytes: usize,
-    ) -> Result<String, ToolFailure> {
-        match *backend {}
+    /// In order of name.
+    pub(crate) async fn registered_tools(&self, tenant: &str) -> Result<Vec<HostTool>, Error> {
+        let tools = self.tools_of(tenant).await?.into_values();
+        let callable = |(tool, _): (Registered, _)| HostTool {
+            definition: tool.definition,
+            backend: Some(tool.backend),
+        };
+        Ok(tools.map(callable).collect())
     }
+
+    /// In order of name.
+    pub async fn host_tools(&self, caller: &Caller) -> Result<Vec<HostToolInfo>, Error> {
+        let tools = self.tools_shown_to(caller).await?.into_values();
+        Ok(tools.map(|(tool, source)| tool.into_info(source)).collect())
+    }
+
+    pub async fn host_tool(&self, caller: &Caller, name: &str) -> Result<HostToolInfo, Error> {
+        let found = self.tools_shown_to(caller).await?.remove(name);
+        let (tool, source) = found.ok_or_else(|| missing(name))?;
+        Ok(tool.into_info(source))
+    }
+
+    /// Returns the tool, and whether it is new.
+    pub async fn register_tool(
+        &self,
+        caller: &Caller,
+        name: &str,
+        registration: ToolRegistration,
+    ) -> Result<(HostToolInfo, bool), Error> {
+        caller.require(Role::Administer)?;
+        let tenant = &caller.tenant;
+        self.tools.require_changeable(tenant, name)?;
+        let draft = registration.into_draft(name)?;
+        let tool = self.complete_tool(tenant, draft).await?;
+        // One record that could not be read back would hide all the tenant's tools.
+        let text = serde_json::to_string(&tool)
+            .ok()
+            .filter(|text| serde_json::from_str::<Registered>(text).is_ok())
+            .ok_or_else(|| unusable(name, "parameters is nested too deeply"))?;
+        let entry = entry(caller, Action::ToolRegistered, &tool);
+        let saving = self
+            .store
+            .save_host_tool(tenant, name, &text, MAX_TOOLS, &entry);
+        match saving.await? {
+            Saved::NoRoom => Err(Error::Conflict(format!(
+                "a tenant has at most {MAX_TOOLS} host tools. Delete one"
+            ))),
+            saved => Ok((tool.into_info(ToolSource::Api), saved == Saved::New)),
+        }
+    }
+
+    pub async fn delete_tool(&self, caller: &Caller, name: &str) -> Result<(), Error> {
+        caller.require(Role::Administer)?;
+        let tenant = &caller.tenant;
+        self.tools.require_changeable(tenant, name)?;
+        let found = self.tools_of(tenant).await?.remove(name);
+        let (tool, _) = found.ok_or_else(|| missing(name))?;
+        let entry = entry(caller, Action::ToolDeleted, &tool);
+        self.store.delete_host_tool(tenant, name, &entry).await?;
+        self.tools.disconnect(tenant, &tool);
+        Ok(())
+    }
+
+    /// Whoever may register tools, or call them, may see them.
+    async fn tools_shown_to(&self, caller: &Caller) -> Result<ByName, Error> {
+        caller
+            .require(Role::Administer)
+            .or_else(|_| caller.require(Role::Run))?;
+        self.tools_of(&caller.tenant).await
+    }
+
+    /// Read each time, since another process may share the records. The operator's come last,
+    /// and so win.
+    async fn tools_of(&self, tenant: &str) -> Result<ByName, Error> {
+        let stored = self.store.host_tools::<Registered>(tenant).await?;
+        let stored = stored.into_iter().map(|tool| (tool, ToolSource::Api));
+        let configured = self.tools.configured_for(tenant).cloned();
+        let all = stored.chain(configured.map(|tool| (tool, ToolSource::Settings)));
+        Ok(all
+            .map(|(tool, source)| (tool.definition.name.clone(), (tool, source)))
+            .collect())
+    }
+}
+
+type ByName = BTreeMap<String, (Registered, ToolSource)>;
+
+fn missing(name: &str) -> Error {
+    Error::NotFound(format!("there is no host tool named {name:?}"))
+}
+
+fn entry(caller: &Caller, action: Action, tool: &Registered) -> AuditEntry {
+    let owner = Owner {
+        tenant: caller.tenant.clone(),
+        user: None,
+    };
+    let mut entry = caller.entry(action, owner);
+    entry.details.tool = Some(AuditedTool {
+        name: tool.definition.name.clone(),
+        risk: tool.definition.risk,
+        origin: tool.backend.endpoint().and_then(Endpoint::origin),
+    });
+    entry
 }

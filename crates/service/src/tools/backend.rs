@@ -1,0 +1,106 @@
+//! Where a registered tool is served, and what every way of serving it shares.
+
+use fumehood_types::ToolFailureKind::{Failed, Limit};
+use fumehood_types::{ToolCall, ToolFailure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::endpoint::Endpoint;
+use super::upstream::Upstream;
+use super::{http, mcp};
+use crate::Service;
+use crate::audit::mask_secrets;
+
+const MAX_EXPLANATION_BYTES: usize = 2000;
+
+/// Its serialised form is stored, and hashed into approvals, but never shown.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Backend {
+    Http(Endpoint),
+    /// `tool` is the upstream's own name for it.
+    Mcp {
+        upstream: Upstream,
+        tool: String,
+    },
+}
+
+/// Why a back end gave no value. Only [`Backend::explain`] makes it safe to pass on.
+pub(super) enum Fault {
+    TooLarge,
+    Other(String),
+}
+
+impl From<String> for Fault {
+    fn from(text: String) -> Self {
+        Self::Other(text)
+    }
+}
+
+impl Backend {
+    pub(super) fn endpoint(&self) -> Option<&Endpoint> {
+        match self {
+            Self::Http(endpoint)
+            | Self::Mcp {
+                upstream: Upstream::Http(endpoint),
+                ..
+            } => Some(endpoint),
+            Self::Mcp { .. } => None,
+        }
+    }
+
+    /// A server that refuses a credential often quotes it.
+    pub(super) fn explain(&self, fault: Fault) -> String {
+        let secrets = match self {
+            Self::Http(endpoint) => endpoint.secrets(),
+            Self::Mcp { upstream, .. } => upstream.secrets(),
+        };
+        let mut text = match fault {
+            Fault::TooLarge => "its reply is too large".to_owned(),
+            Fault::Other(text) => mask_secrets(text.trim(), &secrets),
+        };
+        text.truncate(text.floor_char_boundary(MAX_EXPLANATION_BYTES));
+        text
+    }
+}
+
+pub(super) fn caller_of(call: &ToolCall) -> Value {
+    json!({
+        "tenant": call.owner.tenant,
+        "user": call.owner.user,
+        "conversation": call.conversation,
+        "run_id": call.run_id,
+        "session_id": call.session_id,
+        "key_id": call.key_id,
+    })
+}
+
+impl Service {
+    /// Makes the call exactly once, and returns its value as JSON text. The future is dropped
+    /// when time runs out.
+    pub(crate) async fn call_backend(
+        &self,
+        backend: &Backend,
+        call: &ToolCall,
+        max_bytes: usize,
+    ) -> Result<String, ToolFailure> {
+        let outcome = match backend {
+            Backend::Http(endpoint) => {
+                http::call(&self.tools.clients, endpoint, call, max_bytes).await
+            }
+            Backend::Mcp { upstream, tool } => {
+                mcp::call(&self.tools, upstream, tool, call, max_bytes).await
+            }
+        };
+        outcome.map_err(|fault| match fault {
+            Fault::TooLarge => Limit.because(format!(
+                "The result of {} is larger than the limit of {} KiB (tools.max_result_kib).",
+                call.name,
+                max_bytes / 1024
+            )),
+            Fault::Other(_) => {
+                Failed.because(format!("{} failed: {}", call.name, backend.explain(fault)))
+            }
+        })
+    }
+}

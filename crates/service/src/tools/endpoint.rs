@@ -1,0 +1,178 @@
+//! Where a tool is served over HTTP. Its URL and its headers may both hold credentials.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use fumehood_types::VIA_HEADER;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, ClientBuilder, Url};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+const MAX_URL_BYTES: usize = 4096;
+const MAX_HEADERS: usize = 32;
+const MAX_HEADER_BYTES: usize = 8192;
+/// A shorter part of a path is more likely a word than a token.
+const MIN_SECRET_SEGMENT_BYTES: usize = 16;
+/// Under the five seconds after which common servers hang up: a call that met that would fail.
+const KEEP_ALIVE: Duration = Duration::from_secs(4);
+const OWN_HEADERS: [&str; 10] = [
+    "accept",
+    "connection",
+    "content-length",
+    "content-type",
+    VIA_HEADER,
+    "last-event-id",
+    "mcp-protocol-version",
+    "mcp-session-id",
+    "transfer-encoding",
+    "upgrade",
+];
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Endpoint {
+    pub url: String,
+    /// Sent with each request, and never shown again.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+}
+
+impl Endpoint {
+    /// No error quotes the URL or a header's value.
+    pub(super) fn parse(&self) -> Result<(Url, HeaderMap), String> {
+        let url = Url::parse(&self.url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .filter(|_| self.url.len() <= MAX_URL_BYTES)
+            .ok_or_else(|| {
+                format!("url must be an http or https URL of at most {MAX_URL_BYTES} bytes")
+            })?;
+        if self.headers.len() > MAX_HEADERS {
+            return Err(format!("a tool has at most {MAX_HEADERS} headers"));
+        }
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.headers {
+            let (name, value) = header(name, value)?;
+            if headers.insert(&name, value).is_some() {
+                return Err(format!("the header {name} is given twice"));
+            }
+        }
+        headers.insert(VIA_HEADER, HeaderValue::from_static("host-tool"));
+        Ok((url, headers))
+    }
+
+    /// The scheme, host and port, which are safe to show.
+    pub(super) fn origin(&self) -> Option<String> {
+        Some(Url::parse(&self.url).ok()?.origin().ascii_serialization())
+    }
+
+    /// Whatever an error must not repeat.
+    pub(super) fn secrets(&self) -> Vec<String> {
+        let mut secrets = vec![self.url.clone()];
+        for value in self.headers.values() {
+            secrets.push(value.clone());
+            secrets.extend(value.rsplit(' ').next().map(str::to_owned));
+        }
+        if let Ok(url) = Url::parse(&self.url) {
+            let segments = url.path().split('/');
+            let as_sent = url.query().unwrap_or_default().split('&');
+            let parts = [url.as_str(), url.username()]
+                .into_iter()
+                .chain(url.password())
+                .chain(segments.filter(|part| part.len() >= MIN_SECRET_SEGMENT_BYTES))
+                .chain(as_sent.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value)));
+            secrets.extend(parts.map(str::to_owned));
+            secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
+        }
+        secrets
+    }
+}
+
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
+    let name = HeaderName::try_from(name)
+        .map_err(|_| "a header's name may hold only letters, digits and dashes".to_owned())?;
+    if OWN_HEADERS.contains(&name.as_str()) {
+        return Err(format!("Fumehood sets the header {name}. Leave it out"));
+    }
+    let mut value = HeaderValue::try_from(value)
+        .ok()
+        .filter(|value| name.as_str().len() + value.len() <= MAX_HEADER_BYTES)
+        .ok_or_else(|| {
+            format!("the header {name} must be one line of at most {MAX_HEADER_BYTES} bytes")
+        })?;
+    value.set_sensitive(true);
+    Ok((name, value))
+}
+
+/// Made on first use, since reading the system's certificates takes time and may fail.
+#[derive(Default)]
+pub(super) struct Clients {
+    plain: OnceLock<Client>,
+    secure: OnceLock<Client>,
+}
+
+impl Clients {
+    pub fn for_url(&self, url: &Url) -> Result<Client, String> {
+        let is_secure = url.scheme() == "https";
+        let kept = if is_secure { &self.secure } else { &self.plain };
+        if let Some(client) = kept.get() {
+            return Ok(client.clone());
+        }
+        // This fails only if there is one already.
+        #[expect(
+            deprecated,
+            reason = "unlike the alternative, ring needs only a C compiler"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = ClientBuilder::new()
+            .user_agent(concat!("fumehood/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .pool_idle_timeout(KEEP_ALIVE);
+        if !is_secure {
+            // A proxy could read the credentials.
+            builder = builder.no_proxy().tls_certs_only([]);
+        }
+        let client = builder.build().map_err(|error| cause(&error))?;
+        Ok(kept.get_or_init(|| client).clone())
+    }
+}
+
+/// The innermost cause, which unlike the outer ones does not name the URL.
+pub(super) fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::audit::mask_secrets;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_token_is_masked_wherever_the_endpoint_holds_it(token in "[A-Za-z0-9]{16,40}", place in 0..6_usize) {
+            let urls = [
+                format!("https://tools.test/hooks/{token}"),
+                format!("https://tools.test/?a=1&key={token}"),
+                format!("https://tools.test/?{token}"),
+                format!("https://user:{token}@tools.test/"),
+                format!("https://{token}@tools.test/"),
+            ];
+            let header = ("Authorization".to_owned(), format!("Bearer {token}"));
+            let endpoint = Endpoint {
+                url: urls.get(place).map_or("https://tools.test/", String::as_str).to_owned(),
+                headers: (place == urls.len()).then_some(header).into_iter().collect(),
+            };
+            prop_assert_eq!(endpoint.origin().unwrap(), "https://tools.test");
+            prop_assert_eq!(mask_secrets(&format!("bad key {token}!"), &endpoint.secrets()), "bad key ***!");
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A tool that is one POST to the application.
+
+use fumehood_types::ToolCall;
+use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::backend::{Fault, caller_of};
+use super::endpoint::{Clients, Endpoint, cause};
+
+/// Far more than is passed on, so that no secret is cut before it can be masked.
+const MAX_ERROR_BYTES: usize = 64 * 1024;
+
+pub(super) async fn call(
+    clients: &Clients,
+    endpoint: &Endpoint,
+    call: &ToolCall,
+    max_bytes: usize,
+) -> Result<String, Fault> {
+    let (url, headers) = endpoint.parse()?;
+    let body = json!({
+        "name": call.name,
+        "arguments": call.arguments,
+        "call_id": call.id,
+        "caller": caller_of(call),
+    });
+    let request = clients.for_url(&url)?.post(url).headers(headers);
+    let mut response = request.json(&body).send().await.map_err(unanswered)?;
+    let status = response.status();
+    if status.is_redirection() {
+        return Err(format!("HTTP {status}. Redirects are not followed").into());
+    }
+    if !status.is_success() {
+        let detail = read(&mut response, MAX_ERROR_BYTES).await;
+        let detail = detail.unwrap_or_default();
+        return Err(format!("HTTP {status}. {}", String::from_utf8_lossy(&detail)).into());
+    }
+    let body = read(&mut response, max_bytes).await?;
+    if body.len() > max_bytes {
+        return Err(Fault::TooLarge);
+    }
+    let media_type = response.headers().get(CONTENT_TYPE);
+    value_of(&body, media_type.and_then(|value| value.to_str().ok()))
+}
+
+/// Stops as soon as it holds more than `max_bytes`.
+async fn read(response: &mut Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
+    let mut body = Vec::new();
+    while body.len() <= max_bytes
+        && let Some(chunk) = response.chunk().await.map_err(unanswered)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+fn unanswered(error: reqwest::Error) -> Fault {
+    describe(&error.without_url())
+}
+
+pub(super) fn describe(error: &reqwest::Error) -> Fault {
+    let cause = cause(error);
+    Fault::Other(if error.is_connect() {
+        format!("it could not be reached ({cause})")
+    } else {
+        format!("the connection broke ({cause}). The call may still have had its effect")
+    })
+}
+
+/// JSON passes as it was written, so that large numbers stay exact. Anything else is text.
+fn value_of(body: &[u8], media_type: Option<&str>) -> Result<String, Fault> {
+    if body.is_empty() {
+        return Ok(Value::Null.to_string());
+    }
+    let text = std::str::from_utf8(body)
+        .map_err(|_| "its reply is neither JSON nor UTF-8 text".to_owned())?
+        .trim_start_matches('\u{feff}');
+    let says_json = media_type.map(|media_type| {
+        let essence = media_type.split(';').next().unwrap_or_default();
+        essence.trim().to_ascii_lowercase().ends_with("json")
+    });
+    match (says_json, serde_json::from_str::<&RawValue>(text)) {
+        (Some(true) | None, Ok(value)) => Ok(value.get().to_owned()),
+        (Some(true), Err(error)) => Err(format!("its reply is not valid JSON: {error}").into()),
+        _ => Ok(Value::from(text).to_string()),
+    }
+}
