@@ -35,3 +35,8 @@ def contents(data_dir):
 
 def files_holding(data_dir, text):
     return [path.name for path, content in contents(data_dir).items() if text.encode() in content]
+
+
+def change(data_dir, sql, rows):
+    with closing(sqlite3.connect(data_dir / "fumehood.db", timeout=30)) as database, database:
+        database.executemany(sql, rows)

@@ -16,6 +16,11 @@ calls = Counter()
 def before_call(context, case, kwargs):
     label = case.operation.label
     calls[label] += 1
+    if label == "PUT /v1/host-tools/{name}" and isinstance(case.body, dict):
+        # The server would connect to whatever host a random URL names.
+        for backend in (case.body.get("http"), case.body.get("mcp")):
+            if isinstance(backend, dict) and isinstance(backend.get("url"), str):
+                backend["url"] = REAL["tool_url"]
     if label not in REAL or not case.path_parameters:
         return
     # schemathesis learns ids from replies, and must not delete those that other routes need.

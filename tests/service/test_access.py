@@ -27,6 +27,8 @@ class Route:
     # Which of the owner's things fills the path.
     subject: str = "image"
     request: dict = field(default_factory=dict)
+    # Another role that is enough.
+    or_role: str | None = None
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -37,6 +39,8 @@ def in_session(method, route="", **request):
 
 
 A_FILE = {"path": "a.txt"}
+# Never called.
+A_TOOL = {"http": {"url": "http://127.0.0.1:1/"}}
 # The OpenAPI document leaves these out, since the code decides what they take and give.
 PROXIED = [
     in_session("GET", "/ports/8000"),
@@ -99,9 +103,14 @@ ROUTES = [
     Route("GET", "/v1/named-volumes", "run", SEPARATE, "volume"),
     Route("PUT", "/v1/named-volumes/{name}", "run", SEPARATE, "volume"),
     Route("DELETE", "/v1/named-volumes/{name}", "run", subject="volume"),
+    Route("GET", "/v1/host-tools", "run", SEPARATE, "tool", or_role="administer"),
+    Route("PUT", "/v1/host-tools/{name}", "administer", SEPARATE, "tool", {"json": A_TOOL}),
+    Route("GET", "/v1/host-tools/{name}", "run", subject="tool", or_role="administer"),
+    Route("DELETE", "/v1/host-tools/{name}", "administer", subject="tool"),
 ]
 PARTS_OF_A_SESSION = ["processes", "workspace"]
 TAKE_NO_USER = {"/readyz", "/metrics", "/v1/links/{token}", "/v1/users/{user}"}
+TAKE_NO_USER |= {"/v1/host-tools", "/v1/host-tools/{name}"}
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +164,9 @@ def things(route, alice):
     if route.subject == "volume":
         made["name"] = secrets.token_hex(6)
         made["volume"] = expect(alice.put(f"/v1/named-volumes/{made['name']}"), 201)["id"]
+    if route.subject == "tool":
+        made["tool"] = made["name"] = secrets.token_hex(6)
+        expect(alice.put(f"/v1/host-tools/{made['name']}", json=A_TOOL), 201)
     if route.subject == "session":
         session = make_session(alice, route in PROXIED)
         made["session"] = session.id
@@ -203,7 +215,7 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
 
     def state():
         paged = ["/v1/files", "/v1/runs", "/v1/sessions", "/v1/audit"]
-        whole = ["/v1/named-volumes"]
+        whole = ["/v1/named-volumes", "/v1/host-tools"]
         if "session" in things:
             whole += [f"/v1/sessions/{things['session']}/{part}" for part in PARTS_OF_A_SESSION]
         return [*map(alice.every, paged), *map(alice.fetch, whole)]
@@ -212,12 +224,17 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
     for key in (None, keys.revoked):
         assert_problem(attempt(key), 401, code="unauthorized")
         assert attempt(key).headers["www-authenticate"] == "Bearer"
-    assert_problem(attempt(keys.lacking[route.role]), 403, route.role, "forbidden")
+    if route.or_role:
+        [neither] = ROLES - {route.role, route.or_role}
+        assert_problem(attempt(keys.only[neither]), 403, code="forbidden")
+        assert attempt(keys.only[route.or_role]).is_success
+    else:
+        assert_problem(attempt(keys.lacking[route.role]), 403, route.role, "forbidden")
 
     strangers = [(keys.foreign, "alice"), (keys.foreign, None)]
     if route.path not in TAKE_NO_USER:
         strangers.append((keys.owner, "bob"))
-    if route.role == "run":
+    if route.role == "run" and route.path not in TAKE_NO_USER:
         strangers.append((keys.owner, None))
     for key, user in strangers:
         response = attempt(key, user)

@@ -82,6 +82,10 @@ def real_values(client, operations):
     links = [expect(client.post(f"/v1/files/{file['id']}/links"), 201) for file in shown]
     held = ids(artifacts(rich)[name] for name in ("tool.sh", "page.html"))
     expect(client.put("/v1/named-volumes/spare"), 201)
+    # Fumehood refuses whatever it is sent as a tool, so its own address is a safe one.
+    tool = {"http": {"url": str(client.base_url)}, "risk": "read_only"}
+    for name in ("kept", "spare"):
+        expect(client.put(f"/v1/host-tools/{name}", json=tool), 201)
     sessions = real_sessions(client, operations)
     return (
         sessions
@@ -89,6 +93,10 @@ def real_values(client, operations):
         | {label: ids(files) for label in operations if "/files/{id}" in label}
         | {label: ids(runs) for label in operations if "/runs/{id}" in label}
         | {
+            "tool_url": tool["http"]["url"],
+            "PUT /v1/host-tools/{name}": [{"path": {"name": "new"}, "body": tool}],
+            "GET /v1/host-tools/{name}": ["kept"],
+            "DELETE /v1/host-tools/{name}": ["spare"],
             "PUT /v1/named-volumes/{name}": ["kept"],
             "DELETE /v1/named-volumes/{name}": ["spare"],
             "GET /v1/links/{token}": [link["url"].rsplit("/", 1)[1] for link in links],

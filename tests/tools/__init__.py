@@ -1,0 +1,1 @@
+"""Host tools: the registry, the back ends, and calls from code."""
