@@ -16,7 +16,7 @@ use crate::meaning::Meaning;
 use crate::report::Report;
 
 /// Each is asked about every name that the code has not defined.
-const MAX_STAR_IMPORTS: usize = 100;
+const MAX_STAR_IMPORTS: usize = 32;
 
 pub(super) enum Body<'a> {
     Function(&'a [Stmt]),
