@@ -40,7 +40,7 @@ pub struct SandboxSpec<'a> {
 
 /// Dropping the engine ends every sandbox.
 pub struct Engine {
-    templates: LiveTemplates,
+    templates: Arc<LiveTemplates>,
     workers: Arc<Workers>,
     pub settings: EngineSettings,
 }
@@ -74,11 +74,17 @@ impl Engine {
         self.templates.get(name).await
     }
 
+    pub async fn list_templates(&self) -> Result<Vec<fumehood_types::TemplateInfo>, Error> {
+        self.templates.list().await
+    }
+
     /// A fresh sandbox.
     pub async fn acquire(&self, spec: SandboxSpec<'_>) -> Result<Sandbox, Error> {
         self.check_language(spec.language)?;
         let tier = match spec.language {
-            Language::Python if self.settings.preload => Tier::for_code(spec.code),
+            Language::Python if self.settings.preload => {
+                Tier::for_code(spec.code, &spec.template.preload)
+            }
             Language::Python => Tier::Bare,
             other => Tier::for_context(other),
         };

@@ -11,15 +11,14 @@ use fumehood_jail::{
     Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy, cell_filter,
     restriction_filter,
 };
-use fumehood_template::MOUNT_POINT;
+use fumehood_template::{MOUNT_POINT, System, Template};
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::pipe::{PipeFlags, pipe_with};
 use serde::Serialize;
 
-use crate::Error;
 use crate::enclosure::Enclosure;
-use crate::rootfs::GUEST_MOUNT;
-use crate::tier::Tier;
+use crate::guest::GUEST_MOUNT;
+use crate::{Error, Slot};
 
 /// Forks share a hash seed and an address layout, so a server is retired after either of these.
 const MAX_FORKS: u32 = 5000;
@@ -43,23 +42,22 @@ struct ForkRequest<'a> {
 }
 
 impl ForkServer {
-    /// Blocks until the tier's modules are loaded.
+    /// Blocks until the modules are loaded.
     pub fn start(
         jail: &Jail,
-        tier: Tier,
+        modules: &[&str],
         policy: SyscallPolicy,
-        threads: usize,
-        node: Option<&Path>,
+        environment: BTreeMap<String, String>,
     ) -> Result<Self, Error> {
         let start = "from fumehood_guest.forkserver import main; main()";
         let filter = hex::encode(cell_filter(policy)?.to_bytes());
         let arguments = ["-c", start, &filter]
             .into_iter()
-            .chain(tier.modules().iter().copied());
+            .chain(modules.iter().copied());
         let program = Program {
             path: format!("{MOUNT_POINT}/venv/bin/python"),
             arguments: arguments.map(str::to_owned).collect(),
-            environment: environment(threads, node),
+            environment,
             directory: format!("{GUEST_MOUNT}/python"),
         };
         // Read only if the start fails. It never blocks, so no amount of warnings stalls the server.
@@ -128,15 +126,12 @@ impl ForkServer {
 }
 
 /// All that a sandbox's code finds in its environment, apart from what its run adds.
-fn environment(threads: usize, node: Option<&Path>) -> BTreeMap<String, String> {
-    let node_folder = node
-        .and_then(Path::parent)
-        .filter(|folder| *folder != "/usr/bin")
-        .map(|folder| format!("{}:", folder.display()));
-    let path = format!(
-        "{MOUNT_POINT}/venv/bin:{}/usr/bin:/bin",
-        node_folder.unwrap_or_default()
-    );
+pub(crate) fn environment(
+    template: &Template,
+    threads: usize,
+    node: Option<&Path>,
+) -> BTreeMap<String, String> {
+    let path = search_path(template, node);
     let threads = threads.to_string();
     let variables = [
         ("PATH", path.as_str()),
@@ -152,7 +147,23 @@ fn environment(threads: usize, node: Option<&Path>) -> BTreeMap<String, String> 
         // Arrow's allocator would otherwise start a thread in the fork server.
         ("JE_ARROW_MALLOC_CONF", "background_thread:false"),
     ];
-    variables
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .into()
+    let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
+    variables.into_iter().chain(template.env.clone()).collect()
+}
+
+fn search_path(template: &Template, node: Option<&Path>) -> String {
+    let node_folder = node
+        .and_then(Path::parent)
+        .filter(|folder| *folder != "/usr/bin")
+        .map(|folder| format!("{}:", folder.display()));
+    let system = match template.system {
+        System::Host => "/usr/bin:/bin",
+        System::Layered => "/usr/bin:/bin:/usr/sbin:/usr/games",
+        System::Own { .. } => "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:/usr/games",
+    };
+    format!(
+        "{GUEST_MOUNT}/bin:{MOUNT_POINT}/venv/bin:{}/python/bin:/node_modules/.bin:{}{system}",
+        Slot::Packages.path(),
+        node_folder.unwrap_or_default()
+    )
 }

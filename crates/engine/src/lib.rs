@@ -12,9 +12,11 @@ mod fittings;
 mod fork_server;
 mod freezer;
 mod gathered;
+mod guest;
 mod host;
 mod inputs;
 mod interpreter;
+mod live_template;
 mod meter;
 mod outcome;
 mod outputs;
@@ -42,6 +44,7 @@ pub use fumehood_jail::Channel as WorkerChannel;
 pub use fumehood_jail::EntryKind;
 pub use host::{Enforcement, Host, HostSettings};
 pub use inputs::InputFile;
+pub use live_template::LiveTemplate;
 pub use outcome::{GuestDisplay, Outcome};
 pub use outputs::{OutputFile, OutputReader, Outputs};
 pub use reads::Reads;
@@ -51,6 +54,5 @@ pub use session::{
     Chunk, Command, CommandEvent, CommandSpec, Context, Session, SessionSpec, TerminalSize,
     detach_input, remove_folder,
 };
-pub use templates::LiveTemplate;
 pub use worker::Worker;
 pub use workspace::{Change, ChangeKind, Draft, Stat, Watcher, Workspace};

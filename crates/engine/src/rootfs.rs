@@ -1,26 +1,19 @@
 //! What a sandbox's read-only root holds.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fumehood_jail::{Bind, Context, GUEST_ID, RootSpec};
-use fumehood_template::{MOUNT_POINT, Template};
+use fumehood_jail::{Bind, GUEST_ID, RootSpec};
+use fumehood_template::{
+    MOUNT_POINT, NPM_FOLDER, Part, SHARED_BY_HOST, System, Template, in_host_mount,
+};
 
-use crate::host::{Host, ScratchFolder, create_readable_folder};
+use crate::guest::GUEST_MOUNT;
+use crate::host::Host;
 use crate::{Error, Slot};
 
-pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
-
-const GUEST_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest.rs"));
-
-/// Programs and libraries, but not `/usr/local` or `/usr/src`, where applications keep their own.
-const SYSTEM_PATHS: [&str; 11] = [
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/libexec",
-    "/usr/share",
+/// What the programs in [`SHARED_BY_HOST`] rely on.
+const SUPPORTING_PATHS: [&str; 6] = [
     "/bin",
     "/lib",
     "/lib64",
@@ -32,62 +25,128 @@ const SYSTEM_PATHS: [&str; 11] = [
 /// The prefix itself may be a home folder, such as `~/.local`.
 const PREFIX_PARTS: [&str; 3] = ["bin", "lib", "lib64"];
 
+/// Where the host's Node goes in a root filesystem that has none.
+const LENT_NODE: &str = "/opt/node/bin/node";
+
+pub(crate) fn node_in_sandbox(template: &Template, host_node: Option<&Path>) -> Option<PathBuf> {
+    match &template.system {
+        System::Own { node } => node.clone().or(host_node.map(|_| LENT_NODE.into())),
+        System::Host | System::Layered => host_node.map(Path::to_owned),
+    }
+}
+
 pub(crate) fn describe(
     host: &Host,
     template: &Template,
-    node: Option<&Path>,
+    host_node: Option<&Path>,
     guest: &Path,
 ) -> Result<RootSpec, Error> {
-    let mut root = RootSpec {
-        files: synthetic_etc(),
-        folders: Slot::ALL.map(|slot| slot.path().into()).into(),
-        ..RootSpec::default()
-    };
-    let mut shared: Vec<PathBuf> = SYSTEM_PATHS.map(PathBuf::from).into();
+    let mut root = Root::with_own_parts(template, guest);
+    match &template.system {
+        System::Host => root.share(host_paths(template, host_node), Path::to_owned),
+        System::Layered => {
+            let paths = host_paths(template, host_node);
+            root.share(paths.clone(), in_host_mount);
+            // The template's parts come before the host's, whose programs need the host's links.
+            root.add_parts(template, |path| !path.starts_with("/etc/alternatives"));
+            root.share(paths, Path::to_owned);
+        }
+        System::Own { node } => {
+            if let (None, Some(program)) = (node, host_node) {
+                root.bind(program, LENT_NODE);
+            }
+            root.add_parts(template, |_| true);
+        }
+    }
+    let Root(spec) = root;
+    let shows_data = |bind: &&Bind| host.data_dir.starts_with(&bind.source);
+    match spec.binds.iter().find(shows_data) {
+        Some(bind) => Err(Error::DataVisible {
+            data: host.data_dir.clone(),
+            shared: bind.source.clone(),
+        }),
+        None => Ok(spec),
+    }
+}
+
+fn host_paths(template: &Template, node: Option<&Path>) -> Vec<PathBuf> {
+    let system = SHARED_BY_HOST.into_iter().chain(SUPPORTING_PATHS);
     let prefixes = [template.python_prefix.as_path()]
         .into_iter()
         .chain(node.and_then(|program| program.ancestors().nth(2)));
-    for part in prefixes
-        .flat_map(|prefix| PREFIX_PARTS.map(|part| prefix.join(part)))
+    system
+        .map(PathBuf::from)
+        .chain(prefixes.flat_map(|prefix| PREFIX_PARTS.map(|part| prefix.join(part))))
         .chain(node.map(Path::to_owned))
-    {
-        if !shared.iter().any(|path| part.starts_with(path)) {
-            shared.push(part);
-        }
-    }
-    for path in shared {
-        if path.is_dir()
-            && let Ok(target) = fs::read_link(&path)
-        {
-            root.links.push((path, target));
-        } else if path.exists() {
-            root.binds.push(Bind {
-                source: path.clone(),
-                target: path,
-            });
-        }
-    }
-    root.binds.push(Bind {
-        source: template.dir.clone(),
-        target: MOUNT_POINT.into(),
-    });
-    if let Some(bind) = root
-        .binds
-        .iter()
-        .find(|bind| host.data_dir.starts_with(&bind.source))
-    {
-        return Err(Error::DataVisible {
-            data: host.data_dir.clone(),
-            shared: bind.source.clone(),
+        .collect()
+}
+
+/// Whatever is added first keeps its place. So nothing is ever created behind a template's link,
+/// which would still lead into the host while the root is being built.
+struct Root(RootSpec);
+
+impl Root {
+    fn with_own_parts(template: &Template, guest: &Path) -> Self {
+        // Node looks in `/node_modules` from every folder. Installs cover the second link.
+        let installed = Path::new(Slot::Packages.path()).join("node_modules");
+        let mut root = Self(RootSpec {
+            files: synthetic_etc(),
+            folders: Slot::ALL.map(|slot| slot.path().into()).into(),
+            links: vec![
+                ("/etc/mtab".into(), "/proc/self/mounts".into()),
+                ("/node_modules".into(), installed.clone()),
+                (installed, NPM_FOLDER.into()),
+            ],
+            ..RootSpec::default()
         });
+        root.bind(&template.dir, MOUNT_POINT);
+        root.bind(guest, GUEST_MOUNT);
+        root
     }
-    root.binds.push(Bind {
-        source: guest.to_owned(),
-        target: GUEST_MOUNT.into(),
-    });
-    root.links
-        .push(("/etc/mtab".into(), "/proc/self/mounts".into()));
-    Ok(root)
+
+    fn share(&mut self, paths: Vec<PathBuf>, place: impl Fn(&Path) -> PathBuf) {
+        for path in paths {
+            if path.is_dir()
+                && let Ok(target) = fs::read_link(&path)
+            {
+                self.link(place(&path), target);
+            } else if path.exists() {
+                self.bind(&path, place(&path));
+            }
+        }
+    }
+
+    fn add_parts(&mut self, template: &Template, is_wanted: impl Fn(&Path) -> bool) {
+        for (path, part) in template.system.parts(&template.dir) {
+            match part {
+                Part::Folder(source) if is_wanted(&path) => self.bind(&source, path),
+                Part::Link(target) if is_wanted(&path) => self.link(path, target),
+                _ => {}
+            }
+        }
+    }
+
+    fn bind(&mut self, source: &Path, target: impl Into<PathBuf>) {
+        let (source, target) = (source.to_owned(), target.into());
+        if self.is_free(&target) {
+            self.0.binds.push(Bind { source, target });
+        }
+    }
+
+    fn link(&mut self, path: PathBuf, target: PathBuf) {
+        if self.is_free(&path) {
+            self.0.links.push((path, target));
+        }
+    }
+
+    fn is_free(&self, path: &Path) -> bool {
+        let Self(spec) = self;
+        let binds = spec.binds.iter().map(|bind| &bind.target);
+        let links = spec.links.iter().map(|(path, _)| path);
+        let files = spec.files.iter().map(|(path, _)| path);
+        let mut taken = binds.chain(links).chain(files).chain(&spec.folders);
+        taken.all(|taken| !taken.starts_with(path) && !path.starts_with(taken))
+    }
 }
 
 fn synthetic_etc() -> Vec<(PathBuf, String)> {
@@ -114,27 +173,4 @@ fn synthetic_etc() -> Vec<(PathBuf, String)> {
     files
         .map(|(name, content)| (Path::new("/etc").join(name), content))
         .into()
-}
-
-/// Writes out the guest programs. They are not part of a template, so a new release needs no rebuild.
-pub(crate) fn unpack_guest(host: &Host) -> Result<ScratchFolder, Error> {
-    let folder = host.scratch_folder("guest")?;
-    let write = |name: &str, content: &str| {
-        let path = folder.path().join(name);
-        let missing: Vec<_> = path
-            .ancestors()
-            .skip(1)
-            .take_while(|parent| !parent.exists())
-            .collect();
-        missing
-            .into_iter()
-            .rev()
-            .try_for_each(create_readable_folder)?;
-        fs::write(&path, content)?;
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o644))
-    };
-    for (name, content) in GUEST_SOURCES {
-        write(name, content).context("unpack the guest programs")?;
-    }
-    Ok(folder)
 }

@@ -9,10 +9,10 @@ use fumehood_jail::Jail;
 use fumehood_template::Template;
 use parking_lot::Mutex;
 
-use crate::fork_server::ForkServer;
+use crate::fork_server::{ForkServer, environment};
 use crate::host::{Host, ScratchFolder};
 use crate::tier::Tier;
-use crate::{Error, rootfs};
+use crate::{Error, guest, rootfs};
 
 /// How long a tier that failed to load is left alone.
 const RETRY_AFTER: Duration = Duration::from_mins(1);
@@ -23,7 +23,9 @@ pub(crate) struct Runtime {
     pub template: Template,
     /// The size of numerical libraries' thread pools, unless a run's limits say otherwise.
     threads: usize,
-    /// The canonical path of the program.
+    /// The canonical path of the host's program.
+    host_node: Option<PathBuf>,
+    /// Where a sandbox finds Node.
     pub node: Option<PathBuf>,
     guest: ScratchFolder,
     pub host: Arc<Host>,
@@ -47,13 +49,14 @@ impl Runtime {
         node: Option<PathBuf>,
         threads: usize,
     ) -> Result<Self, Error> {
-        let guest = rootfs::unpack_guest(&host)?;
+        let guest = guest::unpack(&host)?;
         Ok(Self {
             current: Mutex::new(None),
             stopping: AtomicBool::new(false),
+            node: rootfs::node_in_sandbox(&template, node.as_deref()),
+            host_node: node,
             template,
             threads,
-            node,
             guest,
             host,
         })
@@ -70,10 +73,12 @@ impl Runtime {
         if current.take().is_some() {
             tracing::warn!("the jail ended; starting another");
         }
+        // The host may have gained files since the build. A read-only cache does without them.
+        let _ = self.template.system.link_host_files(&self.template.dir);
         let root = rootfs::describe(
             &self.host,
             &self.template,
-            self.node.as_deref(),
+            self.host_node.as_deref(),
             self.guest.path(),
         )?;
         let jail = Jail::start(root, self.host.identity)?;
@@ -85,7 +90,7 @@ impl Runtime {
 
     /// The tier's fork server or, if its modules will not load, the bare one.
     pub fn fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
-        let tier = if tier == Tier::Node { Tier::Bare } else { tier };
+        let tier = tier.served_by(&self.template);
         let mut slot = live.slots[tier as usize].lock();
         if let Some(server) = slot.server.as_ref().filter(|server| server.is_alive()) {
             return Ok(Arc::clone(server));
@@ -98,7 +103,8 @@ impl Runtime {
                 Ok(server) => return Ok(Arc::clone(slot.server.insert(server))),
                 Err(error) if tier == Tier::Bare || !live.jail.is_alive() => return Err(error),
                 Err(error) => {
-                    tracing::warn!(?tier, %error, "could not preload libraries; runs will import them");
+                    let template = &self.template.name;
+                    tracing::warn!(template, ?tier, %error, "could not preload libraries; runs will import them");
                     slot.failed_at = Some(Instant::now());
                 }
             }
@@ -127,10 +133,9 @@ impl Runtime {
     fn start_fork_server(&self, live: &LiveJail, tier: Tier) -> Result<Arc<ForkServer>, Error> {
         ForkServer::start(
             &live.jail,
-            tier,
+            &tier.modules(&self.template),
             self.host.syscall_policy(),
-            self.threads,
-            self.node.as_deref(),
+            environment(&self.template, self.threads, self.node.as_deref()),
         )
         .map(Arc::new)
     }

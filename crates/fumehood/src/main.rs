@@ -86,7 +86,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Approval(command) => approval::command(command, &settings).await,
             Command::Key(command) => key::command(command, &settings).await,
             Command::Audit(options) => audit::command(*options, &settings).await,
-            Command::Template(command) => template::command(&command, &settings).await,
+            Command::Template(command) => template::command(command, &settings).await,
         }
     })
 }

@@ -19,6 +19,7 @@ mod runs;
 mod scope;
 mod sessions;
 pub mod settings;
+mod templates;
 mod tools;
 mod upkeep;
 

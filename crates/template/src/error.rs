@@ -38,10 +38,47 @@ pub enum Error {
     BadWheelDir { path: PathBuf, cause: io::Error },
 
     #[error(
-        "TypeScript needs a compiler, and npm is not on PATH to fetch it\n\
+        "npm is not on PATH to fetch npm packages or the TypeScript compiler\n\
          Install Node 20 or later with npm, then run `fumehood template build`."
     )]
     NoNpm,
+
+    #[error(
+        "Debian packages need apt-get and dpkg-deb, and {missing} is not on PATH\n\
+         Build the template with a `rootfs` on Debian or Ubuntu, then export it and import it here."
+    )]
+    NoApt { missing: &'static str },
+
+    #[error("cannot use `{}`: {reason}\nSee docs/templates.md for what it may say.", path.display())]
+    Definition { path: PathBuf, reason: String },
+
+    #[error(
+        "the lock file `{}` is {state}\nBuild without `--locked` to write it.",
+        path.display()
+    )]
+    StaleLock { path: PathBuf, state: &'static str },
+
+    #[error("cannot use the root filesystem `{}`: {reason}", path.display())]
+    Root { path: PathBuf, reason: String },
+
+    #[error("there is no template named {name:?}. `fumehood template list` shows those there are")]
+    Unknown { name: String },
+
+    #[error("the template {name:?} cannot run, because {reason}. Build or import it again")]
+    Unusable { name: String, reason: String },
+
+    #[error("the template {name:?} is built in and in use. Stop what runs on this cache first")]
+    InUse { name: String },
+
+    #[error("cannot import `{}`: {reason}", path.display())]
+    Import { path: PathBuf, reason: String },
+
+    #[error("cannot {action} `{}`: {cause}", path.display())]
+    File {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
 
     #[error("cannot {action}:\n{output}\n{fix}")]
     Step {
@@ -76,6 +113,21 @@ impl<T, E: Into<io::Error>> InCache<T> for Result<T, E> {
             action,
             path: path.to_owned(),
             cause: cause.into(),
+        })
+    }
+}
+
+/// The same, for a file that the operator named.
+pub(crate) trait OnFile<T> {
+    fn on_file(self, action: &'static str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> OnFile<T> for io::Result<T> {
+    fn on_file(self, action: &'static str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::File {
+            action,
+            path: path.to_owned(),
+            cause,
         })
     }
 }

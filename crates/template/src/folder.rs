@@ -1,13 +1,13 @@
-//! File modes that do not depend on the umask, because a sandbox may run as another user.
+//! Folders, with modes that do not depend on the umask: a sandbox may run as another user.
 
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::error::{Error, InCache};
+use crate::error::{Error, InCache, OnFile};
 
 /// Creates `dir` and its missing parents. Folders that exist keep their modes.
 pub(crate) fn create_readable(dir: &Path) -> Result<(), Error> {
@@ -39,4 +39,14 @@ pub(crate) fn make_readable(root: &Path) -> Result<(), Error> {
 
 pub(crate) fn set_mode(path: &Path, mode: u32) -> Result<(), Error> {
     fs::set_permissions(path, Permissions::from_mode(mode)).in_cache("set the mode of", path)
+}
+
+/// The absolute paths of the files in an operator's folder that end in `.extension`.
+pub(crate) fn files_in(dir: &Path, extension: &str) -> Result<Vec<PathBuf>, Error> {
+    let entries = dir.canonicalize().and_then(fs::read_dir);
+    let entries = entries.on_file("read the folder", dir)?.flatten();
+    let paths = entries.map(|entry| entry.path());
+    Ok(paths
+        .filter(|path| path.extension() == Some(extension.as_ref()))
+        .collect())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use crate::definition::Mirror;
 use crate::runner::Runner;
 use crate::{Error, pip};
 
@@ -20,10 +21,20 @@ const EQUIVALENTS: [(&str, &[&str]); 5] = [
     ),
 ];
 
+/// uv would prefer these to a mirror.
+const OTHER_INDEXES: [&str; 4] = [
+    "UV_EXTRA_INDEX_URL",
+    "UV_FIND_LINKS",
+    "UV_INDEX",
+    "UV_INDEX_URL",
+];
+
 pub(crate) enum Source {
     Folder(PathBuf),
     /// The package index, with pip's settings by their long option names.
     Index(BTreeMap<String, String>),
+    /// One index and no other, with pip's settings for reaching it.
+    Mirror(String, BTreeMap<String, String>),
 }
 
 impl Source {
@@ -47,10 +58,21 @@ impl Source {
         Ok(Self::Index(settings))
     }
 
+    pub fn of_mirror(mirror: Option<Mirror>, python: &Path, runner: Runner) -> Result<Self, Error> {
+        match mirror {
+            None => Self::find(None, python, runner),
+            Some(Mirror::Folder(folder)) => Self::find(Some(&folder), python, runner),
+            Some(Mirror::Address(address)) => match Self::find(None, python, runner)? {
+                Self::Index(pip_settings) => Ok(Self::Mirror(address, pip_settings)),
+                other => Ok(other),
+            },
+        }
+    }
+
     pub fn folder(&self) -> Option<&Path> {
         match self {
             Self::Folder(folder) => Some(folder),
-            Self::Index(_) => None,
+            Self::Index(_) | Self::Mirror(..) => None,
         }
     }
 
@@ -75,16 +97,13 @@ impl Source {
                 command.args(["--no-config", "--offline", "--no-index", "--find-links"]);
                 command.arg(folder);
             }
-            Self::Index(pip_settings) => {
-                for (setting, names) in EQUIVALENTS {
-                    if let Some(value) = pip_settings.get(setting)
-                        && names.iter().all(|name| variable(name).is_none())
-                    {
-                        command.env(names[0], value);
-                    }
+            Self::Index(pip_settings) => tell_uv(pip_settings, command),
+            Self::Mirror(address, pip_settings) => {
+                tell_uv(pip_settings, command);
+                for name in OTHER_INDEXES {
+                    command.env_remove(name);
                 }
-                // The hashes decide what is installed, so any index that has it will do.
-                command.args(["--index-strategy", "unsafe-first-match"]);
+                command.arg("--no-config").env("UV_DEFAULT_INDEX", address);
             }
         }
     }
@@ -107,7 +126,27 @@ impl Source {
                     }
                 }
             }
+            Self::Mirror(address, _) => {
+                command.env("PIP_INDEX_URL", address);
+            }
         }
+    }
+
+    /// What to do when a definition's packages cannot be had.
+    pub fn fix_for_definition(&self) -> String {
+        let source = match self.folder() {
+            Some(folder) => format!(
+                "that `{}` holds a wheel of each, and of all they need, for this Python",
+                folder.display()
+            ),
+            None => "that each has a wheel for this Python, and the connection to `python.mirror` \
+                     or to the package index"
+                .to_owned(),
+        };
+        format!(
+            "Check the names in `python.packages`, {source}. If a locked version is gone or has \
+             changed, build with `--upgrade`."
+        )
     }
 
     /// What to do when a download fails.
@@ -120,10 +159,22 @@ impl Source {
                  -d {}`.",
                 folder.display()
             ),
-            Self::Index(_) => "Check the connection to the package index (UV_DEFAULT_INDEX or \
+            Self::Index(_) | Self::Mirror(..) => {
+                "Check the connection to the package index (UV_DEFAULT_INDEX or \
                  PIP_INDEX_URL, HTTPS_PROXY, SSL_CERT_FILE), or set `wheel_dir` to build offline. \
                  If a package has no wheel for this Python, set `python` to an older one."
-                .to_owned(),
+                    .to_owned()
+            }
+        }
+    }
+}
+
+fn tell_uv(pip_settings: &BTreeMap<String, String>, command: &mut Command) {
+    for (setting, names) in EQUIVALENTS {
+        if let Some(value) = pip_settings.get(setting)
+            && names.iter().all(|name| variable(name).is_none())
+        {
+            command.env(names[0], value);
         }
     }
 }

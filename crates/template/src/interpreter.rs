@@ -88,12 +88,46 @@ impl Interpreter {
         Err(Error::NoPython { rejected })
     }
 
+    /// The setting's interpreter if it is of `series`, or else one on `PATH` that is.
+    pub fn find_series(setting: Option<&Path>, series: &str, runner: Runner) -> Option<Self> {
+        let names = [format!("python{series}"), "python3".to_owned()];
+        let named = setting.and_then(|setting| locate(setting).ok());
+        let candidates = named.into_iter().chain(names.iter().flat_map(on_path));
+        let mut found = candidates.filter_map(|path| Self::probe(&path, runner).ok());
+        found.find(|found| found.series() == series)
+    }
+
+    /// The version without its last part. Packages and bytecode suit a whole series.
+    pub fn series(&self) -> &str {
+        let parts = self.version.rsplit_once('.');
+        parts.map_or(&self.version, |(series, _)| series)
+    }
+
+    /// The folder of the standard library.
+    pub fn library(&self) -> PathBuf {
+        self.prefix.join(format!("lib/python{}", self.series()))
+    }
+
+    /// The same interpreter as a sandbox sees it, where `inside` maps each path.
+    pub fn seen_through(self, inside: impl Fn(&Path) -> PathBuf) -> Self {
+        let executable = inside(&self.executable);
+        Self {
+            launcher: executable.clone(),
+            executable,
+            prefix: inside(&self.prefix),
+            ..self
+        }
+    }
+
     pub fn is_unchanged(&self) -> bool {
         Stamp::of(&self.executable).is_some_and(|stamp| stamp == self.stamp)
     }
 
-    /// Whether the `python` setting leads to this interpreter.
-    pub fn is_named_by(&self, setting: &Path) -> Result<bool, Error> {
+    /// Whether the `python` setting, if there is one, leads to this interpreter.
+    pub fn suits(&self, setting: Option<&Path>) -> Result<bool, Error> {
+        let Some(setting) = setting else {
+            return Ok(true);
+        };
         let path = locate(setting)?;
         let known = |path: PathBuf| path == self.executable || path == self.launcher;
         if path.canonicalize().is_ok_and(known) {
@@ -103,7 +137,7 @@ impl Interpreter {
         Ok(named.executable == self.executable)
     }
 
-    fn probe(path: &Path, runner: Runner) -> Result<Self, Error> {
+    pub fn probe(path: &Path, runner: Runner) -> Result<Self, Error> {
         let reject = |reason: String| bad_python(path, reason);
         let launcher = path
             .canonicalize()

@@ -1,32 +1,51 @@
-//! What a template is made from.
+//! What the built-in templates are made from.
 
 use sha2::{Digest, Sha256};
 
 /// Raise this when the same recipe would build into different files.
-const BUILD_FORMAT: &str = "1";
+pub(crate) const BUILD_FORMAT: &str = "1";
+const HASH_BYTES: usize = 8;
 
-pub(crate) struct Recipe<'a> {
-    pub name: &'a str,
+pub(crate) struct Recipe {
+    pub name: &'static str,
     /// A requirements file that pins every package, with hashes.
-    pub lock: &'a str,
+    pub python_lock: &'static str,
+    /// A `package-lock.json` of packages for JavaScript to use.
+    pub npm_lock: Option<&'static str>,
     /// A Python script that is run on the template's folder after installing.
-    pub finish: &'a str,
+    pub finish: Option<&'static str>,
 }
 
-impl Recipe<'_> {
-    pub const DEFAULT: Recipe<'static> = Recipe {
+impl Recipe {
+    pub const DEFAULT: Self = Self {
         name: "default",
-        lock: include_str!("../../../templates/default/requirements.txt"),
-        finish: include_str!("../../../templates/default/finish.py"),
+        python_lock: include_str!("../../../templates/default/requirements.txt"),
+        npm_lock: None,
+        finish: Some(include_str!("../../../templates/default/finish.py")),
     };
+
+    pub const ALL: &[Self] = &[Self::DEFAULT];
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|recipe| recipe.name == name)
+    }
 
     /// Differs whenever the contents would, so versions of Fumehood can share a cache.
     pub fn folder_name(&self) -> String {
         let mut hash = Sha256::new();
-        for part in [BUILD_FORMAT, self.lock, self.finish] {
+        let parts = [BUILD_FORMAT, self.python_lock, self.finish.unwrap_or("")];
+        for part in parts.into_iter().chain(self.npm_lock) {
             hash.update(Sha256::digest(part));
         }
-        format!("{}-{}", self.name, hex::encode(&hash.finalize()[..8]))
+        let hash = hex::encode(&hash.finalize()[..HASH_BYTES]);
+        format!("{}-{hash}", self.name)
+    }
+
+    /// Whether another version of Fumehood built this template in `folder`.
+    pub fn supersedes(&self, folder: &str) -> bool {
+        folder.rsplit_once('-').is_some_and(|(name, hash)| {
+            name == self.name && hash.len() == 2 * HASH_BYTES && folder != self.folder_name()
+        })
     }
 }
 
@@ -36,23 +55,26 @@ mod tests {
 
     #[test]
     fn every_ingredient_changes_the_folder_name() {
-        let name = |lock, finish| {
+        let name = |python_lock, finish, npm_lock| {
             Recipe {
                 name: "t",
-                lock,
-                finish,
+                python_lock,
+                npm_lock,
+                finish: Some(finish),
             }
             .folder_name()
         };
-        assert_eq!(name("a", "b"), name("a", "b"));
-        for other in [name("x", "b"), name("a", "x"), name("ab", "")] {
-            assert_ne!(other, name("a", "b"));
+        let first = name("a", "b", None);
+        assert_eq!(first, name("a", "b", None));
+        for (lock, finish) in [("x", "b"), ("a", "x"), ("ab", "")] {
+            assert_ne!(first, name(lock, finish, None));
         }
+        assert_ne!(first, name("a", "b", Some("c")));
     }
 
     #[test]
     fn the_default_lock_names_no_index_or_path() {
-        for line in Recipe::DEFAULT.lock.lines().map(str::trim) {
+        for line in Recipe::DEFAULT.python_lock.lines().map(str::trim) {
             let is_pin = line.contains("==") && !line.contains('/');
             assert!(
                 is_pin || line.starts_with("--hash=sha256:") || line.starts_with('#'),

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Pid;
 
-use crate::Error;
 use crate::cache::Lock;
+use crate::error::{Error, InCache};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
@@ -66,9 +66,25 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// For code that reports I/O errors. Its caller asks [`Self::check_cancelled`] first.
+    pub fn stop_if_cancelled(&self) -> io::Result<()> {
+        self.check_cancelled().map_err(io::Error::other)
+    }
+
     pub fn run(&self, command: &mut Command) -> Result<Output, Error> {
+        self.run_with(command, None)
+    }
+
+    /// Sends the program's standard output to `file`, and returns that for reading.
+    pub fn run_into(&self, command: &mut Command, file: &Path) -> Result<(Output, File), Error> {
+        let written = File::create(file).in_cache("write", file)?;
+        let output = self.run_with(command, Some(written))?;
+        Ok((output, File::open(file).in_cache("read", file)?))
+    }
+
+    fn run_with(&self, command: &mut Command, sink: Option<File>) -> Result<Output, Error> {
         self.check_cancelled()?;
-        let output = self.supervise(command);
+        let output = self.supervise(command, sink);
         self.check_cancelled()?;
         output.map_err(|cause| Error::Spawn {
             program: command.get_program().into(),
@@ -76,7 +92,7 @@ impl<'a> Runner<'a> {
         })
     }
 
-    fn supervise(&self, command: &mut Command) -> io::Result<Output> {
+    fn supervise(&self, command: &mut Command, sink: Option<File>) -> io::Result<Output> {
         let stdout = File::from(memfd_create("stdout", MemfdFlags::CLOEXEC)?);
         let stderr = File::from(memfd_create("stderr", MemfdFlags::CLOEXEC)?);
         let stdin = match self.lock {
@@ -86,7 +102,7 @@ impl<'a> Runner<'a> {
         let group = ProcessGroup::start()?;
         let mut child = command
             .stdin(stdin)
-            .stdout(stdout.try_clone()?)
+            .stdout(sink.map_or_else(|| stdout.try_clone(), Ok)?)
             .stderr(stderr.try_clone()?)
             .process_group(group.id())
             .spawn()?;

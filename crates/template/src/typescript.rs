@@ -4,17 +4,17 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Command;
 
+use crate::build::Place;
+use crate::definition::Mirror;
 use crate::error::{Error, InCache};
 use crate::folder;
-use crate::runner::{Runner, on_path};
+use crate::npm::{LOCK_FILE, Npm};
+use crate::runner::on_path;
 
 const FOLDER: &str = "node";
 /// Holds the lock that could not be installed, so that no later start waits for it again.
 const FAILURE_NOTE: &str = "node.failed";
-const LOCK_FILE: &str = "package-lock.json";
-const PACKAGE: &str = include_str!("../../../templates/node/package.json");
 const LOCK: &str = include_str!("../../../templates/node/package-lock.json");
 
 pub(crate) fn is_installed(template: &Path) -> bool {
@@ -31,16 +31,12 @@ fn holds_lock(path: &Path) -> bool {
     fs::read_to_string(path).is_ok_and(|text| text == LOCK)
 }
 
-/// Installs in `scratch`, then moves the result into `template` whole.
-pub(crate) fn install(
-    template: &Path,
-    scratch: &Path,
-    offline: bool,
-    runner: Runner,
-) -> Result<(), Error> {
+/// Installs in the scratch folder, then moves the result into the template whole.
+pub(crate) fn install(place: Place, mirror: Option<Mirror>) -> Result<(), Error> {
+    let (template, scratch) = (place.dir, place.scratch);
     let built = scratch.join(FOLDER);
     let note = template.join(FAILURE_NOTE);
-    if let Err(error) = run_npm(&built, offline, runner) {
+    if let Err(error) = run_npm(&built, place, mirror) {
         if !matches!(error, Error::Cancelled | Error::NoNpm) {
             fs::write(&note, LOCK).in_cache("write", &note)?;
             folder::set_mode(&note, 0o644)?;
@@ -51,39 +47,32 @@ pub(crate) fn install(
     let handle = fs::File::open(&built).in_cache("open", &built)?;
     rustix::fs::syncfs(&handle).in_cache("sync", &built)?;
 
-    let place = template.join(FOLDER);
-    for (old, name) in [(&place, "stale"), (&note, "note")] {
+    let target = template.join(FOLDER);
+    for (old, name) in [(&target, "stale"), (&note, "note")] {
         match fs::rename(old, scratch.join(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             other => other.in_cache("replace", old)?,
         }
     }
-    fs::rename(&built, &place).in_cache("create", &place)
+    fs::rename(&built, &target).in_cache("create", &target)
 }
 
-fn run_npm(dir: &Path, offline: bool, runner: Runner) -> Result<(), Error> {
-    let npm = on_path("npm").into_iter().next().ok_or(Error::NoNpm)?;
-    folder::create_readable(dir)?;
-    for (name, contents) in [("package.json", PACKAGE), (LOCK_FILE, LOCK)] {
-        let path = dir.join(name);
-        fs::write(&path, contents).in_cache("write", &path)?;
-    }
-    let mut command = Command::new(npm);
-    command
-        .current_dir(dir)
-        .args(["ci", "--ignore-scripts", "--no-bin-links", "--no-audit"])
-        .args(["--no-fund", "--no-update-notifier", "--prefer-offline"])
-        // Without a network, npm's own retries would hold up the build for minutes.
-        .args(["--fetch-retries=0", "--fetch-timeout=20000"])
-        .args(offline.then_some("--offline"));
-    let fix = if offline {
-        "With `wheel_dir` set, npm uses only its cache. Fill it with `npm ci` in templates/node \
-         of Fumehood's source, then run `fumehood template build`."
+fn run_npm(dir: &Path, place: Place, mirror: Option<Mirror>) -> Result<(), Error> {
+    let fix = if let Some(Mirror::Folder(_)) = mirror {
+        "Offline, npm uses only its cache and the folder's tarballs. Fill its cache with `npm ci` \
+         in templates/node of Fumehood's source, then run `fumehood template build`."
     } else {
         "Check the connection to the npm registry (`npm config get registry`), then run \
          `fumehood template build`."
     };
-    let output = runner.run(&mut command)?;
+    // Without a network, npm's own retries would hold up the build for minutes.
+    let flags = [
+        "--no-bin-links",
+        "--prefer-offline",
+        "--fetch-retries=0",
+        "--fetch-timeout=20000",
+    ];
+    let output = Npm::new(place, mirror)?.install(dir, LOCK, &flags)?;
     output.or_fail("install the TypeScript compiler", fix)?;
     Ok(())
 }

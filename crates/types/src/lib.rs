@@ -14,6 +14,7 @@ mod restrictions;
 mod result;
 mod session;
 mod summary;
+mod template;
 mod time;
 mod tool;
 
@@ -41,6 +42,7 @@ pub use result::{
 };
 pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
+pub use template::{TemplateInfo, TemplatePackages};
 pub use time::Timestamp;
 pub use tool::{Risk, ToolCall, ToolDefinition, ToolFailure, ToolFailureKind};
 

@@ -13,6 +13,7 @@ mod review;
 mod runs;
 mod sessions;
 mod stream;
+mod templates;
 
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -43,6 +44,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(audit::erase_user))
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
+        .routes(routes!(templates::list_templates))
         .merge(approvals::routes())
         .merge(calls::routes())
         .merge(host_tools::routes())

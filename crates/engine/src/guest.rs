@@ -1,0 +1,40 @@
+//! The programs that run inside every sandbox, embedded in the binary.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use fumehood_jail::Context;
+
+use crate::Error;
+use crate::host::{Host, ScratchFolder, create_readable_folder};
+
+pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
+
+const GUEST_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest.rs"));
+
+/// Writes out the guest programs. They are not part of a template, so a new release needs no rebuild.
+pub(crate) fn unpack(host: &Host) -> Result<ScratchFolder, Error> {
+    let folder = host.scratch_folder("guest")?;
+    let write = |name: &str, content: &str| {
+        let command = name
+            .strip_suffix(".sh")
+            .filter(|_| name.starts_with("bin/"));
+        let path = folder.path().join(command.unwrap_or(name));
+        let mode = if command.is_some() { 0o755 } else { 0o644 };
+        let missing: Vec<_> = path
+            .ancestors()
+            .skip(1)
+            .take_while(|parent| !parent.exists())
+            .collect();
+        missing
+            .into_iter()
+            .rev()
+            .try_for_each(create_readable_folder)?;
+        fs::write(&path, content)?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode))
+    };
+    for (name, content) in GUEST_SOURCES {
+        write(name, content).context("unpack the guest programs")?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,75 @@
+//! `fumehood template build`.
+
+use std::path::PathBuf;
+
+use fumehood_template::{Locking, Template};
+use tokio_util::sync::CancellationToken;
+
+use super::progress::with_progress;
+use super::{describe, ensure};
+use crate::settings::Settings;
+use crate::terminal::{inert, print};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The template's TOML file [default: build the default template]
+    file: Option<PathBuf>,
+    /// Fail if a lock file is missing or stale
+    #[arg(long, conflicts_with = "upgrade")]
+    locked: bool,
+    /// Ignore the lock files, and write new ones with the latest versions
+    #[arg(long, requires = "file")]
+    upgrade: bool,
+}
+
+pub async fn command(
+    options: Options,
+    settings: &Settings,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    let Some(file) = options.file else {
+        return build_default(settings, stop).await;
+    };
+    let locking = match (options.locked, options.upgrade) {
+        (true, _) => Locking::Require,
+        (_, true) => Locking::Upgrade,
+        _ => Locking::Update,
+    };
+    let built = with_progress(settings, stop, move |templates, progress, cancel| {
+        templates.build(&file, locking, progress, cancel)
+    })
+    .await?;
+    built.without_typescript.iter().for_each(warn_of_typescript);
+    let state = if built.was_up_to_date {
+        "up to date"
+    } else {
+        "ready"
+    };
+    report(&built.template, state);
+    Ok(())
+}
+
+async fn build_default(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<()> {
+    let template = ensure(settings, stop).await?;
+    let built = template.clone();
+    if let Err(error) = with_progress(settings, stop, move |templates, progress, cancel| {
+        templates.remove_other_versions();
+        templates.add_typescript(&built, progress, cancel)
+    })
+    .await
+    {
+        anyhow::ensure!(!stop.is_cancelled(), error);
+        warn_of_typescript(&error);
+    }
+    report(&template, "ready");
+    Ok(())
+}
+
+fn warn_of_typescript(error: &impl std::fmt::Display) {
+    eprintln!("warning: TypeScript will not run: {error}");
+}
+
+pub fn report(template: &Template, state: &str) {
+    let (template, dir) = (describe(template), template.dir.display());
+    print(inert(&format!("{template} is {state} in {dir}")));
+}

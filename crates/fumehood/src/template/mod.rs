@@ -1,0 +1,108 @@
+//! `fumehood template`.
+
+mod build;
+mod list;
+mod progress;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use fumehood_template::{ImportOptions, Template, Templates};
+use tokio_util::sync::CancellationToken;
+
+use self::progress::{announce_wait, with_progress};
+use crate::settings::Settings;
+use crate::startup::stop_on_signal;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build a template, unless it is up to date
+    Build(build::Options),
+    /// List the built templates
+    List {
+        /// Print a JSON array, with every package's version
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a template. Sessions that use it go on
+    Remove { name: String },
+    /// Write a template to a file, for `import` on another machine
+    Export {
+        name: String,
+        /// A tar archive, compressed if its name ends in .gz or .tgz
+        file: PathBuf,
+    },
+    /// Add a template from a file that `export` wrote
+    Import {
+        file: PathBuf,
+        /// The name to give it [default: the one that it had]
+        #[arg(long)]
+        name: Option<String>,
+        /// Replace a template of the same name
+        #[arg(long)]
+        replace: bool,
+        /// Refuse a file that unpacks to more than this
+        #[arg(long, value_name = "MIB", default_value_t = 16_384)]
+        max_size_mib: u32,
+    },
+}
+
+pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<ExitCode> {
+    let stop = &stop_on_signal()?;
+    match command {
+        Command::Build(options) => build::command(options, settings, stop).await?,
+        Command::List { json } => list::command(settings, json)?,
+        Command::Remove { name } => {
+            let removed = format!("Removed the {name} template.");
+            let is_in_use = with_progress(settings, stop, move |templates, _, cancel| {
+                templates.remove(&name, announce_wait, cancel)
+            });
+            if is_in_use.await? {
+                eprintln!("{removed} Its files will go when nothing uses them any more.");
+            } else {
+                eprintln!("{removed}");
+            }
+        }
+        Command::Export { name, file } => {
+            let exported = format!("Exported the {name} template to {}.", file.display());
+            with_progress(settings, stop, move |templates, _, cancel| {
+                templates.export(&name, &file, cancel)
+            })
+            .await?;
+            eprintln!("{exported}");
+        }
+        Command::Import {
+            file,
+            name,
+            replace,
+            max_size_mib,
+        } => {
+            let options = ImportOptions {
+                name,
+                replace,
+                max_bytes: u64::from(max_size_mib) << 20,
+            };
+            let imported = with_progress(settings, stop, move |templates, _, cancel| {
+                templates.import(&file, &options, announce_wait, cancel)
+            });
+            build::report(&imported.await?, "ready");
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn describe(template: &Template) -> String {
+    let count =
+        template.packages.len() + template.npm_packages.len() + template.debian_packages.len();
+    format!(
+        "The {} template (Python {}, {count} package{})",
+        template.name,
+        template.python_version,
+        if count == 1 { "" } else { "s" }
+    )
+}
+
+/// The default template, built first if need be.
+pub async fn ensure(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<Template> {
+    with_progress(settings, stop, Templates::ensure_default).await
+}

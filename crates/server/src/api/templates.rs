@@ -1,0 +1,22 @@
+//! The environments that code can run in.
+
+use axum::Json;
+use axum::extract::State;
+use fumehood_types::TemplateInfo;
+
+use super::sessions::List;
+use crate::App;
+use crate::extract::Key;
+use crate::problem::Problem;
+
+/// List the templates that this key may use (any role)
+#[utoipa::path(get, path = "/v1/templates", tag = "policy", responses(
+    (status = 200, description = "All of them", body = List<TemplateInfo>),
+))]
+pub(super) async fn list_templates(
+    State(app): State<App>,
+    Key(caller): Key,
+) -> Result<Json<List<TemplateInfo>>, Problem> {
+    let items = app.service.templates(&caller).await?;
+    Ok(Json(List { items }))
+}

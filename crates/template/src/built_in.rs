@@ -1,0 +1,152 @@
+//! The templates whose recipes are in the binary. Each is built when it is first needed.
+
+use std::sync::atomic::AtomicBool;
+
+use crate::build::{Place, Steps};
+use crate::cache::Cache;
+use crate::definition::Mirror;
+use crate::index::Source;
+use crate::interpreter::Interpreter;
+use crate::manifest::Manifest;
+use crate::npm::Npm;
+use crate::recipe::Recipe;
+use crate::runner::Runner;
+use crate::venv::Venv;
+use crate::{Error, Progress, Template, Templates, folder, site, typescript};
+
+const STEPS: u32 = 6;
+
+impl Templates {
+    /// Returns the default template if it is built and its interpreter is still the right one.
+    ///
+    /// Starts no process, unless `python` is a launcher that the build did not go through.
+    pub fn find_default(&self) -> Result<Option<Template>, Error> {
+        self.find_built_in(&Recipe::DEFAULT)
+    }
+
+    /// Returns the default template, building it first if need be. Where there is npm, it tries
+    /// once to add TypeScript, and does without if that fails.
+    ///
+    /// Setting `cancel` ends the build with [`Error::Cancelled`] and removes its files.
+    pub fn ensure_default(
+        &self,
+        progress: &dyn Fn(Progress),
+        cancel: &AtomicBool,
+    ) -> Result<Template, Error> {
+        let template = self.ensure(&Recipe::DEFAULT, progress, cancel)?;
+        // In a read-only cache, the template does without.
+        let _ = site::add_hook(&template.dir);
+        if typescript::is_worth_trying(&template.dir)
+            && let Err(Error::Cancelled) = self.add_typescript(&template, progress, cancel)
+        {
+            return Err(Error::Cancelled);
+        }
+        Ok(template)
+    }
+
+    /// Adds the TypeScript compiler if it is missing, even if an earlier attempt failed. Running
+    /// sandboxes see it at once. After an error the template still runs every other language.
+    pub fn add_typescript(
+        &self,
+        template: &Template,
+        progress: &dyn Fn(Progress),
+        cancel: &AtomicBool,
+    ) -> Result<(), Error> {
+        if template.has_typescript() {
+            return Ok(());
+        }
+        let steps = steps(&template.name, progress);
+        let cache = Cache::new(&self.cache_dir)?;
+        let lock = cache.lock(cancel, || steps.waiting())?;
+        if template.has_typescript() {
+            return Ok(());
+        }
+        steps.begin(STEPS, "Adding the TypeScript compiler");
+        let staging = cache.staging(&lock)?;
+        let place = Place {
+            dir: &template.dir,
+            scratch: staging.path(),
+            runner: Runner::new(cancel).holding(&lock),
+        };
+        typescript::install(place, Mirror::choose(None, self.wheel_dir.as_deref()))
+    }
+
+    pub(crate) fn find_built_in(&self, recipe: &Recipe) -> Result<Option<Template>, Error> {
+        let cache = Cache::new(&self.cache_dir)?;
+        let Some((manifest, lease)) = cache.open(&cache.place_of(recipe))? else {
+            return Ok(None);
+        };
+        let usable = manifest.interpreter.is_unchanged()
+            && lease.dir().join("venv/bin/python").exists()
+            && manifest.interpreter.suits(self.python.as_deref())?;
+        Ok(usable.then(|| manifest.into_template(lease)))
+    }
+
+    fn ensure(
+        &self,
+        recipe: &Recipe,
+        progress: &dyn Fn(Progress),
+        cancel: &AtomicBool,
+    ) -> Result<Template, Error> {
+        let cache = Cache::new(&self.cache_dir)?;
+        if let Some(template) = self.find_built_in(recipe)? {
+            cache.sweep_if_idle();
+            return Ok(template);
+        }
+        let steps = steps(recipe.name, progress);
+        let lock = cache.lock(cancel, || steps.waiting())?;
+        cache.sweep(&lock);
+        if let Some(template) = self.find_built_in(recipe)? {
+            return Ok(template);
+        }
+
+        let staging = cache.staging(&lock)?;
+        let place = Place {
+            dir: &staging.path().join("template"),
+            scratch: staging.path(),
+            runner: Runner::new(cancel).holding(&lock),
+        };
+        let manifest = self.follow(recipe, place, steps)?;
+        place.runner.check_cancelled()?;
+        cache.publish(&lock, staging, manifest)
+    }
+
+    fn follow(&self, recipe: &Recipe, place: Place, steps: Steps) -> Result<Manifest, Error> {
+        steps.begin(1, "Finding Python and uv");
+        let interpreter = Interpreter::find(self.python.as_deref(), place.runner)?;
+        let (base, version) = (&interpreter.executable, &interpreter.version);
+        let source = Source::find(self.wheel_dir.as_deref(), base, place.runner)?;
+        let uv = self.uv(place, base, &source, || steps.begin(1, "Fetching uv"))?;
+
+        steps.begin(2, &format!("Creating an environment for Python {version}"));
+        let venv = Venv { place };
+        venv.create_with(&uv, &interpreter)?;
+        let mut manifest = Manifest::new(recipe.name, interpreter);
+        steps.begin(3, "Installing packages");
+        venv.install(&uv, &source, recipe.python_lock, &source.fix())?;
+        if let Some(lock) = recipe.npm_lock {
+            let mirror = Mirror::choose(None, self.wheel_dir.as_deref());
+            manifest.npm_packages = Npm::new(place, mirror)?.add_to_template(lock)?;
+        }
+        if let Some(script) = recipe.finish {
+            steps.begin(4, "Preparing fonts");
+            venv.prepare_fonts(script)?;
+        }
+        steps.begin(5, "Compiling bytecode");
+        venv.compile()?;
+
+        steps.begin(6, "Saving the template");
+        manifest.packages = venv.packages()?;
+        site::add_hook(place.dir)?;
+        folder::make_readable(place.dir)?;
+        Ok(manifest)
+    }
+}
+
+fn steps<'a>(template: &'a str, report: &'a dyn Fn(Progress)) -> Steps<'a> {
+    Steps {
+        template,
+        count: STEPS,
+        report,
+    }
+}

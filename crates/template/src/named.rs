@@ -1,0 +1,105 @@
+//! Finds, lists and removes templates by name.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::sync::atomic::AtomicBool;
+
+use crate::cache::Cache;
+use crate::definition::check_name;
+use crate::error::{Error, InCache};
+use crate::recipe::Recipe;
+use crate::{Template, Templates};
+
+pub struct Listed {
+    pub name: String,
+    /// Or why it cannot run.
+    pub template: Result<Template, Error>,
+}
+
+impl Templates {
+    /// The current build of a template, if there is one. Any text may be given as the name.
+    pub fn find_named(&self, name: &str) -> Result<Option<Template>, Error> {
+        if let Some(recipe) = Recipe::named(name) {
+            return self.find_built_in(recipe);
+        }
+        if check_name(name).is_err() {
+            return Ok(None);
+        }
+        let unusable = |reason: &str| Error::Unusable {
+            name: name.to_owned(),
+            reason: reason.to_owned(),
+        };
+        let cache = Cache::new(&self.cache_dir)?;
+        let link = cache.link_of(name);
+        let Some((manifest, lease)) = cache.open(&link)? else {
+            let damaged = link.is_symlink().then(|| unusable("its files are damaged"));
+            return damaged.map_or(Ok(None), Err);
+        };
+        // An update within its series is harmless, and nothing could rebuild it unasked.
+        let python = &manifest.interpreter;
+        if !manifest.system.is_own() && !python.executable.exists() {
+            return Err(unusable(&format!("its Python {} is gone", python.version)));
+        }
+        Ok(Some(manifest.into_template(lease)))
+    }
+
+    /// Each built template: the built-in ones, then the others by name.
+    pub fn list(&self) -> Result<Vec<Listed>, Error> {
+        let built_in = Recipe::ALL.iter().map(|recipe| recipe.name.to_owned());
+        let names = built_in.chain(Cache::new(&self.cache_dir)?.names());
+        let found = names.filter_map(|name| {
+            let template = self.find_named(&name).transpose()?;
+            Some(Listed { name, template })
+        });
+        Ok(found.collect())
+    }
+
+    /// Nothing new starts in the template. Returns whether its files have to stay for now,
+    /// because something still uses them.
+    pub fn remove(
+        &self,
+        name: &str,
+        on_wait: impl FnOnce(),
+        cancel: &AtomicBool,
+    ) -> Result<bool, Error> {
+        let owned = name.to_owned();
+        if check_name(name).is_err() {
+            return Err(Error::Unknown { name: owned });
+        }
+        let cache = Cache::new(&self.cache_dir)?;
+        let lock = cache.lock(cancel, on_wait)?;
+        if let Some(recipe) = Recipe::named(name) {
+            let place = cache.place_of(recipe);
+            if !place.exists() {
+                return Err(Error::Unknown { name: owned });
+            }
+            if !cache.discard(&lock, &place) {
+                return Err(Error::InUse { name: owned });
+            }
+            cache.sweep_other_versions(recipe, &lock);
+            return Ok(false);
+        }
+        let link = cache.link_of(name);
+        let build = link.canonicalize();
+        match fs::remove_file(&link) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Err(Error::Unknown { name: owned });
+            }
+            other => other.in_cache("remove", &link)?,
+        }
+        cache.sweep(&lock);
+        Ok(build.is_ok_and(|build| build.exists()))
+    }
+
+    /// Removes what other versions of Fumehood built and do not use now, unless a build is
+    /// running. An ordinary start leaves those, so that two versions can take turns.
+    pub fn remove_other_versions(&self) {
+        if let Ok(cache) = Cache::new(&self.cache_dir)
+            && let Ok(Some(lock)) = cache.try_lock()
+        {
+            for recipe in Recipe::ALL {
+                cache.sweep_other_versions(recipe, &lock);
+            }
+        }
+    }
+}
