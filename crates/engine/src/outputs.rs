@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fumehood_jail::{CellFiles, Entry, EntryKind};
-use fumehood_types::{Warning, WarningCode, names};
+use fumehood_types::{Warning, WarningCode, Writable, names};
 
 use crate::enclosure::Enclosure;
 use crate::sandbox::WORKSPACE;
@@ -53,6 +53,7 @@ pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Output
     let mut lister = Lister {
         cell: enclosure.cell.files(),
         mounted: enclosure.mounted.lock().clone(),
+        output_is_home: enclosure.shape.restrictions.writable == Writable::Tmp,
         before: std::mem::take(snapshot),
         after: snapshot,
         files: Vec::new(),
@@ -88,6 +89,8 @@ pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Output
 struct Lister<'a> {
     cell: &'a CellFiles,
     mounted: Vec<String>,
+    /// Libraries then keep their hidden settings there, which are no concern of the caller.
+    output_is_home: bool,
     before: Snapshot,
     after: &'a mut Snapshot,
     files: Vec<OutputFile>,
@@ -142,6 +145,7 @@ impl Lister<'_> {
     /// What Fumehood put in the workspace.
     fn is_our_own(&self, path: &Path, entry: &Entry) -> bool {
         match entry.kind {
+            _ if self.output_is_home && entry.name.as_bytes().starts_with(b".") => true,
             EntryKind::Folder => {
                 path == "input"
                     || path == "output"

@@ -98,6 +98,14 @@ def is_collected(path: str) -> bool:
     return is_own and "/." not in name and os.path.isfile(path)
 
 
+def as_collected(path: str) -> str:
+    """Resolves a path. Where a profile makes /tmp the output folder, it goes by the latter name."""
+    path, output = os.path.realpath(path), f"{WORKSPACE}/output"
+    if path.startswith("/tmp/") and os.path.isdir(output) and os.path.samefile("/tmp", output):
+        return output + path.removeprefix("/tmp")
+    return path
+
+
 def relative(path: str) -> str:
     return valid(path.removeprefix(f"{WORKSPACE}/"))
 

@@ -10,6 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from . import charts, rendering
 from .figures import gallery
 from .hooks import replaces
+from .outlet import as_collected
 
 
 def install(figure_module: Any) -> None:
@@ -47,6 +48,6 @@ def _destination(target: Any, canvas_choosing_format: Any) -> str | None:
         path = os.fsdecode(target)
         if canvas_choosing_format is not None and not os.path.splitext(path)[1][1:]:
             path = f"{path.rstrip('.')}.{canvas_choosing_format.get_default_filetype()}"
-        return os.path.realpath(path)
+        return as_collected(path)
     name = getattr(target, "name", None) or getattr(target, "_filename", None)
-    return os.path.realpath(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
+    return as_collected(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
