@@ -22,13 +22,12 @@ HIDDEN, SEPARATE = "hidden", "separate"
 class Route:
     method: str
     path: str
-    role: str | None
+    # Several are given as a tuple, if any one of them is enough.
+    role: str | tuple | None
     stranger: str | None = HIDDEN
     # Which of the owner's things fills the path.
     subject: str = "image"
     request: dict = field(default_factory=dict)
-    # Another role that is enough.
-    or_role: str | None = None
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -38,6 +37,7 @@ def in_session(method, route="", **request):
     return Route(method, "/v1/sessions/{id}" + route, "run", subject="session", request=request)
 
 
+FUNCTION = {"definition": {}, "background": True}
 A_FILE = {"path": "a.txt"}
 # Never called.
 A_TOOL = {"http": {"url": "http://127.0.0.1:1/"}}
@@ -68,6 +68,16 @@ ROUTES = [
     Route("GET", "/v1/held-files", "approve", SEPARATE),
     Route("GET", "/v1/files/{id}/review", "approve", subject="held"),
     Route("POST", "/v1/files/{id}/release", "approve", subject="held"),
+    Route("GET", "/v1/profiles", tuple(ROLES), SEPARATE, "profile"),
+    Route("GET", "/v1/profiles/{name}", tuple(ROLES), SEPARATE, "profile"),
+    Route("GET", "/v1/approvals", "approve", SEPARATE, "approval"),
+    Route("GET", "/v1/approvals/next", "approve", SEPARATE, "approval"),
+    Route("GET", "/v1/approvals/{id}", ("approve", "run"), subject="approval"),
+    Route("POST", "/v1/approvals/{id}/decision", "approve", subject="approval"),
+    Route("GET", "/v1/remembered-approvals", "approve", SEPARATE, "remembered"),
+    Route("DELETE", "/v1/remembered-approvals/{id}", "approve", subject="remembered"),
+    Route("POST", "/v1/runs/{id}/tool-results", "run", subject="calling"),
+    Route("POST", "/v1/host-tools/{name}/calls", "run", SEPARATE, "function", {"json": FUNCTION}),
     Route("GET", "/v1/audit", "administer", SEPARATE),
     Route("GET", "/v1/audit/export", "administer", SEPARATE),
     Route("DELETE", "/v1/users/{user}", "administer", SEPARATE, "user"),
@@ -103,13 +113,20 @@ ROUTES = [
     Route("GET", "/v1/named-volumes", "run", SEPARATE, "volume"),
     Route("PUT", "/v1/named-volumes/{name}", "run", SEPARATE, "volume"),
     Route("DELETE", "/v1/named-volumes/{name}", "run", subject="volume"),
-    Route("GET", "/v1/host-tools", "run", SEPARATE, "tool", or_role="administer"),
+    Route("GET", "/v1/host-tools", ("run", "administer"), SEPARATE, "tool"),
     Route("PUT", "/v1/host-tools/{name}", "administer", SEPARATE, "tool", {"json": A_TOOL}),
-    Route("GET", "/v1/host-tools/{name}", "run", subject="tool", or_role="administer"),
+    Route("GET", "/v1/host-tools/{name}", ("run", "administer"), subject="tool"),
     Route("DELETE", "/v1/host-tools/{name}", "administer", subject="tool"),
 ]
 PARTS_OF_A_SESSION = ["processes", "workspace"]
-TAKE_NO_USER = {"/readyz", "/metrics", "/v1/links/{token}", "/v1/users/{user}"}
+TAKE_NO_USER = {
+    "/v1/profiles",
+    "/v1/profiles/{name}",
+    "/readyz",
+    "/metrics",
+    "/v1/links/{token}",
+    "/v1/users/{user}",
+}
 TAKE_NO_USER |= {"/v1/host-tools", "/v1/host-tools/{name}"}
 
 
@@ -157,6 +174,22 @@ def make_session(owner, has_port):
     return session
 
 
+def make_call(owner, is_approved):
+    """A call that awaits a decision or else, with that remembered, its answer."""
+    body = FUNCTION | {"conversation": secrets.token_hex(6)}
+    run = expect(owner.post("/v1/host-tools/send/calls", json=body), 202)
+    approval = owner.fetch(f"/v1/approvals/{run['approval_id']}")
+    made = {"calling": run["id"], "approval": approval["id"], "digest": approval["digest"]}
+    if is_approved:
+        decision = {"decision": "always", "digest": approval["digest"]}
+        expect(owner.post(f"/v1/approvals/{approval['id']}/decision", json=decision), 200)
+        made["remembered"] = owner.fetch("/v1/remembered-approvals")["items"][0]["id"]
+        with owner.stream("GET", f"/v1/runs/{run['id']}/events") as response:
+            call = next(event for event in events(response) if event["event"] == "tool_call")
+        made["call"] = call["data"]["id"]
+    return made
+
+
 @pytest.fixture
 def things(route, alice):
     """What the owner has, by the names that the table uses."""
@@ -172,7 +205,14 @@ def things(route, alice):
         made["session"] = session.id
         made["context"] = session.post("/contexts")["id"]
         made["process"] = session.command("cat", pty={"rows": 24, "columns": 80})["id"]
+    if route.subject in ("approval", "remembered", "calling"):
+        made |= make_call(alice, route.subject != "approval")
+    if route.subject in ("profile", "function"):
+        made["name"] = made[route.subject] = "strict"
     yield made
+    for status in ("awaiting_approval", "running"):
+        for run in alice.every("/v1/runs", status=status):
+            alice.cancel(run)
     for info in alice.every("/v1/sessions"):
         alice.delete(f"/v1/sessions/{info['id']}")
 
@@ -196,6 +236,10 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
             request["json"] = {"code": "1", "input_files": [things["image"]]}
         if str(route) == "POST /v1/sessions":
             request["json"] = {"input_files": [things["image"]]}
+        if route.path.endswith("/decision"):
+            request["json"] = {"decision": "deny", "digest": things["digest"]}
+        if route.subject == "calling":
+            request["json"] = {"call_id": things["call"], "value": 1}
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         if user and route in PROXIED:
             headers["Fumehood-User"] = user
@@ -214,7 +258,7 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
         return
 
     def state():
-        paged = ["/v1/files", "/v1/runs", "/v1/sessions", "/v1/audit"]
+        paged = ["/v1/files", "/v1/runs", "/v1/sessions", "/v1/audit", "/v1/approvals"]
         whole = ["/v1/named-volumes", "/v1/host-tools"]
         if "session" in things:
             whole += [f"/v1/sessions/{things['session']}/{part}" for part in PARTS_OF_A_SESSION]
@@ -224,12 +268,11 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
     for key in (None, keys.revoked):
         assert_problem(attempt(key), 401, code="unauthorized")
         assert attempt(key).headers["www-authenticate"] == "Bearer"
-    if route.or_role:
-        [neither] = ROLES - {route.role, route.or_role}
-        assert_problem(attempt(keys.only[neither]), 403, code="forbidden")
-        assert attempt(keys.only[route.or_role]).is_success
-    else:
+    roles = route.role if isinstance(route.role, tuple) else (route.role,)
+    if len(roles) == 1:
         assert_problem(attempt(keys.lacking[route.role]), 403, route.role, "forbidden")
+    elif neither := ROLES.difference(roles):
+        assert_problem(attempt(keys.only[neither.pop()]), 403, "role", "forbidden")
 
     strangers = [(keys.foreign, "alice"), (keys.foreign, None)]
     if route.path not in TAKE_NO_USER:
@@ -242,14 +285,15 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
             assert_problem(response, 404, code="not_found")
         else:
             assert response.is_success, response.text
-            private = things.keys() & {"run", "image", "held", "session", "volume"}
+            private = things.keys() & {"run", "image", "held", "session", "volume", "approval"}
             assert not any(things[name] in response.text for name in private)
     assert state() == before
 
     # The refusals were about the caller, since the same request works for the right one.
     # The other roles act for the whole tenant, so they need name no user.
-    response = attempt(keys.only[route.role], "alice" if route.role == "run" else None)
-    assert response.is_success, response.text
+    for role in roles:
+        response = attempt(keys.only[role], "alice" if role == "run" else None)
+        assert response.is_success, response.text
     if route.method == "GET" and route.stranger == SEPARATE and route.path != "/metrics":
         assert things["run" if route.subject == "image" else route.subject] in response.text
 

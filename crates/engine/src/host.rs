@@ -59,10 +59,7 @@ impl Host {
         };
         let parent = settings.data_dir.join("tmp");
         let (data_dir, scratch) = (|| {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&parent)?;
+            create_private_folder(&parent)?;
             let data_dir = settings.data_dir.canonicalize()?;
             let scratch = ClaimedDir::claim(&data_dir.join("tmp"), &instance, |path| {
                 fs::remove_dir_all(path)
@@ -129,6 +126,13 @@ impl Host {
         create_readable_folder(&path).context("create a scratch folder")?;
         Ok(ScratchFolder(path))
     }
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
 }
 
 /// Whatever the umask: a sandbox may have another user id.

@@ -17,6 +17,7 @@ use crate::{Error, Mount};
 /// Where other products put uploads, and so where models look for them.
 const ALIAS_FOLDERS: [&str; 2] = ["data", "user_files"];
 
+#[derive(Clone)]
 pub struct InputFile {
     /// Its name in `input/`: one path component. It replaces an earlier input of that name.
     pub name: String,

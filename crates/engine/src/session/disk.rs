@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, chown};
+use std::os::unix::fs::chown;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, openat2, st
 use rustix::io::Errno;
 
 use crate::Host;
+use crate::host::create_private_folder;
 
 /// What even an empty file counts for, so that the limit also bounds their number.
 const BYTES_PER_ENTRY: u64 = 4096;
@@ -19,16 +20,9 @@ const PAUSE_PER_COST: u32 = 20;
 /// How long code that is over the limit has to stop writing.
 const GRACE: Duration = Duration::from_millis(1500);
 
-pub(super) fn create_private(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)
-}
-
 /// Creates a folder that the sandbox owns, inside one that nobody else can enter.
 pub(super) fn prepare(host: &Host, folder: &Path, limit: u64) -> io::Result<()> {
-    create_private(folder)?;
+    create_private_folder(folder)?;
     chown(folder, Some(host.identity.uid), Some(host.identity.gid))?;
     fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     if host.has_folder_quotas {

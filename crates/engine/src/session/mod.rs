@@ -25,7 +25,7 @@ pub use self::context::Context;
 use self::monitor::Monitor;
 use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
-use crate::host::create_readable_folder;
+use crate::host::{create_private_folder, create_readable_folder};
 use crate::inputs::StagedInputs;
 use crate::interpreter::Interpreter;
 use crate::runtime::Runtime;
@@ -108,7 +108,7 @@ impl Session {
         }) = ready
         {
             // Its mounts follow the folder.
-            disk::create_private(spec.folder.parent().unwrap_or(&spec.folder))
+            create_private_folder(spec.folder.parent().unwrap_or(&spec.folder))
                 .and_then(|()| std::fs::rename(folder.path(), &spec.folder))
                 .context("take over a ready workspace")?;
             (enclosure, Some(interpreter))

@@ -3,10 +3,9 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 
+use fumehood_service::approvals::shown;
 use fumehood_service::{Caller, DecisionRequest, Error, RunHandle, Service};
 use fumehood_types::{Decision, RunResult};
-
-use crate::approval::shown;
 
 /// Returns the finished run. Without `approves_all` or a terminal, someone else must decide.
 pub async fn until_finished(

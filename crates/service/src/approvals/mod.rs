@@ -3,6 +3,7 @@
 pub mod deciding;
 mod held_files;
 mod recovery;
+mod shown;
 mod subjects;
 mod waiting;
 
@@ -12,6 +13,7 @@ use fumehood_store::{ApprovalFilter, Paging};
 use fumehood_types::{Approval, Page, Remembered, Role};
 
 pub use self::deciding::DecisionRequest;
+pub use self::shown::shown;
 pub(crate) use self::subjects::ShownCode;
 pub(crate) use self::waiting::Pending;
 use crate::{Caller, Error, Service};

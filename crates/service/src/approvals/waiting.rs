@@ -50,7 +50,9 @@ impl Service {
             outcome = async { pending.ended().await?; pending.take_verdict().await } => outcome,
             Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
             () = self.draining.cancelled() => {
-                run.iter().for_each(|run| run.interrupt());
+                if let Some(run) = &run {
+                    run.interrupt();
+                }
                 Err(Error::ShuttingDown)
             }
         };

@@ -1,6 +1,6 @@
 //! Runs planned code in its sandbox, and gathers the result.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -60,10 +60,7 @@ impl Service {
             };
             sandbox = self.engine.acquire(spec).await?;
             sandbox
-                .attach(
-                    self.name_inputs(&plan.inputs, HashSet::new()).1,
-                    host_mounts(&scope.profile),
-                )
+                .attach(plan.staged.clone(), host_mounts(&scope.profile))
                 .await?;
             let fittings = sandbox.fittings();
             let outfit = self.outfit(scope, &fittings, plan.allow_network).await?;
@@ -108,7 +105,7 @@ impl Service {
         let mut env = if plan.place.is_none() {
             outfit.env.clone()
         } else {
-            std::collections::BTreeMap::new()
+            BTreeMap::new()
         };
         env.extend(plan.env.clone());
         let tools = Toolbox::new(self, plan, live, fittings);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use fumehood_engine::InputFile;
 use fumehood_policy::{Contract, LimitRequest, Profile, RunApproval};
 use fumehood_types::{
     Action, AuditEntry, AuditedCall, CallId, ContextInfo, Language, Limits, Origin, PackageRequest,
@@ -25,6 +26,8 @@ pub(crate) struct Plan {
     pub limits: Limits,
     pub contract: Contract,
     pub inputs: Vec<StoredFile>,
+    /// The inputs under their names in a sandbox of its own.
+    pub staged: Vec<InputFile>,
     pub expected_outputs: Vec<String>,
     pub allow_network: Option<bool>,
     pub packages: Option<PackageRequest>,
@@ -147,14 +150,10 @@ impl Service {
             None
         };
 
+        let (named, staged) = self.name_inputs(&inputs, HashSet::new());
         let mut result = RunResult {
             id,
-            ..RunResult::pending(
-                Status::Queued,
-                limits,
-                self.name_inputs(&inputs, HashSet::new()).0,
-                warnings,
-            )
+            ..RunResult::pending(Status::Queued, limits, named, warnings)
         };
         (result.session_id, result.context) = place
             .as_ref()
@@ -182,6 +181,7 @@ impl Service {
             limits,
             contract,
             inputs,
+            staged,
             expected_outputs: request.expected_outputs.unwrap_or_default(),
             allow_network: request.allow_network,
             packages: request.packages,

@@ -31,7 +31,7 @@ impl Service {
         let attempt = async {
             match self.pass(gate, &plan, &mut result, &live).await? {
                 true if plan.call.is_some() => {
-                    self.make_direct_call(&plan, &live, &mut result).await
+                    self.make_direct_call(&plan, &live, &mut result).await;
                 }
                 true => return self.execute(&plan, &mut result, &live).await,
                 false => {}
@@ -86,9 +86,9 @@ impl Service {
                     "CodeRefused",
                     summarize_findings(&plan.scope.profile.name, &result.findings),
                 );
-                result.error.iter_mut().for_each(|error| {
-                    error.line = result.findings.first().map(|finding| finding.line)
-                });
+                if let (Some(error), Some(first)) = (&mut result.error, result.findings.first()) {
+                    error.line = Some(first.line);
+                }
                 return Ok(false);
             }
             Gate::Approval(pending) => {

@@ -1,15 +1,12 @@
 //! `fumehood approval`. It works on the data folder, so a waiting server notices within a moment.
 
-mod shown;
-
 use std::process::ExitCode;
 
-use fumehood_service::approvals::deciding;
+use fumehood_service::approvals::{deciding, shown};
 use fumehood_service::{Caller, DecisionRequest};
 use fumehood_store::{ApprovalFilter, MAX_PAGE_SIZE, Paging, Store};
 use fumehood_types::{Approval, ApprovalStatus, Decision, Page, word};
 
-pub use self::shown::shown;
 use crate::settings::Settings;
 use crate::startup::open_store;
 use crate::terminal::{plain, print, print_table};

@@ -1,4 +1,4 @@
-//! A request as a person reads it in a terminal.
+//! A request as a person reads it, in plain text.
 
 use fumehood_policy::in_words;
 use fumehood_types::{Approval, PackageRequest, Risk, RunSubject, Subject, names, word};
@@ -41,10 +41,10 @@ pub fn shown(approval: &Approval) -> String {
             lines.extend(format!("{arguments:#}").split('\n').map(str::to_owned));
         }
         Subject::Install { packages, profile } => {
-            lines.push(format!("Install under {profile}: {}", wanted(packages)))
+            lines.push(format!("Install under {profile}: {}", wanted(packages)));
         }
         Subject::Plan { plan } => {
-            lines.extend(format!("Plan: {plan:#}").split('\n').map(str::to_owned))
+            lines.extend(format!("Plan: {plan:#}").split('\n').map(str::to_owned));
         }
         Subject::Artifact { file, reason } => {
             lines.push(format!(
