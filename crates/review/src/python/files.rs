@@ -39,10 +39,10 @@ pub(super) fn paths_in<'c>(call: &'c Call) -> impl Iterator<Item = (&'c Argument
     let first = || call.argument(0, FIRST_KEYWORDS);
     let paths = match (&call.receiver.meaning, call.function.as_deref()) {
         (Meaning::Text(_), _) => [Some(&call.receiver).zip(access_to_itself(call)), None],
-        // The object may be the code's own, so the argument must look like a file as well.
+        // The code's own objects may `save` too, so there the argument must look like a file.
         _ if is_in(SAVES, &call.method) => {
             let file = first().filter(|argument| match &argument.meaning {
-                Meaning::Text(text) => text.start.contains(['/', '.']),
+                Meaning::Text(text) => call.method != "save" || text.start.contains(['/', '.']),
                 _ => false,
             });
             [file.zip(Some(Access::Write)), None]
