@@ -9,7 +9,7 @@ mod extensions;
 mod files;
 mod limits;
 mod lists;
-mod network;
+pub mod network;
 mod packages;
 mod profile;
 mod profiles;

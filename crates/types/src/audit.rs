@@ -35,6 +35,7 @@ pub enum Action {
     VolumeDeleted,
     ToolRegistered,
     ToolDeleted,
+    NetworkRequest,
     ToolCall,
     ApprovalRequested,
     /// Also when a request expires, is cancelled, or meets a remembered decision.
@@ -96,6 +97,8 @@ pub struct AuditDetails {
     /// The file that a file action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<AuditedFile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<crate::NetworkRequest>,
     /// The key that a key action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_key_id: Option<String>,

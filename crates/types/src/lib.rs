@@ -9,6 +9,7 @@ mod id;
 mod identity;
 mod limits;
 pub mod names;
+mod network;
 mod package;
 mod restrictions;
 mod result;
@@ -34,6 +35,7 @@ pub use id::{
 };
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
+pub use network::{NetworkOutcome, NetworkRequest};
 pub use package::{InstalledPackage, PackageManager, PackageRequest};
 pub use restrictions::{Restrictions, Writable};
 pub use result::{

@@ -289,6 +289,7 @@ pub enum WarningCode {
     VariablesRolledBack,
     VariablesReset,
     ThreadsLost,
+    NetworkRefused,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
