@@ -25,6 +25,7 @@ scope.markBuiltIns();
  * @param {any} body
  */
 function answer(kind, body) {
+  if (body?.env?.HTTPS_PROXY) require("./network.js");
   if (kind === "run") {
     runner.run(body);
   } else if (kind === "tool_result") {

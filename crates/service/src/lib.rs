@@ -79,6 +79,7 @@ pub struct Service {
     approvals_changed: Notify,
     tools: tools::Registry,
     own_addresses: OwnAddresses,
+    certificates: network::Certificates,
     tasks: TaskTracker,
     /// Cancelled when no more runs may start.
     draining: CancellationToken,
@@ -110,6 +111,7 @@ impl Service {
     pub async fn start(parts: Parts) -> Result<Arc<Self>, Error> {
         for profile in parts.profiles.all() {
             runs::check_host_mounts(profile, &parts.host.data_dir)?;
+            network::check_network(profile).await?;
         }
         let mut service = Self {
             link_secret: parts
@@ -131,6 +133,7 @@ impl Service {
             approvals_changed: Notify::new(),
             tools: tools::Registry::default(),
             own_addresses: parts.own_addresses,
+            certificates: network::Certificates::default(),
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             interrupting: CancellationToken::new(),

@@ -1,0 +1,108 @@
+//! A request that the proxy can read: judged, given its secrets, sent on, and its response checked.
+
+use std::sync::Arc;
+
+use fumehood_policy::network::{Origin, Permit, Refusal};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::header::{CONTENT_ENCODING, LOCATION};
+use hyper::http::request::Parts;
+use hyper::{Request, Response, Version};
+
+use crate::body::{Metered, Outgoing};
+use crate::connection::{Addressee, Connection};
+use crate::exchange::{Direction, Exchange};
+use crate::link::Link;
+use crate::mask::Mask;
+use crate::stop::Stop;
+use crate::{Door, headers, secrets};
+
+impl Connection {
+    /// Takes `body` only if the request is sent.
+    pub(crate) async fn forward(
+        &self,
+        origin: &Origin,
+        mut head: Parts,
+        body: &mut Option<Incoming>,
+        exchange: &Arc<Exchange>,
+    ) -> Result<Response<Outgoing>, Stop> {
+        let permit = self.judge(origin, &head)?;
+        let announced = body.as_ref().map_or(0, |body| body.size_hint().lower());
+        exchange.check_size(Direction::Sent, announced)?;
+        exchange.admit(permit.rule)?;
+
+        headers::prepare_request(&mut head.headers, &permit);
+        if permit.service.is_some() {
+            headers::name_caller(&mut head.headers, self.gateway.supervisor.caller());
+        }
+        let mask = secrets::attach(&mut head.headers, &permit).await?;
+        if mask.is_some() {
+            headers::ask_for_whole_text(&mut head.headers);
+        }
+        let mut link = self.link_to(&permit, exchange).await?;
+        link.address(&mut head, &permit.path)?;
+        head.version = Version::HTTP_11;
+        let names = permit.secrets.iter().map(|secret| secret.name.clone());
+        exchange.note(|entry| entry.secrets = names.collect());
+
+        let body = body.take().ok_or(Stop::Malformed("the body is gone"))?;
+        let body = Metered::new(body, exchange, Direction::Sent, None);
+        let response = link.send(Request::from_parts(head, body)).await;
+        *self.link.lock() = Some(link);
+        self.pass_back(response?, &permit, mask, exchange)
+    }
+
+    fn judge(&self, origin: &Origin, head: &Parts) -> Result<Permit<'_>, Refusal> {
+        let (method, path) = (head.method.as_str(), head.uri.path());
+        let rules = &self.gateway.rules;
+        match (&self.addressee, &rules.service) {
+            (Addressee::Door(Door::Service), Some(service)) => service.judge(method, path),
+            _ => rules.judge_request(origin, method, path),
+        }
+    }
+
+    async fn link_to(&self, permit: &Permit<'_>, exchange: &Exchange) -> Result<Link, Stop> {
+        let kept = self.link.lock().take();
+        if let Some(mut link) = kept
+            && link.is_ready_for(&permit.origin).await
+        {
+            exchange.note_address(link.dialled);
+            return Ok(link);
+        }
+        Link::open(permit, exchange).await
+    }
+
+    fn pass_back(
+        &self,
+        response: Response<Incoming>,
+        permit: &Permit<'_>,
+        mask: Option<Mask>,
+        exchange: &Arc<Exchange>,
+    ) -> Result<Response<Outgoing>, Stop> {
+        let (mut head, body) = response.into_parts();
+        if head.status.is_informational() {
+            return Err(Stop::Failed("the host switched protocols unasked".into()));
+        }
+        exchange.check_size(Direction::Received, body.size_hint().lower())?;
+        if let Some(mask) = &mask {
+            let mut encodings = head.headers.get_all(CONTENT_ENCODING).iter();
+            if !body.is_end_stream() && encodings.any(|encoding| encoding != "identity") {
+                return Err(Refusal::unreadable_response(permit.rule).into());
+            }
+            mask.hide_in_headers(&mut head.headers);
+            // The reason phrase is there.
+            head.extensions.clear();
+        }
+        headers::prepare_response(&mut head.headers);
+        if let Some(service) = permit.service
+            && let Some(Ok(location)) = head.headers.get(LOCATION).map(|value| value.to_str())
+            && let Some(Ok(inside)) = service.as_seen_inside(location).map(|url| url.parse())
+        {
+            head.headers.insert(LOCATION, inside);
+        }
+        head.version = Version::HTTP_11;
+        let body = Metered::new(body, exchange, Direction::Received, mask);
+        let body = body.cancelling_when_overdue(self.overdue.clone());
+        Ok(Response::from_parts(head, body.boxed_unsync()))
+    }
+}

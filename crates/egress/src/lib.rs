@@ -1,0 +1,62 @@
+//! The proxy that is a sandbox's only way out. The policy crate decides; this one enforces.
+
+mod authority;
+mod body;
+mod connection;
+mod dial;
+mod exchange;
+mod forward;
+mod gateway;
+mod headers;
+mod link;
+mod mask;
+mod own;
+mod resolve;
+mod secrets;
+mod stop;
+#[cfg(test)]
+mod tests;
+mod trust;
+mod tunnel;
+
+use std::path::PathBuf;
+
+pub use authority::Authority;
+use fumehood_policy::network::Host;
+use fumehood_types::NetworkRequest;
+pub use gateway::{Door, Gateway};
+pub use secrets::read_secret;
+use tokio::io::{AsyncRead, AsyncWrite};
+pub use trust::Trust;
+
+/// Writes one request to the audit log.
+pub type Recorder = Box<dyn FnOnce(NetworkRequest) + Send + Sync>;
+
+/// What a gateway needs from whoever runs its sandbox.
+pub trait Supervisor: Send + Sync {
+    /// Called as a request starts, since another run may be under way when it ends.
+    fn recorder(&self) -> Recorder;
+
+    /// Called before the code hears of a refusal.
+    fn warn(&self, message: String);
+
+    /// Headers that tell the mapped service whom the sandbox works for.
+    fn caller(&self) -> Vec<(&'static str, String)>;
+
+    /// The hosts and ports at which Fumehood itself answers.
+    fn own_addresses(&self) -> Vec<(Host, u16)>;
+}
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("could not make a certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("could not set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+    #[error("network.ca_file, {}, must hold certificates in PEM form: {reason}", path.display())]
+    CaFile { path: PathBuf, reason: String },
+}
