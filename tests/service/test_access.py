@@ -39,6 +39,7 @@ def in_session(method, route="", **request):
 
 FUNCTION = {"definition": {}, "background": True}
 A_FILE = {"path": "a.txt"}
+A_MODELS_CALL = {"type": "tool_use", "id": "1", "name": "run_python", "input": {"code": "1"}}
 # Never called.
 A_TOOL = {"http": {"url": "http://127.0.0.1:1/"}}
 # The OpenAPI document leaves these out, since the code decides what they take and give.
@@ -113,6 +114,9 @@ ROUTES = [
     Route("GET", "/v1/named-volumes", "run", SEPARATE, "volume"),
     Route("PUT", "/v1/named-volumes/{name}", "run", SEPARATE, "volume"),
     Route("DELETE", "/v1/named-volumes/{name}", "run", subject="volume"),
+    Route("GET", "/v1/tools", "run", SEPARATE, "tool"),
+    Route("POST", "/v1/tools", "run", SEPARATE),
+    Route("POST", "/v1/tool-calls", "run", SEPARATE, request={"json": A_MODELS_CALL}),
     Route("GET", "/v1/host-tools", ("run", "administer"), SEPARATE, "tool"),
     Route("PUT", "/v1/host-tools/{name}", "administer", SEPARATE, "tool", {"json": A_TOOL}),
     Route("GET", "/v1/host-tools/{name}", ("run", "administer"), subject="tool"),

@@ -45,7 +45,7 @@ impl ArtifactRules {
         }
     }
 
-    pub(crate) fn describe(&self) -> Vec<String> {
+    pub fn describe(&self) -> Vec<String> {
         let allowed = self
             .allowed_extensions
             .iter()

@@ -9,6 +9,7 @@ mod error;
 mod files;
 pub mod keys;
 mod metrics;
+pub mod models;
 mod network;
 mod outfit;
 mod packages;
@@ -78,6 +79,7 @@ pub struct Service {
     schema_checks: Semaphore,
     approvals_changed: Notify,
     tools: tools::Registry,
+    conversations: models::Conversations,
     own_addresses: OwnAddresses,
     certificates: network::Certificates,
     tasks: TaskTracker,
@@ -132,6 +134,7 @@ impl Service {
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
             approvals_changed: Notify::new(),
             tools: tools::Registry::default(),
+            conversations: models::Conversations::default(),
             own_addresses: parts.own_addresses,
             certificates: network::Certificates::default(),
             tasks: TaskTracker::new(),

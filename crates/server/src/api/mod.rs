@@ -7,6 +7,7 @@ mod check;
 mod files;
 mod host_tools;
 mod links;
+mod models;
 mod operations;
 mod profiles;
 mod review;
@@ -48,6 +49,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .merge(approvals::routes())
         .merge(calls::routes())
         .merge(host_tools::routes())
+        .merge(models::routes())
         .merge(profiles::routes())
         .merge(sessions::routes())
 }

@@ -87,7 +87,7 @@ pub struct ProcessInfo {
     stdout: String,
     stderr: String,
     truncated: Vec<Truncated>,
-    warnings: Vec<Warning>,
+    pub(crate) warnings: Vec<Warning>,
     usage: Usage,
     started_at: Timestamp,
 }

@@ -22,14 +22,14 @@ const BUFFER_BYTES: usize = 256 * 1024;
 #[derive(Serialize, ToSchema)]
 pub struct WorkspaceEntry {
     /// Relative to `/workspace`.
-    path: String,
+    pub(crate) path: String,
     /// `file`, `folder`, `link` or `special`.
-    kind: &'static str,
-    size_bytes: u64,
+    pub(crate) kind: &'static str,
+    pub(crate) size_bytes: u64,
     /// In octal, such as `644`.
     mode: String,
     modified_at: Timestamp,
-    link_target: Option<String>,
+    pub(crate) link_target: Option<String>,
 }
 
 impl From<Stat> for WorkspaceEntry {

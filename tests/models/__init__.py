@@ -1,0 +1,1 @@
+"""Tool definitions and tool messages for models, through the real binary."""
