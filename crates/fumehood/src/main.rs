@@ -7,6 +7,7 @@ mod check;
 mod doctor;
 mod key;
 mod logs;
+mod mcp;
 mod node;
 mod policy;
 mod run;
@@ -46,6 +47,8 @@ enum Command {
     Check(check::Options),
     /// Serve the HTTP API
     Serve(serve::Options),
+    /// Serve the Model Context Protocol on standard input and output
+    Mcp(mcp::Options),
     /// Check each layer of isolation by using it
     Doctor(doctor::Options),
     /// Manage the environments that code runs in
@@ -81,6 +84,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Run(options) => run::command(options, &settings).await,
             Command::Check(options) => check::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
+            Command::Mcp(options) => mcp::command(options, &settings).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,
             Command::Policy(command) => policy::command(&command, &settings),
             Command::Approval(command) => approval::command(command, &settings).await,

@@ -4,6 +4,7 @@ mod api;
 mod connections;
 mod download;
 mod extract;
+pub mod mcp;
 mod openapi;
 mod problem;
 
@@ -49,6 +50,7 @@ pub async fn serve(
             "/openapi.json",
             get(async || ([("content-type", "application/json")], document)),
         )
+        .route("/mcp", mcp::route(listener.local_addr()?.ip(), &app, &stop))
         .fallback(async || {
             Problem::new(
                 StatusCode::NOT_FOUND,
@@ -64,6 +66,7 @@ pub async fn serve(
             )
         })
         .layer(middleware::from_fn_with_state(app.clone(), see_through))
+        .layer(middleware::from_fn(mcp::notice_hang_up))
         .with_state(app);
     connections::serve(listener, router, stop).await;
     Ok(())

@@ -1,0 +1,1 @@
+"""The MCP server, through the official client, over both transports."""
