@@ -15,6 +15,7 @@ mod restrictions;
 mod result;
 mod session;
 mod summary;
+mod table;
 mod template;
 mod time;
 mod tool;
@@ -44,6 +45,9 @@ pub use result::{
 };
 pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
+pub use table::{
+    Column, ColumnType, DateOrder, InspectOptions, Inspection, SheetInfo, TableWarning,
+};
 pub use template::{TemplateInfo, TemplatePackages};
 pub use time::Timestamp;
 pub use tool::{Risk, ToolCall, ToolDefinition, ToolFailure, ToolFailureKind};

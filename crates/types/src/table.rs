@@ -1,0 +1,93 @@
+//! What an inspection finds in a table.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::FileId;
+
+/// What is left out is detected.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct InspectOptions {
+    pub encoding: Option<String>,
+    pub delimiter: Option<String>,
+    pub sheet: Option<String>,
+    /// Counted from 1, as a spreadsheet shows it. 0 means that there is none.
+    pub header_row: Option<u32>,
+    pub date_order: Option<DateOrder>,
+    /// Left out of the report and the clean copy. A name that the table lacks is ignored.
+    pub excluded_columns: Vec<String>,
+    pub sample_rows: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Inspection {
+    pub file: String,
+    pub encoding: Option<String>,
+    pub delimiter: Option<String>,
+    /// The one that was read.
+    pub sheet: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub sheets: Vec<SheetInfo>,
+    pub header_row: Option<u32>,
+    pub rows: u64,
+    pub columns: Vec<Column>,
+    /// Those of the options' that the table has.
+    pub excluded_columns: Vec<String>,
+    /// What the table says its numbers are in, such as `万元`.
+    pub unit: Option<String>,
+    /// Cell values: the first rows, in the order of `columns`.
+    pub sample_rows: Vec<Vec<Value>>,
+    /// No message holds a cell's value.
+    pub warnings: Vec<TableWarning>,
+    /// A Parquet file with the reported types, if one was asked for.
+    pub clean_file: Option<FileId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SheetInfo {
+    pub name: String,
+    pub is_empty: bool,
+    pub is_hidden: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: ColumnType,
+    pub null_rate: f64,
+    /// Such as a currency. `%` means that 12% is stored as 0.12.
+    pub unit: Option<String>,
+    /// These three are cell values.
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    pub sample_values: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    Integer,
+    Number,
+    Boolean,
+    Date,
+    Datetime,
+    String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TableWarning {
+    pub code: String,
+    pub message: String,
+    pub column: Option<String>,
+}
