@@ -73,9 +73,11 @@ impl ApprovalRules {
         Err(Error::Setting(mistake.to_owned()))
     }
 
-    /// Otherwise the approval of a run covers its calls.
-    pub fn asks_for_each_call(&self) -> bool {
+    /// Otherwise the approval of a run covers its calls. It cannot cover those of code that an
+    /// unapproved run has left in the same session.
+    pub fn asks_for_each_call(&self, is_beside_unseen_code: bool) -> bool {
         self.each_call.unwrap_or(self.runs == RunApproval::Never)
+            || (self.runs == RunApproval::WithTools && is_beside_unseen_code)
     }
 
     pub fn asks_about(&self, tool: &ToolDefinition) -> bool {
@@ -105,8 +107,10 @@ impl ApprovalRules {
             }
             RunApproval::Always => "A person approves every run, command and start-up script.",
         };
-        let calls = if self.asks_for_each_call() {
+        let calls = if self.asks_for_each_call(false) {
             "Any other call waits for a person, with the sandbox frozen."
+        } else if self.asks_for_each_call(true) {
+            "Approving a run approves its calls, unless its session holds code that nobody approved. Any other call waits for a person."
         } else {
             "Approving a run approves the calls that its code makes. Any other direct call waits for a person."
         };

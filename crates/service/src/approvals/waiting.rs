@@ -47,7 +47,7 @@ impl Service {
         let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
         self.record_progress(run.as_deref()).await?;
         let outcome = tokio::select! {
-            outcome = async { pending.ended().await?; pending.take_verdict().await } => outcome,
+            outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,
             Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
             () = self.draining.cancelled() => {
                 if let Some(run) = &run {
@@ -164,7 +164,7 @@ impl Pending {
     }
 
     /// Succeeds at most once for a request, and only after that is on record.
-    pub async fn take_verdict(&self) -> Result<(), Error> {
+    pub async fn take_verdict(&self, asker: &Caller) -> Result<(), Error> {
         let (service, store, id) = (&self.service, &self.service.store, &self.approval().id);
         let (decided, is_ours) = (
             store.approval(id).await?,
@@ -174,7 +174,14 @@ impl Pending {
             .filter(|_| is_ours)
             .map(|decided| (decided.status, decided.reason))
         {
-            Some((ApprovalStatus::Approved, _)) => Ok(()),
+            Some((ApprovalStatus::Approved, _)) => {
+                match service.caller_with_id(&asker.key_id).await {
+                    Err(Error::Unauthorized) => Err(Error::Forbidden(
+                        "the key that asked for it was revoked meanwhile".into(),
+                    )),
+                    found => found.map(drop),
+                }
+            }
             Some((ApprovalStatus::Denied, reason)) => Err(Error::Denied(reason)),
             Some((ApprovalStatus::Expired, _)) => Err(Error::Undecided),
             _ => Err(Error::Conflict(

@@ -67,6 +67,13 @@ impl Service {
         } else {
             None
         };
+        if let Some((session, _)) = plan
+            .place
+            .as_ref()
+            .filter(|_| !is_refused && !plan.needs_approval())
+        {
+            session.note_unseen_code();
+        }
         let mut gate = Gate::Refused;
         if let Some((approval, _)) = &question {
             (result.status, result.approval_id) =

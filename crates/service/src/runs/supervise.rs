@@ -105,7 +105,7 @@ impl Service {
                 let verdict = if result.status.is_finished() {
                     Ok(())
                 } else {
-                    pending.take_verdict().await
+                    pending.take_verdict(&plan.scope.caller).await
                 };
                 pending.finish().await;
                 if verdict.map(|()| result.status.is_finished())? {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use fumehood_engine::{Context, LiveTemplate, Session};
@@ -33,6 +34,8 @@ pub struct LiveSession {
     /// The build that it began with, which it keeps while this instance runs.
     template: OnceCell<Arc<LiveTemplate>>,
     pub(crate) ended: CancellationToken,
+    /// Whether it may hold code that no approver saw, which could act during an approved run.
+    has_unseen_code: AtomicBool,
 }
 
 /// A session's sandbox and what runs in it.
@@ -57,11 +60,21 @@ impl LiveSession {
             use_count: Mutex::new((0, Instant::now())),
             template: OnceCell::new(),
             ended: CancellationToken::new(),
+            // Nothing is known of what happened before a restart.
+            has_unseen_code: AtomicBool::new(lost.is_some()),
         }
     }
 
     pub fn info(&self) -> SessionInfo {
         self.info.lock().clone()
+    }
+
+    pub(crate) fn note_unseen_code(&self) {
+        self.has_unseen_code.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_unseen_code(&self) -> bool {
+        self.has_unseen_code.load(Ordering::Relaxed)
     }
 
     pub(super) fn has_run_out(&self) -> bool {

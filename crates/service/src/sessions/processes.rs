@@ -212,6 +212,7 @@ impl InSession {
         }
         let scope = self.scope().await?;
         scope.profile.check_language(Language::Bash)?;
+        scope.profile.code.check_shell()?;
         self.require_active()?;
         let takes_input = request.stdin == Some(true) || request.pty.is_some();
         let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);

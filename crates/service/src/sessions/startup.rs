@@ -152,6 +152,7 @@ impl InSession {
     ) -> Result<(), Error> {
         let (scope, info) = (self.scope().await?, self.info());
         if scope.profile.approvals.runs != RunApproval::Always {
+            self.note_unseen_code();
             return Ok(());
         }
         let shown = ShownCode {

@@ -118,6 +118,7 @@ impl WorkspaceAccess {
             .allowances
             .uploads
             .take(&self.session.owner.tenant)?;
+        self.session.note_unseen_code();
         let (draft, file) = self.on(path, Workspace::draft).await?;
         let mut file =
             tokio::io::BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));

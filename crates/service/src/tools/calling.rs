@@ -131,7 +131,12 @@ impl<'a> Toolbox<'a> {
             .await
             .map_err(failure)??;
         let rules = &scope.profile.approvals;
-        if rules.asks_for_each_call() && rules.asks_about(&tool.definition) {
+        let is_beside_unseen_code = self
+            .plan
+            .place
+            .as_ref()
+            .is_some_and(|(session, _)| session.has_unseen_code());
+        if rules.asks_for_each_call(is_beside_unseen_code) && rules.asks_about(&tool.definition) {
             service
                 .seek_approval(
                     scope,
