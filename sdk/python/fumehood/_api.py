@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -28,6 +29,9 @@ _LONGEST_PAUSE_SECONDS = 2
 _PAGE_SIZE = 200
 # The code of an error that is no problem document, such as a reverse proxy's.
 _FOREIGN = "unknown"
+
+# All of a run's answers go to one address, and parsing it is a tenth of each one's cost.
+_parse_url = lru_cache(maxsize=256)(httpx.URL)
 
 
 def segment(name: str) -> str:
@@ -156,7 +160,7 @@ class Api(Generic[Mode]):
         silence = None if is_held else _SILENCE_SECONDS
         timeout = {"connect": _CONNECT_SECONDS, "read": silence, "write": silence, "pool": None}
         return httpx.Request(
-            method, url, headers=headers, extensions={"timeout": timeout}, **upload
+            method, _parse_url(url), headers=headers, extensions={"timeout": timeout}, **upload
         )
 
     async def _send(self, request: httpx.Request) -> httpx.Response:

@@ -29,11 +29,13 @@ class Subject(Record):
     profile: str | None
     template: str | None
     findings: list[Finding]
-    files: list[Any]
+    files: list[dict[str, Any]]
     env_names: list[str]
-    mounts: list[Any]
+    mounts: list[dict[str, Any]]
     network: list[str]
     tools: list[dict[str, Any]]
+    takes_input: bool | None
+    """A command that goes on to read input, which nobody will be asked about."""
     packages: dict[str, Any] | None
     plan: Any
     file: Any
@@ -67,6 +69,8 @@ class RememberedApproval(Record):
     tool: str
     scope: str
     """`tool` or `arguments`."""
+    approval_id: str
+    """The request that it was made on, which shows the arguments."""
     user: str | None
     conversation: str | None
 
@@ -136,7 +140,7 @@ class Approvals(Resource[Mode]):
     @operation
     async def revoke(self, remembered_id: str) -> None:
         route = f"/v1/remembered-approvals/{segment(remembered_id)}"
-        await self._api.request("DELETE", route, query={"user": None})
+        await self._api.request("DELETE", route)
 
 
 async def fetch(api: Api[Any], approval_id: str, **options: Any) -> Approval:
@@ -156,5 +160,4 @@ async def send(api: Api[Any], shown: Approval, decision: object, **options: Any)
         "confirm": (shown.needs_confirmation and decision.kind == "approve") or None,
     }
     route = f"/v1/approvals/{segment(shown.id)}/decision"
-    query = {"user": None}
-    return await api.record(Approval, "POST", route, json=given(body), query=query, **options)
+    return await api.record(Approval, "POST", route, json=given(body), **options)

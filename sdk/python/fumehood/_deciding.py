@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from itertools import count
 from typing import Any, TypeVar
 
-from ._api import Api, pause
+from ._api import Api
 from ._approvals import Approval, Decision, fetch, send
-from ._errors import ConflictError
+from ._errors import ConflictError, FumehoodError
 
 T = TypeVar("T")
 _Answer = Decision | bool | None
@@ -26,25 +25,31 @@ async def settle(api: Api[Any], approval_id: str) -> None:
             approval_id,
         )
         return
-    approval = await fetch(api, approval_id, is_patient=True)
+    approval = await _in_its_turn(api, approval_id)
     while approval.status == "pending":
         decision = await api.io.call(partial(api.on_approval, approval))
         if decision is None:
             return
-        approval = await _send_in_turn(api, approval, decision)
-
-
-async def _send_in_turn(api: Api[Any], shown: Approval, decision: object) -> Approval:
-    """A conflict means that someone else has decided, or that an earlier request comes first."""
-    attempts = count()
-    while True:
         try:
-            return await send(api, shown, decision, is_patient=True)
+            approval = await send(api, approval, decision, is_patient=True)
         except ConflictError:
-            now = await fetch(api, shown.id, is_patient=True)
-            if now != shown:
-                return now
-        await api.io.sleep(pause(next(attempts)))
+            # Someone else has decided, or it has expired.
+            shown, approval = approval, await fetch(api, approval_id, is_patient=True)
+            if approval == shown:
+                raise
+
+
+async def _in_its_turn(api: Api[Any], approval_id: str) -> Approval:
+    """A conversation's requests are decided one at a time, and so are shown one at a time."""
+    while True:
+        approval = await fetch(api, approval_id, is_patient=True)
+        if approval.status != "pending" or approval.conversation is None:
+            return approval
+        query = {"run_id": approval.run_id, "session_id": approval.session_id, "wait_seconds": 1}
+        first = await api.request("GET", "/v1/approvals/next", query=query, is_patient=True)
+        if first and first["id"] == approval_id:
+            return approval
+        await api.io.sleep(_POLL_SECONDS if first else 0)
 
 
 async def held(
@@ -57,9 +62,13 @@ async def held(
     asked: set[str] = set()
     try:
         while not await api.io.ends_within(task, _POLL_SECONDS):
-            pending = [
-                each async for each in api.pages(Approval, "/v1/approvals", status="pending")
-            ]
+            try:
+                pending = [a async for a in api.pages(Approval, "/v1/approvals", status="pending")]
+            except FumehoodError as error:
+                # The request may need no approval, so only its own failure counts.
+                _log.warning("on_approval will not be asked about this request: %s", error)
+                await api.io.ends_within(task, None)
+                break
             for approval in reversed(pending):
                 is_mine = approval.user == api.user and not approval.run_id and is_its_own(approval)
                 if is_mine and approval.id not in asked:

@@ -98,7 +98,8 @@ class Files(Resource[Mode]):
 async def stage(api: Api[Any], fields: dict[str, Any]) -> None:
     """Uploads a request's `files`, and adds their ids to its `input_files`."""
     files = fields.pop("files", None) or ()
-    if isinstance(files, str | os.PathLike | _Stored | bytes):
+    is_one_pair = isinstance(files, tuple) and isinstance(files[-1], bytes) if files else False
+    if is_one_pair or isinstance(files, str | os.PathLike | _Stored | bytes):
         files = [files]
     ids = []
     for file in files.items() if isinstance(files, Mapping) else files:

@@ -133,7 +133,7 @@ class Async:
     async def call(self, function: Callable[[], Any]) -> Any:
         """Calls an application's function. A blocking one gets a thread."""
         is_async = inspect.iscoroutinefunction(function)
-        value = function() if is_async else await asyncio.to_thread(function)
+        value = function() if is_async else await asyncio.to_thread(_call_in_thread, function)
         return await value if inspect.isawaitable(value) else value
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
@@ -156,6 +156,14 @@ else:
 
 _loop_lock = threading.Lock()
 _loop: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+
+
+def _call_in_thread(function: Callable[[], T]) -> T:
+    try:
+        return function()
+    except StopIteration as error:
+        # A future refuses this one exception, and would then never finish.
+        raise RuntimeError("the function raised StopIteration") from error
 
 
 def _background_loop() -> asyncio.AbstractEventLoop:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -203,7 +203,7 @@ async def create(api: Api[Mode], fields: dict[str, Any]) -> Session[Mode]:
 
 def _adopt(api: Api[Mode], data: dict[str, Any]) -> Session[Mode]:
     """What a session uploads belongs to its conversation."""
-    return load(Session, data, api.narrowed({"conversation": data.get("conversation")}))
+    return load(Session, data, replace(api, conversation=data.get("conversation")))
 
 
 def _route(session_id: str) -> str:

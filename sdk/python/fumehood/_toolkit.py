@@ -6,6 +6,8 @@ from typing import Any, Generic, Literal
 
 from . import _json
 from ._api import Api, given
+from ._approvals import Approval
+from ._deciding import held
 from ._dual import Resource, operation
 from ._following import attach, idempotent, owning, result_of
 from ._modes import Mode
@@ -51,6 +53,10 @@ class Toolkit(Resource[Mode]):
         api = self._api.narrowed({"conversation": self._api.conversation or conversation})
         return Toolkit(api, self._offer, self._place, self._max_characters)
 
+    def _starts_its_session(self, approval: Approval) -> bool:
+        is_script = approval.subject.origin == "startup_script"
+        return is_script and self._api.conversation is not None
+
     async def _call(self, name: str, arguments: dict[str, Any]) -> Reply[Mode]:
         """For a framework, which has taken the model's call apart."""
         call = {"type": "tool_use", "id": secrets.token_hex(12), "name": name, "input": arguments}
@@ -60,9 +66,9 @@ class Toolkit(Resource[Mode]):
         api, query = self._api, self._place | {"max_characters": self._max_characters}
         body = given({"call": call, "tools": self._offer.listed})
         route = "/v1/tool-calls"
-        response = await api.open(
-            "POST", route, json=body | {"background": True}, query=query, **idempotent()
-        )
+        start = body | {"background": True}
+        request = api.open("POST", route, json=start, query=query, is_held=True, **idempotent())
+        response = await held(api, request, self._starts_its_session)
         started = _json.decode(await api.read(response))
         is_run = response.status_code == 202
         run_id = started["id"] if is_run else response.headers.get("Fumehood-Run")
