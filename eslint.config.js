@@ -1,13 +1,34 @@
 "use strict";
 
 const js = require("@eslint/js");
+const { defineConfig } = require("eslint/config");
 const globals = require("globals");
+const typescript = require("typescript-eslint");
 
-module.exports = [
-  { ignores: ["target/"] },
+module.exports = defineConfig(
+  { ignores: ["target/", "sdk/typescript/dist/"] },
   js.configs.recommended,
   {
     languageOptions: { sourceType: "commonjs", globals: globals.node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", strict: "error" },
   },
-];
+  {
+    files: ["sdk/typescript/**/*.js", "**/*.{mjs,ts,mts,cts}"],
+    languageOptions: { sourceType: "module" },
+  },
+  {
+    files: ["**/*.{ts,mts,cts}"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: {
+      parserOptions: { project: "tests/sdk_typescript/tsconfig.json", tsconfigRootDir: __dirname },
+    },
+    rules: {
+      "@typescript-eslint/consistent-type-imports": "error",
+      // Node's test runner awaits its own tests.
+      "@typescript-eslint/no-floating-promises": [
+        "error",
+        { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
+      ],
+    },
+  },
+);
