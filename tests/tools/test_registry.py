@@ -98,6 +98,7 @@ def nested(depth):
         ({"http": HTTP, "mcp": HTTP}, "either http or mcp"),
         ({"http": {"url": "file:///etc/hosts"}}, "http or https"),
         ({"http": {"url": f"tools?key={SECRET}"}}, "http or https"),
+        ({"http": {"url": f"http://user:{SECRET}@127.0.0.1:1/"}}, "Authorization header"),
         ({"http": {"url": HTTP["url"] + "a" * 4096}}, "4096"),
         ({"http": HTTP | {"headers": {"A": f"{SECRET}\r\nB: b"}}}, "one line"),
         ({"http": HTTP | {"headers": {"A: b": "c"}}}, "header's name"),

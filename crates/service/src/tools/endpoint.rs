@@ -49,6 +49,10 @@ impl Endpoint {
             .ok_or_else(|| {
                 format!("url must be an http or https URL of at most {MAX_URL_BYTES} bytes")
             })?;
+        // They would be sent encoded, in a form that no error could be cleared of.
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("url cannot hold a user or password. Give an Authorization header".into());
+        }
         if self.headers.len() > MAX_HEADERS {
             return Err(format!("a tool has at most {MAX_HEADERS} headers"));
         }
@@ -78,9 +82,7 @@ impl Endpoint {
         if let Ok(url) = Url::parse(&self.url) {
             let segments = url.path().split('/');
             let as_sent = url.query().unwrap_or_default().split('&');
-            let parts = [url.as_str(), url.username()]
-                .into_iter()
-                .chain(url.password())
+            let parts = std::iter::once(url.as_str())
                 .chain(segments.filter(|part| part.len() >= MIN_SECRET_SEGMENT_BYTES))
                 .chain(as_sent.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value)));
             secrets.extend(parts.map(str::to_owned));
@@ -158,13 +160,11 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn a_token_is_masked_wherever_the_endpoint_holds_it(token in "[A-Za-z0-9]{16,40}", place in 0..6_usize) {
+        fn a_token_is_masked_wherever_the_endpoint_holds_it(token in "[A-Za-z0-9]{16,40}", place in 0..4_usize) {
             let urls = [
                 format!("https://tools.test/hooks/{token}"),
                 format!("https://tools.test/?a=1&key={token}"),
                 format!("https://tools.test/?{token}"),
-                format!("https://user:{token}@tools.test/"),
-                format!("https://{token}@tools.test/"),
             ];
             let header = ("Authorization".to_owned(), format!("Bearer {token}"));
             let endpoint = Endpoint {
