@@ -1,0 +1,1 @@
+"""Approvals: what is shown, who decides, and what a decision allows."""
