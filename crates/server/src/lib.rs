@@ -19,6 +19,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use fumehood_service::Service;
+use fumehood_service::approvals::while_client_waits;
 use fumehood_types::VIA_HEADER;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -78,6 +79,8 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
     let (started, method) = (Instant::now(), request.method().clone());
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let has_body = !request.body().is_end_stream();
+    let left = CancellationToken::new();
+    let _waiting = left.clone().drop_guard();
     let answer = async move {
         if request.headers().contains_key(VIA_HEADER) {
             return Problem::new(
@@ -89,14 +92,16 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
         }
         next.run(request).await
     };
-    let mut response = tokio::spawn(answer).await.unwrap_or_else(|_| {
-        Problem::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "internal",
-            "the request failed unexpectedly. See the server's log",
-        )
-        .into_response()
-    });
+    let mut response = tokio::spawn(while_client_waits(left, answer))
+        .await
+        .unwrap_or_else(|_| {
+            Problem::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "internal",
+                "the request failed unexpectedly. See the server's log",
+            )
+            .into_response()
+        });
     // A refusal may come before the body is read, and then the connection cannot be used again.
     if has_body && !response.status().is_success() {
         response

@@ -16,6 +16,7 @@ pub use self::deciding::DecisionRequest;
 pub use self::shown::shown;
 pub(crate) use self::subjects::ShownCode;
 pub(crate) use self::waiting::Pending;
+pub use self::waiting::while_client_waits;
 use crate::{Caller, Error, Service};
 
 /// How soon a decision is noticed when another process made it.

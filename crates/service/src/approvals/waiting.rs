@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fumehood_engine::Fittings;
 use fumehood_types::{Action, Approval, ApprovalStatus, Subject, Timestamp};
 use futures_util::future::OptionFuture;
+use tokio_util::sync::CancellationToken;
 
 use super::POLL_EVERY;
 use super::deciding::{as_remembered, close, entry_of, expire_overdue};
@@ -12,6 +13,19 @@ use crate::scope::Scope;
 use crate::{Caller, Error, Service, Share};
 
 const ABANDONED: &str = "what asked for it has ended";
+
+tokio::task_local! {
+    static CLIENT_LEFT: CancellationToken;
+}
+
+/// Runs a client's request. Once `left` is cancelled, it waits for no approval, since nobody
+/// would hear the outcome. A run has a task of its own, and so goes on.
+pub fn while_client_waits<F: Future>(
+    left: CancellationToken,
+    request: F,
+) -> impl Future<Output = F::Output> {
+    CLIENT_LEFT.scope(left, request)
+}
 
 /// A stored request that this instance waits for. Dropping it cancels the request.
 pub(crate) struct Pending {
@@ -46,7 +60,9 @@ impl Service {
             .and_then(|id| self.sessions.lock().get(id).cloned());
         let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
         self.record_progress(run.as_deref()).await?;
+        let left = CLIENT_LEFT.try_with(Clone::clone).unwrap_or_default();
         let outcome = tokio::select! {
+            () = left.cancelled() => Err(Error::Conflict("the client stopped waiting for approval".into())),
             outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,
             Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
             () = self.draining.cancelled() => {
