@@ -90,6 +90,7 @@ TABLE = [
     ("open('/etc/hosts')", None, "path", "path"),
     ("open('/workspace/data/a.csv')", None, None, "path"),
     ("!ls", "shell", "shell", "shell"),
+    ("import requests", "import", None, None),
     ("import smtplib", "import", None, "import"),
     ("from os import popen", "attribute", None, "import"),
     *((f"import {module}", None, None, "import") for module in ("os.path", "pathlib", "sqlite3")),

@@ -47,9 +47,9 @@ fn words_that_only_look_alike_are_no_finding() {
         Javascript,
         &[
             "// eval(x)\n'require(\"fs\")'; /eval(x)/.test(a); math.eval('1'); x = { eval: 1 }",
-            "function fetch() {}\nfetch(); function f(require) { require('fs') }",
+            "function eval() {}\neval(); function f(require) { require('fs') }",
             "run(); function run() { const Function = 1; return Function }",
-            "typeof fetch; f instanceof Function; a[b]; a.constructor.name",
+            "typeof eval; f instanceof Function; a[b]; a.constructor.name",
             "require('lodash/fp'); require('node:url'); require('dayjs/plugin/utc')",
         ],
     );
@@ -64,7 +64,7 @@ fn what_the_guest_accepts_is_parsed() {
             "#!/usr/bin/env node\nimport _ from 'lodash'; await 1; return 2",
             "with (Math) { var await = 010 }",
             "{ a: 1, b: ⟨builtin⟩eval }",
-            "⟨builtin⟩import('lodash'); ⟨builtin⟩fetch(url); require(⟨import⟩'lodash-es')",
+            "⟨builtin⟩import('lodash'); fetch(url); require(⟨import⟩'lodash-es')",
             "const a = 1;\nconst b = ⟨syntax⟩;",
         ],
     );
