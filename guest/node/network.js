@@ -22,7 +22,8 @@ const connectSecurely = tls.connect;
  */
 function proxyFor({ host, path, socket }) {
   const proxy = process.env.HTTPS_PROXY;
-  if (!proxy || path || socket || typeof host !== "string" || !host || LOCAL.test(host)) return;
+  if (path || socket || typeof host !== "string" || !host || LOCAL.test(host)) return;
+  if (!proxy || !URL.canParse(proxy)) return;
   const { hostname, port } = new URL(proxy);
   return { host: hostname, port: Number(port) };
 }
@@ -58,9 +59,11 @@ net.Socket.prototype.connect = function connect(...given) {
 tls.connect = function connect(...given) {
   const { options, listener } = readArguments(given);
   const proxy = proxyFor(options);
-  if (!proxy) return Reflect.apply(connectSecurely, tls, given);
-  const { host, port } = options;
+  if (!proxy && !options.socket) return Reflect.apply(connectSecurely, tls, given);
   const secureContext = options.secureContext ?? trustingContext(options);
+  // The client has made a tunnel of its own.
+  if (!proxy) return connectSecurely({ ...options, secureContext }, listener);
+  const { host, port } = options;
   const servername = options.servername || (net.isIP(host) ? undefined : host);
   const tunnel = new Tunnel(proxy, host, port, (error) => secure.destroy(error));
   const secure = connectSecurely({ ...options, servername, secureContext, socket: tunnel }, listener);

@@ -116,7 +116,7 @@ class Pages(BaseHTTPRequestHandler):
         self.close_connection = True
 
     def page_echo(self, form):
-        given = self.headers.get("Authorization", "")
+        given = self.headers.get("Authorization") or self.headers["Proxy-Authorization"]
         text = json.dumps({"raw": given, "quoted": quote(given, safe="")}).encode()
         if form == "bytewise":
             self.send_chunks([bytes([byte]) for byte in text])

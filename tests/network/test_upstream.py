@@ -43,3 +43,15 @@ def test_bypassed_hosts_and_the_mapped_service_are_dialled_directly(world):
     code = '[ask("http://direct.wild.test:$http/"), ask("http://localhost:8000/api/")]'
     assert world.run(code, "relayed", allow_network=True)["value"] == [[200, "hello"]] * 2
     assert world.upstream.connections == 0
+
+
+def test_the_upstream_may_itself_be_behind_tls(world):
+    assert world.run(EACH_WAY, "relayed-over-tls")["value"] == [[200, "hello"]] * 3
+    assert len(world.secure_upstream.seen) == 3
+
+
+def test_credentials_that_the_upstream_repeats_are_masked(world):
+    status, text = world.run('ask("http://open.test:$http/echo")', "relayed-by-name")["value"]
+    assert status == 200
+    assert "Basic ****" in text
+    assert AUTHORIZATION.removeprefix("Basic ").rstrip("=") not in text

@@ -25,8 +25,8 @@ class Relay(Pages):
         self.close_connection = True
 
 
-def start_upstream(sites):
+def start_upstream(sites, tls=None):
     """`sites` holds the site that stands for each port."""
-    upstream = Site(handler=Relay)
+    upstream = Site(tls=tls, handler=Relay)
     upstream.sites = sites
     return upstream

@@ -68,13 +68,16 @@ class World:
 
         self.folder = folder
         self.http = own(Site())
-        self.https = own(Site(tls=make_certificates(folder, CERTIFIED)))
+        tls = make_certificates(folder, CERTIFIED)
+        self.https = own(Site(tls=tls))
         # On ports that the rules allow, at an address that they do not.
         self.canary = own(Site("127.0.0.2", self.http.port))
         # Stands for the reverse proxy at public_url.
         self.front = own(Site())
         sites = {80: self.http, 443: self.https}
-        self.upstream = own(start_upstream(sites | {site.port: site for site in sites.values()}))
+        sites |= {site.port: site for site in sites.values()}
+        self.upstream = own(start_upstream(sites))
+        self.secure_upstream = own(start_upstream(sites, tls))
         self.names = own(NameServer())
         for name in ("read", "vault", "legacy", "unset", "stranger", "front", "a.wild"):
             self.names.answers[f"{name}.test"] = [["127.0.0.1"]]
@@ -88,9 +91,8 @@ class World:
         self.reserved = socket.socket()
         self.reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.reserved.bind(("127.0.0.1", 0))
-        self.values = {
-            name: getattr(self, name).port for name in ("http", "https", "front", "upstream")
-        }
+        sites = ["http", "https", "front", "upstream", "secure_upstream"]
+        self.values = {name: getattr(self, name).port for name in sites}
         self.values |= {
             "own": self.reserved.getsockname()[1],
             "names": self.names.address,

@@ -26,6 +26,9 @@ impl Connection {
         body: &mut Option<Incoming>,
         exchange: &Arc<Exchange>,
     ) -> Result<Response<Outgoing>, Stop> {
+        if !head.uri.path().starts_with('/') {
+            return Err(Stop::Malformed("the path must start with /"));
+        }
         let permit = self.judge(origin, &head)?;
         let announced = body.as_ref().map_or(0, |body| body.size_hint().lower());
         exchange.check_size(Direction::Sent, announced)?;
@@ -35,12 +38,14 @@ impl Connection {
         if permit.service.is_some() {
             headers::name_caller(&mut head.headers, self.gateway.supervisor.caller());
         }
-        let mask = secrets::attach(&mut head.headers, &permit).await?;
-        if mask.is_some() {
+        let mut hidden = secrets::attach(&mut head.headers, &permit).await?;
+        let has_secrets = !hidden.is_empty();
+        if has_secrets {
             headers::ask_for_whole_text(&mut head.headers);
         }
         let mut link = self.link_to(&permit, exchange).await?;
         link.address(&mut head, &permit.path)?;
+        hidden.extend(link.relay_credentials());
         head.version = Version::HTTP_11;
         let names = permit.secrets.iter().map(|secret| secret.name.clone());
         exchange.note(|entry| entry.secrets = names.collect());
@@ -49,7 +54,12 @@ impl Connection {
         let body = Metered::new(body, exchange, Direction::Sent, None);
         let response = link.send(Request::from_parts(head, body)).await;
         *self.link.lock() = Some(link);
-        self.pass_back(response?, &permit, mask, exchange)
+        let response = response?;
+        if has_secrets && is_compressed(&response) {
+            return Err(Refusal::unreadable_response(permit.rule).into());
+        }
+        let mask = (!hidden.is_empty()).then(|| Mask::new(&hidden));
+        self.pass_back(response, &permit, mask, exchange)
     }
 
     fn judge(&self, origin: &Origin, head: &Parts) -> Result<Permit<'_>, Refusal> {
@@ -85,10 +95,6 @@ impl Connection {
         }
         exchange.check_size(Direction::Received, body.size_hint().lower())?;
         if let Some(mask) = &mask {
-            let mut encodings = head.headers.get_all(CONTENT_ENCODING).iter();
-            if !body.is_end_stream() && encodings.any(|encoding| encoding != "identity") {
-                return Err(Refusal::unreadable_response(permit.rule).into());
-            }
             mask.hide_in_headers(&mut head.headers);
             // The reason phrase is there.
             head.extensions.clear();
@@ -105,4 +111,9 @@ impl Connection {
         let body = body.cancelling_when_overdue(self.overdue.clone());
         Ok(Response::from_parts(head, body.boxed_unsync()))
     }
+}
+
+fn is_compressed(response: &Response<Incoming>) -> bool {
+    let mut encodings = response.headers().get_all(CONTENT_ENCODING).iter();
+    !response.body().is_end_stream() && encodings.any(|encoding| encoding != "identity")
 }

@@ -93,6 +93,12 @@ impl Link {
         Ok(())
     }
 
+    /// A proxy may repeat a request's headers, in an error page or in answer to TRACE.
+    pub fn relay_credentials(&self) -> Option<String> {
+        let header = self.relay.as_ref()?.authorization.as_ref()?.to_str().ok()?;
+        Some(header.split_once(' ')?.1.to_owned())
+    }
+
     pub async fn send(&mut self, request: Request<Metered>) -> Result<Response<Incoming>, Stop> {
         let response = self.sender.send_request(request).await;
         self.answered = Instant::now();

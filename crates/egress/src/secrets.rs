@@ -6,7 +6,6 @@ use hyper::header::{HeaderName, HeaderValue};
 use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 
-use crate::mask::Mask;
 use crate::stop::Stop;
 
 const MAX_BYTES: u64 = 16 * 1024;
@@ -46,11 +45,11 @@ pub(crate) async fn require(source: &Source, what: &str) -> Result<String, Stop>
     })
 }
 
-/// Sets the permit's secrets, and returns the mask for all that its host may know.
+/// Sets the permit's secrets, and returns all those that its host may know.
 pub(crate) async fn attach(
     headers: &mut HeaderMap,
     permit: &Permit<'_>,
-) -> Result<Option<Mask>, Stop> {
+) -> Result<Vec<String>, Stop> {
     let mut values = Vec::new();
     for secret in permit.secrets {
         let value = require(&secret.source, &format!("the secret {}", secret.name)).await?;
@@ -62,7 +61,7 @@ pub(crate) async fn attach(
     for secret in &permit.other_secrets {
         values.extend(read_secret(&secret.source).await);
     }
-    Ok((!values.is_empty()).then(|| Mask::new(&values)))
+    Ok(values)
 }
 
 fn header(secret: &Secret, value: &str) -> Option<(HeaderName, HeaderValue)> {
