@@ -58,16 +58,20 @@ def test_a_runs_bytes_are_limited_in_all(world):
     assert "network.max_transfer_mib" in refusals(result)[0]
 
 
-def test_a_connection_over_the_limit_is_refused_until_another_closes(world):
+def test_a_connection_over_the_limit_is_refused_if_none_closes(world):
     code = """
-        held = [tunnel("read.test", $https) for _ in range(2)]
-        refused = ask("http://open.test:$http/")
-        held.pop().close()
-        [refused, ask("http://open.test:$http/")]
+        held = socket.create_connection(PROXY)
+        ask("http://open.test:$http/")
     """
-    refused, allowed = world.run(code, "tight")["value"]
-    assert_refused(refused, "network.max_connections")
-    assert allowed == [200, "hello"]
+    assert_refused(world.run(code, "crowded")["value"], "network.max_connections")
+
+
+def test_more_requests_at_once_than_connections_take_turns(world):
+    code = """
+        const ask = () => fetch("https://read.test:$https/v1/").then((reply) => reply.text());
+        await Promise.all(Array.from({ length: 4 }, ask))
+    """
+    assert world.run(code, "tight", language="javascript")["value"] == ["hello"] * 4
 
 
 def test_a_host_that_hangs_is_given_up(world):

@@ -8,7 +8,7 @@ use std::time::Duration;
 use fumehood_policy::network::{Host, Origin, Refusal};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{EXPECT, HOST};
+use hyper::header::{CONNECTION, EXPECT, HOST, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
 use hyper::server::conn::http1;
@@ -108,7 +108,12 @@ impl Connection {
         let holds_body_back = head.headers.contains_key(EXPECT);
         let mut body = Some(body);
         let answered = exchange.attempt(self.route(head, &mut body, &exchange));
-        let response = answered.await.unwrap_or_else(|stop| stop.response());
+        let mut response = answered.await.unwrap_or_else(|stop| stop.response());
+        // Left idle in the client's pool, it would keep another connection waiting.
+        if self.gateway.is_full() && self.tunnel.lock().is_none() {
+            let close = HeaderValue::from_static("close");
+            response.headers_mut().insert(CONNECTION, close);
+        }
         exchange.note(|entry| entry.status = Some(response.status().as_u16()));
         // Most clients read no answer until they have sent everything.
         if let Some(mut unsent) = body.filter(|_| !holds_body_back) {

@@ -15,9 +15,9 @@ use crate::connection::Connection;
 use crate::{Stream, Supervisor, Trust};
 
 /// How long a connection over the limit waits for another to close.
-const WAIT_FOR_PLACE: Duration = Duration::from_secs(1);
+const WAIT_FOR_PLACE: Duration = Duration::from_secs(5);
 /// How many may wait so, or be told of the limit. Any more stay in the kernel's backlog.
-const MAX_WAITING: usize = 16;
+const MAX_WAITING: usize = 32;
 const LONGEST_REFUSAL: Duration = Duration::from_secs(3);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 /// Audit entries for requests that `max_requests` does not count.
@@ -111,12 +111,13 @@ impl Gateway {
     /// Serves one connection from the sandbox.
     pub async fn serve(self: Arc<Self>, stream: impl Stream + 'static, door: Door) {
         let closed = self.closed[door as usize].lock().clone();
+        let patience = WAIT_FOR_PLACE.min(self.rules.limits.timeout);
         let refusal = if closed.is_cancelled() {
             match door {
                 Door::Proxy => Refusal::network_off(),
                 Door::Service => Refusal::service_closed(),
             }
-        } else if let Ok(_place) = timeout(WAIT_FOR_PLACE, self.places.acquire()).await {
+        } else if let Ok(_place) = timeout(patience, self.places.acquire()).await {
             let serving = Connection::serve(Arc::clone(&self), Box::new(stream), door, None);
             closed.run_until_cancelled(serving).await;
             return;
@@ -125,6 +126,10 @@ impl Gateway {
         };
         let refusing = Connection::serve(self, Box::new(stream), door, Some(refusal));
         timeout(LONGEST_REFUSAL, refusing).await.ok();
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.places.available_permits() == 0
     }
 
     pub(crate) fn count_request(&self) -> Result<(), Refusal> {
