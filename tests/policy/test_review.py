@@ -193,6 +193,7 @@ def test_each_way_into_a_session_is_reviewed(server):
     assert rules(session.run("x = 2\nos.remove('a')")["findings"]) == ["attribute"]
     assert rules(session.run("touch a", language="bash")["findings"]) == ["shell"]
     assert session.run("x")["value"] == 1
+    assert_problem(session.try_post("/processes", command="touch a"), 403, "no shell command")
 
     startup = {"code": "import os\nos.remove('a')", "language": "python"}
     refused = server.client.post("/v1/sessions", json={"profile": "guarded", "startup": startup})
