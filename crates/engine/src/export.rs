@@ -1,0 +1,105 @@
+//! Copies a folder out of a sandbox whose code has ended. Only plain files and folders come out.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fumehood_jail::{CellFiles, Context, EntryKind};
+
+use crate::error::blocking;
+use crate::host::create_readable_folder;
+use crate::sandbox::WORKSPACE;
+use crate::{Error, Sandbox};
+
+const MAX_ENTRIES: usize = 200_000;
+const MAX_DEPTH: usize = 64;
+const MAX_PATH_BYTES: usize = 1024;
+
+/// Why a folder was not copied whole.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("it is too large")]
+    TooLarge,
+    #[error("it has over {MAX_ENTRIES} files and folders")]
+    TooMany,
+    #[error("a path in it is over {MAX_DEPTH} levels deep or {MAX_PATH_BYTES} bytes long")]
+    TooDeep,
+    #[error("{0:?} in it is a link, a special file or unreadable")]
+    NotPlain(String),
+}
+
+impl Sandbox {
+    /// Copies `/workspace/FOLDER` to the new folder `to`, for all to read. Of a file's mode, only
+    /// whether it is executable survives.
+    pub async fn export(
+        &self,
+        folder: &str,
+        to: &Path,
+        max_bytes: u64,
+    ) -> Result<Result<(), Unfit>, Error> {
+        let (enclosure, from, to) = (
+            Arc::clone(&self.enclosure),
+            Path::new(WORKSPACE).join(folder),
+            to.to_owned(),
+        );
+        blocking(move || {
+            Ok(copy_tree(enclosure.cell.files(), &from, &to, max_bytes)
+                .context("copy a folder out of a sandbox")?)
+        })
+        .await
+    }
+}
+
+fn copy_tree(
+    cell: &CellFiles,
+    from: &Path,
+    to: &Path,
+    mut bytes_left: u64,
+) -> io::Result<Result<(), Unfit>> {
+    let not_plain = |path: &Path| {
+        Ok(Err(Unfit::NotPlain(
+            path.to_string_lossy().chars().take(200).collect(),
+        )))
+    };
+    let (mut folders, mut entries_left) = (vec![PathBuf::new()], MAX_ENTRIES);
+    while let Some(folder) = folders.pop() {
+        create_readable_folder(&to.join(&folder))?;
+        let Ok(entries) = cell.list(&from.join(&folder), entries_left + 1) else {
+            return not_plain(&folder);
+        };
+        if entries.len() > entries_left {
+            return Ok(Err(Unfit::TooMany));
+        }
+        entries_left -= entries.len();
+        for entry in entries {
+            let path = folder.join(&entry.name);
+            match entry.kind {
+                _ if path.iter().count() > MAX_DEPTH || path.as_os_str().len() > MAX_PATH_BYTES => {
+                    return Ok(Err(Unfit::TooDeep));
+                }
+                EntryKind::Folder => folders.push(path),
+                EntryKind::File if entry.size > bytes_left => return Ok(Err(Unfit::TooLarge)),
+                EntryKind::File => {
+                    let Ok(source) = cell.open_file(&from.join(&path)) else {
+                        return not_plain(&path);
+                    };
+                    bytes_left -= entry.size;
+                    copy_file(source, &to.join(path), entry.size)?;
+                }
+                EntryKind::Link | EntryKind::Special => return not_plain(&path),
+            }
+        }
+    }
+    Ok(Ok(()))
+}
+
+fn copy_file(source: File, to: &Path, size: u64) -> io::Result<()> {
+    let is_executable = source.metadata()?.permissions().mode() & 0o100 != 0;
+    io::copy(&mut source.take(size), &mut File::create_new(to)?)?;
+    fs::set_permissions(
+        to,
+        Permissions::from_mode(if is_executable { 0o755 } else { 0o644 }),
+    )
+}
