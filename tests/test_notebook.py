@@ -282,7 +282,7 @@ class TestMagics:
 
     @pytest.mark.parametrize("pip", ["%pip", "!pip", "!python -m pip"])
     def test_installing_what_is_there_succeeds(self, run, pip):
-        result = run(f"{pip} install -q pandas 'numpy>=1' > /dev/null && echo next")
+        result = run(f"{pip} install -q pandas 'numpy>=1' 2> /dev/null && echo next")
         assert result["stdout"].count("Requirement already satisfied") == 2
         assert result["stdout"].endswith("next\n")
 

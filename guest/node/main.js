@@ -7,6 +7,7 @@ const { Frames } = require("./channel.js");
 const { installGlobals } = require("./globals.js");
 const { makeOutputSynchronous } = require("./output.js");
 const scope = require("./scope.js");
+require("./packages.js");
 const { Tools } = require("./tools.js");
 
 const { Object, process } = globalThis;

@@ -96,6 +96,8 @@ ROUTES = [
     in_session("DELETE", "/contexts/{context}"),
     in_session("POST", "/contexts/{context}/reset"),
     in_session("GET", "/variables"),
+    in_session("POST", "/packages", json={"pip": ["numpy"]}),
+    in_session("GET", "/packages"),
     in_session("POST", "/processes", json={"command": "true"}),
     in_session("GET", "/processes"),
     in_session("GET", "/processes/{process}"),

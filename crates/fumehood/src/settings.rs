@@ -9,8 +9,8 @@ use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_service::settings::{
-    Concurrency, QueueSettings, Retention, Seconds, ServiceSettings, SessionCounts, Storage,
-    ToolSettings, Uploads,
+    Concurrency, InstallSettings, QueueSettings, Retention, Seconds, ServiceSettings,
+    SessionCounts, Storage, ToolSettings, Uploads,
 };
 use fumehood_template::Templates;
 use serde::Deserialize;
@@ -57,6 +57,7 @@ pub struct Settings {
     queue: QueueSettings,
     sessions: SessionCounts,
     tools: BTreeMap<String, ToolSettings>,
+    packages: InstallSettings,
     profiles: BTreeMap<String, ProfileSettings>,
 }
 
@@ -138,6 +139,7 @@ impl Settings {
             queue: self.queue.clone(),
             sessions: self.sessions.clone(),
             tools: self.tools.clone(),
+            packages: self.packages.clone(),
         }
     }
 

@@ -26,7 +26,7 @@ pub use files::{Collected, FileRules};
 pub use limits::{LimitRequest, LimitRules, LimitSettings};
 pub use lists::{ListChange, Words, in_words};
 pub use network::NetworkRules;
-pub use packages::PackageRules;
+pub use packages::{ManagerRules, PackageMode, PackageRules, Permission, Requirement};
 pub use profile::{Profile, ProfileSettings};
 pub use profiles::{DEFAULT_PROFILE, Profiles};
 pub use sessions::{HostMount, SessionRules, check_mount_name};

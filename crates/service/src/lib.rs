@@ -77,6 +77,7 @@ pub struct Service {
     staging: Mutex<HashSet<FileId>>,
     allowances: allowance::Allowances,
     schema_checks: Semaphore,
+    installs: packages::Installs,
     approvals_changed: Notify,
     tools: tools::Registry,
     conversations: models::Conversations,
@@ -122,6 +123,10 @@ impl Service {
                 .await?,
             admin_key_sha256: parts.admin_key.map(sha256),
             queue: Queue::new(&parts.settings),
+            installs: packages::Installs::new(
+                &parts.settings.packages,
+                &parts.engine.settings.templates.cache_dir,
+            ),
             engine: parts.engine,
             store: parts.store,
             profiles: parts.profiles,

@@ -60,12 +60,7 @@ impl Service {
         let network = self.connect_network(scope, fittings, allow_network).await?;
         let packages = self.offer_packages(scope, fittings).await?;
         let mut env = scope.profile.env.clone();
-        env.extend(
-            network
-                .iter()
-                .flat_map(NetworkLink::env)
-                .chain(packages.env()),
-        );
+        env.extend(network.iter().flat_map(NetworkLink::env));
         Ok(Outfit {
             network,
             packages,

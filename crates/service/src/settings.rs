@@ -8,6 +8,7 @@ use fumehood_policy::{Extensions, Kept};
 use fumehood_store::Quota;
 use serde::Deserialize;
 
+pub use crate::packages::InstallSettings;
 pub use crate::tools::ToolSettings;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,7 @@ pub struct ServiceSettings {
     pub queue: QueueSettings,
     pub sessions: SessionCounts,
     pub tools: BTreeMap<String, ToolSettings>,
+    pub packages: InstallSettings,
 }
 
 /// How many sessions may exist at once.
@@ -91,7 +93,7 @@ impl Default for Uploads {
 pub struct Span<const UNIT: u32>(pub Duration);
 
 pub type Seconds = Span<1>;
-type Hours = Span<3600>;
+pub(crate) type Hours = Span<3600>;
 
 impl<const UNIT: u32> TryFrom<f64> for Span<UNIT> {
     type Error = &'static str;

@@ -1,6 +1,8 @@
 //! uv and the operator's index settings, for builds and for installs into a sandbox.
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -10,22 +12,26 @@ use crate::index::Source;
 use crate::interpreter::Interpreter;
 use crate::runner::{Runner, on_path};
 use crate::uv::Uv;
-use crate::{Error, Templates};
+use crate::{Error, Templates, tool_settings};
 
 /// What installs packages on this host, and where it gets them. Addresses may hold passwords.
 #[derive(Clone)]
 pub struct Installer {
-    /// The canonical path of uv.
+    /// The canonical path of uv itself, and not of a version manager's script.
     pub uv: PathBuf,
     /// The operator's folder of wheels. When set, the network is not to be used.
     pub wheel_dir: Option<PathBuf>,
-    /// What pip's settings and uv's variables say, under uv's names: `UV_DEFAULT_INDEX`,
+    /// What pip's and uv's settings say, under uv's names: `UV_DEFAULT_INDEX`,
     /// `UV_EXTRA_INDEX_URL`, `UV_INSECURE_HOST`, `SSL_CERT_FILE` and `ALL_PROXY`.
     pub uv_variables: BTreeMap<String, String>,
+    /// Folders and web pages that hold wheels, besides the index.
+    pub find_links: Vec<String>,
     /// The canonical path of npm, if it is on `PATH`.
     pub npm: Option<PathBuf>,
     /// The registry that npm is set to use.
     pub npm_registry: Option<String>,
+    /// npm's settings that are text, its tokens among them.
+    pub npm_settings: BTreeMap<String, String>,
 }
 
 impl Templates {
@@ -43,24 +49,49 @@ impl Templates {
             Uv::bootstrap(&self.cache_dir, scratch.path(), &python, &source, runner)?
         };
         let npm = on_path("npm").into_iter().next();
+        let npm_settings = npm
+            .as_deref()
+            .map(|npm| tool_settings::of_npm(npm, runner))
+            .unwrap_or_default();
+        let mut uv_variables = tool_settings::of_uv();
+        uv_variables.extend(source.uv_variables());
         Ok(Installer {
-            uv: canonical(uv.program()),
+            uv: canonical(&behind_script(uv.program(), &python, runner)),
             wheel_dir: source.folder().map(Path::to_owned),
-            uv_variables: source.uv_variables(),
-            npm_registry: npm.as_deref().and_then(|npm| registry(npm, runner)),
+            uv_variables,
+            find_links: tool_settings::find_links(&source),
             npm: npm.as_deref().map(canonical),
+            npm_registry: npm_settings.get("registry").cloned(),
+            npm_settings,
         })
     }
 }
 
 fn canonical(program: &Path) -> PathBuf {
-    program.canonicalize().unwrap_or(program.to_owned())
+    fs::canonicalize(program).unwrap_or(program.to_owned())
 }
 
-fn registry(npm: &Path, runner: Runner) -> Option<String> {
-    let mut command = Command::new(npm);
-    command.args(["config", "get", "registry"]).current_dir("/");
-    let output = runner.impatient().run(&mut command).ok()?;
-    let address = output.stdout.trim();
-    address.starts_with("http").then(|| address.to_owned())
+/// A script would not work in a sandbox. uv tells the programs that it runs where it really is.
+fn behind_script(uv: &Path, python: &Path, runner: Runner) -> PathBuf {
+    let mut start = [0; 2];
+    if File::open(uv)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_err()
+        || &start != b"#!"
+    {
+        return uv.to_owned();
+    }
+    let mut command = Command::new(uv);
+    command
+        .args(["run", "--no-project", "--no-config", "--python"])
+        .arg(python);
+    command
+        .args(["python", "-Ic", "import os; print(os.environ['UV'])"])
+        .current_dir("/");
+    let output = runner
+        .impatient()
+        .run(&mut command)
+        .ok()
+        .filter(|output| output.status.success());
+    output.map_or(uv.to_owned(), |output| output.stdout.trim().into())
 }

@@ -26,6 +26,7 @@ mod requirements;
 mod runner;
 mod site;
 mod system;
+mod tool_settings;
 mod transfer;
 mod tree;
 mod typescript;

@@ -36,6 +36,8 @@ pub enum Action {
     ToolRegistered,
     ToolDeleted,
     NetworkRequest,
+    /// Of packages, whether it succeeded or not.
+    Install,
     ToolCall,
     ApprovalRequested,
     /// Also when a request expires, is cancelled, or meets a remembered decision.
@@ -104,6 +106,15 @@ pub struct AuditDetails {
     pub subject_key_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,
+    /// What an install was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested: Option<crate::PackageRequest>,
+    /// What it added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packages: Option<Vec<crate::InstalledPackage>>,
+    /// Whether all of that came from the cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached: Option<bool>,
     /// Why the code was refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,

@@ -6,7 +6,9 @@ use utoipa::ToSchema;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PackageRequest {
+    /// Such as `tqdm` or `plotly>=6`.
     pub pip: Vec<String>,
+    /// Such as `dayjs` or `lodash@^4`.
     pub npm: Vec<String>,
     /// Shown to an approver, and audited.
     pub reason: Option<String>,
@@ -24,5 +26,6 @@ pub struct InstalledPackage {
     pub manager: PackageManager,
     pub name: String,
     pub version: String,
+    /// A registry's origin, `wheel folder` or `default index`.
     pub source: String,
 }

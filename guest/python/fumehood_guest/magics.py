@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable
@@ -12,12 +13,16 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from . import packages
 from .errors import UsageError
+from .packages import REFUSAL_VARIABLE
 
 # They configure a notebook's front end or its kernel, and neither is here.
 _HARMLESS = ("matplotlib", "load_ext", "reload_ext", "autoreload", "config", "xmode", "precision")
 _COMMANDS = ("ls", "cat", "cp", "mv", "rm", "mkdir", "rmdir")
+_INSTALLERS = ("pip", "conda", "uv")
+_INSTALL = re.compile(r"\b(?:pip3?|conda|npm)\b.*\s(?:install|i|add|ci)\b")
+# Quoted text, or a requirement such as numpy>=2, which the shell would read as a redirection.
+_BOUND = re.compile(r""""[^"]*"|'[^']*'|(?<=\s)([A-Za-z][\w.\[\],-]*[<>]=[\w.,*<>=!]+)""")
 _SUPPORTED = (
     "%cd, %config, %env, %load_ext, %ls, %matplotlib, %pip, %pwd, %time, %timeit, "
     "%%bash, %%time, %%timeit, %%writefile and !command"
@@ -79,7 +84,7 @@ def line(name: str, arguments: str) -> object:
         _timeit(arguments, None, caller)
         return None
     arguments = _expand(arguments, caller)
-    if name in ("pip", "conda", *_COMMANDS):
+    if name in (*_INSTALLERS, *_COMMANDS):
         _shell(f"{name} {arguments}")
     elif name in _LINE_MAGICS:
         return _LINE_MAGICS[name](arguments)
@@ -105,11 +110,16 @@ def misplaced(name: str) -> None:
 
 
 def _shell(command: str, **streams: Any) -> bytes:
-    note, command = packages.answer(command)
-    if not streams:
-        print(note, end="", flush=True)
-    output = subprocess.run(["bash", "-c", command], **streams).stdout if command else None
-    return note.encode() + (output or b"")
+    if not _INSTALL.search(command):
+        return subprocess.run(["bash", "-c", command], **streams).stdout or b""
+    # A failed install stops the code, so that the error gives the reason and not a later import.
+    command = _BOUND.sub(lambda match: shlex.quote(match[1]) if match[1] else match[0], command)
+    with tempfile.NamedTemporaryFile("r") as refusal:
+        variables = os.environ | {REFUSAL_VARIABLE: refusal.name}
+        done = subprocess.run(["bash", "-c", command], env=variables, **streams)
+        if done.returncode and (reason := refusal.read()):
+            raise UsageError(reason)
+    return done.stdout or b""
 
 
 def _bash(arguments: list[str], script: str) -> None:

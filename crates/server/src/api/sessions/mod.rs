@@ -1,6 +1,7 @@
 //! The life of a session.
 
 mod contexts;
+mod packages;
 mod ports;
 mod processes;
 mod volumes;
@@ -33,6 +34,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(attach_inputs))
         .merge(contexts::routes())
         .merge(processes::routes())
+        .merge(packages::routes())
         .merge(ports::routes())
         .merge(workspace::routes())
         .merge(volumes::routes())

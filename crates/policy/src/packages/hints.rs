@@ -1,0 +1,111 @@
+//! What a model should try after a refusal.
+
+use fumehood_types::PackageManager::{self, Pip};
+use fumehood_types::word;
+
+use super::{PackageMode, PackageRules, Requirement};
+use crate::in_words;
+
+const MAX_NAMES_SHOWN: usize = 50;
+
+/// Modules, in normal form, whose packages go by other names.
+const IMPORT_NAMES: [(&str, &str); 26] = [
+    ("attr", "attrs"),
+    ("bs4", "beautifulsoup4"),
+    ("crypto", "pycryptodome"),
+    ("cv2", "opencv-python-headless"),
+    ("dateutil", "python-dateutil"),
+    ("docx", "python-docx"),
+    ("dotenv", "python-dotenv"),
+    ("fitz", "pymupdf"),
+    ("fpdf", "fpdf2"),
+    ("git", "gitpython"),
+    ("jwt", "pyjwt"),
+    ("magic", "python-magic"),
+    ("mpl-toolkits", "matplotlib"),
+    ("odf", "odfpy"),
+    ("opencv", "opencv-python-headless"),
+    ("opencv-python", "opencv-python-headless"),
+    ("openssl", "pyopenssl"),
+    ("pdfminer", "pdfminer-six"),
+    ("pil", "pillow"),
+    ("pptx", "python-pptx"),
+    ("pypdf2", "pypdf"),
+    ("serial", "pyserial"),
+    ("skimage", "scikit-image"),
+    ("sklearn", "scikit-learn"),
+    ("slugify", "python-slugify"),
+    ("yaml", "pyyaml"),
+];
+
+impl PackageRules {
+    /// A sentence or two for one who could not have `name`. `present` is what the sandbox has.
+    pub fn advice(&self, manager: PackageManager, name: &str, present: &[&str]) -> String {
+        let listed = self
+            .of(manager)
+            .allowed
+            .iter()
+            .map(|entry| entry.name.as_str());
+        let known: Vec<_> = present
+            .iter()
+            .copied()
+            .chain(listed.filter(|name| !name.ends_with('*')))
+            .collect();
+        let alias = IMPORT_NAMES
+            .iter()
+            .find(|(module, _)| manager == Pip && *module == name)
+            .map(|(_, package)| *package);
+        let is_obtainable = |other: &&str| {
+            Requirement::parse(manager, other)
+                .is_ok_and(|other| !matches!(self.judge(&other), super::Permission::Refused(_)))
+        };
+        match alias.or_else(|| nearest(name, &known)) {
+            Some(other) if present.contains(&other) => {
+                format!("Did you mean {other}? It is installed already.")
+            }
+            Some(other) if is_obtainable(&other) => format!("Did you mean {other}?"),
+            _ => self.alternatives(manager),
+        }
+    }
+
+    fn alternatives(&self, manager: PackageManager) -> String {
+        let (allowed, command) = (&self.of(manager).allowed, word(&manager));
+        match self.mode {
+            PackageMode::AllowList | PackageMode::Pinned if !allowed.is_empty() => {
+                let more = allowed
+                    .len()
+                    .checked_sub(MAX_NAMES_SHOWN + 1)
+                    .map(|count| format!("{} more", count + 1));
+                let shown = allowed
+                    .iter()
+                    .take(MAX_NAMES_SHOWN)
+                    .map(Requirement::to_string)
+                    .chain(more);
+                format!(
+                    "Use what `{command} list` shows, or install one of {}.",
+                    in_words(shown)
+                )
+            }
+            PackageMode::Mirror | PackageMode::Approval => {
+                format!("Check the name, or use what `{command} list` shows.")
+            }
+            _ => format!(
+                "Use the packages that `{command} list` shows, or ask for a template that has more."
+            ),
+        }
+    }
+}
+
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    if known.contains(&name) {
+        return None;
+    }
+    let (name, most_slips) = (name.to_ascii_lowercase(), (name.len() / 4).clamp(1, 2));
+    let distances = known
+        .iter()
+        .map(|other| (strsim::osa_distance(&name, other), *other));
+    distances
+        .filter(|(distance, _)| *distance <= most_slips)
+        .min()
+        .map(|(_, other)| other)
+}

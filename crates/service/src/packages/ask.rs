@@ -1,0 +1,201 @@
+//! A request for packages, and whether it may go ahead.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fumehood_engine::Fittings;
+use fumehood_policy::{Permission, Requirement, in_words};
+use fumehood_types::PackageManager::{self, Npm, Pip};
+use fumehood_types::{PackageRequest, Subject};
+
+use super::shelf::{Record, Shelf};
+use crate::scope::Scope;
+use crate::{Error, Service};
+
+const MAX_REQUIREMENTS: usize = 500;
+const MAX_REASON_BYTES: usize = 1000;
+const MAX_REFUSALS_SHOWN: usize = 5;
+
+#[derive(Clone, Default)]
+pub(super) struct Ask {
+    pub requirements: Vec<Requirement>,
+    pub reason: Option<String>,
+    pub upgrade: bool,
+}
+
+impl Ask {
+    pub fn read(request: &PackageRequest) -> Result<Self, Error> {
+        if request.pip.len() + request.npm.len() > MAX_REQUIREMENTS {
+            return Err(Error::Invalid(format!(
+                "one install takes at most {MAX_REQUIREMENTS} packages"
+            )));
+        }
+        if request
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.len() > MAX_REASON_BYTES || reason.contains('\0'))
+        {
+            return Err(Error::Invalid(format!(
+                "the reason for an install may have up to {MAX_REASON_BYTES} bytes, and no NUL"
+            )));
+        }
+        let texts = request
+            .pip
+            .iter()
+            .map(|text| (Pip, text))
+            .chain(request.npm.iter().map(|text| (Npm, text)));
+        let parsed: Result<_, _> = texts
+            .map(|(manager, text)| Requirement::parse(manager, text))
+            .collect();
+        Ok(Self {
+            requirements: parsed.map_err(Error::Invalid)?,
+            reason: request.reason.clone(),
+            upgrade: false,
+        })
+    }
+
+    /// In normal form, for an approver and the audit log.
+    pub fn shown(&self) -> PackageRequest {
+        let of = |manager| {
+            self.requirements
+                .iter()
+                .filter(|each| each.manager == manager)
+                .map(Requirement::to_string)
+                .collect()
+        };
+        PackageRequest {
+            pip: of(Pip),
+            npm: of(Npm),
+            reason: self.reason.clone(),
+        }
+    }
+
+    /// Those of one manager that neither the template nor an earlier install meets.
+    pub fn unmet(
+        &self,
+        scope: &Scope,
+        manager: PackageManager,
+        record: &Record,
+    ) -> Vec<Requirement> {
+        let is_met = |wanted: &Requirement| {
+            let installed = record.version_of(&wanted.name);
+            let present = installed.or_else(|| in_template(scope, wanted));
+            let is_repeated = record.requirements.get(&wanted.name) == Some(&wanted.to_string());
+            let fits =
+                wanted.extras.is_empty() && present.is_some_and(|version| wanted.accepts(version));
+            (is_repeated || fits) && !(self.upgrade && installed.is_some())
+        };
+        self.requirements
+            .iter()
+            .filter(|each| each.manager == manager && !is_met(each))
+            .cloned()
+            .collect()
+    }
+
+    /// Leaves what is still needed, as the profile narrows it, and says if a person must agree.
+    pub fn judge(&self, scope: &Scope, shelf: Option<&Shelf>) -> Result<(Self, bool), Error> {
+        let (mut requirements, mut refusals, mut needs_approval) = (Vec::new(), Vec::new(), false);
+        for manager in [Pip, Npm] {
+            let record = shelf.map(|shelf| shelf.record(manager)).unwrap_or_default();
+            for wanted in self.unmet(scope, manager, &record) {
+                // A preloaded library could not be swapped, and the others are built against it.
+                let fixed = in_template(scope, &wanted)
+                    .filter(|version| manager == Pip && !wanted.accepts(version));
+                match (fixed, scope.profile.packages.judge(&wanted)) {
+                    (Some(version), _) => refusals.push((format!("Cannot install {wanted}: the template has {} {version}, which cannot be replaced. Use that version.", wanted.name), None)),
+                    (_, Permission::Refused(reason)) => refusals.push((format!("Cannot install {wanted}: {reason}."), Some(advice(scope, manager, &wanted.name, &record)))),
+                    (_, Permission::Granted(narrowed)) => requirements.push(narrowed),
+                    (_, Permission::NeedsApproval) => {
+                        needs_approval = true;
+                        requirements.push(wanted);
+                    }
+                }
+            }
+        }
+        if refusals.is_empty() {
+            return Ok((
+                Self {
+                    requirements,
+                    ..self.clone()
+                },
+                needs_approval,
+            ));
+        }
+        let (causes, advice): (Vec<_>, Vec<_>) =
+            refusals.into_iter().take(MAX_REFUSALS_SHOWN).unzip();
+        let mut sentences = causes;
+        for sentence in advice.into_iter().flatten() {
+            if !sentences.contains(&sentence) {
+                sentences.push(sentence);
+            }
+        }
+        Err(Error::PackageRefused(sentences.join(" ")))
+    }
+}
+
+impl Service {
+    /// What is to be installed, once the profile, and perhaps a person, agrees.
+    pub(super) async fn clear(
+        self: &Arc<Self>,
+        scope: &Scope,
+        shelf: Option<&Shelf>,
+        ask: &Ask,
+        asker: Option<&Fittings>,
+    ) -> Result<Ask, Error> {
+        let clearing = async {
+            let (cleared, needs_approval) = ask.judge(scope, shelf)?;
+            if needs_approval {
+                let subject = Subject::Install {
+                    packages: cleared.shown(),
+                    profile: scope.profile.name.clone(),
+                };
+                self.seek_approval(scope, subject, asker).await?;
+            }
+            Ok(cleared)
+        };
+        let cleared = clearing.await;
+        self.audit_failure(scope, ask, cleared.as_ref().err())
+            .await?;
+        cleared
+    }
+}
+
+pub(super) fn cannot_install(wanted: &[Requirement], reason: &str) -> String {
+    format!(
+        "Cannot install {}: {reason}.",
+        in_words(
+            wanted
+                .iter()
+                .take(MAX_REFUSALS_SHOWN)
+                .map(Requirement::to_string)
+        )
+    )
+}
+
+pub(super) fn advice(
+    scope: &Scope,
+    manager: PackageManager,
+    name: &str,
+    record: &Record,
+) -> String {
+    let installed = record.importable().map(|package| &package.name);
+    let present: Vec<_> = template_packages(scope, manager)
+        .keys()
+        .chain(installed)
+        .map(String::as_str)
+        .collect();
+    scope.profile.packages.advice(manager, name, &present)
+}
+
+fn in_template<'a>(scope: &'a Scope, wanted: &Requirement) -> Option<&'a str> {
+    template_packages(scope, wanted.manager)
+        .get(&wanted.name)
+        .map(String::as_str)
+}
+
+fn template_packages(scope: &Scope, manager: PackageManager) -> &BTreeMap<String, String> {
+    match manager {
+        Pip => &scope.template.packages,
+        Npm => &scope.template.npm_packages,
+    }
+}

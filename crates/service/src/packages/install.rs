@@ -1,0 +1,261 @@
+//! An install that has been cleared: fetch, judge what came, scan, cache, audit, and show it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use fumehood_policy::Requirement;
+use fumehood_types::PackageManager::{self, Npm, Pip};
+use fumehood_types::{Action, InstalledPackage, Language, MIB, Status};
+
+use super::ask::{Ask, advice, cannot_install};
+use super::installer::{Delivery, Failure};
+use super::order::Order;
+use super::scanner;
+use super::shelf::{Record, Shelf};
+use super::sources::Sources;
+use super::tree::{Scratch, blocking};
+use crate::scope::Scope;
+use crate::{Error, Service};
+
+/// One manager's share of an install.
+struct Part<'a> {
+    scope: &'a Scope,
+    shelf: &'a Shelf,
+    manager: PackageManager,
+    wanted: Vec<Requirement>,
+    record: Record,
+    /// Where its next folder is put together.
+    next: PathBuf,
+}
+
+impl Service {
+    /// Returns what is new. Either all of it is installed, or none.
+    pub(super) async fn install(
+        self: &Arc<Self>,
+        scope: &Scope,
+        shelf: &Shelf,
+        ask: &Ask,
+    ) -> Result<Vec<InstalledPackage>, Error> {
+        if ask.requirements.is_empty() {
+            return Ok(Vec::new());
+        }
+        let installed = self.try_install(scope, shelf, ask).await;
+        self.audit_failure(scope, ask, installed.as_ref().err())
+            .await?;
+        installed
+    }
+
+    async fn try_install(
+        self: &Arc<Self>,
+        scope: &Scope,
+        shelf: &Shelf,
+        ask: &Ask,
+    ) -> Result<Vec<InstalledPackage>, Error> {
+        let turn = self.installs.turn_at(shelf).lock_owned().await;
+        let (started, scratch) = (Instant::now(), Scratch::within(self.host.scratch())?);
+        let (mut new, mut ready, mut total_bytes, mut is_cached) =
+            (Vec::new(), Vec::new(), 0, true);
+        for manager in [Pip, Npm] {
+            let record = shelf.record(manager);
+            let wanted = ask.unmet(scope, manager, &record);
+            if wanted.is_empty() {
+                total_bytes += record.bytes;
+                continue;
+            }
+            let next = scratch
+                .path()
+                .join(shelf.folder_of(manager).file_name().unwrap_or_default());
+            let part = Part {
+                scope,
+                shelf,
+                manager,
+                wanted,
+                record,
+                next,
+            };
+            let (delivery, was_cached) = self.obtain(&part, ask.upgrade).await?;
+            is_cached &= was_cached;
+            for package in delivery.packages.iter().map(|each| &each.package) {
+                if !new.contains(package)
+                    && part
+                        .record
+                        .packages
+                        .iter()
+                        .all(|old| old.package != *package)
+                {
+                    new.push(package.clone());
+                }
+            }
+            total_bytes += part.complete(delivery).await?;
+            ready.push((manager, part.next));
+        }
+        if ready.is_empty() {
+            return Ok(new);
+        }
+        if total_bytes > u64::from(scope.profile.packages.max_mib) * MIB {
+            return Err(too_large(scope, &ask.requirements));
+        }
+
+        let mut entry = scope.entry(Action::Install);
+        entry.status = Some(Status::Success);
+        (entry.details.requested, entry.details.reason) = (Some(ask.shown()), ask.reason.clone());
+        (entry.details.packages, entry.details.cached) = (Some(new.clone()), Some(is_cached));
+        entry.details.duration_ms = started.elapsed().as_millis().try_into().ok();
+        self.store.add_audit_entry(&entry).await?;
+
+        let shelf = shelf.clone();
+        blocking(move || {
+            let _held = (turn, scratch);
+            ready
+                .iter()
+                .try_for_each(|(manager, next)| shelf.exchange(*manager, next))
+        })
+        .await?;
+        Ok(new)
+    }
+
+    /// Fills `part.next`, and says whether from the cache.
+    async fn obtain(
+        self: &Arc<Self>,
+        part: &Part<'_>,
+        upgrade: bool,
+    ) -> Result<(Delivery, bool), Error> {
+        let Part {
+            scope,
+            manager,
+            wanted,
+            record,
+            next,
+            ..
+        } = part;
+        if *manager == Npm {
+            self.engine.check_language(Language::Javascript)?;
+        }
+        let (rules, toolbox) = (&scope.profile.packages, self.toolbox().await?);
+        let sources = Sources::choose(*manager, rules.of(*manager), &toolbox.settings);
+        let order = Order::new(scope, *manager, wanted, upgrade, record, sources);
+        let key = order.cache_key(scope, record);
+        if let Some(delivery) = self.take_cached(&key, next).await? {
+            return Ok((delivery, true));
+        }
+        let _place = self
+            .installs
+            .wait_for_place(self.settings.queue.max_wait_seconds.0)
+            .await?;
+        // Another may have fetched the same meanwhile.
+        if let Some(delivery) = self.take_cached(&key, next).await? {
+            return Ok((delivery, true));
+        }
+
+        let delivery = self
+            .run_installer(scope, &order, toolbox, &part.shelf.folder_of(Pip), next)
+            .await?
+            .map_err(|failure| part.explain(failure))?;
+        let refuse = |reason: String| {
+            Error::PackageRefused(format!(
+                "{} Use another package, or do without.",
+                cannot_install(wanted, &reason)
+            ))
+        };
+        for each in &delivery.packages {
+            each.exactly()
+                .map_or(Ok(()), |chosen| rules.admit(&chosen, each.is_nested))
+                .map_err(refuse)?;
+        }
+        let packages: Vec<_> = delivery.packages.iter().map(|each| &each.package).collect();
+        scanner::vet(rules, next, &packages).await.map_err(refuse)?;
+
+        let (cache, files) = (self.installs.cache.clone(), next.clone());
+        Ok(blocking(move || {
+            cache.put(&key, &files, &delivery);
+            Ok((delivery, false))
+        })
+        .await?)
+    }
+
+    async fn take_cached(&self, key: &str, to: &Path) -> Result<Option<Delivery>, Error> {
+        let (cache, key, to) = (self.installs.cache.clone(), key.to_owned(), to.to_owned());
+        Ok(blocking(move || Ok(cache.take(&key, &to))).await?)
+    }
+
+    pub(super) async fn audit_failure(
+        &self,
+        scope: &Scope,
+        ask: &Ask,
+        error: Option<&Error>,
+    ) -> Result<(), Error> {
+        if let Some(error) = error {
+            let mut entry = scope.entry(Action::Install);
+            let is_refusal = matches!(
+                error,
+                Error::PackageRefused(_) | Error::Denied(_) | Error::Undecided | Error::Invalid(_)
+            );
+            entry.status = Some(if is_refusal {
+                Status::Rejected
+            } else {
+                Status::Error
+            });
+            (entry.details.requested, entry.details.reason) =
+                (Some(ask.shown()), Some(error.to_string()));
+            self.store.add_audit_entry(&entry).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Part<'_> {
+    /// Adds what stays from earlier installs. Returns the size of it all.
+    async fn complete(&self, delivery: Delivery) -> Result<u64, Error> {
+        let mut record = self.record.clone();
+        record.requirements.extend(
+            self.wanted
+                .iter()
+                .map(|each| (each.name.clone(), each.to_string())),
+        );
+        record.packages.retain(|old| {
+            self.manager == Pip
+                && delivery
+                    .packages
+                    .iter()
+                    .all(|new| new.package.name != old.package.name)
+        });
+        record.packages.extend(delivery.packages);
+        record
+            .packages
+            .sort_by_key(|each| (each.package.name.clone(), each.package.version.clone()));
+        let (shelf, manager, next, template) = (
+            self.shelf.clone(),
+            self.manager,
+            self.next.clone(),
+            self.scope.template.clone(),
+        );
+        Ok(
+            blocking(move || shelf.complete(manager, &next, &delivery.obsolete, record, &template))
+                .await?,
+        )
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match failure {
+            Failure::TooLarge => too_large(self.scope, &self.wanted),
+            Failure::Other(reason) => Error::InstallFailed(cannot_install(&self.wanted, &reason)),
+            Failure::Missing(name) => {
+                let cause =
+                    cannot_install(&self.wanted, &format!("no package named {name} was found"));
+                Error::InstallFailed(format!(
+                    "{cause} {}",
+                    advice(self.scope, self.manager, &name, &self.record)
+                ))
+            }
+        }
+    }
+}
+
+fn too_large(scope: &Scope, wanted: &[Requirement]) -> Error {
+    let reason = format!(
+        "the packages would pass this profile's limit of {} MiB. Use smaller ones",
+        scope.profile.packages.max_mib
+    );
+    Error::InstallFailed(cannot_install(wanted, &reason))
+}

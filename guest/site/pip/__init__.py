@@ -1,0 +1,1 @@
+"""Stands in for pip, so that `python -m pip` works."""

@@ -1,0 +1,3 @@
+import fumehood_site
+
+fumehood_site.stand_in("pip")
