@@ -1,6 +1,6 @@
 //! What a model should try after a refusal.
 
-use fumehood_types::PackageManager::{self, Pip};
+use fumehood_types::PackageManager::{self, Npm, Pip};
 use fumehood_types::word;
 
 use super::{PackageMode, PackageRules, Requirement};
@@ -39,6 +39,31 @@ const IMPORT_NAMES: [(&str, &str); 26] = [
 ];
 
 impl PackageRules {
+    /// What a model is told, in a tool's description, that it can install.
+    pub fn offer(&self) -> Vec<String> {
+        if !self.allows_installs() {
+            return self.describe();
+        }
+        let for_manager = |manager| {
+            let (rules, command) = (self.of(manager), format!("`{} install`", word(&manager)));
+            match (self.mode, rules.allowed.as_slice()) {
+                (PackageMode::Mirror, _) => rules
+                    .has_source()
+                    .then(|| format!("{command} can add what the operator's mirror holds.")),
+                (PackageMode::Approval, []) => {
+                    Some(format!("{command} waits for a person's approval."))
+                }
+                (PackageMode::Approval, listed) => Some(format!(
+                    "{command} can add {}, and others once a person approves.",
+                    names(listed)
+                )),
+                (_, []) => None,
+                (_, listed) => Some(format!("{command} can add only {}.", names(listed))),
+            }
+        };
+        [Pip, Npm].into_iter().filter_map(for_manager).collect()
+    }
+
     /// A sentence or two for one who could not have `name`. `present` is what the sandbox has.
     pub fn advice(&self, manager: PackageManager, name: &str, present: &[&str]) -> String {
         let listed = self
@@ -72,18 +97,9 @@ impl PackageRules {
         let (allowed, command) = (&self.of(manager).allowed, word(&manager));
         match self.mode {
             PackageMode::AllowList | PackageMode::Pinned if !allowed.is_empty() => {
-                let more = allowed
-                    .len()
-                    .checked_sub(MAX_NAMES_SHOWN + 1)
-                    .map(|count| format!("{} more", count + 1));
-                let shown = allowed
-                    .iter()
-                    .take(MAX_NAMES_SHOWN)
-                    .map(Requirement::to_string)
-                    .chain(more);
                 format!(
                     "Use what `{command} list` shows, or install one of {}.",
-                    in_words(shown)
+                    names(allowed)
                 )
             }
             PackageMode::Mirror | PackageMode::Approval => {
@@ -94,6 +110,15 @@ impl PackageRules {
             ),
         }
     }
+}
+
+fn names(entries: &[Requirement]) -> String {
+    let more = entries.len().saturating_sub(MAX_NAMES_SHOWN);
+    let shown = entries
+        .iter()
+        .take(MAX_NAMES_SHOWN)
+        .map(Requirement::to_string);
+    in_words(shown.chain((more > 0).then(|| format!("{more} more"))))
 }
 
 fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {

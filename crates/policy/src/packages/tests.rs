@@ -133,6 +133,18 @@ fn dependencies_need_pins_only_in_the_pinned_mode() {
 }
 
 #[test]
+fn a_model_is_told_what_it_can_install() {
+    assert_eq!(
+        listing("allow_list", &["a", "b<2"], &[]).offer(),
+        ["`pip install` can add only a and b<2."]
+    );
+    assert_eq!(
+        listing("approval", &[], &[]).offer()[1],
+        "`npm install` waits for a person's approval."
+    );
+}
+
+#[test]
 fn mistaken_settings_are_named_and_passwords_are_not() {
     for (settings, cause) in [
         (json!({"mode": "mirror"}), "needs packages.pip.index"),

@@ -131,7 +131,7 @@ impl Toolkit {
             ));
         }
         // The other statements name the operator's mirrors and folders.
-        sentences.extend(self.profile.packages.describe().into_iter().take(1));
+        sentences.extend(self.profile.packages.offer());
         sentences.join(" ")
     }
 
