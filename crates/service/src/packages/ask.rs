@@ -8,7 +8,7 @@ use fumehood_policy::{Permission, Requirement, in_words};
 use fumehood_types::PackageManager::{self, Npm, Pip};
 use fumehood_types::{PackageRequest, Subject};
 
-use super::shelf::{Record, Shelf};
+use super::stock::{Record, Stock};
 use crate::scope::Scope;
 use crate::{Error, Service};
 
@@ -93,10 +93,10 @@ impl Ask {
     }
 
     /// Leaves what is still needed, as the profile narrows it, and says if a person must agree.
-    pub fn judge(&self, scope: &Scope, shelf: Option<&Shelf>) -> Result<(Self, bool), Error> {
+    pub fn judge(&self, scope: &Scope, stock: Option<&Stock>) -> Result<(Self, bool), Error> {
         let (mut requirements, mut refusals, mut needs_approval) = (Vec::new(), Vec::new(), false);
         for manager in [Pip, Npm] {
-            let record = shelf.map(|shelf| shelf.record(manager)).unwrap_or_default();
+            let record = stock.map(|stock| stock.record(manager)).unwrap_or_default();
             for wanted in self.unmet(scope, manager, &record) {
                 // A preloaded library could not be swapped, and the others are built against it.
                 let fixed = in_template(scope, &wanted)
@@ -138,12 +138,12 @@ impl Service {
     pub(super) async fn clear(
         self: &Arc<Self>,
         scope: &Scope,
-        shelf: Option<&Shelf>,
+        stock: Option<&Stock>,
         ask: &Ask,
         asker: Option<&Fittings>,
     ) -> Result<Ask, Error> {
         let clearing = async {
-            let (cleared, needs_approval) = ask.judge(scope, shelf)?;
+            let (cleared, needs_approval) = ask.judge(scope, stock)?;
             if needs_approval {
                 let subject = Subject::Install {
                     packages: cleared.shown(),

@@ -100,7 +100,7 @@ impl Cache {
         {
             match Label::read(&entry) {
                 Some(label) if self.is_fresh(&label) => {
-                    kept.push((modified(&entry.join(LABEL)), footprint(label.size), entry))
+                    kept.push((modified(&entry.join(LABEL)), footprint(label.size), entry));
                 }
                 None if modified(&entry).and_then(|time| time.elapsed().ok())
                     < Some(ABANDONED_AFTER) => {}

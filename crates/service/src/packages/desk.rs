@@ -124,12 +124,12 @@ async fn install(
     // Once cleared, an install goes on without its asker, so that a second try finds it done.
     let cleared = tokio::select! {
         biased;
-        cleared = service.clear(&user.scope, Some(&counter.shelf), &ask, Some(&counter.fittings)) => cleared?,
+        cleared = service.clear(&user.scope, Some(&counter.stock), &ask, Some(&counter.fittings)) => cleared?,
         () = hung_up(stream) => return Ok(Vec::new()),
         () = user.ended.cancelled() => return Err(Error::Conflict("the run that asked for it has ended".into())),
     };
     let installed = service
-        .install(&user.scope, &counter.shelf, &cleared)
+        .install(&user.scope, &counter.stock, &cleared)
         .await?;
     user.installed.lock().extend(installed.iter().cloned());
     Ok(installed)

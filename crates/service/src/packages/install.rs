@@ -12,8 +12,8 @@ use super::ask::{Ask, advice, cannot_install};
 use super::installer::{Delivery, Failure};
 use super::order::Order;
 use super::scanner;
-use super::shelf::{Record, Shelf};
 use super::sources::Sources;
+use super::stock::{Record, Stock};
 use super::tree::{Scratch, blocking};
 use crate::scope::Scope;
 use crate::{Error, Service};
@@ -21,7 +21,7 @@ use crate::{Error, Service};
 /// One manager's share of an install.
 struct Part<'a> {
     scope: &'a Scope,
-    shelf: &'a Shelf,
+    stock: &'a Stock,
     manager: PackageManager,
     wanted: Vec<Requirement>,
     record: Record,
@@ -34,13 +34,13 @@ impl Service {
     pub(super) async fn install(
         self: &Arc<Self>,
         scope: &Scope,
-        shelf: &Shelf,
+        stock: &Stock,
         ask: &Ask,
     ) -> Result<Vec<InstalledPackage>, Error> {
         if ask.requirements.is_empty() {
             return Ok(Vec::new());
         }
-        let installed = self.try_install(scope, shelf, ask).await;
+        let installed = self.try_install(scope, stock, ask).await;
         self.audit_failure(scope, ask, installed.as_ref().err())
             .await?;
         installed
@@ -49,15 +49,15 @@ impl Service {
     async fn try_install(
         self: &Arc<Self>,
         scope: &Scope,
-        shelf: &Shelf,
+        stock: &Stock,
         ask: &Ask,
     ) -> Result<Vec<InstalledPackage>, Error> {
-        let turn = self.installs.turn_at(shelf).lock_owned().await;
+        let turn = self.installs.turn_at(stock).lock_owned().await;
         let (started, scratch) = (Instant::now(), Scratch::within(self.host.scratch())?);
         let (mut new, mut ready, mut total_bytes, mut is_cached) =
             (Vec::new(), Vec::new(), 0, true);
         for manager in [Pip, Npm] {
-            let record = shelf.record(manager);
+            let record = stock.record(manager);
             let wanted = ask.unmet(scope, manager, &record);
             if wanted.is_empty() {
                 total_bytes += record.bytes;
@@ -65,10 +65,10 @@ impl Service {
             }
             let next = scratch
                 .path()
-                .join(shelf.folder_of(manager).file_name().unwrap_or_default());
+                .join(stock.folder_of(manager).file_name().unwrap_or_default());
             let part = Part {
                 scope,
-                shelf,
+                stock,
                 manager,
                 wanted,
                 record,
@@ -104,12 +104,12 @@ impl Service {
         entry.details.duration_ms = started.elapsed().as_millis().try_into().ok();
         self.store.add_audit_entry(&entry).await?;
 
-        let shelf = shelf.clone();
+        let stock = stock.clone();
         blocking(move || {
             let _held = (turn, scratch);
             ready
                 .iter()
-                .try_for_each(|(manager, next)| shelf.exchange(*manager, next))
+                .try_for_each(|(manager, next)| stock.exchange(*manager, next))
         })
         .await?;
         Ok(new)
@@ -149,7 +149,7 @@ impl Service {
         }
 
         let delivery = self
-            .run_installer(scope, &order, toolbox, &part.shelf.folder_of(Pip), next)
+            .run_installer(scope, &order, toolbox, &part.stock.folder_of(Pip), next)
             .await?
             .map_err(|failure| part.explain(failure))?;
         let refuse = |reason: String| {
@@ -224,14 +224,14 @@ impl Part<'_> {
         record
             .packages
             .sort_by_key(|each| (each.package.name.clone(), each.package.version.clone()));
-        let (shelf, manager, next, template) = (
-            self.shelf.clone(),
+        let (stock, manager, next, template) = (
+            self.stock.clone(),
             self.manager,
             self.next.clone(),
             self.scope.template.clone(),
         );
         Ok(
-            blocking(move || shelf.complete(manager, &next, &delivery.obsolete, record, &template))
+            blocking(move || stock.complete(manager, &next, &delivery.obsolete, record, &template))
                 .await?,
         )
     }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::order::Order;
 use super::route;
-use super::shelf::Shelved;
+use super::stock::Stocked;
 use super::toolbox::Toolbox;
 use crate::network::{NetworkLink, NetworkUse};
 use crate::scope::Scope;
@@ -26,7 +26,7 @@ const MAX_EXPLANATION_CHARACTERS: usize = 1100;
 /// What an install brought, apart from the files.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Delivery {
-    pub packages: Vec<Shelved>,
+    pub packages: Vec<Stocked>,
     /// Files of the versions that it replaces. They are only ever compared with other paths.
     pub obsolete: Vec<PathBuf>,
 }
@@ -233,7 +233,7 @@ fn believe(report: Report, order: &Order, refusal: Option<&Warning>) -> Result<D
             "it takes over {MAX_PACKAGES} packages"
         )));
     }
-    let shelve = |reported: &Reported| {
+    let check = |reported: &Reported| {
         let chosen = Requirement::exactly(manager, &reported.name, &reported.version)?;
         let (version, source) = (
             chosen.exact_version()?.to_owned(),
@@ -245,12 +245,12 @@ fn believe(report: Report, order: &Order, refusal: Option<&Warning>) -> Result<D
             version,
             source,
         };
-        Some(Shelved {
+        Some(Stocked {
             package,
             is_nested: reported.is_nested && manager != Pip,
         })
     };
-    let packages = report.packages.iter().map(shelve).collect::<Option<_>>();
+    let packages = report.packages.iter().map(check).collect::<Option<_>>();
     let packages = packages.ok_or_else(|| {
         Failure::Other("a package in it has no usable name or version".to_owned())
     })?;

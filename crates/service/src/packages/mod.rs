@@ -9,8 +9,8 @@ mod order;
 mod route;
 mod scanner;
 mod shared;
-mod shelf;
 mod sources;
+mod stock;
 mod toolbox;
 mod tree;
 
@@ -27,7 +27,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::ask::Ask;
 pub use self::shared::InstallSettings;
 pub(crate) use self::shared::Installs;
-use self::shelf::Shelf;
+use self::stock::Stock;
 use self::tree::{Scratch, blocking};
 use crate::scope::Scope;
 use crate::{Error, InSession, Service};
@@ -44,8 +44,8 @@ pub(crate) struct PackageDesk {
 /// What a desk shares with the task that serves it.
 struct Counter {
     service: Weak<Service>,
-    shelf: Shelf,
-    /// Holds the shelf of a sandbox that is no session's.
+    stock: Stock,
+    /// Holds the stock of a sandbox that is no session's.
     _scratch: Option<Scratch>,
     fittings: Fittings,
     /// The first is the sandbox itself, for what runs in the background.
@@ -82,19 +82,19 @@ impl Service {
                 open: None,
             });
         }
-        let (shelf, scratch) = if let Some(id) = &scope.session_id {
-            (self.shelf_of(id), None)
+        let (stock, scratch) = if let Some(id) = &scope.session_id {
+            (self.stock_of(id), None)
         } else {
             let scratch = Scratch::within(self.host.scratch())?;
-            (Shelf(scratch.path().to_owned()), Some(scratch))
+            (Stock(scratch.path().to_owned()), Some(scratch))
         };
-        let (opening, asker) = (shelf.clone(), scope.clone());
+        let (opening, asker) = (stock.clone(), scope.clone());
         blocking(move || opening.open(&asker.profile.packages, &asker.template)).await?;
-        fittings.attach(Slot::Packages, &shelf.0).await?;
+        fittings.attach(Slot::Packages, &stock.0).await?;
         let listener = fittings.listen(SocketAddr::from(DESK_ADDRESS)).await?;
         let counter = Arc::new(Counter {
             service: Weak::clone(&service),
-            shelf,
+            stock,
             _scratch: scratch,
             fittings: fittings.clone(),
             users: Mutex::new(vec![User::new(scope)]),
@@ -108,8 +108,8 @@ impl Service {
         })
     }
 
-    fn shelf_of(&self, session: &SessionId) -> Shelf {
-        Shelf(self.session_folder(session).join("packages"))
+    fn stock_of(&self, session: &SessionId) -> Stock {
+        Stock(self.session_folder(session).join("packages"))
     }
 }
 
@@ -121,12 +121,12 @@ impl PackageDesk {
         request: &PackageRequest,
     ) -> Result<Vec<InstalledPackage>, Error> {
         let service = self.service.upgrade().ok_or(Error::ShuttingDown)?;
-        let shelf = self.open.as_ref().map(|(counter, _)| &counter.shelf);
+        let stock = self.open.as_ref().map(|(counter, _)| &counter.stock);
         let cleared = service
-            .clear(scope, shelf, &Ask::read(request)?, None)
+            .clear(scope, stock, &Ask::read(request)?, None)
             .await?;
-        match shelf {
-            Some(shelf) => service.install(scope, shelf, &cleared).await,
+        match stock {
+            Some(stock) => service.install(scope, stock, &cleared).await,
             None => Ok(Vec::new()),
         }
     }
@@ -208,7 +208,7 @@ impl InSession {
     pub fn packages(&self) -> Result<Vec<InstalledPackage>, Error> {
         Ok(self
             .service
-            .shelf_of(&self.id)
+            .stock_of(&self.id)
             .list(&self.profile()?.packages))
     }
 }

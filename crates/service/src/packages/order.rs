@@ -7,8 +7,8 @@ use fumehood_policy::Requirement;
 use fumehood_types::PackageManager::{self, Npm, Pip};
 use serde_json::{Value, json};
 
-use super::shelf::{Record, Shelved};
 use super::sources::Sources;
+use super::stock::{Record, Stocked};
 use crate::scope::Scope;
 use crate::sha256;
 
@@ -58,7 +58,7 @@ impl Order {
             }
             // npm refuses to override what is asked for directly.
             Npm => {
-                constraints.retain(|entry| requirements.iter().all(|each| each.name != entry.name))
+                constraints.retain(|entry| requirements.iter().all(|each| each.name != entry.name));
             }
         }
         Self {
@@ -94,7 +94,7 @@ impl Order {
         let changes: Vec<_> = files
             .map(|path| path.metadata().and_then(|file| file.modified()).ok())
             .collect();
-        let installed: Vec<_> = record.packages.iter().map(Shelved::exactly).collect();
+        let installed: Vec<_> = record.packages.iter().map(Stocked::exactly).collect();
         let asker = (
             &scope.owner.tenant,
             &profile.name,

@@ -13,7 +13,7 @@ use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use super::cache::Cache;
-use super::shelf::Shelf;
+use super::stock::Stock;
 use super::toolbox::Toolbox;
 use crate::Error;
 use crate::settings::{Hours, Span};
@@ -44,7 +44,7 @@ pub(crate) struct Installs {
     pub(super) cache: Cache,
     pub(super) toolbox: OnceCell<Toolbox>,
     places: Semaphore,
-    /// By shelf, because an install can outlast the sandbox that it began with.
+    /// By stock, because an install can outlast the sandbox that it began with.
     turns: Mutex<HashMap<PathBuf, Weak<Turn>>>,
 }
 
@@ -62,14 +62,14 @@ impl Installs {
         }
     }
 
-    pub(super) fn turn_at(&self, shelf: &Shelf) -> Arc<Turn> {
+    pub(super) fn turn_at(&self, stock: &Stock) -> Arc<Turn> {
         let mut turns = self.turns.lock();
         turns.retain(|_, turn| turn.strong_count() > 0);
         let turn = turns
-            .get(&shelf.0)
+            .get(&stock.0)
             .and_then(Weak::upgrade)
             .unwrap_or_default();
-        turns.insert(shelf.0.clone(), Arc::downgrade(&turn));
+        turns.insert(stock.0.clone(), Arc::downgrade(&turn));
         turn
     }
 

@@ -21,25 +21,25 @@ use super::tree::{create_readable, link_tree, measure};
 const RECORD: &str = ".fumehood.json";
 
 #[derive(Clone, Debug)]
-pub(super) struct Shelf(pub PathBuf);
+pub(super) struct Stock(pub PathBuf);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     /// What was asked for, by name.
     pub requirements: BTreeMap<String, String>,
-    pub packages: Vec<Shelved>,
+    pub packages: Vec<Stocked>,
     pub bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Shelved {
+pub(super) struct Stocked {
     #[serde(flatten)]
     pub package: InstalledPackage,
     /// Only the npm package that needs it can import it.
     pub is_nested: bool,
 }
 
-impl Shelved {
+impl Stocked {
     pub fn exactly(&self) -> Option<Requirement> {
         Requirement::exactly(
             self.package.manager,
@@ -68,7 +68,7 @@ impl Record {
             Requirement::parse(manager, text)
                 .is_ok_and(|wanted| matches!(rules.judge(&wanted), Permission::Refused(_)))
         };
-        let is_admitted = |each: &Shelved| {
+        let is_admitted = |each: &Stocked| {
             each.exactly()
                 .is_some_and(|chosen| rules.admit(&chosen, each.is_nested).is_ok())
         };
@@ -77,7 +77,7 @@ impl Record {
 }
 
 /// Every method blocks.
-impl Shelf {
+impl Stock {
     pub fn folder_of(&self, manager: PackageManager) -> PathBuf {
         self.0.join(if manager == Pip {
             "python"
@@ -112,11 +112,11 @@ impl Shelf {
         let records = [Pip, Npm].map(|manager| {
             Some(self.record(manager)).filter(|record| record.is_allowed_by(rules, manager))
         });
-        let shelved = records
+        let stocked = records
             .into_iter()
             .flatten()
             .flat_map(|record| record.packages);
-        let mut packages: Vec<_> = shelved.map(|each| each.package).collect();
+        let mut packages: Vec<_> = stocked.map(|each| each.package).collect();
         packages.dedup();
         packages
     }
