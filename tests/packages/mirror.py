@@ -1,5 +1,7 @@
 """A package index and an npm registry on loopback."""
 
+import base64
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,7 +32,9 @@ class Mirror(ThreadingHTTPServer):
         name, version = manifest["name"], manifest["version"]
         page, path = f"/npm/{name}", f"/npm/{name}/-/{version}.tgz"
         versions = json.loads(self.pages.get(page, '{"versions": {}}'))["versions"]
-        versions[version] = manifest | {"dist": {"tarball": self.url + path}}
+        digest = base64.b64encode(hashlib.sha512(content).digest()).decode()
+        download = {"tarball": self.url + path, "integrity": f"sha512-{digest}"}
+        versions[version] = manifest | {"dist": download}
         listing = {"name": name, "versions": versions, "dist-tags": {"latest": version}}
         self.pages |= {page: json.dumps(listing).encode(), path: content}
 

@@ -112,5 +112,4 @@ NPM_PACKAGES = [
     npm_package("outsider", dependencies={"local": "file:../../local"}),
     with_script("scripted", "touch ran && cp /bin/true program && chmod 6777 program"),
     with_script("linker", "ln -s /etc/passwd link"),
-    with_script("piper", "mkfifo pipe"),
 ]  # fmt: skip

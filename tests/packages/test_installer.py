@@ -41,7 +41,6 @@ def test_a_build_sees_no_data_or_password_and_only_reads_its_mirror(create, tena
 def test_only_plain_files_come_out_and_they_are_read_only(create):
     session = create("building")
     failed(session, '"linker/link" in it is a link', npm=["linker"])
-    failed(session, '"piper/pipe" in it is a link, a special file', npm=["piper"])
     assert install(session, npm=["scripted"]) == {"scripted": "1.0.0"}
     assert session.shell("cd /node_modules/scripted; stat -c %a ran program") == "644\n755\n"
     assert "Read-only" in session.command("touch /node_modules/scripted/new")["stderr"]

@@ -14,15 +14,16 @@ def test_a_real_package_installs_from_the_index_for_one_session(create, tenant):
     assert session.run("kept = 1\nimport tqdm")["error"]["name"] == "ModuleNotFoundError"
 
     assert session.value("%pip install tqdm\nimport tqdm\nlen(list(tqdm.trange(3))) + kept") == 4
-    session.post("/packages", npm=["dayjs"])
-    assert session.value("require('dayjs')('2024-02-29').date()", language="javascript") == 29
+    session.post("/packages", npm=["papaparse"])
+    parsing = """require('papaparse').parse('a,"b,c"').data"""
+    assert session.value(parsing, language="javascript") == [["a", "b,c"]]
 
     assert other.run("import tqdm")["error"]["name"] == "ModuleNotFoundError"
     assert other.fetch("/packages") == {"items": []}
     installed = session.fetch("/packages")["items"]
     assert [(each["manager"], each["name"]) for each in installed] == [
         ("pip", "tqdm"),
-        ("npm", "dayjs"),
+        ("npm", "papaparse"),
     ]
     assert all(each["source"] for each in installed)
     refused(session, "not on this profile's list", pip=["torch"])
