@@ -11,7 +11,10 @@ from models.shop import Shop
 from .clients import MODES, over_http, over_stdio
 
 SETTINGS = {
-    "profiles": {"asking": {"extends": "agent", "approvals": {"runs": "always"}}},
+    "profiles": {
+        "asking": {"extends": "agent", "approvals": {"runs": "always"}},
+        "installing": {"packages": {"mode": "approval", "pip": {"index": "http://127.0.0.1:1/"}}},
+    },
     "sandbox": {"pool_size": 0},
     "public_url": "https://fumehood.test",
 }

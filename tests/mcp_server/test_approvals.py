@@ -52,8 +52,23 @@ async def test_runs_and_commands_are_shown_in_full(connect):
         assert "denied" not in await call(client, "run_command", command="ls")
     shown = person.questions[0].message
     assert shown.count("# a comment") == 2000
-    assert shown.endswith(r"6 * 7  # \u{202e}\u{1b}[2K")
+    assert r"6 * 7  # \u{202e}\u{1b}[2K" in shown
     assert "touch denied" in person.questions[1].message
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_an_install_typed_in_code_or_a_command_is_asked_about(server, mode):
+    person = Person("decline", {"decision": "deny", "reason": "not this one"})
+    query = {"profile": "installing", "conversation": f"installs-{mode}"}
+    async with over_http(
+        server, server.key, query, mode=mode, elicitation_callback=person
+    ) as client:
+        result = await client.call_tool("run_code", {"code": "!pip install alpha"})
+        assert "denied" in result.content[0].text
+        assert "not this one" in await call(client, "run_command", True, command="pip install beta")
+    first, second = (question.message for question in person.questions)
+    assert "alpha (pip)" in first
+    assert "beta (pip)" in second
 
 
 @pytest.mark.parametrize("mode", MODES)

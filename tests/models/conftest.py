@@ -14,6 +14,13 @@ PROFILES = {
     "brief": {"sessions": {"idle_timeout_seconds": 1}},
     "asking": {"approvals": {"runs": "always"}},
     "guarded": {"approvals": {"runs": "with_tools"}},
+    "connected": {
+        "network": {"domains": {"extend": "api.example.test"}},
+        "packages": {
+            "mode": "allow_list",
+            "pip": {"allowed": {"replace": "alpha,beta"}, "index": "http://127.0.0.1:1/wheels"},
+        },
+    },
     "small": {
         "limits": {"timeout_seconds": 7, "max_timeout_seconds": 11, "memory_mib": 300},
         "tools": {"allowed": "find_*", "max_calls": 12},

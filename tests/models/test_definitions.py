@@ -46,11 +46,24 @@ def test_the_packages_and_versions_are_those_installed(model):
     versions = dict(package.split() for package in listed.split(", "))
     assert {"pandas", "matplotlib", "scikit-learn"} <= versions.keys()
     found = model.client.run(
-        "import platform; from importlib.metadata import version\n"
-        f"platform.python_version(), {{name: version(name) for name in {list(versions)}}}"
+        "import glob, platform, sysconfig\n"
+        "folder = sysconfig.get_path('purelib')\n"
+        "platform.python_version(), glob.glob('*.dist-info', root_dir=folder)"
     )["value"]
     assert f"Python {found[0]}" in description
-    assert found[1] == versions
+    installed = (name.removesuffix(".dist-info").split("-") for name in found[1])
+    assert {name.lower().replace("_", "-"): version for name, version in installed} == versions
+
+
+def test_the_network_installs_and_code_rules_are_the_profiles(model):
+    connected = model.using(profile="connected").tools()["run_python"]["description"]
+    assert "can reach only: api.example.test on port" in connected
+    assert "`pip install` can add only alpha and beta." in connected
+    assert "wheels" not in connected
+    strict = model.using(profile="strict").tools()["run_python"]["description"]
+    assert "Nothing can be installed" in strict
+    assert "except eval, exec and __import__" in strict
+    assert "JavaScript" not in strict
 
 
 def test_the_limits_are_the_profiles(model):

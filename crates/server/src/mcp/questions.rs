@@ -1,7 +1,8 @@
 //! A request for approval as a form, and the person's answer as a decision.
 
 use fumehood_service::DecisionRequest;
-use fumehood_types::{Approval, Decision, Subject, from_word, names, word};
+use fumehood_service::approvals::shown;
+use fumehood_types::{Approval, Decision, Subject, from_word};
 use rmcp::model::{ElicitRequest, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ const MAX_QUESTION_BYTES: usize = 256 * 1024;
 const MAX_REASON_CHARACTERS: usize = 500;
 
 pub(super) fn question(approval: &Approval) -> Option<ElicitRequest> {
-    let message = Some(visible(&describe(approval)?));
+    let message = Some(format!("{}\n\n{}", heading(approval), shown(approval)));
     let message = message.filter(|message| message.len() <= MAX_QUESTION_BYTES)?;
     let schema = json!({
         "type": "object",
@@ -78,67 +79,10 @@ fn explain_choices(subject: &Subject) -> String {
     )
 }
 
-/// Code and arguments come last, so that they cannot pass for the lines before them.
-fn describe(approval: &Approval) -> Option<String> {
-    let (heading, mut facts, body) = match &approval.subject {
-        Subject::Run(run) => {
-            let what = match word(&run.origin).as_str() {
-                "run" => format!("{} code", word(&run.language)),
-                other => other.replace('_', " "),
-            };
-            let mut facts = serde_json::to_value(run).ok()?;
-            facts["files"] = run.files.iter().map(|file| file.path.clone()).collect();
-            let tools = run.tools.iter();
-            facts["tools"] = tools
-                .map(|tool| format!("{} ({})", tool.name, risk(tool.risk)))
-                .collect();
-            (format!("Run this {what}?"), facts, run.code.clone())
-        }
-        Subject::ToolCall {
-            tool,
-            description,
-            risk: declared,
-            arguments,
-            ..
-        } => (
-            if approval.needs_confirmation {
-                format!("Confirm the call of {tool}. It cannot be undone.")
-            } else {
-                format!("Call {tool} with these arguments?")
-            },
-            json!({"description": description, "risk": risk(*declared)}),
-            format!("{arguments:#}"),
-        ),
-        other => (
-            format!("Approve this {}?", other.kind()),
-            serde_json::to_value(other).ok()?,
-            String::new(),
-        ),
-    };
-    let facts = facts.as_object_mut()?;
-    for said_or_opaque in ["kind", "origin", "language", "code", "env_digest"] {
-        facts.remove(said_or_opaque);
+fn heading(approval: &Approval) -> &'static str {
+    if approval.needs_confirmation {
+        "Confirm this call. It cannot be undone."
+    } else {
+        "Allow this?"
     }
-    let says_nothing = [Value::Null, json!([]), json!(""), json!(false)];
-    facts.retain(|_, value| !says_nothing.contains(value));
-    let facts = facts.iter().map(|(name, value)| format!("{name}: {value}"));
-    let lines: Vec<_> = std::iter::once(heading).chain(facts).collect();
-    Some(format!("{}\n\n{body}", lines.join("\n")))
-}
-
-fn risk(declared: Option<fumehood_types::Risk>) -> String {
-    declared.map_or_else(|| "undeclared".to_owned(), |risk| word(&risk))
-}
-
-/// Control and direction characters could hide or reorder what the person reads.
-fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if names::is_invisible(character) && !matches!(character, '\n' | '\t') {
-            shown.extend(character.escape_unicode());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }

@@ -156,7 +156,7 @@ impl Toolkit {
     }
 
     fn effects_of_code(&self, host_tools: &[ToolDefinition]) -> Effects {
-        let reaches_out = !host_tools.is_empty() || !self.reach().is_empty();
+        let reaches_out = self.may_install() || !host_tools.is_empty() || !self.reach().is_empty();
         let has_lasting_files = self.lasting_conversation().is_some()
             || self.profile.mounts.values().any(|mount| mount.writable);
         Effects {

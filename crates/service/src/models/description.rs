@@ -38,7 +38,7 @@ impl Toolkit {
             self.software(&languages),
             self.network(),
             self.bounds(),
-            self.refusals(),
+            self.refusals(&languages),
         ];
         lines.extend(host_tools.map(|tools| self.describe_host_tools(tools, &languages)));
         lines.retain(|line| !line.is_empty());
@@ -130,20 +130,37 @@ impl Toolkit {
                 name_first(self.template.debian_packages.keys().cloned())
             ));
         }
-        // The other statements name the operator's mirrors and folders.
-        sentences.extend(self.profile.packages.offer());
+        sentences.extend(self.installs(languages));
         sentences.join(" ")
     }
 
-    /// What code can connect to, in sentences.
+    fn installs(&self, languages: &[Language]) -> Vec<String> {
+        let mut sentences = self.profile.packages.offer();
+        if !self.may_install() || sentences.is_empty() {
+            return vec!["Nothing can be installed.".to_owned()];
+        }
+        if languages.contains(&Language::Python) {
+            sentences.push("In Python, start such a line with `!`.".to_owned());
+        }
+        sentences
+    }
+
+    /// A model can install only by typing a command.
+    pub(super) fn may_install(&self) -> bool {
+        self.profile.packages.allows_installs()
+            && self.profile.code.check_shell().is_ok()
+            && !self.profile.restrictions.no_new_processes
+    }
+
+    /// What code can connect to.
     pub(super) fn reach(&self) -> Vec<String> {
         self.profile.network.describe_reach(None)
     }
 
     fn network(&self) -> String {
-        match self.reach().join(" ") {
+        match self.reach().join("; ") {
             reach if reach.is_empty() => "There is no network.".to_owned(),
-            reach => format!("Network: {reach}"),
+            reach => format!("HTTP clients can reach only: {reach}."),
         }
     }
 
@@ -163,13 +180,21 @@ impl Toolkit {
         )
     }
 
-    fn refusals(&self) -> String {
+    fn refusals(&self, languages: &[Language]) -> String {
         let rules = &self.profile.code;
         let mut sentences = if rules.are_in_force() {
             rules.describe()
         } else {
             Vec::new()
         };
+        for (name, language) in [
+            ("Python", Language::Python),
+            ("JavaScript", Language::Javascript),
+        ] {
+            if languages.iter().all(|it| it.interpreter() != language) {
+                sentences.retain(|sentence| !sentence.starts_with(name));
+            }
+        }
         if self.profile.restrictions.no_new_processes {
             sentences.push("Code cannot start processes.".to_owned());
         }

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use fumehood_engine::Outcome;
 use fumehood_types::{
-    Artifact, CodeError, Display, Handling, KIB, MIB, RunId, RunResult, Status, Summary, Variables,
-    Warning, WarningCode, word,
+    Artifact, CodeError, Display, Handling, KIB, MIB, RunId, RunResult, Status, Summary, Truncated,
+    Variables, Warning, WarningCode, word,
 };
 
 use super::budget::{Part, fit, shorten};
@@ -87,10 +87,14 @@ impl Reply {
         if is_silent && result.status == Status::Success {
             parts.push(Part::new(USEFUL, "(no output)"));
         }
-        parts.push(Part::new(
-            BULKY,
-            list("warnings", warnings.into_iter().map(warning)),
-        ));
+        // A stream that was shortened says so itself.
+        let shortened = result.truncated.iter().filter_map(|part| match part {
+            Truncated::Value => Some("- The value was too large to return whole.".to_owned()),
+            Truncated::Displays => Some("- Some displays were left out.".to_owned()),
+            Truncated::Stdout | Truncated::Stderr => None,
+        });
+        let warnings = warnings.into_iter().map(warning).chain(shortened);
+        parts.push(Part::new(BULKY, list("warnings", warnings)));
         Self {
             text: fit(&parts, max_characters),
             is_error: result.status != Status::Success,

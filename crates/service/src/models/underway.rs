@@ -137,17 +137,21 @@ impl Underway {
         self.lookout.toolkit.caller.may_approve()
     }
 
-    /// Whatever is pending afterwards is reported again, so a decision that is not taken leads to
-    /// the same question.
+    /// Without a decision, the request is reported again. After one that is refused it is not, or a
+    /// client that answers by itself would be asked for ever.
     pub async fn decide(&mut self, shown: &Approval, decision: Option<DecisionRequest>) {
-        let toolkit = &self.lookout.toolkit;
-        if let Some(decision) = decision
-            && let (caller, id) = (&toolkit.caller, shown.id.as_str())
-            && let Err(error) = toolkit.service.decide(caller, None, id, decision).await
+        let Some(decision) = decision else {
+            self.lookout.told = None;
+            return;
+        };
+        let (toolkit, id) = (&self.lookout.toolkit, shown.id.as_str());
+        if let Err(error) = toolkit
+            .service
+            .decide(&toolkit.caller, None, id, decision)
+            .await
         {
             tracing::info!(%error, approval = id, "a client's decision was not taken");
         }
-        self.lookout.told = None;
     }
 
     /// Whether the same key made it, for the same user and conversation.
