@@ -13,6 +13,7 @@ from .clients import MODES, over_http, over_stdio
 SETTINGS = {
     "profiles": {
         "asking": {"extends": "agent", "approvals": {"runs": "always"}},
+        "brief": {"extends": "agent", "sessions": {"idle_timeout_seconds": 1}},
         "installing": {"packages": {"mode": "approval", "pip": {"index": "http://127.0.0.1:1/"}}},
     },
     "sandbox": {"pool_size": 0},

@@ -125,6 +125,14 @@ open('output/tool.js', 'w').write('1')
         assert [line.split()[0] for line in listed] == ["in.txt", "out.txt", "tool.js"]
 
 
+async def test_a_missing_file_is_explained_when_the_session_has_expired(server):
+    tenant = server.new_tenant()
+    async with over_http(server, tenant.key, {"profile": "brief"}) as client:
+        await call(client, "write_file", path="a.txt", content="a")
+        await until(lambda: tenant.every("/v1/sessions", state="expired"))
+        assert "session expired" in await call(client, "read_file", True, path="a.txt")
+
+
 async def test_the_tools_and_their_hints_follow_the_profile(server, tools):
     async def hints(profile):
         async with over_http(server, server.key, {"profile": profile}) as client:

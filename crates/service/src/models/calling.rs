@@ -168,7 +168,7 @@ impl Toolkit {
             .into_iter()
             .chain(left_out);
         let session = result.session_id.as_ref();
-        let is_replaced = session.is_some_and(|session| self.take_news(session, &result.id));
+        let is_replaced = session.is_some_and(|session| self.bears_news(session, &result.id));
         let hint = hints.collect::<Vec<_>>().join("\n");
         Reply {
             images,
@@ -182,7 +182,7 @@ impl Toolkit {
             process.command.ended().await,
             process.describe(false).warnings,
         );
-        let is_replaced = self.is_replacement(&session.id);
+        let is_replaced = self.take_news(&session.id);
         Reply::of_command(&outcome, is_replaced, &warnings, self.max_characters)
     }
 

@@ -76,13 +76,14 @@ impl Toolkit {
         self.enter(&info).await.map(Some)
     }
 
-    /// Whether the session replaced an expired one, and no run's reply has said so yet.
-    pub(super) fn is_replacement(&self, session: &SessionId) -> bool {
-        self.service.conversations.replacements.lock().get(session) == Some(&None)
+    /// True once for a session that replaced an expired one, unless a run's reply has said so.
+    pub(super) fn take_news(&self, session: &SessionId) -> bool {
+        let mut replacements = self.service.conversations.replacements.lock();
+        replacements.get(session) == Some(&None) && replacements.remove(session).is_some()
     }
 
     /// True for the first run of a replacement, however often its reply is fetched.
-    pub(super) fn take_news(&self, session: &SessionId, run: &RunId) -> bool {
+    pub(super) fn bears_news(&self, session: &SessionId, run: &RunId) -> bool {
         let mut replacements = self.service.conversations.replacements.lock();
         let teller = replacements.get_mut(session);
         teller.is_some_and(|teller| teller.get_or_insert_with(|| run.clone()) == run)

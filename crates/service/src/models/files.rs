@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use fumehood_policy::artifact_path;
 use fumehood_store::BlobKind;
-use fumehood_types::{FileId, Handling, StoredFile};
+use fumehood_types::{FileId, Handling, SessionId, StoredFile};
 use futures_util::stream;
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -36,17 +36,11 @@ impl Toolkit {
         self.lasting_conversation().is_some() && self.profile.sessions.workspace_access
     }
 
-    /// With what to add if something is missing from it.
-    async fn workspace(&self) -> Result<Option<(WorkspaceAccess, &'static str)>, Error> {
+    async fn workspace(&self) -> Result<Option<(SessionId, WorkspaceAccess)>, Error> {
         if self.has_workspace()
             && let Some(session) = self.default_session().await?
         {
-            let note = if self.is_replacement(&session.id) {
-                REPLACED
-            } else {
-                ""
-            };
-            return Ok(Some((session.workspace().await?, note)));
+            return Ok(Some((session.id.clone(), session.workspace().await?)));
         }
         Ok(None)
     }
@@ -59,10 +53,10 @@ impl Toolkit {
             encoding == Encoding::Text && is_viewable(file.handling, &file.media_type)
         };
         let download = match self.workspace().await? {
-            Some((workspace, note)) if FileId::parse(&path).is_none() => {
+            Some((session, workspace)) if FileId::parse(&path).is_none() => {
                 let download = workspace.read(&path).await.map_err(|error| match error {
-                    Error::NotFound(what) if !note.is_empty() => {
-                        Error::NotFound(format!("{what}. {note}"))
+                    Error::NotFound(what) if self.take_news(&session) => {
+                        Error::NotFound(format!("{what}. {REPLACED}"))
                     }
                     other => other,
                 })?;
@@ -132,7 +126,7 @@ impl Toolkit {
 
     pub(super) async fn list_files(&self, arguments: &Arguments) -> Result<Reply, Error> {
         let workspace = self.workspace().await?;
-        let (mut lines, has_more): (Vec<_>, _) = if let Some((workspace, _)) = &workspace {
+        let (mut lines, has_more): (Vec<_>, _) = if let Some((_, workspace)) = &workspace {
             let path: String = arguments.optional("path")?.unwrap_or_default();
             let is_recursive = arguments.optional("recursive")?.unwrap_or(false);
             let (entries, has_more) = workspace.list(&path, is_recursive).await?;
@@ -149,11 +143,9 @@ impl Toolkit {
         lines.sort();
         lines.extend(has_more.then(|| "[more are not listed]".to_owned()));
         lines.extend(lines.is_empty().then(|| "(no files)".to_owned()));
-        lines.extend(workspace.map(|(_, note)| note.to_owned()));
-        Ok(Reply::plain(
-            lines.join("\n").trim_end(),
-            self.max_characters,
-        ))
+        let is_replaced = workspace.is_some_and(|(session, _)| self.take_news(&session));
+        lines.extend(is_replaced.then(|| REPLACED.to_owned()));
+        Ok(Reply::plain(&lines.join("\n"), self.max_characters))
     }
 }
 
