@@ -84,7 +84,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Run(options) => run::command(options, &settings).await,
             Command::Check(options) => check::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
-            Command::Mcp(options) => mcp::command(options, &settings).await,
+            Command::Mcp(options) => Box::pin(mcp::command(options, &settings)).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,
             Command::Policy(command) => policy::command(&command, &settings),
             Command::Approval(command) => approval::command(command, &settings).await,

@@ -7,11 +7,12 @@ use fumehood_store::ApprovalFilter;
 use fumehood_types::{Approval, ApprovalId, Origin, RunId, Subject};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::arguments::{Arguments, without_fence};
 use super::{BuiltIn, ModelCall, Reply, Started, Toolkit};
+use crate::approvals::while_client_waits;
 use crate::{DecisionRequest, Error, Signal};
 
 /// How soon a change is noticed when another process made it.
@@ -65,17 +66,7 @@ impl Toolkit {
         name_run: &watch::Sender<Option<RunId>>,
         cancel: &CancellationToken,
     ) -> Result<Reply, Error> {
-        // Starting is brief, and safe to abandon only while it waits for a person.
-        let abandoned = async {
-            cancel.cancelled().await;
-            while !matches!(self.next_request().await, Ok(Some(next)) if next.run_id.is_none()) {
-                sleep(POLL_EVERY).await;
-            }
-        };
-        let started = tokio::select! {
-            started = self.start(call, true, None) => started?,
-            () = abandoned => return Err(Error::Conflict("the call was cancelled".into())),
-        };
+        let started = while_client_waits(cancel.clone(), self.start(call, true, None)).await?;
         match started {
             Started::Done(reply) => Ok(reply),
             Started::Run(run) => {
