@@ -46,13 +46,13 @@ def tools(served_tools):
 
 @pytest.fixture(params=[(way, mode) for way in ("stdio", "http") for mode in MODES], ids="-".join)
 def connect(request, server):
-    """`connect(profile, **options)`, over each transport and in each kind of protocol."""
+    """`connect(**options)`, over each transport and in each kind of protocol."""
     transport, mode = request.param
 
-    def open_client(profile="agent", **options):
+    def open_client(**options):
         if transport == "stdio":
-            return over_stdio(server, "--profile", profile, mode=mode, **options)
-        query = {"profile": profile, "conversation": secrets.token_hex(6)}
+            return over_stdio(server, mode=mode, **options)
+        query = {"conversation": secrets.token_hex(6)}
         return over_http(server, server.key, query, mode=mode, **options)
 
     return open_client

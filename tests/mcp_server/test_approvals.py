@@ -43,10 +43,12 @@ async def test_a_person_decides_each_call_and_confirms_an_irreversible_one(conne
         assert "cannot be undone" in second.message
 
 
-async def test_runs_and_commands_are_shown_in_full(connect):
+async def test_runs_and_commands_are_shown_in_full(server):
     person = Person("accept", "decline", "accept")
     code = "# a comment\n" * 2000 + "6 * 7  # \u202e\x1b[2K"
-    async with connect("asking", elicitation_callback=person) as client:
+    async with over_http(
+        server, server.key, {"profile": "asking"}, elicitation_callback=person
+    ) as client:
         assert "value: 42" in await call(client, "run_code", code=code)
         await call(client, "run_command", True, command="touch denied")
         assert "denied" not in await call(client, "run_command", command="ls")
