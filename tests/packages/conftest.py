@@ -74,6 +74,7 @@ npm.registry = "http://:{token}@{mirror}/npm/"
 extends = "mirror"
 packages.pip.allow_builds = true
 packages.npm.allow_scripts = true
+packages.download_hosts.extend = ["{downloads}"]
 
 [profiles.hasty]
 extends = "mirror"
@@ -84,6 +85,13 @@ packages.timeout_seconds = 0.5
 @pytest.fixture(scope="package")
 def canary():
     """A server that no install should reach."""
+    with closing(Mirror()) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def downloads():
+    """Where a mirror may keep its files. It takes only requests that carry no login."""
     with closing(Mirror()) as server:
         yield server
 
@@ -100,7 +108,7 @@ def mirror(canary):
 
 
 @pytest.fixture(scope="package")
-def place(mirror, built_template):
+def place(mirror, downloads, built_template):
     """Holds the settings, the wheels and the scanner."""
     folder = Path(tempfile.mkdtemp(prefix="suite-packages-"))
     (folder / "wheels").mkdir()
@@ -108,7 +116,9 @@ def place(mirror, built_template):
         (folder / "wheels" / name).write_bytes(content)
     (folder / "scanner.py").write_text(SCANNER)
     values = {"mirror": mirror.host, "password": PASSWORD, "token": TOKEN, "python": sys.executable}
-    (folder / "fumehood.toml").write_text(PROFILES.format(place=folder, **values))
+    (folder / "fumehood.toml").write_text(
+        PROFILES.format(place=folder, downloads=downloads.host, **values)
+    )
     for path in [folder, *folder.rglob("*")]:
         path.chmod(0o755)
     yield folder

@@ -2,6 +2,8 @@
 
 import ast
 import json
+import os
+import shutil
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,6 +11,7 @@ from contextlib import closing
 import trustme
 
 from harness import assert_problem, wait_until
+from harness.environment import CACHE_DIR
 from harness.session import Session
 
 from . import samples
@@ -118,6 +121,41 @@ def test_installs_take_turns(place, mirror):
         assert install(second, pip=["beta"]) == {"beta": "2.0"}
 
 
+def forget_the_machines_sources(server):
+    theirs = ("PIP_", "UV_", "NPM_", "SSL_CERT_FILE", "FUMEHOOD_WHEEL_DIR")
+    theirs += ("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+    server.env = {k: v for k, v in server.env.items() if not k.upper().startswith(theirs)}
+
+
+def test_uvs_own_file_a_shim_for_it_and_a_company_proxy_are_used(place, canary, tmp_path):
+    with closing(Mirror()) as proxy, own_server(place) as server:
+        proxy.add_python(*samples.wheel("tqdm", "0.2"))
+        proxy.pages = {canary.url + path: page for path, page in proxy.pages.items()}
+        (tmp_path / "uv.toml").write_text(f'[[index]]\nurl = "{canary.url}/simple"\ndefault = true')
+        uv = shutil.which("uv") or next(CACHE_DIR.glob("tools/uv-*"))
+        (tmp_path / "uv").write_text(f'#!/bin/sh\nexec "{uv}" "$@"')
+        (tmp_path / "uv").chmod(0o755)
+        forget_the_machines_sources(server)
+        server.env |= {
+            "PATH": f"{tmp_path}:{server.env['PATH']}",
+            "PIP_CONFIG_FILE": os.devnull,
+            "UV_CONFIG_FILE": str(tmp_path / "uv.toml"),
+            "HTTPS_PROXY": proxy.url,
+        }
+        session = Session(server.start().client, profile="agent")
+        assert install(session, pip=["tqdm"]) == {"tqdm": "0.2"}
+        assert canary.requests == []
+
+
+def test_a_mirror_sends_the_installer_only_to_listed_hosts(create, mirror, downloads):
+    name, content = samples.wheel("remote")
+    downloads.add_python(name, content)
+    mirror.pages["/simple/remote/"] = f'<a href="{downloads.url}/files/{name}">{name}</a>'.encode()
+    failed(create("mirror"), "packages.download_hosts", pip=["remote"])
+    assert downloads.requests == []
+    assert install(create("building"), pip=["remote"]) == {"remote": "1.0"}
+
+
 def test_the_hosts_own_index_registry_logins_and_authority_are_used(place, tmp_path):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("localhost").configure_cert(tls)
@@ -132,8 +170,7 @@ def test_the_hosts_own_index_registry_logins_and_authority_are_used(place, tmp_p
             f"//{company.host}/npm/:_authToken=${{COMPANY_TOKEN}}\n"
         )
         with own_server(place) as server:
-            theirs = ("PIP_", "UV_", "NPM_", "SSL_CERT_FILE")
-            server.env = {k: v for k, v in server.env.items() if not k.upper().startswith(theirs)}
+            forget_the_machines_sources(server)
             server.env |= {
                 "PIP_CONFIG_FILE": str(tmp_path / "pip.conf"),
                 "NPM_CONFIG_USERCONFIG": str(tmp_path / "npmrc"),
