@@ -1,7 +1,10 @@
 // Writes dist/: ES modules, and a CommonJS copy for a Node that cannot require them.
 
 import { copyFileSync, rmSync, writeFileSync } from "node:fs";
-import ts from "typescript";
+import { createRequire } from "node:module";
+
+// An import would first scan the whole compiler for its exports.
+const ts = createRequire(import.meta.url)("typescript");
 
 const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile);
 const { options, fileNames } = ts.parseJsonConfigFileContent(config, ts.sys, ".");
@@ -16,8 +19,9 @@ for (const [name, module] of Object.entries(formats)) {
     outDir: `dist/${name}`,
     declaration: true,
     noEmit: false,
-    // scripts/test checks the types.
+    // scripts/test checks the types, and every export states its own.
     noCheck: true,
+    types: [],
   };
   program = ts.createProgram(fileNames, { ...options, ...output }, undefined, program);
   const { emitSkipped, diagnostics } = program.emit();
