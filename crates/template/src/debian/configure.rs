@@ -1,15 +1,18 @@
 //! Does what makes unpacked packages usable, in place of their maintainer scripts.
 
 use std::collections::BTreeMap;
+use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
 use crate::build::Place;
 use crate::error::{Error, InCache};
+use crate::system;
 use crate::tree::Tree;
 
 const LDCONFIG: &str = "/sbin/ldconfig";
+const FIX: &str = "Check that the packages are for this system.";
 const FONT_SETTINGS: (&str, &str) = (
     "etc/fonts/fonts.conf",
     "<fontconfig><dir>/usr/share/fonts</dir>\
@@ -33,15 +36,33 @@ pub(super) fn finish(
     place: Place,
 ) -> Result<(), Error> {
     add_files(tree, scripts, links).in_cache("write to", tree.path())?;
+    list_libraries(tree, place)?;
+    list_graphviz_plugins(tree, place)
+}
+
+/// Without that list, `dot` knows no output format.
+fn list_graphviz_plugins(tree: &Tree, place: Place) -> Result<(), Error> {
+    let plugins = tree.locate(format!("usr/lib/{ARCH}-linux-gnu/graphviz"));
+    let (Some(plugins), Some(dot)) = (plugins, tree.locate("usr/bin/dot")) else {
+        return Ok(());
+    };
+    let mut command = system::command(tree, &dot);
+    let output = place
+        .runner
+        .run(command.arg("-c").env("GVBINDIR", plugins))?;
+    output.or_fail("list Graphviz's plug-ins", FIX)?;
+    Ok(())
+}
+
+fn list_libraries(tree: &Tree, place: Place) -> Result<(), Error> {
     if !Path::new(LDCONFIG).exists() {
         return Ok(());
     }
     // With `-r` it reads and writes only beneath that folder, whoever runs it.
     let mut command = Command::new(LDCONFIG);
     command.args(["-i", "-r"]).arg(tree.path());
-    let fix = "Check that the packages are for this system.";
     let output = place.runner.run(&mut command)?;
-    output.or_fail("list the template's libraries", fix)?;
+    output.or_fail("list the template's libraries", FIX)?;
     Ok(())
 }
 

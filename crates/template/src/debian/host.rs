@@ -13,6 +13,7 @@ use crate::error::{Error, OnFile};
 use crate::tree::Tree;
 
 pub(super) const STATUS: &str = "var/lib/dpkg/status";
+const FONT_RULES: &str = "/etc/fonts/conf.d";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct HostNeeds {
@@ -83,6 +84,14 @@ impl HostNeeds {
                 {
                     layer.write(path, 0o644, &content)?;
                 }
+            }
+        }
+        // These links turn on the rules that give a name such as `serif` its meaning.
+        for rule in fs::read_dir(FONT_RULES).into_iter().flatten().flatten() {
+            if let Ok(target) = fs::read_link(rule.path())
+                && layer.locate(FONT_RULES).is_some()
+            {
+                layer.link(rule.path(), target)?;
             }
         }
         Ok(())

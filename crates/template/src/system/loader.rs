@@ -11,6 +11,7 @@ use crate::build::Place;
 use crate::error::{Error, InCache};
 use crate::interpreter::Interpreter;
 use crate::runner::Runner;
+use crate::tree::Tree;
 use crate::{folder, venv};
 
 const PROGRAM_FOLDERS: [&str; 2] = ["/usr/local/bin", "/usr/bin"];
@@ -55,10 +56,8 @@ impl Root {
         let Some(program) = self.find_program(Path::new("node")) else {
             return Ok(None);
         };
-        let [loader, arguments @ ..] = self.command_line(&program)?;
-        let mut command = Command::new(loader);
-        command.args(arguments).arg("--version").env_clear();
-        let version = runner.impatient().run(&mut command)?.stdout;
+        let mut node = command(&self.tree, &program);
+        let version = runner.impatient().run(node.arg("--version"))?.stdout;
         let major = version.trim_start_matches('v').split('.').next();
         let is_recent = major.and_then(|major| major.parse().ok()) >= Some(OLDEST_NODE);
         Ok(is_recent.then(|| self.tree.inside(&program)))
@@ -82,36 +81,53 @@ impl Root {
     }
 
     fn command_line(&self, program: &Path) -> Result<[String; 4], Error> {
-        let loaders = [
-            format!("lib64/ld-linux-{}.so.2", ARCH.replace('_', "-")),
-            format!("lib/ld-linux-{ARCH}.so.1"),
-            format!("lib/ld-musl-{ARCH}.so.1"),
-        ];
-        let loader = loaders.iter().find_map(|path| self.tree.locate(path));
-        let loader = loader.ok_or_else(|| {
+        let loader = loader(&self.tree).ok_or_else(|| {
             self.unusable(format!("it has no dynamic loader for this host's {ARCH}"))
         })?;
-        let beside = self.tree.inside(program).with_file_name("../lib");
-        let folders: [&str; 8] = [
-            &beside.to_string_lossy(),
-            "usr/local/lib",
-            &format!("usr/lib/{ARCH}-linux-gnu"),
-            &format!("lib/{ARCH}-linux-gnu"),
-            "usr/lib64",
-            "lib64",
-            "usr/lib",
-            "lib",
-        ];
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let folders = folders.iter().filter_map(|path| self.tree.locate(path));
-        let folders: Vec<_> = folders.map(|path| text(&path)).collect();
+        let libraries = library_path(&self.tree, program);
         Ok([
             text(&loader),
             "--library-path".into(),
-            folders.join(":"),
+            libraries,
             text(program),
         ])
     }
+}
+
+/// Starts a program of `tree` with the tree's libraries first, and with its loader if it has one.
+pub(crate) fn command(tree: &Tree, program: &Path) -> Command {
+    let loader = loader(tree);
+    let mut command = Command::new(loader.as_deref().unwrap_or(program));
+    command.args(loader.map(|_| program)).env_clear();
+    command.env("LD_LIBRARY_PATH", library_path(tree, program));
+    command
+}
+
+fn loader(tree: &Tree) -> Option<PathBuf> {
+    let loaders = [
+        format!("lib64/ld-linux-{}.so.2", ARCH.replace('_', "-")),
+        format!("lib/ld-linux-{ARCH}.so.1"),
+        format!("lib/ld-musl-{ARCH}.so.1"),
+    ];
+    loaders.iter().find_map(|path| tree.locate(path))
+}
+
+fn library_path(tree: &Tree, program: &Path) -> String {
+    let beside = tree.inside(program).with_file_name("../lib");
+    let folders: [&str; 8] = [
+        &beside.to_string_lossy(),
+        "usr/local/lib",
+        &format!("usr/lib/{ARCH}-linux-gnu"),
+        &format!("lib/{ARCH}-linux-gnu"),
+        "usr/lib64",
+        "lib64",
+        "usr/lib",
+        "lib",
+    ];
+    let folders = folders.iter().filter_map(|path| tree.locate(path));
+    let folders: Vec<_> = folders.map(|path| path.display().to_string()).collect();
+    folders.join(":")
 }
 
 fn quote(word: &str) -> String {

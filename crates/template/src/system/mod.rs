@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::loader::command;
 pub(crate) use self::root::{MAX_UNPACKED_BYTES, Root, settle_root};
 use crate::MOUNT_POINT;
 use crate::error::{Error, InCache};
