@@ -50,7 +50,7 @@ def make_root(root):
 def rooted(workshop, mirror, server):
     make_root(workshop.home / "root")
     mirror.add_wheel("inroot", "1.0")
-    fields = {"rootfs": "root", "python": mirror.python("inroot")}
+    fields = {"rootfs": "root", "python": {"packages": ["inroot"], "mirror": mirror.files}}
     if shutil.which("apt-get"):
         mirror.add_deb("onroot", "1.0", {"lib/onroot": "from a package"})
         fields["debian"] = mirror.debian("onroot")
@@ -112,3 +112,9 @@ def test_it_is_imported_on_a_host_without_python(workshop, server, rooted):
 def test_a_root_that_cannot_work_is_refused(workshop, members, complaint):
     (workshop.home / "bad.tar.gz").write_bytes(tar_of(members, "w:gz"))
     assert complaint in workshop.fail("build", workshop.define("bad", rootfs="bad.tar.gz"))
+
+
+def test_a_root_that_holds_the_cache_is_refused(workshop):
+    cache = {"FUMEHOOD_CACHE_DIR": str(workshop.home / "outer/opt/cache")}
+    definition = workshop.define("bad", rootfs="outer")
+    assert "holds `cache_dir`" in workshop.fail("build", definition, env=cache)

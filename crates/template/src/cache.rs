@@ -167,8 +167,8 @@ impl Cache {
         let recipe = Recipe::named(&manifest.name);
         let place = recipe.map_or_else(|| self.link_of(&manifest.name), |it| self.place_of(it));
         if recipe.is_none() {
-            let build = self.shelve(&built, &manifest.name)?;
-            symlink(build, &built).in_cache("create", &built)?;
+            let target = self.shelve(&built, &manifest.name)?;
+            symlink(target, &built).in_cache("create", &built)?;
             folder::create_readable(&self.dir.join(NAMED))?;
         } else if place.exists() {
             self.shelve(&place, &manifest.name)?;
@@ -190,9 +190,9 @@ impl Cache {
     /// Moves `folder` into `builds`, and returns the way there from `named`.
     fn shelve(&self, folder: &Path, name: &str) -> Result<PathBuf, Error> {
         folder::create_readable(&self.dir.join(BUILDS))?;
-        let shelf = Path::new(BUILDS).join(format!("{name}-{}", random_token(12)));
-        fs::rename(folder, self.dir.join(&shelf)).in_cache("move", folder)?;
-        Ok(Path::new("..").join(shelf))
+        let relative = Path::new(BUILDS).join(format!("{name}-{}", random_token(12)));
+        fs::rename(folder, self.dir.join(&relative)).in_cache("move", folder)?;
+        Ok(Path::new("..").join(relative))
     }
 }
 

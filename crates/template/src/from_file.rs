@@ -51,7 +51,7 @@ impl Templates {
         let staging = cache.staging(&lock)?;
         let place = Place {
             dir: &staging.path().join("template"),
-            scratch: &staging.path().to_owned(),
+            scratch: staging.path(),
             runner: Runner::new(cancel).holding(&lock),
         };
         let mut build = Build {

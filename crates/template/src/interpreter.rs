@@ -91,8 +91,8 @@ impl Interpreter {
     /// The setting's interpreter if it is of `series`, or else one on `PATH` that is.
     pub fn find_series(setting: Option<&Path>, series: &str, runner: Runner) -> Option<Self> {
         let names = [format!("python{series}"), "python3".to_owned()];
-        let named = setting.and_then(|setting| locate(setting).ok());
-        let candidates = named.into_iter().chain(names.iter().flat_map(on_path));
+        let chosen = setting.and_then(|setting| locate(setting).ok());
+        let candidates = chosen.into_iter().chain(names.iter().flat_map(on_path));
         let mut found = candidates.filter_map(|path| Self::probe(&path, runner).ok());
         found.find(|found| found.series() == series)
     }

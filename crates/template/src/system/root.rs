@@ -91,7 +91,11 @@ fn read(source: &Path, place: Place, visit: Visit) -> Result<(), Error> {
             .stop_if_cancelled()
             .and_then(|()| visit(member))
     };
-    let outcome = if source.is_dir() {
+    let outcome = if would_copy(source, place.scratch) {
+        Err(io::Error::other(
+            "it holds `cache_dir`, so copying it would never end",
+        ))
+    } else if source.is_dir() {
         members::of_folder(source, |path, mode| filter.keeps(path, mode), &mut visit)
     } else {
         members::of_archive(open(source, place)?, MAX_UNPACKED_BYTES, &mut |member| {
@@ -106,6 +110,14 @@ fn read(source: &Path, place: Place, visit: Visit) -> Result<(), Error> {
         path: source.to_owned(),
         reason: cause.to_string(),
     })
+}
+
+fn would_copy(source: &Path, folder: &Path) -> bool {
+    let (Ok(source), Ok(folder)) = (source.canonicalize(), folder.canonicalize()) else {
+        return false;
+    };
+    let inside = folder.strip_prefix(source);
+    inside.is_ok_and(|path| Filter::default().keeps(path, 0o755))
 }
 
 fn open(archive: &Path, place: Place) -> Result<File, Error> {

@@ -40,7 +40,7 @@ impl Templates {
         let written = written.and_then(|mut output| output.flush());
         runner.check_cancelled()?;
         written
-            .and_then(|()| Ok(file.persist(path)?.sync_all()?))
+            .and_then(|()| file.persist(path)?.sync_all())
             .on_file("write", path)
     }
 }

@@ -116,7 +116,7 @@ impl Import<'_> {
         if let Some(name) = &self.options.name {
             manifest.name.clone_from(name);
         }
-        self.check_name(&manifest, header.recipe)?;
+        self.check_name(&manifest, header.recipe.as_deref())?;
         let (description, startup) = (manifest.description.as_deref(), manifest.startup.as_ref());
         check_settings(description, &manifest.preload, &manifest.env, startup)?;
         let series = manifest.interpreter.series();
@@ -145,11 +145,11 @@ impl Import<'_> {
         Ok(manifest)
     }
 
-    fn check_name(&self, manifest: &Manifest, recipe: Option<String>) -> Result<(), String> {
+    fn check_name(&self, manifest: &Manifest, recipe: Option<&str>) -> Result<(), String> {
         let name = &manifest.name;
         check_name(name)?;
         if let Some(ours) = Recipe::named(name)
-            && (recipe != Some(ours.folder_name()) || manifest.system != System::Host)
+            && (recipe != Some(&ours.folder_name()) || manifest.system != System::Host)
         {
             return Err(format!(
                 "it is not the {name:?} template of this version of Fumehood. Give it another \
