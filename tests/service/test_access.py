@@ -69,6 +69,7 @@ ROUTES = [
     Route("GET", "/v1/held-files", "approve", SEPARATE),
     Route("GET", "/v1/files/{id}/review", "approve", subject="held"),
     Route("POST", "/v1/files/{id}/release", "approve", subject="held"),
+    Route("GET", "/v1/templates", tuple(ROLES), SEPARATE, "template"),
     Route("GET", "/v1/profiles", tuple(ROLES), SEPARATE, "profile"),
     Route("GET", "/v1/profiles/{name}", tuple(ROLES), SEPARATE, "profile"),
     Route("GET", "/v1/approvals", "approve", SEPARATE, "approval"),
@@ -128,6 +129,7 @@ PARTS_OF_A_SESSION = ["processes", "workspace"]
 TAKE_NO_USER = {
     "/v1/profiles",
     "/v1/profiles/{name}",
+    "/v1/templates",
     "/readyz",
     "/metrics",
     "/v1/links/{token}",
@@ -213,6 +215,8 @@ def things(route, alice):
         made["process"] = session.command("cat", pty={"rows": 24, "columns": 80})["id"]
     if route.subject in ("approval", "remembered", "calling"):
         made |= make_call(alice, route.subject != "approval")
+    if route.subject == "template":
+        made["template"] = "default"
     if route.subject in ("profile", "function"):
         made["name"] = made[route.subject] = "strict"
     yield made

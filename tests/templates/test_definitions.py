@@ -59,7 +59,7 @@ def test_a_module_that_cannot_be_preloaded_is_imported_by_the_code(workshop, mir
     starts_a_thread = "import threading, time\n"
     starts_a_thread += "threading.Thread(target=time.sleep, args=[60], daemon=True).start()"
     mirror.add_wheel("busy", "1.0", starts_a_thread)
-    workshop.build("busy", python=mirror.python("busy"), preload=["busy"])
+    workshop.build("busy", python={"packages": ["busy"], "mirror": mirror.files}, preload=["busy"])
     assert value(server, "busy", "import busy; busy.version") == "1.0"
     assert "started a thread" in server.log
 

@@ -63,7 +63,7 @@ def test_a_locked_build_works_offline_and_refuses_a_changed_file(workshop, mirro
 
     publish(mirror, kind, name, "1.0.0", "changed")
     error = workshop.fail("build", definition, env=offline(2))
-    assert ("ENOTCACHED" if kind == "npm" else "hash") in error.lower() + error
+    assert ("enotcached" if kind == "npm" else "hash") in error.lower()
     assert name not in workshop.listed()
 
 

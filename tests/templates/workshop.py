@@ -1,7 +1,10 @@
 """`fumehood template`, in a cache that belongs to the tests of this folder."""
 
 import json
+import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -19,10 +22,20 @@ def toml(value):
     return json.dumps(value, default=str)
 
 
+def memory_folder():
+    """Each build waits for its disk, so the cache goes in memory where there is room for it."""
+    folder = Path("/dev/shm")
+    if not os.access(folder, os.W_OK) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return None
+    return folder if shutil.disk_usage(folder).free > 1 << 30 else None
+
+
 class Workshop(Cli):
     def __init__(self, identity=None):
         super().__init__(identity=identity)
-        self.cache = self.home / "cache"
+        self.cache = Path(tempfile.mkdtemp(prefix="suite-", dir=memory_folder())).resolve()
+        self.cache.chmod(0o755)
+        os.chown(self.cache, self.identity.uid, -1)
         self.env.pop("FUMEHOOD_WHEEL_DIR", None)
         self.env |= {
             "FUMEHOOD_CACHE_DIR": str(self.cache),
@@ -30,6 +43,10 @@ class Workshop(Cli):
             "no_proxy": "127.0.0.1",
             "NO_PROXY": "127.0.0.1",
         }
+
+    def close(self):
+        super().close()
+        shutil.rmtree(self.cache)
 
     def borrow_default(self):
         """Saves building the default template, and fetching uv."""
