@@ -15,7 +15,7 @@ from .clients import call, over_http, until
 
 pytestmark = pytest.mark.anyio
 
-BUILT_IN = ["run_code", "run_command", "read_file", "write_file", "list_files"]
+BUILT_IN = ["run_code", "run_command", "read_file", "write_file", "list_files", "inspect"]
 PICTURE = """
 import os
 from PIL import Image
@@ -31,7 +31,7 @@ def images(result):
 
 async def test_every_tool_works_on_one_sandbox(connect, server):
     async with connect() as client:
-        assert [tool.name for tool in (await client.list_tools()).tools][:5] == BUILT_IN
+        assert [tool.name for tool in (await client.list_tools()).tools][:6] == BUILT_IN
         await call(client, "write_file", path="notes/销售.txt", content="华东 21\n")
         await call(client, "run_code", code="n = int(open('notes/销售.txt').read().split()[1])")
         result = await client.call_tool("run_code", {"code": "n * 2"})
@@ -146,7 +146,7 @@ async def test_the_tools_and_their_hints_follow_the_profile(server, tools):
     assert not agent["write_file"].open_world_hint
 
     strict = await hints("strict")
-    assert list(strict) == ["run_code", "read_file", "write_file", "list_files"]
+    assert list(strict) == ["run_code", "read_file", "write_file", "list_files", "inspect"]
     assert not strict["run_code"].open_world_hint
     assert not strict["run_code"].destructive_hint
     assert list(await hints("code-node")) == ["run_code"]

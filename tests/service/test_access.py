@@ -65,6 +65,7 @@ ROUTES = [
     Route("GET", "/v1/files/{id}/content", "run"),
     Route("GET", "/v1/files/{id}/thumbnail", "run"),
     Route("POST", "/v1/files/{id}/accept", "run"),
+    Route("POST", "/v1/files/{id}/inspection", "run", subject="table"),
     Route("POST", "/v1/files/{id}/links", "run"),
     Route("GET", "/v1/held-files", "approve", SEPARATE),
     Route("GET", "/v1/files/{id}/review", "approve", subject="held"),
@@ -215,6 +216,8 @@ def things(route, alice):
         made["process"] = session.command("cat", pty={"rows": 24, "columns": 80})["id"]
     if route.subject in ("approval", "remembered", "calling"):
         made |= make_call(alice, route.subject != "approval")
+    if route.subject == "table":
+        made["table"] = alice.upload("a.csv", b"a\n1\n")["id"]
     if route.subject == "template":
         made["template"] = "default"
     if route.subject in ("profile", "function"):

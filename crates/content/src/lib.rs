@@ -20,3 +20,5 @@ pub use artifact::check_artifact;
 pub use json::schema::{check_schema, validate_json};
 pub use report::{Note, NoteKind, Report};
 pub use sniff::{SNIFF_BYTES, Sniffed, sniff_upload};
+pub use text::unicode_form;
+pub use workbook::survey::{MergedCells, SheetSurvey, Unsurveyed, survey_workbook};

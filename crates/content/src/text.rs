@@ -17,7 +17,7 @@ pub(crate) fn reread(file: &mut File) -> io::Result<BufReader<&mut File>> {
 
 /// UTF-16 where a BOM or the pattern of zero bytes shows it. UTF-8 otherwise, which also
 /// stands for every other encoding that agrees with ASCII.
-pub(crate) fn unicode_form(head: &[u8]) -> &'static Encoding {
+pub fn unicode_form(head: &[u8]) -> &'static Encoding {
     if let Some((encoding, _)) = Encoding::for_bom(head) {
         return encoding;
     }

@@ -5,6 +5,7 @@ mod approval;
 mod audit;
 mod check;
 mod doctor;
+mod inspect;
 mod key;
 mod logs;
 mod mcp;
@@ -45,6 +46,8 @@ enum Command {
     Run(run::Options),
     /// Find what a profile refuses in a script, without running it
     Check(check::Options),
+    /// Describe a table, and save a clean copy of it
+    Inspect(inspect::Options),
     /// Serve the HTTP API
     Serve(serve::Options),
     /// Serve the Model Context Protocol on standard input and output
@@ -83,6 +86,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
         match arguments.command {
             Command::Run(options) => run::command(options, &settings).await,
             Command::Check(options) => check::command(options, &settings).await,
+            Command::Inspect(options) => inspect::command(options, &settings).await,
             Command::Serve(options) => serve::command(options, &settings).await,
             Command::Mcp(options) => Box::pin(mcp::command(options, &settings)).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,

@@ -55,6 +55,7 @@ impl From<Error> for Problem {
             Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
             Error::OverQuota(_) => (StatusCode::PAYLOAD_TOO_LARGE, "quota_exceeded"),
             Error::TypeRefused(_) => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "type_refused"),
+            Error::Table(refusal) => (StatusCode::UNPROCESSABLE_ENTITY, refusal.fault.code()),
             Error::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
             Error::Busy(_) => (StatusCode::TOO_MANY_REQUESTS, "busy"),
             Error::ShuttingDown => (StatusCode::SERVICE_UNAVAILABLE, "shutting_down"),

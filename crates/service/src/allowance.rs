@@ -44,6 +44,7 @@ impl Allowance {
 
 pub(crate) struct Allowances {
     pub uploads: Allowance,
+    pub inspections: Allowance,
     pub commands: Allowance,
     pub approvals: Allowance,
     pub port_connections: Allowance,
@@ -56,6 +57,7 @@ impl Default for Allowances {
         Self {
             uploads: Allowance::new("uploads", 128),
             approvals: Allowance::new("requests for approval", 256),
+            inspections: Allowance::new("inspections", 32),
             commands: Allowance::new("commands", 1024),
             port_connections: Allowance::new("connections to ports", 512),
             watches: Allowance::new("watches", 32),

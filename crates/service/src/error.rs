@@ -39,6 +39,8 @@ pub enum Error {
     KeyReused,
     #[error("{0}")]
     TooLarge(String),
+    #[error("{}", .0.message)]
+    Table(fumehood_types::TableRefusal),
     #[error("{0}")]
     TypeRefused(String),
     #[error("{0}")]

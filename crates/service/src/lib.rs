@@ -20,6 +20,7 @@ mod runs;
 mod scope;
 mod sessions;
 pub mod settings;
+mod tables;
 mod templates;
 mod tools;
 mod upkeep;

@@ -46,7 +46,8 @@ pub use result::{
 pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
 pub use table::{
-    Column, ColumnType, DateOrder, InspectOptions, Inspection, SheetInfo, TableWarning,
+    AsideReason, Column, ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection, SetAside,
+    SheetInfo, TableFault, TableRefusal, TableWarning,
 };
 pub use template::{TemplateInfo, TemplatePackages};
 pub use time::Timestamp;

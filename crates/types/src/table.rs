@@ -15,9 +15,15 @@ pub struct InspectOptions {
     pub sheet: Option<String>,
     /// Counted from 1, as a spreadsheet shows it. 0 means that there is none.
     pub header_row: Option<u32>,
+    /// For dates that fit both orders.
     pub date_order: Option<DateOrder>,
+    /// For numbers that fit both marks, such as `1,234`.
+    pub decimal_mark: Option<DecimalMark>,
+    /// Whether total and subtotal rows count as data.
+    pub keep_totals: bool,
     /// Left out of the report and the clean copy. A name that the table lacks is ignored.
     pub excluded_columns: Vec<String>,
+    #[schema(maximum = 20)]
     pub sample_rows: Option<u32>,
 }
 
@@ -47,6 +53,8 @@ pub struct Inspection {
     pub unit: Option<String>,
     /// Cell values: the first rows, in the order of `columns`.
     pub sample_rows: Vec<Vec<Value>>,
+    /// The rows that are not data.
+    pub set_aside: Vec<SetAside>,
     /// No message holds a cell's value.
     pub warnings: Vec<TableWarning>,
     /// A Parquet file with the reported types, if one was asked for.
@@ -90,4 +98,66 @@ pub struct TableWarning {
     pub code: String,
     pub message: String,
     pub column: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SetAside {
+    pub reason: AsideReason,
+    pub count: u64,
+    /// The first 100, counted from 1.
+    pub rows: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AsideReason {
+    Title,
+    RepeatedHeader,
+    Total,
+    Note,
+}
+
+/// Why a file gives no inspection. The message holds no cell's value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TableRefusal {
+    pub fault: TableFault,
+    pub message: String,
+}
+
+impl TableRefusal {
+    pub fn new(fault: TableFault, message: impl Into<String>) -> Self {
+        Self {
+            fault,
+            message: message.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TableFault {
+    Unreadable,
+    Empty,
+    TooLarge,
+    AmbiguousDelimiter,
+    /// It names a sheet or a row that the file lacks.
+    WrongOption,
+}
+
+impl TableFault {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Unreadable => "table_unreadable",
+            Self::Empty => "table_empty",
+            Self::TooLarge => "table_too_large",
+            Self::AmbiguousDelimiter => "table_ambiguous",
+            Self::WrongOption => "table_option_mismatch",
+        }
+    }
 }

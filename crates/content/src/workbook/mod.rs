@@ -3,6 +3,7 @@
 mod active;
 mod package;
 mod sheet;
+pub(crate) mod survey;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -43,7 +44,7 @@ pub(crate) fn check(content: &mut File, media_type: &str) -> Checked<Report> {
         if listed.len() < MAX_LISTED_SHEETS {
             cells.header.truncate(columns_left.min(MAX_LISTED));
             columns_left -= cells.header.len();
-            listed.push((name, cells));
+            listed.push((clip(&name), cells));
         }
     }
 
@@ -143,10 +144,7 @@ fn read_sheet_list(package: &mut Package) -> Checked<Vec<(String, String)>> {
             hold(format!("it has more than {MAX_SHEETS} sheets"))
         }
         Node::Open("sheet", element) => {
-            sheets.push((
-                clip(&attribute(element, "name")?),
-                attribute(element, "id")?,
-            ));
+            sheets.push((attribute(element, "name")?, attribute(element, "id")?));
             Ok(())
         }
         Node::Close("definedName", formula) => active::judge_formula(formula),

@@ -10,6 +10,7 @@ use quick_xml::{Reader, XmlVersion};
 use crate::archive::{Zip, open_zip};
 use crate::report::{Checked, Stop, hold};
 
+pub(super) const EXPANDS_TOO_FAR: &str = "it expands too far when unpacked";
 const MAX_PARTS: usize = 10_000;
 const MAX_EXPANDED_BYTES: u64 = 1 << 30;
 const MAX_RATIO: u64 = 200;
@@ -103,7 +104,7 @@ impl<'a> Package<'a> {
 }
 
 fn expands_too_far<T>() -> Checked<T> {
-    hold("it expands too far when unpacked")
+    hold(EXPANDS_TOO_FAR)
 }
 
 /// The start of an attribute's value; empty when it is absent.

@@ -14,6 +14,7 @@ mod review;
 mod runs;
 mod sessions;
 mod stream;
+mod tables;
 mod templates;
 
 use utoipa::OpenApi;
@@ -35,6 +36,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(files::download_file))
         .routes(routes!(files::download_thumbnail))
         .routes(routes!(files::accept_file))
+        .routes(routes!(tables::inspect_table))
         .routes(routes!(links::create_link))
         .routes(routes!(links::follow_link))
         .routes(routes!(review::list_held_files))

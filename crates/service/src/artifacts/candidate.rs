@@ -66,7 +66,7 @@ fn copy_out(
     ))
 }
 
-fn digest_of(path: &Path) -> io::Result<Digested> {
+pub(crate) fn digest_of(path: &Path) -> io::Result<Digested> {
     let mut hash = Sha256::new();
     let size_bytes = io::copy(
         &mut io::BufReader::with_capacity(1 << 16, File::open(path)?),

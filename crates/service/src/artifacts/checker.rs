@@ -20,7 +20,7 @@ const TIME_FOR_ALL_CHECKS: Duration = Duration::from_mins(1);
 const GAVE_UP: &str = "it could not be checked within the limits on time and memory";
 
 #[derive(Serialize, Deserialize)]
-enum Request {
+pub(crate) enum Request {
     /// Files: the content, its replacement, its thumbnail.
     Artifact { name: String, preview_bytes: u64 },
     /// Files: the content to validate, or none to check only the schema. That is sent as text,
@@ -28,6 +28,9 @@ enum Request {
     Schema(String),
     /// Files: a [`Job`] as JSON, which is too large for a message.
     Review,
+    /// Files: the job, the table, and its clean copy if one is wanted. The reply is only whether
+    /// the outcome has replaced the job.
+    Table,
 }
 
 /// The worker's side. Each reply is a `Result` with a reason as its error.
@@ -58,7 +61,11 @@ pub fn serve_checks(channel: &WorkerChannel) {
                 channel.send(&check_against(&schema, content.first_mut()), &[])
             }
             (Request::Review, [job]) => channel.send(&review(job), &[]),
-            (Request::Artifact { .. } | Request::Review, _) => return,
+            (Request::Table, [job, content, clean @ ..]) => channel.send(
+                &crate::tables::carry_out(job, content, clean.first()).is_ok(),
+                &[],
+            ),
+            (Request::Artifact { .. } | Request::Review | Request::Table, _) => return,
         };
         if sent.is_err() {
             return;

@@ -14,8 +14,9 @@ use fumehood_store::NewFile;
 use fumehood_types::{FileId, FileKind, StoredFile, Timestamp, Warning, WarningCode, names};
 
 use self::candidate::Candidate;
-pub(crate) use self::checker::Checker;
+pub(crate) use self::candidate::digest_of;
 pub use self::checker::serve_checks;
+pub(crate) use self::checker::{Checker, Request};
 use crate::files::Staged;
 use crate::runs::Plan;
 use crate::{Error, Service};

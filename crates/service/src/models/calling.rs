@@ -54,6 +54,7 @@ impl Toolkit {
                 | Error::Held(_)
                 | Error::NotFound(_)
                 | Error::TooLarge(_)
+                | Error::Table(_)
                 | Error::Denied(_)
                 | Error::Undecided),
             ) => Ok(Started::Done(Reply::refusal(&mistake, self.max_characters))),
@@ -83,6 +84,7 @@ impl Toolkit {
             BuiltIn::RunCommand => self.start_command(&arguments).await?,
             BuiltIn::ReadFile => Started::Done(self.read_file(&arguments).await?),
             BuiltIn::WriteFile => Started::Done(self.write_file(&arguments).await?),
+            BuiltIn::Inspect => Started::Done(Box::pin(self.inspect(&arguments)).await?),
             BuiltIn::ListFiles => Started::Done(self.list_files(&arguments).await?),
         })
     }

@@ -4,9 +4,9 @@ use fumehood_policy::Collected;
 use fumehood_types::{Language, Risk, StoredFile, ToolDefinition, word};
 use serde_json::{Map, Value, json};
 
-use super::Toolkit;
 use super::inputs::name_some;
 use super::vendors::plain_object;
+use super::{Toolkit, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BuiltIn {
@@ -17,6 +17,7 @@ pub enum BuiltIn {
     ReadFile,
     WriteFile,
     ListFiles,
+    Inspect,
 }
 
 impl BuiltIn {
@@ -27,6 +28,7 @@ impl BuiltIn {
         Self::ReadFile,
         Self::WriteFile,
         Self::ListFiles,
+        Self::Inspect,
     ];
 
     pub(super) fn name(self) -> &'static str {
@@ -38,6 +40,7 @@ impl BuiltIn {
             Self::ReadFile => "read_file",
             Self::WriteFile => "write_file",
             Self::ListFiles => "list_files",
+            Self::Inspect => "inspect",
         }
     }
 }
@@ -80,7 +83,7 @@ impl Toolkit {
                 self.lasting_conversation().is_some() && !self.languages(tool).is_empty()
             }
             BuiltIn::WriteFile => self.has_workspace() || files.inputs,
-            BuiltIn::ReadFile | BuiltIn::ListFiles => {
+            BuiltIn::ReadFile | BuiltIn::ListFiles | BuiltIn::Inspect => {
                 self.has_workspace() || files.inputs || files.outputs != Collected::None
             }
         }
@@ -137,6 +140,14 @@ impl Toolkit {
                     destroys: true,
                     is_repeatable: has_workspace,
                     reaches_out: false,
+                },
+            ),
+            BuiltIn::Inspect => (
+                tables::DESCRIPTION.to_owned(),
+                Effects {
+                    changes: true,
+                    destroys: true,
+                    ..Effects::READING
                 },
             ),
             BuiltIn::ListFiles => (
@@ -199,6 +210,7 @@ impl Toolkit {
                 json!({"path": text("By default, /workspace."), "recursive": {"type": "boolean"}}),
             ),
             BuiltIn::ListFiles => (&[], json!({})),
+            BuiltIn::Inspect => (&["path"], tables::parameters()),
         };
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     }

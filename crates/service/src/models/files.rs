@@ -36,7 +36,7 @@ impl Toolkit {
         self.lasting_conversation().is_some() && self.profile.sessions.workspace_access
     }
 
-    async fn workspace(&self) -> Result<Option<(SessionId, WorkspaceAccess)>, Error> {
+    pub(super) async fn workspace(&self) -> Result<Option<(SessionId, WorkspaceAccess)>, Error> {
         if self.has_workspace()
             && let Some(session) = self.default_session().await?
         {

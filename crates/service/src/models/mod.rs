@@ -11,6 +11,7 @@ mod inputs;
 mod message;
 mod pictures;
 mod signature;
+mod tables;
 mod underway;
 mod vendors;
 

@@ -1,0 +1,180 @@
+//! Inspecting tables, and keeping their clean copies.
+
+mod job;
+
+use std::fs::File;
+use std::time::Duration;
+
+use fumehood_store::NewFile;
+use fumehood_types::{
+    Action, FileId, FileKind, Handling, InspectOptions, Inspection, MIB, StoredFile, TableFault,
+    TableRefusal, Timestamp, names,
+};
+use tokio::sync::Semaphore;
+
+use self::job::Job;
+pub(crate) use self::job::carry_out;
+use crate::artifacts::{Request, digest_of};
+use crate::files::{ScratchFile, refuse_if_held};
+use crate::{Caller, Error, Service};
+
+/// Each has a worker, whose memory a hostile file can fill.
+static INSPECTIONS: Semaphore = Semaphore::const_new(4);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
+/// A file gets this, and a second for each MiB.
+const LEAST_SECONDS: u64 = 60;
+const MOST_SECONDS: u64 = 600;
+
+impl Service {
+    /// Describes an upload or an artifact. The clean copy has its owner and conversation.
+    pub async fn inspect_table(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        file_id: &str,
+        options: &InspectOptions,
+        wants_clean_copy: bool,
+    ) -> Result<Inspection, Error> {
+        let file = self.file(caller, user, file_id).await?;
+        refuse_if_held(&file)?;
+        let content = match File::open(self.store.local_path(&file.id)) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                return Err(fumehood_store::Error::MissingBlob.into());
+            }
+            opened => opened?,
+        };
+        let created = wants_clean_copy.then(|| ScratchFile::create(self.host.scratch()));
+        let (scratch, clean) = created.transpose()?.unzip();
+        let mut inspection = self
+            .inspect_open_file(caller, &file.name, content, options, clean)
+            .await?;
+        if let Some(scratch) = scratch {
+            let name = clean_name(&inspection);
+            inspection.clean_file = Some(self.keep_clean_copy(caller, file, name, scratch).await?);
+        }
+        Ok(inspection)
+    }
+
+    /// For a file that is not stored. The worker gets these two descriptors and nothing else.
+    pub async fn inspect_open_file(
+        &self,
+        caller: &Caller,
+        name: &str,
+        content: File,
+        options: &InspectOptions,
+        clean: Option<File>,
+    ) -> Result<Inspection, Error> {
+        fumehood_tables::check_options(options).map_err(Error::Invalid)?;
+        let _counted = self.allowances.inspections.take(&caller.tenant)?;
+        let _turn = tokio::time::timeout(LONGEST_WAIT, INSPECTIONS.acquire())
+            .await
+            .map_err(|_| Error::Busy("too many tables are waiting for inspection".to_owned()))?;
+        let seconds = (LEAST_SECONDS + content.metadata()?.len() / MIB).min(MOST_SECONDS);
+        let job = Job {
+            name: name.to_owned(),
+            options: options.clone(),
+        };
+        let mailbox = job.post()?;
+        let files = [mailbox.try_clone()?, content]
+            .into_iter()
+            .chain(clean)
+            .collect();
+        let worker = self.engine.worker().await?;
+        let call = worker.call(Request::Table, files, Duration::from_secs(seconds));
+        let is_done = self
+            .interrupting
+            .run_until_cancelled(call)
+            .await
+            .ok_or(Error::ShuttingDown)?;
+        drop(worker);
+
+        let collect = move || {
+            is_done
+                .filter(|is_done| *is_done)
+                .and_then(|_| job::collect(mailbox))
+        };
+        let outcome = tokio::task::spawn_blocking(collect)
+            .await
+            .map_err(std::io::Error::other)?;
+        let outcome = outcome.unwrap_or_else(|| {
+            let message = format!(
+                "it could not be read within the limits of {seconds} s and 768 MiB. Split it, or save it as CSV"
+            );
+            Err(TableRefusal::new(TableFault::TooLarge, message))
+        });
+        match outcome {
+            Ok(found) => Ok(Inspection {
+                file: job.name,
+                clean_file: None,
+                ..found
+            }),
+            Err(TableRefusal { fault, message }) => Err(Error::Table(TableRefusal::new(
+                fault,
+                format!("{name}: {message}"),
+            ))),
+        }
+    }
+
+    async fn keep_clean_copy(
+        &self,
+        caller: &Caller,
+        original: StoredFile,
+        name: String,
+        content: ScratchFile,
+    ) -> Result<FileId, Error> {
+        let path = content.path().to_owned();
+        let digest = tokio::task::spawn_blocking(move || digest_of(&path));
+        let (size_bytes, sha256) = digest.await.map_err(std::io::Error::other)??;
+        let created_at = Timestamp::now();
+        let record = StoredFile {
+            id: FileId::generate(),
+            kind: FileKind::Upload,
+            name,
+            media_type: "application/vnd.apache.parquet".to_owned(),
+            size_bytes,
+            sha256,
+            owner: original.owner,
+            conversation: original.conversation,
+            run_id: None,
+            path: None,
+            handling: Handling::Download,
+            review_reason: None,
+            summary: None,
+            has_thumbnail: false,
+            created_at,
+            expires_at: Some(created_at.plus(self.settings.retention.upload_hours.0)),
+        };
+        let new = NewFile {
+            record: &record,
+            content: content.path(),
+            thumbnail: None,
+        };
+        let _staged = self.stage(&new).await?;
+        let entry = caller.file_entry(Action::FileUploaded, &record);
+        self.store.publish_upload(&record.id, &entry).await?;
+        Ok(record.id.clone())
+    }
+}
+
+/// `sales.clean.parquet`, or `sales.Q3.clean.parquet` for one of several sheets.
+pub(crate) fn clean_name(inspection: &Inspection) -> String {
+    let file = inspection.file.as_str();
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let is_one_of_several = inspection
+        .sheets
+        .iter()
+        .filter(|sheet| !sheet.is_empty)
+        .count()
+        > 1;
+    let sheet = match &inspection.sheet {
+        Some(sheet) if is_one_of_several => {
+            format!(
+                ".{}",
+                sheet[..sheet.floor_char_boundary(100)].replace(['/', '\\'], "_")
+            )
+        }
+        _ => String::new(),
+    };
+    let stem = &stem[..stem.floor_char_boundary(130)];
+    names::display_name(&format!("{stem}{sheet}.clean.parquet"))
+}

@@ -1,0 +1,151 @@
+//! Where the table starts, and what its columns are called.
+
+mod header;
+mod labels;
+
+use fumehood_types::TableFault;
+
+use self::header::Head;
+use crate::row::Row;
+use crate::source::Source;
+use crate::stop::{Outcome, Stop, empty, or_enough, refuse};
+use crate::words::{scale_in, stated_unit};
+
+const HEAD_ROWS: usize = 200;
+const HEAD_BYTES: usize = 4 << 20;
+const MAX_TITLES: usize = 100_000;
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    /// Whether people laid it out, so that it may have titles, totals and notes.
+    pub is_grid: bool,
+    /// The rows above the header.
+    pub titles: Vec<u64>,
+    pub header: Vec<Row>,
+    pub is_header_missing: bool,
+    /// The header lacks a cell for the first column, as R writes it.
+    pub has_row_names: bool,
+    pub first_row: u64,
+    pub labels: Vec<String>,
+    /// The fewest cells that a row should have, and the most, if the format can be ragged.
+    pub lengths: Option<(usize, usize)>,
+    pub unit: Option<String>,
+    scales: Vec<i32>,
+}
+
+impl Layout {
+    pub fn find(source: &mut dyn Source, header_row: Option<u32>) -> Outcome<Self> {
+        let mut layout = Self::default();
+        if source.names().is_some() {
+            return Ok(layout);
+        }
+        let rows = layout.read_head(source, header_row.map_or(0, u64::from))?;
+        let head = Head::new(&rows, source);
+        let header = match (header_row, rows.first()) {
+            (Some(wanted @ 1..), first)
+                if first.is_none_or(|row| row.number != u64::from(wanted)) =>
+            {
+                let message = format!(
+                    "row {wanted} is empty. Set `header_row` to the row of the column names, counted from 1"
+                );
+                return refuse(TableFault::WrongOption, message);
+            }
+            (_, None) => return empty(),
+            (Some(0), _) => 0..0,
+            (Some(_), _) => 0..1,
+            (None, _) => head.find_header(),
+        };
+        for title in &rows[..header.start] {
+            layout.add_title(title);
+        }
+        layout.is_grid = true;
+        layout.is_header_missing = header.is_empty() && header_row.is_none();
+        layout.header = rows[header.clone()].to_vec();
+        layout.first_row = layout
+            .header
+            .last()
+            .map_or(rows[header.start].number, |last| last.number + 1);
+        layout.labels = labels::flatten(&layout.header, source.merged_cells());
+        if source.is_delimited() {
+            layout.measure(&rows[header.end..], head.length);
+        }
+        let scale = layout.unit.as_deref().and_then(scale_in).unwrap_or(0);
+        layout.scales = layout
+            .labels
+            .iter()
+            .map(|label| scale_in(label).unwrap_or(scale))
+            .collect();
+        Ok(layout)
+    }
+
+    /// The power of ten that the column's numbers are said to be in.
+    #[inline]
+    pub fn scale(&self, column: usize) -> i32 {
+        self.scales.get(column).copied().unwrap_or(0)
+    }
+
+    fn read_head(&mut self, source: &mut dyn Source, from: u64) -> Outcome<Vec<Row>> {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        or_enough(source.scan(&mut |row| {
+            if row.is_blank() {
+                return Ok(());
+            } else if row.number < from {
+                self.add_title(row);
+            } else {
+                bytes += row.bytes();
+                rows.push(row.clone());
+            }
+            if rows.len() == HEAD_ROWS || bytes > HEAD_BYTES || self.titles.len() > MAX_TITLES {
+                return Err(Stop::Enough);
+            }
+            Ok(())
+        }))?;
+        if self.titles.len() > MAX_TITLES {
+            return refuse(
+                TableFault::WrongOption,
+                format!("`header_row` may skip at most {MAX_TITLES} rows"),
+            );
+        }
+        Ok(rows)
+    }
+
+    fn add_title(&mut self, row: &Row) {
+        self.titles.push(row.number);
+        if self.unit.is_none() {
+            self.unit = unit_in(row);
+        }
+    }
+
+    fn measure(&mut self, body: &[Row], usual_length: usize) {
+        let Some(longest) = self.header.iter().map(Row::len).max() else {
+            self.lengths = Some((usual_length, usual_length));
+            return;
+        };
+        self.has_row_names = longest > 1
+            && body.len() > 1
+            && body
+                .iter()
+                .all(|row| row.len() == longest + 1 && row.has(0))
+            && body.iter().any(|row| row.has(longest))
+            && body
+                .windows(2)
+                .all(|pair| pair[0].cell(0).text != pair[1].cell(0).text);
+        if self.has_row_names {
+            self.labels.insert(0, String::new());
+        }
+        self.lengths = Some((self.labels.len(), longest + usize::from(self.has_row_names)));
+    }
+}
+
+/// The label and the unit may have a cell each.
+pub(crate) fn unit_in(row: &Row) -> Option<String> {
+    (0..row.len()).find_map(|column| {
+        let text = row.cell(column).text;
+        let next = if text.ends_with([':', '：']) {
+            row.cell(column + 1).text
+        } else {
+            ""
+        };
+        stated_unit(&format!("{text}{next}"))
+    })
+}

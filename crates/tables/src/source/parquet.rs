@@ -1,0 +1,162 @@
+//! Parquet, whose text stays text.
+
+use std::fs::File;
+
+use chrono::DateTime;
+use fumehood_types::{Inspection, TableFault};
+use parquet::basic::{Compression, LogicalType, TimeUnit};
+use parquet::data_type::Decimal;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+
+use super::{Source, Visit};
+use crate::MAX_COLUMNS;
+use crate::cell::DAY;
+use crate::report::warn;
+use crate::row::{Origin, Row};
+use crate::stop::{Outcome, Stop, refuse, too_many_columns};
+
+pub(super) struct Parquet {
+    reader: SerializedFileReader<File>,
+    names: Vec<String>,
+    /// The library gives these columns' timestamps as plain integers.
+    in_nanoseconds: Vec<bool>,
+    has_zones: bool,
+    has_nesting: bool,
+}
+
+fn damaged(_: impl std::error::Error) -> Stop {
+    Stop::damaged("Parquet")
+}
+
+impl Parquet {
+    pub fn open(file: &File) -> Outcome<Self> {
+        let reader = SerializedFileReader::new(file.try_clone()?).map_err(damaged)?;
+        let schema = reader.metadata().file_metadata().schema_descr_ptr();
+        if schema.num_columns() > MAX_COLUMNS {
+            return too_many_columns();
+        }
+        let mut chunks = reader
+            .metadata()
+            .row_groups()
+            .iter()
+            .flat_map(|group| group.columns().iter());
+        if chunks.any(|chunk| {
+            matches!(
+                chunk.compression(),
+                Compression::BROTLI(_) | Compression::LZO
+            )
+        }) {
+            let message =
+                "it is compressed with Brotli or LZO. Save it with Snappy, Zstandard, gzip or LZ4";
+            return refuse(TableFault::Unreadable, message);
+        }
+        let fields = schema.root_schema().get_fields();
+        let timestamps = || {
+            fields
+                .iter()
+                .map(|field| match field.get_basic_info().logical_type_ref() {
+                    Some(LogicalType::Timestamp(timestamp)) => Some(timestamp),
+                    _ => None,
+                })
+        };
+        Ok(Self {
+            reader,
+            names: fields.iter().map(|field| field.name().to_owned()).collect(),
+            in_nanoseconds: timestamps()
+                .map(|it| it.is_some_and(|it| it.unit == TimeUnit::NANOS))
+                .collect(),
+            has_zones: timestamps()
+                .flatten()
+                .any(|timestamp| timestamp.is_adjusted_to_u_t_c),
+            has_nesting: fields.iter().any(|field| field.is_group()),
+        })
+    }
+}
+
+impl Source for Parquet {
+    fn scan(&mut self, visit: Visit) -> Outcome<()> {
+        let mut row = Row::default();
+        for (number, record) in (1..).zip(self.reader.get_row_iter(None).map_err(damaged)?) {
+            row.restart(number);
+            let record = record.map_err(damaged)?;
+            for (column, (_, field)) in record.get_column_iter().enumerate() {
+                match field {
+                    Field::Long(nanos) if self.in_nanoseconds[column] => {
+                        set_moment(&mut row, column, nanos.div_euclid(1000));
+                    }
+                    _ => set(&mut row, column, field),
+                }
+            }
+            visit(&row)?;
+        }
+        Ok(())
+    }
+
+    fn describe(&self, inspection: &mut Inspection) {
+        if self.has_nesting {
+            warn(
+                inspection,
+                "nested_values",
+                "Lists, maps and structures are kept as text.",
+            );
+        }
+        if self.has_zones {
+            warn(
+                inspection,
+                "time_zone",
+                "Times that have a zone are given in UTC.",
+            );
+        }
+    }
+
+    fn names(&self) -> Option<&[String]> {
+        Some(&self.names)
+    }
+}
+
+fn set(row: &mut Row, column: usize, field: &Field) {
+    match field {
+        Field::Null => {}
+        Field::Float(real) if real.is_nan() => {}
+        Field::Double(real) if real.is_nan() => {}
+        Field::Float16(real) if real.is_nan() => {}
+        Field::Bool(truth) => row.set(column, truth, Origin::Written),
+        Field::Byte(_)
+        | Field::Short(_)
+        | Field::Int(_)
+        | Field::Long(_)
+        | Field::UByte(_)
+        | Field::UShort(_)
+        | Field::UInt(_)
+        | Field::ULong(_) => row.set(column, field, Origin::Number),
+        Field::Float16(real) => row.set(column, format_args!("{real:?}"), Origin::Number),
+        Field::Float(real) => row.set(column, format_args!("{real:?}"), Origin::Number),
+        Field::Double(real) => row.set(column, format_args!("{real:?}"), Origin::Number),
+        Field::Decimal(decimal) => match spelled(decimal) {
+            Some(text) => row.set(column, text, Origin::Number),
+            None => row.set(column, field, Origin::Number),
+        },
+        Field::Str(text) => row.set(column, text, Origin::Literal),
+        Field::Bytes(bytes) => match bytes.as_utf8() {
+            Ok(text) => row.set(column, text, Origin::Literal),
+            Err(_) => row.set(column, bytes.data().escape_ascii(), Origin::Literal),
+        },
+        Field::Date(days) => set_moment(row, column, i64::from(*days).saturating_mul(DAY)),
+        Field::TimestampMillis(millis) => set_moment(row, column, millis.saturating_mul(1000)),
+        Field::TimestampMicros(micros) => set_moment(row, column, *micros),
+        _ => row.set(column, field, Origin::Literal),
+    }
+}
+
+fn set_moment(row: &mut Row, column: usize, micros: i64) {
+    match DateTime::from_timestamp_micros(micros) {
+        Some(moment) => row.set(column, moment.naive_utc(), Origin::Written),
+        None => row.set(column, micros, Origin::Literal),
+    }
+}
+
+/// The library ends a whole decimal with a point, which would make an identifier a float.
+fn spelled(decimal: &Decimal) -> Option<String> {
+    (decimal.scale() == 0).then(|| Field::Decimal(decimal.clone()).to_string().replace('.', ""))
+}

@@ -1,0 +1,61 @@
+//! Why a pass over a table ends early.
+
+use std::io;
+
+use fumehood_types::{TableFault, TableRefusal};
+
+pub(crate) type Outcome<T> = Result<T, Stop>;
+
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// The visitor has seen all the rows it needs.
+    Enough,
+    Refused(TableRefusal),
+}
+
+impl Stop {
+    /// A library's own message may quote a cell, so it is never passed on.
+    pub fn damaged(format: &str) -> Self {
+        let message =
+            format!("it is damaged, encrypted or not {format}. Save it again without a password");
+        Self::Refused(TableRefusal::new(TableFault::Unreadable, message))
+    }
+
+    pub fn into_refusal(self) -> TableRefusal {
+        match self {
+            Self::Refused(refusal) => refusal,
+            Self::Enough => unreachable!("whoever ends a pass early expects that"),
+        }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        let message = format!("reading it or writing its copy failed: {}", error.kind());
+        Self::Refused(TableRefusal::new(TableFault::Unreadable, message))
+    }
+}
+
+pub(crate) fn refuse<T>(fault: TableFault, message: impl Into<String>) -> Outcome<T> {
+    Err(Stop::Refused(TableRefusal::new(fault, message)))
+}
+
+pub(crate) fn too_many_columns<T>() -> Outcome<T> {
+    let most = crate::MAX_COLUMNS;
+    refuse(
+        TableFault::TooLarge,
+        format!("it has more than the limit of {most} columns. Save only those that matter"),
+    )
+}
+
+pub(crate) fn empty<T>() -> Outcome<T> {
+    refuse(TableFault::Empty, "it holds no table")
+}
+
+/// For a pass that may be ended early.
+pub(crate) fn or_enough(outcome: Outcome<()>) -> Outcome<()> {
+    match outcome {
+        Err(Stop::Enough) => Ok(()),
+        other => other,
+    }
+}
