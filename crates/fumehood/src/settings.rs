@@ -57,6 +57,7 @@ pub struct Settings {
     queue: QueueSettings,
     sessions: SessionCounts,
     tools: BTreeMap<String, ToolSettings>,
+    tool_origins: Option<fumehood_policy::Words>,
     packages: InstallSettings,
     profiles: BTreeMap<String, ProfileSettings>,
 }
@@ -139,6 +140,7 @@ impl Settings {
             queue: self.queue.clone(),
             sessions: self.sessions.clone(),
             tools: self.tools.clone(),
+            tool_origins: self.tool_origins.clone(),
             packages: self.packages.clone(),
         }
     }

@@ -20,6 +20,8 @@ pub struct ServiceSettings {
     pub queue: QueueSettings,
     pub sessions: SessionCounts,
     pub tools: BTreeMap<String, ToolSettings>,
+    /// Where a tool that is registered through the API may be served. `None` allows any place.
+    pub tool_origins: Option<fumehood_policy::Words>,
     pub packages: InstallSettings,
 }
 

@@ -55,6 +55,7 @@ impl Service {
                 .into_draft(&name)
                 .map_err(|problem| unusable(&name, &problem))?;
             let tenant = only.as_deref().unwrap_or(DEFAULT_TENANT);
+            self.check_origin(&draft.backend)?;
             let tool = self.complete_tool(tenant, draft).await?;
             self.tools.configured.push((only, tool));
         }
@@ -125,6 +126,27 @@ impl Service {
     }
 
     /// Whoever may register tools, or call them, may see them.
+    /// A tenant's administrator need not be trusted with the server's network.
+    fn check_origin(&self, backend: &Backend) -> Result<(), Error> {
+        let origin = backend
+            .endpoint()
+            .and_then(Endpoint::origin)
+            .unwrap_or_default();
+        match &self.settings.tool_origins {
+            Some(allowed)
+                if !allowed
+                    .0
+                    .iter()
+                    .any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(&origin)) =>
+            {
+                Err(Error::Forbidden(format!(
+                    "this server takes no tool at {origin}. Its operator can add that to tool_origins"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn tools_shown_to(&self, caller: &Caller) -> Result<ByName, Error> {
         caller
             .require(Role::Administer)
