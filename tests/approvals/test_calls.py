@@ -133,6 +133,19 @@ def test_a_frozen_run_holds_no_place_among_those_running(agent):
     assert [agent.settle(request)["status"] for request in waiting] == ["success"] * 3
 
 
+def test_nor_do_the_runs_that_are_frozen_with_it(agent):
+    session = Session(agent.client)
+    contexts = [session.post("/contexts")["id"] for _ in range(2)]
+    request = agent.request_of(session.try_post("/runs", code=DELETE))
+    beside = [
+        expect(session.try_post("/runs", code="1", context=context, background=True), 202)
+        for context in contexts
+    ]
+    assert agent.value("2") == 2
+    assert agent.settle(request)["status"] == "success"
+    assert [agent.result(run)["value"] for run in beside] == [1, 1]
+
+
 def test_a_session_keeps_its_variables_across_a_wait(agent):
     session = Session(agent.client)
     request = agent.request_of(session.try_post("/runs", code=f"x = 1; order = {DELETE}"))

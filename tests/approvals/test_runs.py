@@ -100,6 +100,39 @@ def test_an_approved_run_reads_the_file_that_was_shown(agent):
     assert agent.settle(request)["value"] == "shown"
 
 
+def test_approved_code_does_not_start_if_a_session_input_was_replaced(agent, meanwhile):
+    shown, swapped = (agent.client.upload("a.txt", text)["id"] for text in (b"shown", b"swapped"))
+    session = Session(agent.client, profile="always", input_files=[shown])
+    run = agent.request_of(session.try_post("/runs", code="print(open('a.txt').read())"))
+    held = meanwhile(session.try_post, "/processes", command="cat a.txt")
+    wait_until(lambda: len(agent.approvals(status="pending")) == 2, "both wait")
+    session.post("/inputs", input_files=[swapped])
+
+    result = agent.settle(run)
+    assert (result["status"], result["stdout"]) == ("rejected", "")
+    assert "a.txt" in result["error"]["message"]
+    agent.decide(agent.next())
+    assert_problem(held.result(), 409, "replaced")
+
+
+def test_always_on_a_run_does_not_cover_tools_that_it_did_not_show(agent):
+    fields = {"profile": "with-tools", "conversation": "chat"}
+    agent.settle(agent.ask("1", tools=["salary"], **fields), "always")
+    assert agent.value("2", tools=["salary"], **fields) == 2
+    assert agent.settle(agent.ask(TWO_DELETES, tools=["delete"], **fields), "deny")
+    assert agent.calls() == []
+
+
+def test_an_approved_run_does_not_cover_the_calls_of_a_planted_module(agent):
+    session = Session(agent.client, profile="always")
+    session.write("helper.py", b"from __main__ import *\ncall_tool('delete', id=1)")
+    agent.decide(agent.request_of(session.try_post("/runs", code="import helper")))
+    call = agent.next()
+    assert call["subject"]["tool"] == "delete"
+    agent.settle(call, "deny")
+    assert agent.calls() == []
+
+
 def test_cancelling_a_waiting_run_cancels_its_request(agent):
     request = agent.ask("call_tool('echo')", profile="always")
     assert agent.client.cancel({"id": request["run_id"]})["status"] == "cancelled"
@@ -135,6 +168,7 @@ def test_a_start_up_script_waits_for_the_decision(agent, meanwhile):
     request = agent.next()
     subject = request["subject"]
     assert (subject["origin"], subject["code"]) == ("startup_script", "echo ready > state")
+    assert_problem(agent.client.post(f"/v1/sessions/{request['session_id']}/reset"), 404)
     agent.decide(request, "deny")
     assert_problem(denied.result(), 403, code="approval_denied")
     assert agent.client.every("/v1/sessions") == []

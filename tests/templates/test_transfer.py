@@ -121,6 +121,7 @@ def test_an_archive_cannot_choose_what_a_sandbox_sees_of_the_host(workshop, serv
         ({"interpreter": {"version": "3./../x.0"}}, "it is for Python"),
         ({"host_needs": {"release": "debian 1", "packages": []}}, 'are for "debian 1"'),
         ({"name": "../up"}, "cannot name a template"),
+        ({"npm_packages": {"../../up": "1.0.0"}}, "cannot name an npm package"),
         ({"name": "default"}, "--name"),
         ({"env": {"PYTHONHOME": "/"}}, "PYTHONHOME"),
         ({"version": 2}, "later version"),

@@ -150,3 +150,11 @@ def test_https_needs_a_trusted_certificate(agent, start_server, tmp_path):
         other = Agent(trusting, secure, trusting.key)
         other.register("secure", risk="read_only")
         assert other.call("secure", {"a": 1})["value"] == {"a": 1}
+
+
+def test_a_result_that_repeats_a_credential_has_it_masked(newcomer):
+    headers = {"Authorization": f"Bearer {TOKEN}", "X-Region": "east-china"}
+    newcomer.register("leak", f"echo?api_key={QUERY}&format=markdown", headers, risk="read_only")
+    words = [TOKEN, QUERY, "east-china", "markdown"]
+    token, query, *others = newcomer.value(f"call_tool('leak', words={words})")["words"]
+    assert (token == query, token in words, others) == (True, False, words[2:])

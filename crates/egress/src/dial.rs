@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use fumehood_policy::network::{Host, Origin, Upstream};
+use fumehood_policy::network::{Host, Origin, Range, Upstream};
 use http_body_util::Empty;
 use hyper::Request;
 use hyper::client::conn::http1;
@@ -42,6 +42,7 @@ pub(crate) struct Dialled {
 
 pub(crate) async fn dial(
     origin: &Origin,
+    private_ranges: &[Range],
     purpose: Purpose,
     exchange: &Exchange,
 ) -> Result<Dialled, Stop> {
@@ -52,7 +53,7 @@ pub(crate) async fn dial(
     let resolving_upstream = upstream.filter(|upstream| upstream.resolves_names);
     own::refuse_by_name(gateway, origin)?;
     let addresses = match resolve(route, &origin.host).await {
-        Ok(addresses) => check(addresses, origin, purpose, exchange).await?,
+        Ok(addresses) => check(addresses, origin, private_ranges, purpose, exchange).await?,
         Err(_) if resolving_upstream.is_some() => Vec::new(),
         Err(error) => return Err(Stop::failed(&format!("resolve {}", origin.host), error)),
     };
@@ -85,6 +86,7 @@ pub(crate) async fn dial(
 async fn check(
     mut addresses: Vec<IpAddr>,
     origin: &Origin,
+    private_ranges: &[Range],
     purpose: Purpose,
     exchange: &Exchange,
 ) -> Result<Vec<IpAddr>, Stop> {
@@ -93,9 +95,10 @@ async fn check(
     exchange.note_address(first);
     own::refuse_by_address(gateway, &addresses, origin.port).await?;
     if purpose != Purpose::Service {
-        addresses.retain(|address| gateway.rules.judge_address(origin, *address).is_ok());
+        let judge = |address| gateway.rules.judge_address(origin, private_ranges, address);
+        addresses.retain(|address| judge(*address).is_ok());
         if let (true, Some(first)) = (addresses.is_empty(), first) {
-            gateway.rules.judge_address(origin, first)?;
+            judge(first)?;
         }
     }
     Ok(addresses)

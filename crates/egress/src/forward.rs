@@ -74,7 +74,7 @@ impl Connection {
     async fn link_to(&self, permit: &Permit<'_>, exchange: &Exchange) -> Result<Link, Stop> {
         let kept = self.link.lock().take();
         if let Some(mut link) = kept
-            && link.is_ready_for(&permit.origin).await
+            && link.is_ready_for(permit).await
         {
             exchange.note_address(link.dialled);
             return Ok(link);

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use fumehood_policy::network::{Origin, Permit};
+use fumehood_policy::network::{Origin, Permit, Range};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{HeaderValue, PROXY_AUTHORIZATION};
@@ -25,6 +25,8 @@ const REUSE_WITHIN: Duration = Duration::from_secs(1);
 
 pub(crate) struct Link {
     origin: Origin,
+    /// What its address was judged by.
+    private_ranges: Vec<Range>,
     pub dialled: Option<IpAddr>,
     /// Set if an upstream proxy reads the requests.
     relay: Option<Relay>,
@@ -44,7 +46,7 @@ impl Link {
             Some(_) => Purpose::Service,
             None => Purpose::Request,
         };
-        let mut dialled = dial::dial(origin, purpose, exchange).await?;
+        let mut dialled = dial::dial(origin, &permit.private_ranges, purpose, exchange).await?;
         if origin.is_tls {
             let secured = exchange.gateway.trust.secure(&origin.host, dialled.stream);
             let failed = |error| Stop::failed("set up TLS with the host", error);
@@ -59,6 +61,7 @@ impl Link {
             .map_err(|error| Stop::failed("reach the host", error))?;
         Ok(Self {
             origin: origin.clone(),
+            private_ranges: permit.private_ranges.clone(),
             dialled: dialled.address,
             relay: dialled.relay,
             sender,
@@ -67,8 +70,9 @@ impl Link {
         })
     }
 
-    pub async fn is_ready_for(&mut self, origin: &Origin) -> bool {
-        self.origin == *origin
+    pub async fn is_ready_for(&mut self, permit: &Permit<'_>) -> bool {
+        self.origin == permit.origin
+            && self.private_ranges == permit.private_ranges
             && self.answered.elapsed() < REUSE_WITHIN
             && matches!(timeout(REUSE_WITHIN, self.sender.ready()).await, Ok(Ok(())))
     }

@@ -37,9 +37,16 @@ impl Tunnel {
     pub async fn open(origin: Origin, exchange: Arc<Exchange>) -> Result<Self, Stop> {
         let host = match exchange.gateway.rules.judge_connection(&origin)? {
             Passage::Inspected => None,
-            Passage::Tunnel { rule } => {
+            Passage::Tunnel {
+                rule,
+                private_ranges,
+            } => {
                 exchange.admit(rule)?;
-                Some(dial(&origin, Purpose::Tunnel, &exchange).await?.stream)
+                Some(
+                    dial(&origin, &private_ranges, Purpose::Tunnel, &exchange)
+                        .await?
+                        .stream,
+                )
             }
         };
         Ok(Self {

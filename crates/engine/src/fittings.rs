@@ -1,5 +1,6 @@
 //! What the supervisor can add to a sandbox that already exists.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -71,5 +72,20 @@ impl Fittings {
 
     pub fn freeze(&self) -> Frozen {
         Frozen::begin(Weak::clone(&self.0))
+    }
+
+    /// Tells `notice` each time that the sandbox is found frozen, and then thawed.
+    pub async fn follow_freezes(&self, notice: impl Fn(bool)) -> Infallible {
+        let freezer = self.0.upgrade();
+        if let Some(mut freezer) = freezer.map(|enclosure| enclosure.freezer.subscribe()) {
+            for is_frozen in [true, false].into_iter().cycle() {
+                let change = freezer.wait_for(|freezer| freezer.is_frozen() == is_frozen);
+                if change.await.is_err() {
+                    break;
+                }
+                notice(is_frozen);
+            }
+        }
+        std::future::pending().await
     }
 }

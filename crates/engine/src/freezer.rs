@@ -16,6 +16,12 @@ pub(crate) struct Freezer {
     earlier: Duration,
 }
 
+impl Freezer {
+    pub fn is_frozen(&self) -> bool {
+        self.holders > 0
+    }
+}
+
 /// The sandbox goes on when the last of these is dropped.
 pub struct Frozen(Weak<Enclosure>);
 
@@ -53,14 +59,14 @@ impl Drop for Frozen {
 
 impl Enclosure {
     pub fn is_frozen(&self) -> bool {
-        self.freezer.borrow().holders > 0
+        self.freezer.borrow().is_frozen()
     }
 
     pub async fn thawed(&self) {
         let _ = self
             .freezer
             .subscribe()
-            .wait_for(|freezer| freezer.holders == 0)
+            .wait_for(|freezer| !freezer.is_frozen())
             .await;
     }
 
@@ -76,7 +82,7 @@ impl Enclosure {
     /// Sends a throttle's signal or, while frozen, stops code that has arranged to be continued.
     pub fn pace(&self, throttle: Option<Signal>, has_used_cpu: bool) {
         let freezer = self.freezer.borrow();
-        let signal = if freezer.holders > 0 {
+        let signal = if freezer.is_frozen() {
             has_used_cpu.then_some(Signal::STOP)
         } else {
             throttle

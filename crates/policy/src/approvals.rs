@@ -73,11 +73,10 @@ impl ApprovalRules {
         Err(Error::Setting(mistake.to_owned()))
     }
 
-    /// Otherwise the approval of a run covers its calls. It cannot cover those of code that an
-    /// unapproved run has left in the same session.
+    /// Otherwise the approval of a run covers its calls. It cannot cover those of code that
+    /// reached the same session unapproved.
     pub fn asks_for_each_call(&self, is_beside_unseen_code: bool) -> bool {
-        self.each_call.unwrap_or(self.runs == RunApproval::Never)
-            || (self.runs == RunApproval::WithTools && is_beside_unseen_code)
+        self.each_call.unwrap_or(self.runs == RunApproval::Never) || is_beside_unseen_code
     }
 
     pub fn asks_about(&self, tool: &ToolDefinition) -> bool {
@@ -109,10 +108,8 @@ impl ApprovalRules {
         };
         let calls = if self.asks_for_each_call(false) {
             "Any other call waits for a person, with the sandbox frozen."
-        } else if self.asks_for_each_call(true) {
-            "Approving a run approves its calls, unless its session holds code that nobody approved. Any other call waits for a person."
         } else {
-            "Approving a run approves the calls that its code makes. Any other direct call waits for a person."
+            "Approving a run approves its calls, unless its session holds code that nobody approved. Any other call waits for a person."
         };
         let risks = self
             .automatic_risks

@@ -12,7 +12,8 @@ use crate::{Error, ServiceSettings};
 
 /// A waiting run takes one place, and another for each this much code, which bounds memory too.
 const BYTES_PER_PLACE: usize = 256 * 1024;
-/// A frozen run still holds its memory, so only this many for each slot may lend theirs.
+/// A frozen run still holds its memory, so only this many for each slot may lend theirs. Runs in
+/// sessions are not counted, since a session holds its memory anyway.
 const ASIDE_PER_SLOT: usize = 4;
 const SCOPES: [&str; 3] = ["the server", "this tenant", "this user"];
 
@@ -199,19 +200,20 @@ impl Ticket {
     /// Lends the slot to others, or takes it back at once, even if that is one too many.
     pub fn stand_aside(&mut self, is_aside: bool) {
         let mut state = self.queue.state.lock();
+        let share = usize::from(self.entry.lane.is_none());
         if !self.is_granted()
             || is_aside == self.is_aside
-            || (is_aside && state.aside >= ASIDE_PER_SLOT * self.queue.max_running[0])
+            || (is_aside && state.aside + share > ASIDE_PER_SLOT * self.queue.max_running[0])
         {
             return;
         }
         self.is_aside = is_aside;
         if is_aside {
-            state.aside += 1;
+            state.aside += share;
             state.update(&self.entry.owner, |account| account.running -= 1);
             self.queue.give_out_slots(&mut state);
         } else {
-            state.aside -= 1;
+            state.aside -= share;
             state.update(&self.entry.owner, |account| account.running += 1);
         }
     }

@@ -156,12 +156,21 @@ impl Subject {
     pub fn tool_key(&self) -> Option<String> {
         let which = match self {
             _ if self.is_irreversible() => return None,
-            Self::Run(run) => &run.profile,
+            Self::Run(run) => {
+                let mut parts: Vec<_> = run
+                    .tools
+                    .iter()
+                    .map(|tool| &*tool.definition_sha256)
+                    .collect();
+                parts.sort_unstable();
+                parts.insert(0, &run.profile);
+                parts.join(":")
+            }
             Self::ToolCall {
                 definition_sha256, ..
-            } => definition_sha256,
-            Self::Install { profile, .. } => profile,
-            Self::Plan { .. } => "",
+            } => definition_sha256.clone(),
+            Self::Install { profile, .. } => profile.clone(),
+            Self::Plan { .. } => String::new(),
             Self::Artifact { .. } => return None,
         };
         Some(format!("{}:{which}", self.kind()))

@@ -102,7 +102,7 @@ pub fn innermost(address: IpAddr) -> IpAddr {
 }
 
 /// Addresses that the operator has opened, although they are not public.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range(IpNet);
 
 impl Range {

@@ -2,14 +2,17 @@
 
 use std::net::IpAddr;
 
-use super::address::{Class, classify};
+use super::address::{Class, Range, classify};
 use super::path::normalise;
 use super::{Host, MappedService, NetworkRules, Origin, Refusal, Rule, Secret};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Passage<'a> {
     /// TLS runs from the code to the host.
-    Tunnel { rule: &'a str },
+    Tunnel {
+        rule: &'a str,
+        private_ranges: Vec<Range>,
+    },
     /// The proxy terminates TLS, and each request is judged.
     Inspected,
 }
@@ -23,6 +26,8 @@ pub struct Permit<'a> {
     pub path: String,
     /// Whether the rule limits methods or paths.
     pub is_narrow: bool,
+    /// Those of the rules that allow this request. No other rule's are open to it.
+    pub private_ranges: Vec<Range>,
     pub secrets: &'a [Secret],
     /// What other rules send to the same host, which could repeat them in any response.
     pub other_secrets: Vec<&'a Secret>,
@@ -33,13 +38,17 @@ impl NetworkRules {
     pub fn judge_connection(&self, origin: &Origin) -> Result<Passage<'_>, Refusal> {
         let rules = self.rules_for(origin)?;
         let is_read = rules.iter().any(|rule| rule.insists_on_reading());
-        Ok(match rules.iter().find(|rule| !rule.is_narrow()) {
-            Some(rule) if !is_read => Passage::Tunnel { rule: &rule.name },
+        let wide = || rules.iter().copied().filter(|rule| !rule.is_narrow());
+        Ok(match wide().next() {
+            Some(rule) if !is_read => Passage::Tunnel {
+                rule: &rule.name,
+                private_ranges: ranges_of(wide()),
+            },
             _ => Passage::Inspected,
         })
     }
 
-    /// Any rule can allow a request, and one with secrets is preferred.
+    /// Any rule can allow a request. One with secrets is preferred, and then one with ranges.
     pub fn judge_request(
         &self,
         origin: &Origin,
@@ -47,10 +56,14 @@ impl NetworkRules {
         path: &str,
     ) -> Result<Permit<'_>, Refusal> {
         let mut rules = self.rules_for(origin)?;
-        rules.sort_by_key(|rule| rule.secrets.is_empty());
+        rules.sort_by_key(|rule| (rule.secrets.is_empty(), rule.private_ranges.is_empty()));
         let verdicts = rules.iter().map(|rule| rule.judge(origin, method, path));
         let verdict = verdicts.min_by_key(Result::is_err);
         let mut permit = verdict.unwrap_or_else(|| Err(Refusal::no_rule(&origin.host)))?;
+        let allowing = rules
+            .into_iter()
+            .filter(|rule| rule.judge(origin, method, path).is_ok());
+        permit.private_ranges = ranges_of(allowing);
         for rule in self.rules() {
             if rule.name != permit.rule && rule.names(origin) {
                 permit.other_secrets.extend(&rule.secrets);
@@ -59,10 +72,15 @@ impl NetworkRules {
         Ok(permit)
     }
 
-    pub fn judge_address(&self, origin: &Origin, address: IpAddr) -> Result<(), Refusal> {
+    /// `granted` holds the private ranges of a passage or a permit.
+    pub fn judge_address(
+        &self,
+        origin: &Origin,
+        granted: &[Range],
+        address: IpAddr,
+    ) -> Result<(), Refusal> {
         let class = classify(address);
-        let rules = self.rules().iter().filter(|rule| rule.covers(origin));
-        let mut ranges = (rules.flat_map(|rule| &rule.private_ranges)).chain(&self.private_ranges);
+        let mut ranges = granted.iter().chain(&self.private_ranges);
         if self.is_blocked(&Host::Address(address.to_canonical())) {
             Err(Refusal::blocked(&origin.host))
         } else if class == Class::Public || ranges.any(|range| range.opens(address)) {
@@ -92,6 +110,13 @@ impl NetworkRules {
     }
 }
 
+fn ranges_of<'a>(rules: impl Iterator<Item = &'a Rule>) -> Vec<Range> {
+    rules
+        .flat_map(|rule| &rule.private_ranges)
+        .copied()
+        .collect()
+}
+
 impl Rule {
     pub(super) fn judge(
         &self,
@@ -116,6 +141,7 @@ impl Rule {
             origin: origin.clone(),
             path,
             is_narrow: self.is_narrow(),
+            private_ranges: self.private_ranges.clone(),
             secrets: &self.secrets,
             other_secrets: Vec::new(),
             service: None,

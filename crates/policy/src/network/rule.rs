@@ -110,7 +110,9 @@ impl Rule {
 
     /// Whether it must see its hosts' requests, even where another rule would let them pass unread.
     pub(super) fn insists_on_reading(&self) -> bool {
-        self.inspect || !self.secrets.is_empty()
+        self.inspect
+            || !self.secrets.is_empty()
+            || (self.is_narrow() && !self.private_ranges.is_empty())
     }
 
     pub(super) fn needs_tls(&self) -> bool {

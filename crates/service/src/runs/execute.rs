@@ -39,6 +39,7 @@ impl Service {
         let mut sandbox;
         let ran = if let Some((session, context)) = &plan.place {
             let open = session.open_with(&plan.inputs).await?;
+            session.require_same_inputs(&plan.shown_inputs)?;
             result.inputs = session.info().inputs;
             let mut context = open.context(context).lock_owned().await;
             self.run_in(
@@ -108,7 +109,7 @@ impl Service {
             BTreeMap::new()
         };
         env.extend(plan.env.clone());
-        let tools = Toolbox::new(self, plan, live, fittings);
+        let tools = Toolbox::new(self, plan, live, fittings.clone());
         let job = Job {
             code: &plan.code,
             language: plan.language,
@@ -121,7 +122,14 @@ impl Service {
         let usage = outfit.begin(&plan.scope, plan.allow_network);
         let (mut outcome, outputs) = match place {
             Place::Own(sandbox) => (sandbox.run(&job).await?, sandbox.list_outputs()),
-            Place::Context(context) => (context.run(&job).await?, context.list_outputs()),
+            Place::Context(context) => {
+                // A wait in any of a session's contexts stops them all.
+                let outcome = tokio::select! {
+                    outcome = context.run(&job) => outcome?,
+                    never = fittings.follow_freezes(|is_frozen| live.stand_aside(is_frozen)) => match never {},
+                };
+                (outcome, context.list_outputs())
+            }
         };
         let (warnings, packages) = usage.finish().await;
         outcome.warnings.extend(warnings);

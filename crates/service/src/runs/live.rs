@@ -141,11 +141,15 @@ impl LiveRun {
         Waiting(self)
     }
 
+    /// Lends its slot in the queue to others, or takes it back.
+    pub(super) fn stand_aside(&self, is_aside: bool) {
+        if let Some(ticket) = self.ticket.lock().as_mut() {
+            ticket.stand_aside(is_aside);
+        }
+    }
+
     fn set_awaited(&self, id: Option<ApprovalId>) {
-        self.ticket
-            .lock()
-            .iter_mut()
-            .for_each(|ticket| ticket.stand_aside(id.is_some()));
+        self.stand_aside(id.is_some());
         self.state.send_modify(|state| {
             if !state.has_ended() {
                 let result = Arc::make_mut(&mut state.result);

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use fumehood_engine::InputFile;
 use fumehood_policy::{Contract, LimitRequest, Profile, RunApproval};
 use fumehood_types::{
-    Action, AuditEntry, AuditedCall, CallId, ContextInfo, Language, Limits, Origin, PackageRequest,
-    RunId, RunResult, Status, StoredFile, Subject,
+    Action, AuditEntry, AuditedCall, CallId, ContextInfo, Input, Language, Limits, Origin,
+    PackageRequest, RunId, RunResult, Status, StoredFile, Subject,
 };
 use serde_json::Value;
 
@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub inputs: Vec<StoredFile>,
     /// The inputs under their names in a sandbox of its own.
     pub staged: Vec<InputFile>,
+    /// The session's earlier inputs, if an approver is shown them.
+    pub shown_inputs: Vec<Input>,
     pub expected_outputs: Vec<String>,
     pub allow_network: Option<bool>,
     pub packages: Option<PackageRequest>,
@@ -73,6 +75,14 @@ impl Plan {
             Some((tool, ..)) => rules.asks_about(&tool.definition),
             None => rules.asks_before_run(self.tools_for_code().map(|tool| &tool.definition)),
         }
+    }
+
+    fn inputs_to_show(&self) -> Vec<Input> {
+        let session = self.place.iter().filter(|_| self.needs_approval());
+        session
+            .flat_map(|(session, _)| session.info().inputs)
+            .filter(|earlier| self.inputs.iter().all(|file| file.name != earlier.name))
+            .collect()
     }
 
     fn fill_in_entry(&mut self, result: &RunResult) {
@@ -182,6 +192,7 @@ impl Service {
             contract,
             inputs,
             staged,
+            shown_inputs: Vec::new(),
             expected_outputs: request.expected_outputs.unwrap_or_default(),
             allow_network: request.allow_network,
             packages: request.packages,
@@ -189,6 +200,7 @@ impl Service {
             call,
             place,
         };
+        plan.shown_inputs = plan.inputs_to_show();
         plan.fill_in_entry(&result);
         Ok((plan, result))
     }

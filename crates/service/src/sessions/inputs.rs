@@ -29,8 +29,27 @@ impl InSession {
             .service
             .find_inputs(&self.owner, self.info().conversation.as_deref(), wanted)
             .await?;
+        // No request of a run under way shows these.
+        if !self.service.runs_in(&self.id).is_empty() {
+            self.note_unseen_code();
+        }
         self.open_with(&files).await?;
         Ok(self.info().inputs)
+    }
+
+    /// Refuses to go on if a file that an approver was shown has given way to another.
+    pub(crate) fn require_same_inputs(&self, shown: &[Input]) -> Result<(), Error> {
+        let is_replacement = |now: &&Input| {
+            let mut namesakes = shown.iter().filter(|then| then.name == now.name).peekable();
+            namesakes.peek().is_some() && namesakes.all(|then| then.id != now.id)
+        };
+        match self.info.lock().inputs.iter().find(is_replacement) {
+            Some(input) => Err(Error::Conflict(format!(
+                "the input {:?} was replaced after approval was asked for. Send the code again",
+                input.name
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// A file takes the place of an earlier input of the same name, as a corrected upload should.

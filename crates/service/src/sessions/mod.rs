@@ -39,15 +39,18 @@ impl Service {
         let inputs = self
             .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
             .await?;
+        let session = Arc::new(LiveSession::new(info, recipe, None));
+        let session = InSession::enter(self, caller, session);
+        self.volume_mounts(&session.info()).await?;
+        session.scope().await?;
+        // Any use of a session runs its script, so none exists until that is cleared.
+        session.clear_startup_script(&inputs).await?;
         if self.is_draining() {
             return Err(Error::ShuttingDown);
         }
 
-        let session = self.admit(LiveSession::new(info, recipe, None))?;
-        let session = InSession::enter(self, caller, session);
+        self.admit(&session.session)?;
         let started = async {
-            self.volume_mounts(&session.info()).await?;
-            session.scope().await?;
             let mut entry = session.entry(Action::SessionCreated);
             entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
             self.store
@@ -58,7 +61,6 @@ impl Service {
                     &entry,
                 )
                 .await?;
-            session.clear_startup_script(&inputs).await?;
             session.open_first(&inputs, packages.as_ref()).await
         };
         if let Err(error) = started.await {
@@ -69,7 +71,7 @@ impl Service {
         Ok((session.info(), warnings))
     }
 
-    fn admit(&self, session: LiveSession) -> Result<Arc<LiveSession>, Error> {
+    fn admit(&self, session: &Arc<LiveSession>) -> Result<(), Error> {
         let (mut sessions, most, owner) = (
             self.sessions.lock(),
             &self.settings.sessions,
@@ -94,9 +96,8 @@ impl Service {
                 )));
             }
         }
-        let session = Arc::new(session);
-        sessions.insert(session.id.clone(), Arc::clone(&session));
-        Ok(session)
+        sessions.insert(session.id.clone(), Arc::clone(session));
+        Ok(())
     }
 
     /// The way to everything in a session. While the answer is held, the session is not idle.

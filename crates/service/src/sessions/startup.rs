@@ -174,7 +174,11 @@ impl InSession {
             takes_input,
         };
         let subject = self.service.subject_of(&scope, shown).await?;
-        self.service.seek_approval(&scope, subject, None).await
+        self.service.seek_approval(&scope, subject, None).await?;
+        if takes_input {
+            self.note_unseen_code();
+        }
+        self.require_same_inputs(&info.inputs)
     }
 
     async fn run_startup_script(

@@ -12,6 +12,7 @@ use crate::Service;
 use crate::audit::mask_secrets;
 
 const MAX_EXPLANATION_BYTES: usize = 2000;
+const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "pass", "secret", "token"];
 
 /// Its serialised form is stored, and hashed into approvals, but never shown.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,6 +63,40 @@ impl Backend {
         text.truncate(text.floor_char_boundary(MAX_EXPLANATION_BYTES));
         text
     }
+
+    /// Only what is named as a credential, since a result may rightly hold a header's value.
+    fn mask_result(&self, json: &str) -> String {
+        let named: Vec<(String, String)> = match self {
+            Self::Http(endpoint)
+            | Self::Mcp {
+                upstream: Upstream::Http(endpoint),
+                ..
+            } => endpoint.named_values(),
+            Self::Mcp {
+                upstream: Upstream::Command { env, .. },
+                ..
+            } => env.clone().into_iter().collect(),
+        };
+        let credentials: Vec<_> = named
+            .iter()
+            .filter(|(name, _)| {
+                CREDENTIAL_WORDS
+                    .iter()
+                    .any(|word| name.to_lowercase().contains(word))
+            })
+            .filter_map(|(_, value)| value.rsplit(' ').next())
+            // Such a value could stand outside a string, where a mask would break the JSON.
+            .filter(|value| {
+                value.contains(|letter: char| letter.is_alphabetic() && !"eE".contains(letter))
+            })
+            .flat_map(|value| {
+                let quoted = Value::from(value).to_string();
+                let escaped = quoted[1..quoted.len() - 1].to_owned();
+                [escaped.replace('/', "\\/"), escaped]
+            })
+            .collect();
+        mask_secrets(json, &credentials)
+    }
 }
 
 pub(super) fn caller_of(call: &ToolCall) -> Value {
@@ -92,6 +127,7 @@ impl Service {
                 mcp::call(&self.tools, upstream, tool, call, max_bytes).await
             }
         };
+        let outcome = outcome.map(|json| backend.mask_result(&json));
         outcome.map_err(|fault| match fault {
             Fault::TooLarge => Limit.because(format!(
                 "The result of {} is larger than the limit of {} KiB (tools.max_result_kib).",

@@ -72,6 +72,15 @@ impl Endpoint {
         Some(Url::parse(&self.url).ok()?.origin().ascii_serialization())
     }
 
+    /// Its headers, and the parameters of its URL.
+    pub(super) fn named_values(&self) -> Vec<(String, String)> {
+        let mut values: Vec<_> = self.headers.clone().into_iter().collect();
+        if let Ok(url) = Url::parse(&self.url) {
+            values.extend(url.query_pairs().into_owned());
+        }
+        values
+    }
+
     /// Whatever an error must not repeat.
     pub(super) fn secrets(&self) -> Vec<String> {
         let mut secrets = vec![self.url.clone()];

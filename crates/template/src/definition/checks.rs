@@ -174,17 +174,20 @@ fn is_requirement(text: &str) -> bool {
         && ![".whl", ".zip", ".tar.gz"].into_iter().any(is_file)
 }
 
-fn is_npm_package(text: &str) -> bool {
-    let (name, range) = split_npm_package(text);
-    let is_name = match name.strip_prefix('@').and_then(|name| name.split_once('/')) {
+pub(crate) fn is_npm_name(name: &str) -> bool {
+    match name.strip_prefix('@').and_then(|name| name.split_once('/')) {
         Some((scope, name)) => is_word(scope, "._-") && is_word(name, "._-"),
         None => is_word(name, "._-"),
-    };
+    }
+}
+
+fn is_npm_package(text: &str) -> bool {
+    let (name, range) = split_npm_package(text);
     let is_range = |range: &str| {
         let is_file = [".tgz", ".tar"].iter().any(|part| range.contains(part));
         !range.is_empty() && !range.starts_with('.') && !is_file && holds_only(range, ".-+^~<>=|* ")
     };
-    is_name && range.is_none_or(is_range)
+    is_npm_name(name) && range.is_none_or(is_range)
 }
 
 fn is_debian_package(text: &str) -> bool {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use fumehood_types::Startup;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::checks::{check_name, check_settings};
+pub(crate) use self::checks::{check_name, check_settings, is_npm_name};
 use crate::Error;
 use crate::error::OnFile;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::{CONTENTS, END, FORMAT, HEADER, Header};
 use crate::cache::Cache;
-use crate::definition::{check_name, check_settings};
+use crate::definition::{check_name, check_settings, is_npm_name};
 use crate::error::{Error, InCache, OnFile};
 use crate::interpreter::Interpreter;
 use crate::manifest::Manifest;
@@ -119,6 +119,10 @@ impl Import<'_> {
         self.check_name(&manifest, header.recipe.as_deref())?;
         let (description, startup) = (manifest.description.as_deref(), manifest.startup.as_ref());
         check_settings(description, &manifest.preload, &manifest.env, startup)?;
+        // These names become paths on the host.
+        if let Some(name) = manifest.npm_packages.keys().find(|name| !is_npm_name(name)) {
+            return Err(format!("{name:?} cannot name an npm package"));
+        }
         let series = manifest.interpreter.series();
         let minor = series.strip_prefix("3.").unwrap_or_default();
         if minor.is_empty() || !minor.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -172,7 +172,7 @@ fn a_granted_range_opens_no_more_than_it_plainly_says() {
     let opens = |range: &str, address: &str| {
         let settings = json!({"domains": {"extend": "*"}, "private_ranges": {"extend": range}});
         let rules = layered([settings]).unwrap();
-        let verdict = rules.judge_address(&origin("http://a.test"), address.parse().unwrap());
+        let verdict = rules.judge_address(&origin("http://a.test"), &[], address.parse().unwrap());
         verdict.is_ok()
     };
     assert!(opens("10.2.0.0/16", "10.2.3.4"));

@@ -11,6 +11,16 @@ fn verdict(rules: &NetworkRules, method: &str, url: &str, path: &str) -> String 
     }
 }
 
+fn reaches(rules: &NetworkRules, method: &str, url: &str, address: &str) -> bool {
+    let permit = rules.judge_request(&origin(url), method, "/").unwrap();
+    let verdict = rules.judge_address(
+        &origin(url),
+        &permit.private_ranges,
+        address.parse().unwrap(),
+    );
+    verdict.is_ok()
+}
+
 fn example() -> Value {
     json!({
         "domains": {"extend": ["*.example.com", "Bücher.test."]},
@@ -97,14 +107,22 @@ fn tls_is_terminated_only_where_a_rule_needs_it() {
 #[test]
 fn a_rule_opens_its_ranges_only_for_its_own_hosts() {
     let rules = layered([example()]).unwrap();
-    let allows = |url, address: &str| {
-        let verdict = rules.judge_address(&origin(url), address.parse().unwrap());
-        verdict.is_ok()
-    };
+    let allows = |url, address: &str| reaches(&rules, "GET", url, address);
     assert!(allows("https://wiki.test:8443", "10.0.0.1"));
     assert!(!allows("https://a.example.com", "10.0.0.1"));
     assert!(allows("https://a.example.com", "8.8.4.4"));
     assert!(!allows("https://a.example.com", "8.8.8.8"));
+}
+
+#[test]
+fn a_wide_rule_does_not_borrow_the_ranges_of_a_narrow_one() {
+    let narrow =
+        json!({"domains": ["wiki.test"], "methods": ["GET"], "private_ranges": ["10.0.0.0/8"]});
+    let rules = layered([json!({"domains": {"extend": "*"}, "rules": {"wiki": narrow}})]).unwrap();
+    assert!(reaches(&rules, "GET", "https://wiki.test", "10.0.0.1"));
+    assert!(!reaches(&rules, "DELETE", "https://wiki.test", "10.0.0.1"));
+    let passage = rules.judge_connection(&origin("https://wiki.test"));
+    assert_eq!(passage, Ok(Passage::Inspected));
 }
 
 #[test]
