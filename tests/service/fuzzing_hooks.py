@@ -21,16 +21,19 @@ def before_call(context, case, kwargs):
         for backend in (case.body.get("http"), case.body.get("mcp")):
             if isinstance(backend, dict) and isinstance(backend.get("url"), str):
                 backend["url"] = REAL["tool_url"]
-    if label not in REAL or not case.path_parameters:
+    if isinstance(case.query, dict) and str(case.query.get("wait_seconds")).strip("0"):
+        # With nothing to wait for, each request would take its whole time.
+        case.query.pop("wait_seconds", None)
+    if label not in REAL:
         return
     # schemathesis learns ids from replies, and must not delete those that other routes need.
-    is_needed = case.path_parameters.get("id") in REAL["needed"]
+    is_needed = (case.path_parameters or {}).get("id") in REAL["needed"]
     is_disruptive = label.startswith("DELETE") or label.endswith(("/pause", "/reset", "/signal"))
     if calls[label] % 2 or (is_needed and is_disruptive):
         real = REAL[label][calls[label] // 2 % len(REAL[label])]
         if isinstance(real, str):
-            real = {"path": dict.fromkeys(case.path_parameters, real)}
-        case.path_parameters.update(real["path"])
+            real = {"path": dict.fromkeys(case.path_parameters or {}, real)}
+        case.path_parameters = (case.path_parameters or {}) | real.get("path", {})
         if isinstance(case.query, dict):
             case.query.pop("user", None)
         # Random file names and commands find little either, so some of these are real as well.
