@@ -46,7 +46,11 @@ def test_what_had_not_started_goes_on_and_what_was_frozen_is_cancelled(own_serve
     for request in waiting:
         assert agent.approval(request) == request
         assert agent.client.status({"id": request["run_id"]}) == "awaiting_approval"
-        assert agent.settle(request)["status"] == "success"
+        agent.decide(request)
+        if request["session_id"]:
+            # Nothing is known of what was left in the session before the restart.
+            agent.decide(agent.next(run_id=request["run_id"]))
+        assert agent.outcome(request)["status"] == "success"
     assert agent.settle(half_approved, confirm=True)["status"] == "success"
     assert agent.call("salary", {"n": 1}, conversation="chat")["status"] == "success"
     assert agent.arguments() == [{"n": 0}, *({"id": n} for n in (5, 1, 2, 3, 4)), {"n": 1}]

@@ -1,6 +1,7 @@
 """Things that exist on a server, so that fuzzed requests get past the first check."""
 
-from harness import expect, wait_until
+from harness import expect
+from harness.events import events
 from harness.session import Session
 
 from .snippets import artifacts, ids, png, write
@@ -57,7 +58,7 @@ def real_approvals(client):
     """A call that awaits a decision, and an approved one that awaits its result."""
 
     def ask(conversation):
-        body = {"definition": {"timeout_seconds": 600}, "conversation": conversation}
+        body = {"definition": {}, "profile": "patient", "conversation": conversation}
         call = client.post("/v1/host-tools/own/calls", json=body | {"background": True})
         return client.fetch(f"/v1/approvals/{expect(call, 202)['approval_id']}")
 
@@ -69,15 +70,16 @@ def real_approvals(client):
     expect(client.post(path, json=decision(approved, "always")), 200)
     [remembered] = client.every("/v1/remembered-approvals")
     run = {"id": approved["run_id"]}
-    wait_until(lambda: client.status(run) == "running", "the call is made")
-    result = {"call_id": client.audit(run_id=run["id"], action="tool_call")[0]["call"]["id"]}
+    with client.stream("GET", f"/v1/runs/{run['id']}/events") as response:
+        call = next(event for event in events(response) if event["event"] == "tool_call")
+    result = {"call_id": call["data"]["id"], "value": 1}
     return {
         "GET /v1/approvals/{id}": ids([pending, approved]),
         "POST /v1/approvals/{id}/decision": [
             {"path": {"id": pending["id"]}, "body": decision(pending, "deny")}
         ],
         "DELETE /v1/remembered-approvals/{id}": [remembered["id"]],
-        "POST /v1/runs/{id}/tool-results": [{"path": run, "body": result | {"value": 1}}],
+        "POST /v1/runs/{id}/tool-results": [{"path": run, "body": result}],
     }
 
 

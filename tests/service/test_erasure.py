@@ -30,7 +30,8 @@ def test_nothing_of_an_erased_user_remains_in_the_data_folder(serve):
     erased = expect(server.client.delete(ADDRESS), 200)
 
     assert data_folder.files_holding(server.data_dir, "canary") == []
-    assert erased == {"files": 5, "sessions": 0, "volumes": 0, "runs": 3, "audit_entries": 5}
+    # One entry is the request to release the held file.
+    assert erased == {"files": 5, "sessions": 0, "volumes": 0, "runs": 3, "audit_entries": 6}
     assert data_folder.blobs(server.data_dir) == set()
     assert "canary" not in server.log
     processes.wait_until_gone([process])
@@ -39,7 +40,7 @@ def test_nothing_of_an_erased_user_remains_in_the_data_folder(serve):
     assert_problem(server.connect().get(link["url"]), 404)
     newest, *stripped = server.client.audit()
     assert (newest["action"], newest["user"]) == ("user_erased", None)
-    assert [(e["erased"], e["user"], e["code"]) for e in stripped] == [(True, None, None)] * 5
+    assert [(e["erased"], e["user"], e["code"]) for e in stripped] == [(True, None, None)] * 6
 
 
 def test_erasure_touches_no_other_owner(server, tenant):

@@ -18,6 +18,7 @@ CHECKS = [
     "response_schema_conformance",
 ]
 PROFILES = ["standard", "analyst", "strict", "code-node", "agent"]
+PATIENT = {"tools": {"timeout_seconds": 600}}
 # These never end, so schemathesis would wait for ever.
 ENDLESS = [
     "/v1/sessions/{id}/workspace/events",
@@ -28,7 +29,8 @@ ENDLESS = [
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp_path):
     # schemathesis reuses the code that it finds in the audit log, an endless loop included.
     brief = {"limits": {"timeout_seconds": scaled(1), "max_timeout_seconds": scaled(1)}}
-    server = serve(profiles=dict.fromkeys(PROFILES, brief))
+    profiles = dict.fromkeys(PROFILES, brief) | {"patient": brief | PATIENT}
+    server = serve(profiles=profiles)
     paths = server.client.fetch("/openapi.json")["paths"]
     for path in ENDLESS:
         del paths[path]

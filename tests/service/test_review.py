@@ -36,6 +36,8 @@ def test_a_held_file_is_reviewed_released_and_only_then_usable(server, tenant):
     assert [response.status_code for response in uses()] == [200, 201, 200]
     assert reviewer.every("/v1/held-files") == []
     entries = tenant.audit(key_id=reviewer.record["id"])
+    [decided] = [e for e in entries if e["action"] == "approval_decided"]
+    entries.remove(decided)
     assert [(e["action"], e["user"], e["file"]["id"]) for e in entries] == [
         ("file_released", "alice", tool["id"]),
         ("file_reviewed", "alice", tool["id"]),

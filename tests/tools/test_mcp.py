@@ -61,7 +61,8 @@ def test_the_upstream_is_told_who_calls(agent, register, upstream, tenant_key, q
         "key_id": tenant_key["id"],
     }
     assert meta["fumehood/call_id"].startswith("call_")
-    assert headers["authorization"] == f"Bearer {TOKEN}"
+    assert headers["authorization"] == "Bearer ***"
+    assert f"Bearer {TOKEN}"[::-1] in result["value"]["backwards"]
     assert headers["fumehood-via"]
     assert (headers["mcp-protocol-version"] > "2026") == bool(query)
 

@@ -80,7 +80,8 @@ def test_a_command_is_kept_and_sees_only_its_own_variables(host, agent):
     first, second = agent.value("call_tool('whoami'), call_tool('whoami')")
     assert first["pid"] == second["pid"]
     assert first["meta"]["fumehood/caller"]["user"] == agent.user
-    assert (first["env"]["TOKEN"], first["env"]["Region"]) == (TOKEN, "eu")
+    assert (first["env"]["TOKEN"], first["env"]["Region"]) == ("***", "eu")
+    assert TOKEN[::-1] in first["backwards"]
     assert not any(name.startswith(("FUMEHOOD_", "UPSTREAM_")) for name in first["env"])
 
     assert agent.call("fail")["error"]["message"].endswith("*** has expired")

@@ -80,7 +80,7 @@ impl Engine {
 
     /// A fresh sandbox.
     pub async fn acquire(&self, spec: SandboxSpec<'_>) -> Result<Sandbox, Error> {
-        self.check_language(spec.language)?;
+        spec.template.check_language(spec.language)?;
         let tier = match spec.language {
             Language::Python if self.settings.preload => {
                 Tier::for_code(spec.code, &spec.template.preload)
@@ -92,14 +92,6 @@ impl Engine {
             .pool(tier, Shape::new(spec.limits, spec.restrictions))
             .take()
             .await
-    }
-
-    pub fn check_language(&self, language: Language) -> Result<(), Error> {
-        if language.interpreter() == Language::Javascript && self.settings.node.is_none() {
-            Err(Error::NoNode)
-        } else {
-            Ok(())
-        }
     }
 
     pub async fn open_session(

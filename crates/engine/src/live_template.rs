@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_template::Template;
+use fumehood_types::Language;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +26,14 @@ pub struct LiveTemplate {
 }
 
 impl LiveTemplate {
+    pub fn check_language(&self, language: Language) -> Result<(), Error> {
+        if language.interpreter() == Language::Javascript && self.runtime.node.is_none() {
+            Err(Error::NoNode)
+        } else {
+            Ok(())
+        }
+    }
+
     pub(crate) fn start(
         host: Arc<Host>,
         template: Template,

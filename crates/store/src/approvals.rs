@@ -64,6 +64,8 @@ impl Store {
             _ => None,
         };
         let mut transaction = self.database.begin().await?;
+        // Taken while no other can write, so that no request joins its line ahead of a visible one.
+        let created_at = Timestamp::now();
         sqlx::query(
             "INSERT INTO approvals (id, instance, resume, tenant, user_id, conversation, run_id, session_id, file_id,
                  status, needs_confirmation, tool_key, digest, created_at, expires_at, subject)
@@ -80,7 +82,7 @@ impl Store {
         .bind(file_id)
         .bind(approval.subject.tool_key())
         .bind(&approval.digest)
-        .bind(approval.created_at.micros())
+        .bind(created_at.micros())
         .bind(approval.expires_at.micros())
         .bind(serde_json::to_string(&approval.subject)?)
         .execute(&mut *transaction)

@@ -100,7 +100,7 @@ impl Toolkit {
         };
         languages.retain(|language| {
             self.profile.languages.contains(language)
-                && self.service.engine.check_language(*language).is_ok()
+                && self.template.check_language(*language).is_ok()
                 && (*language != Bash || self.profile.code.check_shell().is_ok())
                 && (*language != Typescript || self.template.has_typescript())
         });

@@ -130,7 +130,7 @@ impl Service {
             ..
         } = part;
         if *manager == Npm {
-            self.engine.check_language(Language::Javascript)?;
+            scope.template.check_language(Language::Javascript)?;
         }
         let (rules, toolbox) = (&scope.profile.packages, self.toolbox().await?);
         let sources = Sources::choose(*manager, rules.of(*manager), &toolbox.settings);

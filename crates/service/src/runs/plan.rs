@@ -178,7 +178,7 @@ impl Service {
             ))
         } else {
             profile.check_language(language)?;
-            self.engine.check_language(language)?;
+            scope.template.check_language(language)?;
             result.findings = self.review_code(profile, language, &request.code).await?;
             None
         };

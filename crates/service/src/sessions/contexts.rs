@@ -77,7 +77,6 @@ impl InSession {
                 word(&context.language)
             )));
         }
-        self.service.engine.check_language(context.language)?;
         Ok(context)
     }
 
@@ -89,7 +88,10 @@ impl InSession {
             cwd: request.cwd,
         };
         self.profile()?.check_language(context.language)?;
-        self.service.engine.check_language(context.language)?;
+        self.scope()
+            .await?
+            .template
+            .check_language(context.language)?;
         let info = self
             .update(None, |info| {
                 info.contexts

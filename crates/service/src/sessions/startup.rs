@@ -188,6 +188,7 @@ impl InSession {
         script: &Startup,
     ) -> Result<(), Error> {
         let language = script.language.unwrap_or(Language::Bash);
+        scope.template.check_language(language)?;
         let wanted = LimitRequest {
             timeout_seconds: script.timeout_seconds.or(Some(DEFAULT_SCRIPT_SECONDS)),
             memory_mib: Some(self.info().limits.memory_mib.into()),

@@ -55,7 +55,6 @@ impl Service {
                 .into_draft(&name)
                 .map_err(|problem| unusable(&name, &problem))?;
             let tenant = only.as_deref().unwrap_or(DEFAULT_TENANT);
-            self.check_origin(&draft.backend)?;
             let tool = self.complete_tool(tenant, draft).await?;
             self.tools.configured.push((only, tool));
         }
@@ -95,6 +94,7 @@ impl Service {
         let tenant = &caller.tenant;
         self.tools.require_changeable(tenant, name)?;
         let draft = registration.into_draft(name)?;
+        self.check_origin(&draft.backend)?;
         let tool = self.complete_tool(tenant, draft).await?;
         // One record that could not be read back would hide all the tenant's tools.
         let text = serde_json::to_string(&tool)
@@ -125,7 +125,6 @@ impl Service {
         Ok(())
     }
 
-    /// Whoever may register tools, or call them, may see them.
     /// A tenant's administrator need not be trusted with the server's network.
     fn check_origin(&self, backend: &Backend) -> Result<(), Error> {
         let origin = backend
@@ -147,6 +146,7 @@ impl Service {
         }
     }
 
+    /// Whoever may register tools, or call them, may see them.
     async fn tools_shown_to(&self, caller: &Caller) -> Result<ByName, Error> {
         caller
             .require(Role::Administer)
