@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Cli, Server  # noqa: E402
 from harness.environment import BINARY  # noqa: E402
+from harness.model import Model  # noqa: E402
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30
@@ -30,8 +31,11 @@ def built_template():
 
 @pytest.fixture(scope="session")
 def server(built_template):
-    """A server with the default settings, shared by every test."""
-    with closing(Server()) as shared:
+    """A server with the default settings, shared by every test. Its model refuses everything."""
+    with (
+        closing(Model()) as model,
+        closing(Server({"model_name": "m", "model_url": model.url})) as shared,
+    ):
         yield shared.start()
 
 

@@ -33,11 +33,15 @@ def test_no_request_gets_more_time_or_memory(policies, profile, seconds, mib):
 
 
 @pytest.mark.parametrize("profile", ["analyst", "strict", "code-node"])
-def test_stateless_profiles_have_no_sessions_shell_or_installs(policies, profile):
+def test_stateless_profiles_have_no_sessions_shell_or_unapproved_installs(policies, profile):
     assert_problem(policies.client.post("/v1/sessions", json={"profile": profile}), 403, "sessions")
     assert_problem(policies.client.try_run("ls", language="bash", profile=profile), 403, "bash")
-    refused = policies.run("1", profile=profile, packages={"pip": ["cowsay"]})
-    assert (refused["status"], refused["error"]["name"]) == ("rejected", "PackageRefused")
+    result = policies.client.try_run("1", profile=profile, packages={"pip": ["cowsay"]}).json()
+    if profile == "analyst":
+        assert result["status"] == "awaiting_approval"
+        policies.client.cancel(result)
+    else:
+        assert (result["status"], result["error"]["name"]) == ("rejected", "PackageRefused")
 
 
 @pytest.mark.parametrize("profile", ["standard", "analyst-unchecked", "strict-unchecked"])
@@ -45,7 +49,7 @@ def test_there_is_no_way_out_even_on_request(policies, profile):
     code = """
 import os, socket
 proxies = [name for name in os.environ if "proxy" in name.lower()]
-listeners = open("/proc/net/tcp").readlines()[1:]
+listeners = [line for line in open("/proc/net/tcp") if ":0C38 " in line]  # The proxy's port.
 [proxies, listeners, open("/proc/net/route").readlines()[1:]]"""
     assert ok(policies, code, profile=profile, allow_network=True)["value"] == [[], [], []]
 

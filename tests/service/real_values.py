@@ -99,13 +99,21 @@ def real_values(client, operations):
     for name in ("kept", "spare"):
         expect(client.put(f"/v1/host-tools/{name}", json=tool), 201)
     sessions = real_sessions(client, operations)
+    question = {"question": "Why?", "files": [upload["id"]]}
+    analyses = [expect(client.post("/v1/analyses", json=question), 200) for _ in range(2)]
     return (
         sessions
-        | {"needed": ids(files) + [real["path"]["id"] for [real] in sessions.values()]}
+        | {
+            "needed": ids(files + analyses[:1])
+            + [real["path"]["id"] for [real] in sessions.values()]
+        }
         | {label: ids(files) for label in operations if "/files/{id}" in label}
         | {label: ids(runs) for label in operations if "/runs/{id}" in label}
+        | {label: ids(analyses[:1]) for label in operations if "/analyses/{id}" in label}
         | real_approvals(client)
         | {
+            "POST /v1/analyses": [{"query": {}, "body": question}],
+            "DELETE /v1/analyses/{id}": ids(analyses[1:]),
             "POST /v1/tool-calls": [{"query": {}, "body": TOOL_CALL}],
             "POST /v1/host-tools/{name}/calls": [{"path": {"name": "kept"}, "body": {}}],
             "GET /v1/profiles/{name}": ["strict"],

@@ -71,6 +71,13 @@ ROUTES = [
     Route("GET", "/v1/files/{id}/review", "approve", subject="held"),
     Route("POST", "/v1/files/{id}/release", "approve", subject="held"),
     Route("GET", "/v1/templates", tuple(ROLES), SEPARATE, "template"),
+    Route("POST", "/v1/analyses", "run", subject="analysis"),
+    Route("GET", "/v1/analyses", "run", SEPARATE, "analysis"),
+    Route("GET", "/v1/analyses/{id}", "run", subject="analysis"),
+    Route("DELETE", "/v1/analyses/{id}", "run", subject="analysis"),
+    Route("GET", "/v1/analyses/{id}/events", "run", subject="analysis"),
+    Route("GET", "/v1/analyses/{id}/transcript", "run", subject="analysis"),
+    Route("POST", "/v1/analyses/{id}/cancel", "run", subject="analysis"),
     Route("GET", "/v1/profiles", tuple(ROLES), SEPARATE, "profile"),
     Route("GET", "/v1/profiles/{name}", tuple(ROLES), SEPARATE, "profile"),
     Route("GET", "/v1/approvals", "approve", SEPARATE, "approval"),
@@ -220,6 +227,9 @@ def things(route, alice):
         made["table"] = alice.upload("a.csv", b"a\n1\n")["id"]
     if route.subject == "template":
         made["template"] = "default"
+    if route.subject == "analysis":
+        question = {"question": "Why?", "files": [made["image"]]}
+        made["analysis"] = expect(alice.post("/v1/analyses", json=question), 200)["id"]
     if route.subject in ("profile", "function"):
         made["name"] = made[route.subject] = "strict"
     yield made
@@ -251,6 +261,8 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
             request["json"] = {"input_files": [things["image"]]}
         if route.path.endswith("/decision"):
             request["json"] = {"decision": "deny", "digest": things["digest"]}
+        if str(route) == "POST /v1/analyses":
+            request["json"] = {"question": "Why?", "files": [things["image"]]}
         if route.subject == "calling":
             request["json"] = {"call_id": things["call"], "value": 1}
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -272,6 +284,7 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
 
     def state():
         paged = ["/v1/files", "/v1/runs", "/v1/sessions", "/v1/audit", "/v1/approvals"]
+        paged += ["/v1/analyses"]
         whole = ["/v1/named-volumes", "/v1/host-tools"]
         if "session" in things:
             whole += [f"/v1/sessions/{things['session']}/{part}" for part in PARTS_OF_A_SESSION]
@@ -298,7 +311,15 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
             assert_problem(response, 404, code="not_found")
         else:
             assert response.is_success, response.text
-            private = things.keys() & {"run", "image", "held", "session", "volume", "approval"}
+            private = things.keys() & {
+                "run",
+                "image",
+                "held",
+                "session",
+                "volume",
+                "approval",
+                "analysis",
+            }
             assert not any(things[name] in response.text for name in private)
     assert state() == before
 

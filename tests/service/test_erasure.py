@@ -31,7 +31,8 @@ def test_nothing_of_an_erased_user_remains_in_the_data_folder(serve):
 
     assert data_folder.files_holding(server.data_dir, "canary") == []
     # One entry is the request to release the held file.
-    assert erased == {"files": 5, "sessions": 0, "volumes": 0, "runs": 3, "audit_entries": 6}
+    counted = {"files": 5, "runs": 3, "audit_entries": 6}
+    assert erased == counted | {"sessions": 0, "volumes": 0, "analyses": 0}
     assert data_folder.blobs(server.data_dir) == set()
     assert "canary" not in server.log
     processes.wait_until_gone([process])

@@ -4,9 +4,13 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from harness import scaled
+from harness.model import Model
 
 from .real_values import real_values
 
@@ -26,11 +30,18 @@ ENDLESS = [
 ]
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp_path):
+@pytest.fixture
+def model():
+    """It refuses every request."""
+    with closing(Model()) as running:
+        yield running
+
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, model, tmp_path):
     # schemathesis reuses the code that it finds in the audit log, an endless loop included.
     brief = {"limits": {"timeout_seconds": scaled(1), "max_timeout_seconds": scaled(1)}}
     profiles = dict.fromkeys(PROFILES, brief) | {"patient": brief | PATIENT}
-    server = serve(profiles=profiles)
+    server = serve(profiles=profiles, model_name="m", model_url=model.url)
     paths = server.client.fetch("/openapi.json")["paths"]
     for path in ENDLESS:
         del paths[path]

@@ -1,11 +1,14 @@
 //! The `fumehood` command.
 #![expect(clippy::print_stderr, reason = "this crate talks to a person")]
 
+mod analyze;
 mod approval;
 mod audit;
 mod check;
+mod consent;
 mod doctor;
 mod inspect;
+mod files;
 mod key;
 mod logs;
 mod mcp;
@@ -48,6 +51,8 @@ enum Command {
     Check(check::Options),
     /// Describe a table, and save a clean copy of it
     Inspect(inspect::Options),
+    /// Answer a question about tables, with a model
+    Analyze(analyze::Options),
     /// Serve the HTTP API
     Serve(serve::Options),
     /// Serve the Model Context Protocol on standard input and output
@@ -84,9 +89,10 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
     runtime.block_on(async {
         match arguments.command {
-            Command::Run(options) => run::command(options, &settings).await,
+            Command::Run(options) => Box::pin(run::command(options, &settings)).await,
             Command::Check(options) => check::command(options, &settings).await,
             Command::Inspect(options) => inspect::command(options, &settings).await,
+            Command::Analyze(options) => Box::pin(analyze::command(options, &settings)).await,
             Command::Serve(options) => serve::command(options, &settings).await,
             Command::Mcp(options) => Box::pin(mcp::command(options, &settings)).await,
             Command::Doctor(options) => doctor::command(&options, &settings).await,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use fumehood_analyst::Analyst;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -58,6 +59,13 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     )
     .await?;
     service.keep_swept().await;
+    let analyst = Analyst::new(
+        Arc::clone(&service),
+        &settings.model(),
+        settings.analyst.max_repairs,
+    )
+    .map_err(plain)?;
+    analyst.keep_resuming().await;
     if let Some(key) = service.create_first_key().await.map_err(plain)? {
         print(format_args!(
             "Administrator key, shown only this once: {key}"
@@ -73,6 +81,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let serving = fumehood_server::serve(
         listener,
         Arc::clone(&service),
+        analyst,
         settings.public_url.as_deref(),
         drained.clone(),
     );

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::env;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
+use fumehood_analyst::{Api, ModelSettings};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_service::settings::{
     Concurrency, InstallSettings, QueueSettings, Retention, Seconds, ServiceSettings,
@@ -34,6 +36,9 @@ const OTHER_VARIABLES: [&str; 6] = [
 ];
 
 const MIN_KEY_LENGTH: usize = 16;
+const MAX_REPAIRS: u32 = 10;
+const MODEL_TIMEOUT: Duration = Duration::from_mins(5);
+const MODEL_MAX_TOKENS: u32 = 4096;
 const MAX_POOL_SIZE: usize = 1024;
 
 #[derive(Default, Deserialize)]
@@ -48,6 +53,13 @@ pub struct Settings {
     pub wheel_dir: Option<PathBuf>,
     pub public_url: Option<String>,
     pub shutdown_grace_seconds: Option<Seconds>,
+    model_name: Option<String>,
+    model_url: Option<String>,
+    model_key: Option<String>,
+    model_api: Option<Api>,
+    model_timeout_seconds: Option<Seconds>,
+    model_max_tokens: Option<NonZeroU32>,
+    pub analyst: AnalystSettings,
     pub log: LogSettings,
     pub sandbox: SandboxSettings,
     pub storage: Storage,
@@ -60,6 +72,18 @@ pub struct Settings {
     tool_origins: Option<fumehood_policy::Words>,
     packages: InstallSettings,
     profiles: BTreeMap<String, ProfileSettings>,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct AnalystSettings {
+    pub max_repairs: u32,
+}
+
+impl Default for AnalystSettings {
+    fn default() -> Self {
+        Self { max_repairs: 3 }
+    }
 }
 
 #[derive(Deserialize)]
@@ -128,6 +152,10 @@ impl Settings {
                 .is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
             "public_url must start with http:// or https://"
         );
+        ensure!(
+            self.analyst.max_repairs <= MAX_REPAIRS,
+            "analyst.max_repairs may be at most {MAX_REPAIRS}"
+        );
         self.profiles().map(drop)
     }
 
@@ -155,6 +183,21 @@ impl Settings {
             python: self.python.clone(),
             wheel_dir: self.wheel_dir.clone(),
         })
+    }
+
+    pub fn model(&self) -> ModelSettings {
+        ModelSettings {
+            name: self.model_name.clone(),
+            url: self.model_url.clone(),
+            key: self.model_key.clone(),
+            api: self.model_api,
+            timeout: self
+                .model_timeout_seconds
+                .map_or(MODEL_TIMEOUT, |span| span.0),
+            max_tokens: self
+                .model_max_tokens
+                .map_or(MODEL_MAX_TOKENS, NonZeroU32::get),
+        }
     }
 
     pub fn listen(&self) -> &str {

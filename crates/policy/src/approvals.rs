@@ -13,6 +13,7 @@ use crate::{Error, Words, in_words};
 #[serde(default)]
 pub(crate) struct ApprovalSettings {
     runs: Option<RunApproval>,
+    plans: Option<bool>,
     each_call: Option<bool>,
     automatic_risks: Option<Words>,
     automatic_tools: Option<Words>,
@@ -31,6 +32,8 @@ pub enum RunApproval {
 #[derive(Clone, Debug)]
 pub struct ApprovalRules {
     pub runs: RunApproval,
+    /// Whether each analysis waits for approval of its plan.
+    pub plans: bool,
     each_call: Option<bool>,
     automatic_risks: Vec<Risk>,
     automatic_tools: Vec<String>,
@@ -41,6 +44,7 @@ impl Default for ApprovalRules {
     fn default() -> Self {
         Self {
             runs: RunApproval::Never,
+            plans: false,
             each_call: None,
             automatic_risks: vec![Risk::ReadOnly],
             automatic_tools: Vec::new(),
@@ -52,6 +56,7 @@ impl Default for ApprovalRules {
 impl ApprovalRules {
     pub(crate) fn with(mut self, settings: &ApprovalSettings) -> Result<Self, Error> {
         self.runs = settings.runs.unwrap_or(self.runs);
+        self.plans = settings.plans.unwrap_or(self.plans);
         self.each_call = settings.each_call.or(self.each_call);
         if let Some(risks) = &settings.automatic_risks {
             self.automatic_risks = risks.parse("approvals.automatic_risks")?;
@@ -116,7 +121,12 @@ impl ApprovalRules {
             .iter()
             .map(|risk| format!("{} tools", word(risk)));
         vec![
-            runs.to_owned(),
+            runs.to_owned()
+                + if self.plans {
+                    " A person approves the plan of each analysis."
+                } else {
+                    ""
+                },
             format!(
                 "Tools that pass without asking: {}. {calls}",
                 in_words(risks.chain(self.automatic_tools.iter().cloned()))

@@ -18,6 +18,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
+use fumehood_analyst::Analyst;
 use fumehood_service::Service;
 use fumehood_service::approvals::while_client_waits;
 use fumehood_types::VIA_HEADER;
@@ -29,6 +30,7 @@ use crate::problem::Problem;
 #[derive(Clone)]
 struct App {
     service: Arc<Service>,
+    analyst: Arc<Analyst>,
     /// How browsers reach this server, if not by the `Host` that a client sends.
     public_url: Option<Arc<str>>,
 }
@@ -37,11 +39,13 @@ struct App {
 pub async fn serve(
     listener: TcpListener,
     service: Arc<Service>,
+    analyst: Arc<Analyst>,
     public_url: Option<&str>,
     stop: CancellationToken,
 ) -> std::io::Result<()> {
     let app = App {
         service,
+        analyst,
         public_url: public_url.map(|url| url.trim_end_matches('/').into()),
     };
     let (router, document) = api::routes().split_for_parts();

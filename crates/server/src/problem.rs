@@ -47,6 +47,7 @@ impl From<Error> for Problem {
             Error::Undecided => (StatusCode::FORBIDDEN, "approval_expired"),
             Error::PackageRefused(_) => (StatusCode::FORBIDDEN, "package_refused"),
             Error::InstallFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "install_failed"),
+            Error::NoModel(_) => (StatusCode::CONFLICT, "no_model"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Error::Expired(_) => (StatusCode::GONE, "session_expired"),

@@ -46,6 +46,7 @@ pub(crate) struct Allowances {
     pub uploads: Allowance,
     pub inspections: Allowance,
     pub commands: Allowance,
+    pub analyses: Allowance,
     pub approvals: Allowance,
     pub port_connections: Allowance,
     /// Each takes an inotify instance, of which a host user usually has 128.
@@ -58,6 +59,7 @@ impl Default for Allowances {
             uploads: Allowance::new("uploads", 128),
             approvals: Allowance::new("requests for approval", 256),
             inspections: Allowance::new("inspections", 32),
+            analyses: Allowance::new("analyses", 64),
             commands: Allowance::new("commands", 1024),
             port_connections: Allowance::new("connections to ports", 512),
             watches: Allowance::new("watches", 32),

@@ -108,6 +108,7 @@ impl Service {
             user: Some(user.to_owned()),
             ..tenant.clone()
         };
+        self.end_analyses_of(&owner).await;
         self.end_runs_of(&owner).await;
         self.end_sessions_of(&owner).await?;
         let erased = self

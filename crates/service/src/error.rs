@@ -19,6 +19,8 @@ pub enum Error {
     #[error("nobody approved it in time")]
     Undecided,
     #[error("{0}")]
+    NoModel(String),
+    #[error("{0}")]
     PackageRefused(String),
     #[error("{0}")]
     InstallFailed(String),

@@ -1,12 +1,14 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
 
 mod allowance;
+mod analyses;
 pub mod approvals;
 mod artifacts;
 mod audit;
 mod caller;
 mod error;
 mod files;
+pub mod http;
 pub mod keys;
 mod metrics;
 pub mod models;
@@ -29,6 +31,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use allowance::Share;
+pub use analyses::AnalysisWork;
 pub use approvals::DecisionRequest;
 pub use artifacts::serve_checks;
 pub use caller::Caller;
@@ -80,6 +83,8 @@ pub struct Service {
     schema_checks: Semaphore,
     installs: packages::Installs,
     approvals_changed: Notify,
+    analyses: Mutex<HashMap<fumehood_types::AnalysisId, Arc<analyses::LiveAnalysis>>>,
+    analyses_changed: Notify,
     tools: tools::Registry,
     conversations: models::Conversations,
     own_addresses: OwnAddresses,
@@ -139,6 +144,8 @@ impl Service {
             allowances: allowance::Allowances::default(),
             schema_checks: Semaphore::new(MAX_SCHEMA_CHECKS),
             approvals_changed: Notify::new(),
+            analyses: Mutex::default(),
+            analyses_changed: Notify::new(),
             tools: tools::Registry::default(),
             conversations: models::Conversations::default(),
             own_addresses: parts.own_addresses,

@@ -47,7 +47,7 @@ impl Service {
     }
 
     /// Returns false once the service drains.
-    async fn rest(&self, pause: Duration) -> bool {
+    pub async fn rest(&self, pause: Duration) -> bool {
         tokio::time::timeout(pause, self.draining.cancelled())
             .await
             .is_err()
@@ -55,6 +55,7 @@ impl Service {
 
     pub(crate) async fn sweep(&self) {
         warn_if_failed(self.settle_runs().await);
+        warn_if_failed(self.settle_analyses().await);
         warn_if_failed(self.apply_retention().await);
         warn_if_failed(self.remove_orphaned_folders().await);
         self.store.restore_reserve().await;
@@ -106,7 +107,11 @@ impl Service {
             .await?)
     }
 
-    fn is_abandoned(&self, instance: &str, is_in_our_hands: impl FnOnce() -> bool) -> bool {
+    pub(crate) fn is_abandoned(
+        &self,
+        instance: &str,
+        is_in_our_hands: impl FnOnce() -> bool,
+    ) -> bool {
         if instance == self.host.instance() {
             !is_in_our_hands()
         } else {

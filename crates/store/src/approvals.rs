@@ -35,6 +35,8 @@ pub struct ApprovalFilter {
 pub struct Awaited {
     pub id: ApprovalId,
     pub instance: String,
+    /// Whether another instance can go on from it.
+    pub is_resumable: bool,
     /// Its run, if that has not started.
     pub resumable_run: Option<RunId>,
 }
@@ -218,13 +220,15 @@ impl Store {
 
     pub async fn awaited_approvals(&self) -> Result<Vec<Awaited>, Error> {
         let query = sqlx::query(
-            "SELECT id, instance, CASE WHEN resume IS NULL THEN NULL ELSE run_id END AS resumable_run
+            "SELECT id, instance, CASE WHEN resume IS NULL THEN 0 ELSE 1 END AS is_resumable,
+             CASE WHEN resume IS NULL THEN NULL ELSE run_id END AS resumable_run
              FROM approvals WHERE instance IS NOT NULL ORDER BY created_at",
         );
         let awaited = |row: &AnyRow| {
             Ok(Awaited {
                 id: row.word("id")?,
                 instance: row.try_get("instance")?,
+                is_resumable: row.count("is_resumable")? > 0,
                 resumable_run: row.optional_word("resumable_run")?,
             })
         };

@@ -1,5 +1,6 @@
 //! Records, in SQLite, and blobs, in a folder. Every query is also valid PostgreSQL.
 
+mod analyses;
 mod approvals;
 mod audit;
 mod blobs;

@@ -16,6 +16,7 @@ pub struct Erased {
     pub runs: u64,
     pub sessions: u64,
     pub volumes: u64,
+    pub analyses: u64,
     /// Entries that remain, without anything that could identify the user.
     pub audit_entries: u64,
 }
@@ -108,6 +109,10 @@ impl Store {
                 runs,
             ),
             (
+                "DELETE FROM analyses WHERE id IN (SELECT id FROM analyses WHERE created_at < $1 AND instance IS NULL LIMIT $2)",
+                runs,
+            ),
+            (
                 "DELETE FROM remembered_approvals WHERE id IN (SELECT id FROM remembered_approvals WHERE created_at < $1 LIMIT $2)",
                 runs,
             ),
@@ -179,6 +184,7 @@ impl Store {
         change("DELETE FROM approvals WHERE tenant = $1 AND user_id = $2").await?;
         change("DELETE FROM remembered_approvals WHERE tenant = $1 AND user_id = $2").await?;
         let erased = Erased {
+analyses: change("DELETE FROM analyses WHERE tenant = $1 AND user_id = $2").await?,
             files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
             runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,
             sessions: change("DELETE FROM sessions WHERE tenant = $1 AND user_id = $2").await?,

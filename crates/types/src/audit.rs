@@ -43,6 +43,9 @@ pub enum Action {
     /// Also when a request expires, is cancelled, or meets a remembered decision.
     ApprovalDecided,
     ApprovalRevoked,
+    Analysis,
+    AnalysisDeleted,
+    ModelRequest,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -126,6 +129,11 @@ pub struct AuditDetails {
     pub call: Option<AuditedCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<AuditedApproval>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis_id: Option<crate::AnalysisId>,
+    /// The model that was asked. `code_sha256` is then that of the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// Why something was asked for, or refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -99,3 +99,7 @@ id_type!(
     /// Names one call of a host tool.
     CallId, "call_"
 );
+id_type!(
+    /// Names an analysis.
+    AnalysisId, "analysis_"
+);

@@ -1,5 +1,6 @@
 //! Ids, limits, results and records. No I/O.
 
+pub mod analysis;
 mod approval;
 mod audit;
 mod display;
@@ -31,8 +32,8 @@ pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
 pub use finding::{CodeRule, Finding};
 pub use id::{
-    ApprovalId, AuditId, CallId, FileId, KeyId, ProcessId, RememberedId, RunId, SessionId,
-    VolumeId, random_token,
+    AnalysisId, ApprovalId, AuditId, CallId, FileId, KeyId, ProcessId, RememberedId, RunId,
+    SessionId, VolumeId, random_token,
 };
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};

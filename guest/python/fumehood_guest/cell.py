@@ -12,6 +12,7 @@ from .channel import Frames
 from .history import history
 from .outlet import Emit, outlet
 from .signals import gate
+from .summary import save_summary
 from .tools import BUILTINS, Line
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Interpreter:
         self._host_main = sys.modules["__main__"]
         self._main = ModuleType("__main__")
         vars(self._main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
-        vars(builtins).update(BUILTINS)
+        vars(builtins).update(BUILTINS, save_summary=save_summary)
         hooks.install()
 
     def run(self, request: dict[str, Any]) -> dict[str, Any]:

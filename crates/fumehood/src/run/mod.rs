@@ -1,7 +1,5 @@
 //! `fumehood run`.
 
-mod consent;
-mod files;
 mod report;
 pub mod script;
 
@@ -17,8 +15,9 @@ use tokio_util::sync::CancellationToken;
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
 use crate::terminal::{plain, print};
+use crate::{consent, files};
 
-const DEFAULT_OUT: &str = "fumehood-out";
+pub const DEFAULT_OUT: &str = "fumehood-out";
 
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -94,7 +93,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;
     let outcome = async {
         let ids = stop
-            .run_until_cancelled(files::upload_all(&service, inputs))
+            .run_until_cancelled(files::upload_all(&service, inputs, None))
             .await
             .context("interrupted")??;
         let result = execute(&service, &options, code, ids.clone(), &stop).await;
@@ -168,7 +167,7 @@ async fn deliver(
         .clone()
         .or_else(|| (!options.json).then(|| Path::new(DEFAULT_OUT).join(result.id.as_str())));
     if let Some(folder) = &out {
-        files::save_artifacts(service, &result, folder).await?;
+        files::save_artifacts(service, &result.artifacts, folder).await?;
     }
     match out {
         Some(folder) if !options.json => report::summarize(&result, &folder),

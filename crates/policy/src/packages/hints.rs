@@ -38,6 +38,19 @@ const IMPORT_NAMES: [(&str, &str); 26] = [
     ("yaml", "pyyaml"),
 ];
 
+impl Requirement {
+    /// What code probably imports a Python package as.
+    pub fn module_names(&self) -> impl Iterator<Item = String> {
+        let known = IMPORT_NAMES
+            .iter()
+            .filter(|(_, package)| *package == self.name)
+            .map(|(module, _)| *module);
+        known
+            .chain([self.name.as_str()])
+            .map(|name| name.replace('-', "_"))
+    }
+}
+
 impl PackageRules {
     /// What a model is told, in a tool's description, that it can install.
     pub fn offer(&self) -> Vec<String> {

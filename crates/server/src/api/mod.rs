@@ -1,5 +1,6 @@
 //! The native API. Each handler's annotation is its part of the OpenAPI document.
 
+mod analyses;
 mod approvals;
 mod audit;
 mod calls;
@@ -48,6 +49,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
         .routes(routes!(templates::list_templates))
+        .merge(analyses::routes())
         .merge(approvals::routes())
         .merge(calls::routes())
         .merge(host_tools::routes())

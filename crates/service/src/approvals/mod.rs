@@ -20,7 +20,7 @@ pub use self::waiting::while_client_waits;
 use crate::{Caller, Error, Service};
 
 /// How soon a decision is noticed when another process made it.
-const POLL_EVERY: Duration = Duration::from_millis(250);
+pub(crate) const POLL_EVERY: Duration = Duration::from_millis(250);
 
 impl Caller {
     /// An approver acts for the whole tenant.

@@ -17,8 +17,8 @@ impl Service {
     pub(crate) async fn settle_approvals(&self) -> Result<HashSet<RunId>, Error> {
         let mut resumable = HashSet::new();
         for awaited in self.store.awaited_approvals().await? {
-            if let Some(run) = awaited.resumable_run {
-                resumable.insert(run);
+            if awaited.is_resumable {
+                resumable.extend(awaited.resumable_run);
             } else if self.is_orphaned(&awaited)
                 && let Some(approval) = self.store.approval(&awaited.id).await?
             {

@@ -120,7 +120,7 @@ impl Service {
     }
 
     /// Cancels a request if it is still pending, and lets go of it.
-    pub(super) async fn withdraw(
+    pub(crate) async fn withdraw(
         &self,
         approval: &Approval,
         instance: &str,
@@ -151,7 +151,7 @@ impl Service {
 }
 
 impl Pending {
-    pub(super) fn new(service: &Arc<Service>, approval: Approval, share: Option<Share>) -> Self {
+    pub(crate) fn new(service: &Arc<Service>, approval: Approval, share: Option<Share>) -> Self {
         Self {
             service: Arc::clone(service),
             approval: Some(approval),

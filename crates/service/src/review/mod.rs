@@ -4,12 +4,13 @@ mod check;
 
 use std::time::Duration;
 
-use fumehood_policy::{CodeRules, Profile};
+use fumehood_policy::{CodeRules, Profile, Requirement};
 use fumehood_review::Job;
-use fumehood_types::{Finding, Language};
+use fumehood_types::{Finding, Language, PackageManager, PackageRequest};
 use tokio::sync::Semaphore;
 
 use crate::artifacts::Checker;
+use crate::scope::Scope;
 use crate::{Error, Service};
 
 pub use check::{CheckRequest, CheckResult};
@@ -27,6 +28,30 @@ impl Service {
         code: &str,
     ) -> Result<Vec<Finding>, Error> {
         self.findings(&profile.code, language, code).await
+    }
+
+    /// Likewise, but the code may import the packages that its run asks for. It starts only once
+    /// they are installed, and the package rules decide that.
+    pub(crate) async fn review_run(
+        &self,
+        scope: &Scope,
+        language: Language,
+        code: &str,
+        packages: Option<&PackageRequest>,
+    ) -> Result<Vec<Finding>, Error> {
+        let Some(packages) = packages.filter(|_| scope.profile.packages.allows_installs()) else {
+            return self.review_code(&scope.profile, language, code).await;
+        };
+        let wanted = packages
+            .pip
+            .iter()
+            .filter_map(|text| Requirement::parse(PackageManager::Pip, text).ok());
+        let mut rules = scope.profile.code.clone();
+        for package in wanted.filter(|package| !scope.template.packages.contains_key(&package.name))
+        {
+            rules.python.imports.allowed.extend(package.module_names());
+        }
+        self.findings(&rules, language, code).await
     }
 
     /// What an approver should notice in code that the profile accepts. The same code must give

@@ -179,7 +179,9 @@ impl Service {
         } else {
             profile.check_language(language)?;
             scope.template.check_language(language)?;
-            result.findings = self.review_code(profile, language, &request.code).await?;
+            result.findings = self
+                .review_run(&scope, language, &request.code, request.packages.as_ref())
+                .await?;
             None
         };
         let mut plan = Plan {
@@ -205,7 +207,7 @@ impl Service {
         Ok((plan, result))
     }
 
-    async fn scope_of(
+    pub(crate) async fn scope_of(
         &self,
         caller: &Caller,
         request: &RunRequest,

@@ -23,16 +23,11 @@ impl Service {
         request: RunRequest,
         idempotency_key: Option<&str>,
     ) -> Result<RunHandle, Error> {
-        self.place_order(
-            caller,
-            session,
-            Order {
-                request,
-                call: None,
-            },
-            idempotency_key,
-        )
-        .await
+        let order = Order {
+            request,
+            call: None,
+        };
+        Box::pin(self.place_order(caller, session, order, idempotency_key)).await
     }
 
     pub(crate) async fn place_order(

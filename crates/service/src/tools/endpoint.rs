@@ -1,12 +1,10 @@
 //! Where a tool is served over HTTP. Its URL and its headers may both hold credentials.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
-use std::time::Duration;
 
 use fumehood_types::VIA_HEADER;
+use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, ClientBuilder, Url};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,8 +13,6 @@ const MAX_HEADERS: usize = 32;
 const MAX_HEADER_BYTES: usize = 8192;
 /// A shorter part of a path is more likely a word than a token.
 const MIN_SECRET_SEGMENT_BYTES: usize = 16;
-/// Under the five seconds after which common servers hang up: a call that met that would fail.
-const KEEP_ALIVE: Duration = Duration::from_secs(4);
 const OWN_HEADERS: [&str; 10] = [
     "accept",
     "connection",
@@ -115,46 +111,6 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> 
         })?;
     value.set_sensitive(true);
     Ok((name, value))
-}
-
-/// Made on first use, since reading the system's certificates takes time and may fail.
-#[derive(Default)]
-pub(super) struct Clients {
-    plain: OnceLock<Client>,
-    secure: OnceLock<Client>,
-}
-
-impl Clients {
-    pub fn for_url(&self, url: &Url) -> Result<Client, String> {
-        let is_secure = url.scheme() == "https";
-        let kept = if is_secure { &self.secure } else { &self.plain };
-        if let Some(client) = kept.get() {
-            return Ok(client.clone());
-        }
-        // This fails only if there is one already.
-        #[expect(
-            deprecated,
-            reason = "unlike the alternative, ring needs only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = ClientBuilder::new()
-            .user_agent(concat!("fumehood/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .pool_idle_timeout(KEEP_ALIVE);
-        if !is_secure {
-            // A proxy could read the credentials.
-            builder = builder.no_proxy().tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|error| cause(&error))?;
-        Ok(kept.get_or_init(|| client).clone())
-    }
-}
-
-/// The innermost cause, which unlike the outer ones does not name the URL.
-pub(super) fn cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

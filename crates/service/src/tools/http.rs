@@ -1,13 +1,13 @@
 //! A tool that is one POST to the application.
 
 use fumehood_types::ToolCall;
-use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::backend::{Fault, caller_of};
-use super::endpoint::{Clients, Endpoint, cause};
+use super::endpoint::Endpoint;
+use crate::http::{Clients, cause, read_within};
 
 /// Far more than is passed on, so that no secret is cut before it can be masked.
 const MAX_ERROR_BYTES: usize = 64 * 1024;
@@ -32,27 +32,18 @@ pub(super) async fn call(
         return Err(format!("HTTP {status}. Redirects are not followed").into());
     }
     if !status.is_success() {
-        let detail = read(&mut response, MAX_ERROR_BYTES).await;
+        let detail = read_within(&mut response, MAX_ERROR_BYTES).await;
         let detail = detail.unwrap_or_default();
         return Err(format!("HTTP {status}. {}", String::from_utf8_lossy(&detail)).into());
     }
-    let body = read(&mut response, max_bytes).await?;
+    let body = read_within(&mut response, max_bytes)
+        .await
+        .map_err(unanswered)?;
     if body.len() > max_bytes {
         return Err(Fault::TooLarge);
     }
     let media_type = response.headers().get(CONTENT_TYPE);
     value_of(&body, media_type.and_then(|value| value.to_str().ok()))
-}
-
-/// Stops as soon as it holds more than `max_bytes`.
-async fn read(response: &mut Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
-    let mut body = Vec::new();
-    while body.len() <= max_bytes
-        && let Some(chunk) = response.chunk().await.map_err(unanswered)?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }
 
 fn unanswered(error: reqwest::Error) -> Fault {

@@ -6,11 +6,12 @@ use fumehood_store::Saved;
 use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role};
 
 use super::backend::Backend;
-use super::endpoint::{Clients, Endpoint};
+use super::endpoint::Endpoint;
 use super::registration::{HostToolInfo, Registered, ToolRegistration, ToolSource, unusable};
 use super::upstream::Connections;
 use super::{HostTool, MAX_TOOLS};
 use crate::caller::check_label;
+use crate::http::Clients;
 use crate::{Caller, Error, Service};
 
 #[derive(Default)]

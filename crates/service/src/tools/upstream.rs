@@ -18,9 +18,10 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
 
 use super::backend::Fault;
-use super::endpoint::{Clients, Endpoint, cause};
+use super::endpoint::Endpoint;
 use super::http;
 use crate::audit::mask_secrets;
+use crate::http::{Clients, cause};
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_LOG_LINE_BYTES: u64 = 16 * 1024;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use fumehood_service::{BlobKind, Caller, Service, UploadOptions};
-use fumehood_types::{Handling, RunResult};
+use fumehood_types::{Artifact, Handling, RunResult};
 use futures_util::TryStreamExt;
 use tokio_util::io::{ReaderStream, StreamReader};
 
@@ -18,7 +18,7 @@ pub struct LocalInput {
 pub fn open_input(path: &Path) -> anyhow::Result<LocalInput> {
     ensure!(
         !path.is_dir(),
-        "the input {} is a folder. Name each file with its own --input",
+        "the input {} is a folder. Name each file in it",
         path.display()
     );
     let file = std::fs::File::open(path)
@@ -30,13 +30,18 @@ pub fn open_input(path: &Path) -> anyhow::Result<LocalInput> {
 }
 
 /// Returns the files' ids.
-pub async fn upload_all(service: &Service, inputs: Vec<LocalInput>) -> anyhow::Result<Vec<String>> {
+pub async fn upload_all(
+    service: &Service,
+    inputs: Vec<LocalInput>,
+    conversation: Option<&str>,
+) -> anyhow::Result<Vec<String>> {
     let (caller, mut ids) = (Caller::command_line(), Vec::new());
     for LocalInput { name, file } in inputs {
         let content =
             ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18).err_into();
         let options = UploadOptions {
             name: name.clone(),
+            conversation: conversation.map(str::to_owned),
             ..UploadOptions::default()
         };
         let upload = async {
@@ -82,11 +87,10 @@ pub async fn release_held(service: &Service, result: &mut RunResult) -> anyhow::
 /// Saves every artifact that is not held.
 pub async fn save_artifacts(
     service: &Service,
-    result: &RunResult,
+    artifacts: &[Artifact],
     folder: &Path,
 ) -> anyhow::Result<()> {
-    for artifact in result
-        .artifacts
+    for artifact in artifacts
         .iter()
         .filter(|artifact| artifact.handling != Handling::Review)
     {

@@ -1,0 +1,154 @@
+//! From the user's files to inspected tables with clean copies.
+
+use fumehood_service::Error;
+use fumehood_types::analysis::{Dataset, Stage, TableChoice};
+use fumehood_types::{FileId, InspectOptions, Inspection};
+
+use crate::job::{Job, sentence};
+use crate::request::MAX_TABLES;
+
+impl Job {
+    pub async fn inspect(&mut self) -> Result<(), Error> {
+        self.enter(Stage::Inspecting).await?;
+        for choice in self.analysis.briefing.files.clone() {
+            let first = self.add_dataset(&choice).await?;
+            // A header row that was given belongs to one sheet.
+            if choice.sheet.is_none() && choice.header_row.is_none() {
+                self.add_other_sheets(&choice, &first).await?;
+            }
+        }
+        self.check_privacy()?;
+        let inputs = self.work.as_inputs(&self.input_files()).await?;
+        let outcome = &mut self.analysis.outcome;
+        let is_alone = outcome.datasets.len() == 1;
+        for (dataset, number) in outcome.datasets.iter_mut().zip(1..) {
+            let input = inputs
+                .iter()
+                .find(|input| Some(&input.id) == dataset.schema.clean_file.as_ref());
+            dataset.path = input.map(|input| input.path.clone()).unwrap_or_default();
+            dataset.variable = if is_alone {
+                "df".to_owned()
+            } else {
+                format!("df{number}")
+            };
+        }
+        Ok(())
+    }
+
+    async fn add_other_sheets(
+        &mut self,
+        choice: &TableChoice,
+        first: &Inspection,
+    ) -> Result<(), Error> {
+        let others = first.sheets.iter().filter(|sheet| {
+            !sheet.is_empty && !sheet.is_hidden && Some(&sheet.name) != first.sheet.as_ref()
+        });
+        for sheet in others {
+            let choice = TableChoice {
+                sheet: Some(sheet.name.clone()),
+                ..choice.clone()
+            };
+            let reason = if self.analysis.outcome.datasets.len() >= MAX_TABLES {
+                format!("An analysis has at most {MAX_TABLES} tables. Name the sheets that matter.")
+            } else {
+                match self.add_dataset(&choice).await {
+                    Ok(_) => continue,
+                    Err(error @ (Error::Internal(_) | Error::ShuttingDown)) => return Err(error),
+                    Err(error) => sentence(&error),
+                }
+            };
+            self.analysis.warn(
+                "sheet_left_out",
+                format!(
+                    "The sheet {:?} of {} was left out. {reason}",
+                    sheet.name, first.file
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    async fn add_dataset(&mut self, choice: &TableChoice) -> Result<Inspection, Error> {
+        let (
+            privacy,
+            TableChoice {
+                file,
+                encoding,
+                delimiter,
+                sheet,
+                header_row,
+                date_order,
+            },
+        ) = (&self.analysis.briefing.privacy, choice.clone());
+        let options = InspectOptions {
+            encoding,
+            delimiter,
+            sheet,
+            header_row,
+            date_order,
+            excluded_columns: privacy.excluded_columns.clone(),
+            sample_rows: Some(privacy.sample_rows),
+        };
+        let schema = self
+            .work
+            .service
+            .inspect_table(self.work.caller(), self.work.user(), &file, &options, true)
+            .await?;
+        self.leftovers.extend(schema.clean_file.clone());
+        for warning in &schema.warnings {
+            self.analysis.warn(
+                &warning.code,
+                format!("{}: {}", schema.file, warning.message),
+            );
+        }
+        let file_id = FileId::parse(&file)
+            .ok_or_else(|| Error::NotFound(format!("there is no file {file:?}")))?;
+        self.analysis.outcome.datasets.push(Dataset {
+            file_id,
+            path: String::new(),
+            variable: String::new(),
+            schema: schema.clone(),
+        });
+        Ok(schema)
+    }
+
+    /// A misspelt name would leave the column that was meant in plain sight.
+    fn check_privacy(&mut self) -> Result<(), Error> {
+        let (privacy, outcome) = (&self.analysis.briefing.privacy, &mut self.analysis.outcome);
+        let schemas = || outcome.datasets.iter().map(|dataset| &dataset.schema);
+        let is_excluded =
+            |name: &String| schemas().any(|schema| schema.excluded_columns.contains(name));
+        let is_present = |name: &String| {
+            schemas()
+                .flat_map(|schema| &schema.columns)
+                .any(|column| column.name == *name)
+        };
+        let mut named = privacy
+            .excluded_columns
+            .iter()
+            .chain(&privacy.masked_columns);
+        if let Some(name) = named.find(|name| !is_excluded(name) && !is_present(name)) {
+            return Err(Error::Invalid(format!(
+                "privacy names the column {name:?}, which no table has. Inspect the file for its columns' names"
+            )));
+        }
+        outcome
+            .excluded_columns
+            .clone_from(&privacy.excluded_columns);
+        Ok(())
+    }
+
+    /// The clean copies and, unless a column is excluded, the originals. A column's name could be
+    /// on a sheet that was not read, so one exclusion keeps every original out.
+    pub fn input_files(&self) -> Vec<String> {
+        let datasets = &self.analysis.outcome.datasets;
+        let clean = datasets
+            .iter()
+            .filter_map(|dataset| dataset.schema.clean_file.as_ref());
+        let originals = datasets
+            .iter()
+            .map(|dataset| &dataset.file_id)
+            .filter(|_| self.analysis.briefing.privacy.excluded_columns.is_empty());
+        clean.chain(originals).map(ToString::to_string).collect()
+    }
+}

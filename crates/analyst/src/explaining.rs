@@ -1,0 +1,210 @@
+//! Has the model put the results into words, and checks those words against the results.
+
+use std::fmt::Write;
+
+use fumehood_policy::in_words;
+use fumehood_types::analysis::{AnalysisStatus, ClaimKind, Stage};
+use serde_json::{Value, json};
+
+use crate::claims::{Evidence, scale_in};
+use crate::job::{Job, Stop};
+use crate::results::{Results, SUMMARY};
+use crate::veil::Veil;
+use crate::{replies, shortened};
+
+const MAX_ANSWER_CHARACTERS: usize = 20_000;
+const MAX_SHOWN_CHARACTERS: usize = 6000;
+const MAX_SHOWN_ITEMS: usize = 40;
+
+impl Job {
+    /// A model that fails here costs the prose, and not the results.
+    pub async fn explain(&mut self, results: &Results) -> Result<(), Stop> {
+        let outcome = &self.analysis.outcome;
+        // Code that the user wrote may hold values that the model has never seen.
+        let mut veil = self.veil(
+            outcome
+                .code
+                .as_deref()
+                .filter(|_| outcome.plan.is_some())
+                .unwrap_or_default(),
+        );
+        let shown = self.show(results, &mut veil);
+        let prompt = self.answer_prompt(&shown, &veil);
+        let text = match self.ask(Stage::Explaining, &prompt).await {
+            Ok(reply) => {
+                if reply.is_cut_off {
+                    self.analysis.warn(
+                        "answer_cut_off",
+                        "The model's answer was cut off. Raise model_max_tokens.",
+                    );
+                }
+                Some(veil.restore(replies::without_thinking(&reply.text)))
+                    .filter(|text| !text.is_empty())
+                    .ok_or_else(|| "its reply was empty".to_owned())
+            }
+            Err(Stop::Model(error)) => Err(error.to_string()),
+            Err(other) => return Err(other),
+        };
+        let text = text.unwrap_or_else(|reason| {
+            self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
+            format!("```json\n{:#}\n```", abridged(&results.summary))
+        });
+        self.conclude(AnalysisStatus::Answered, text, Some(results));
+        Ok(())
+    }
+
+    fn show(&self, results: &Results, veil: &mut Veil) -> String {
+        let outcome = &self.analysis.outcome;
+        let mut text = shortened(
+            &veil.cover(&abridged(&results.summary)).to_string(),
+            MAX_SHOWN_CHARACTERS,
+        );
+        if !veil.is_drawn() {
+            if !results.printed.is_empty() {
+                let _ = write!(text, "\nIt printed:\n{}", results.printed);
+            }
+            for table in &outcome.tables {
+                let start = json!({"columns": table.columns, "rows": table.rows}).to_string();
+                let _ = write!(
+                    text,
+                    "\nThe start of {}: {}",
+                    table.path,
+                    shortened(&start, MAX_SHOWN_CHARACTERS / outcome.tables.len())
+                );
+            }
+        }
+        let files = outcome
+            .charts
+            .iter()
+            .chain(&outcome.downloads)
+            .filter(|file| file.path != SUMMARY);
+        let names: Vec<_> = files
+            .take(MAX_SHOWN_ITEMS)
+            .map(|file| veil.cover_name(&file.path))
+            .collect();
+        if !names.is_empty() {
+            let _ = write!(
+                text,
+                "\nThe reader also gets these files: {}",
+                names.join(", ")
+            );
+        }
+        text
+    }
+
+    pub fn conclude(&mut self, status: AnalysisStatus, answer: String, results: Option<&Results>) {
+        let answer = if answer.chars().count() > MAX_ANSWER_CHARACTERS {
+            shortened(&answer, MAX_ANSWER_CHARACTERS)
+        } else {
+            answer
+        };
+        let claims = self.evidence(results).check(&answer);
+        let analysis = &mut self.analysis;
+        for (kind, code, what) in [
+            (ClaimKind::Number, "unsupported_number", "numbers"),
+            (ClaimKind::Link, "unsupported_link", "links"),
+        ] {
+            let flagged: Vec<_> = claims
+                .iter()
+                .filter(|claim| claim.kind == kind && claim.source.is_none())
+                .take(MAX_SHOWN_ITEMS)
+                .map(|claim| &claim.text)
+                .collect();
+            if !flagged.is_empty() {
+                analysis.warn(
+                    code,
+                    format!(
+                        "No run produced these {what} in the answer: {}.",
+                        in_words(flagged)
+                    ),
+                );
+            }
+        }
+        let units = analysis
+            .outcome
+            .datasets
+            .iter()
+            .filter_map(|dataset| dataset.schema.unit.as_ref());
+        if let Some(unit) = units
+            .into_iter()
+            .find(|unit| scale_in(unit).is_some() && scale_in(&answer).is_none())
+            .filter(|_| !claims.is_empty())
+        {
+            let message =
+                format!("The table's amounts are in {unit}, which the answer does not say.");
+            analysis.warn("unit_omitted", message);
+        }
+        (analysis.status, analysis.approval_id) = (status, None);
+        (analysis.outcome.answer, analysis.outcome.claims) = (Some(answer), claims);
+    }
+
+    /// Earlier sources win. Whole files are left out, since a large one would hold any number.
+    fn evidence(&self, results: Option<&Results>) -> Evidence {
+        let (mut evidence, outcome) = (Evidence::default(), &self.analysis.outcome);
+        if let Some(results) = results {
+            evidence.add_json(&format!("{SUMMARY}#"), &abridged(&results.summary));
+            evidence.add_text("stdout", &results.printed);
+        }
+        for table in &outcome.tables {
+            evidence.add_json(&format!("{}#", table.path), &json!({"columns": table.columns, "rows": table.rows, "total_rows": table.total_rows}));
+        }
+        outcome
+            .charts
+            .iter()
+            .chain(&outcome.downloads)
+            .for_each(|file| evidence.add_file(&file.path));
+        for schema in outcome.datasets.iter().map(|dataset| &dataset.schema) {
+            evidence.add_names(
+                "schema",
+                &format!("{} {}", schema.rows, schema.columns.len()),
+            );
+            let names = schema
+                .columns
+                .iter()
+                .flat_map(|column| std::iter::once(&column.name).chain(&column.unit));
+            names
+                .chain([&schema.file])
+                .chain(&schema.sheet)
+                .chain(&schema.unit)
+                .for_each(|name| evidence.add_names("schema", name));
+        }
+        evidence.add_names("question", &self.analysis.question);
+        for earlier in self.earlier.iter().rev() {
+            evidence.add_json(
+                &format!("{}/{SUMMARY}#", earlier.id),
+                &earlier
+                    .outcome
+                    .summary
+                    .as_ref()
+                    .map(abridged)
+                    .unwrap_or_default(),
+            );
+        }
+        evidence
+    }
+}
+
+/// The first items of each list and object.
+fn abridged(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => {
+            let rest = (items.len() > MAX_SHOWN_ITEMS).then(|| "…".into());
+            items
+                .iter()
+                .take(MAX_SHOWN_ITEMS)
+                .map(abridged)
+                .chain(rest)
+                .collect()
+        }
+        Value::Object(fields) => {
+            let rest = (fields.len() > MAX_SHOWN_ITEMS).then(|| ("…".to_owned(), Value::Null));
+            fields
+                .iter()
+                .take(MAX_SHOWN_ITEMS)
+                .map(|(key, field)| (key.clone(), abridged(field)))
+                .chain(rest)
+                .collect()
+        }
+        other => other.clone(),
+    }
+}

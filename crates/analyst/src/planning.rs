@@ -1,0 +1,176 @@
+//! Asks for a plan, and checks it against the tables and the profile.
+
+use fumehood_policy::{Profile, artifact_path, in_words};
+use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, Stage};
+use serde_json::{Value, json};
+
+use crate::job::{Job, Stop};
+use crate::model::Message;
+use crate::prompts::quoted;
+use crate::{replies, shortened};
+
+const MAX_ITEMS: usize = 20;
+const MAX_ITEM_CHARACTERS: usize = 400;
+/// Endpoints limit the size of a schema.
+const MAX_ENUMERATED_COLUMNS: usize = 100;
+
+impl Job {
+    /// Returns false if the data cannot answer the question, which is then the answer.
+    pub async fn plan(&mut self, asks_for_approval: bool) -> Result<bool, Stop> {
+        let (plan, is_answerable) = self.sound_plan().await?;
+        if !is_answerable {
+            self.conclude(AnalysisStatus::Unanswerable, plan.steps.join("\n"), None);
+            return Ok(false);
+        }
+        let outcome = &mut self.analysis.outcome;
+        (outcome.steps, outcome.plan) = (plan.steps.clone(), Some(plan.clone()));
+        if asks_for_approval {
+            let files: Vec<_> = outcome.datasets.iter().map(|dataset| json!({"id": dataset.file_id, "name": dataset.schema.file, "sheet": dataset.schema.sheet})).collect();
+            let mut shown = json!(plan);
+            (shown["question"], shown["files"], shown["profile"]) = (
+                json!(self.analysis.question),
+                json!(files),
+                json!(self.analysis.profile),
+            );
+            if let Some(id) = self.work.ask_about_plan(shown).await? {
+                self.await_approval(id).await?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// A faulty plan is sent back once. What is still wrong is then struck out, since the run is
+    /// held to the profile whatever the plan says.
+    async fn sound_plan(&mut self) -> Result<(AnalysisPlan, bool), Stop> {
+        let columns: Vec<_> = self
+            .analysis
+            .outcome
+            .datasets
+            .iter()
+            .flat_map(|dataset| &dataset.schema.columns)
+            .map(|column| column.name.clone())
+            .collect();
+        let mut prompt = self.plan_prompt();
+        prompt.schema = Some(schema(&columns));
+        loop {
+            let reply = self.ask(Stage::Planning, &prompt).await?;
+            let (mut plan, is_answerable) = replies::json_object(&reply.text)
+                .map_or((AnalysisPlan::default(), true), |found| read(&found));
+            let faults = strike_out(&mut plan, &columns, self.work.profile());
+            if faults.is_empty() || (!is_answerable && !plan.steps.is_empty()) {
+                return Ok((plan, is_answerable));
+            }
+            if prompt.messages.len() > 1 {
+                self.analysis.warn(
+                    "plan_faulty",
+                    format!(
+                        "The model's plan had faults, and went ahead without those parts. {}",
+                        faults.join(" ")
+                    ),
+                );
+                return Ok((plan, true));
+            }
+            let cut_off = if reply.is_cut_off {
+                "Your reply was cut off, so keep it shorter. "
+            } else {
+                ""
+            };
+            let again = format!(
+                "{cut_off}{} Reply with the corrected JSON object.",
+                faults.join(" ")
+            );
+            prompt.messages.extend([
+                Message::Assistant(shortened(replies::without_thinking(&reply.text), 4000) + "\n"),
+                Message::User(again),
+            ]);
+        }
+    }
+}
+
+/// A model fills the keys in alphabetical order, so their names put the verdict after the thought.
+fn schema(columns: &[String]) -> Value {
+    let (mut names, mut column) = (columns.to_vec(), json!({"type": "string"}));
+    names.sort();
+    names.dedup();
+    if (1..=MAX_ENUMERATED_COLUMNS).contains(&names.len()) {
+        column["enum"] = json!(names);
+    }
+    let texts = json!({"type": "array", "items": {"type": "string"}});
+    json!({
+        "type": "object",
+        "properties": {"columns": {"type": "array", "items": column}, "steps": texts, "to_draw": texts, "to_write": texts, "verdict": {"type": "string", "enum": ["answerable", "unanswerable"]}},
+        "required": ["columns", "steps", "to_draw", "to_write", "verdict"],
+        "additionalProperties": false,
+    })
+}
+
+/// Without structured output, an item may be an object, and a list a single text.
+fn read(found: &Value) -> (AnalysisPlan, bool) {
+    let text = |item: &Value| match item {
+        Value::String(text) => text.trim().to_owned(),
+        Value::Object(fields) => fields
+            .values()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(": "),
+        _ => String::new(),
+    };
+    let list = |key: &str| {
+        let items = found[key]
+            .as_array()
+            .map_or(std::slice::from_ref(&found[key]), Vec::as_slice);
+        let mut kept: Vec<String> = Vec::new();
+        for item in items
+            .iter()
+            .map(|item| shortened(&text(item), MAX_ITEM_CHARACTERS))
+        {
+            if !item.is_empty()
+                && !kept.contains(&item)
+                && (kept.len() < MAX_ITEMS || key == "columns")
+            {
+                kept.push(item);
+            }
+        }
+        kept
+    };
+    let plan = AnalysisPlan {
+        columns: list("columns"),
+        steps: list("steps"),
+        charts: list("to_draw"),
+        output_files: list("to_write"),
+    };
+    (plan, found["verdict"] != "unanswerable")
+}
+
+/// Removes what cannot be done, and says what that was.
+fn strike_out(plan: &mut AnalysisPlan, columns: &[String], profile: &Profile) -> Vec<String> {
+    let mut faults = Vec::new();
+    if plan.steps.is_empty() {
+        faults.push("It is not a JSON object with at least one step.".to_owned());
+    }
+    let unknown: Vec<_> = plan
+        .columns
+        .extract_if(.., |name| !columns.contains(name))
+        .take(MAX_ITEMS)
+        .map(|name| quoted(&name))
+        .collect();
+    plan.columns.retain(|name| columns.contains(name));
+    if !unknown.is_empty() {
+        faults.push(format!("No table has the columns {}.", in_words(unknown)));
+    }
+    plan.output_files.retain_mut(|file| {
+        *file = artifact_path(file).to_owned();
+        let is_outside = file.starts_with('/') || file.split('/').any(|part| part == "..");
+        let refusal = profile
+            .artifacts
+            .refusal(file)
+            .or_else(|| is_outside.then(|| "it is outside output/".to_owned()));
+        faults.extend(
+            refusal
+                .iter()
+                .map(|reason| format!("{} cannot be delivered: {reason}.", quoted(file))),
+        );
+        refusal.is_none()
+    });
+    faults
+}

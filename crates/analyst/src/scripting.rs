@@ -1,0 +1,233 @@
+//! Asks for a script, runs it, and sends it back until it works or the repairs are used up.
+
+use std::sync::Arc;
+
+use fumehood_policy::OutputContract;
+use fumehood_service::{Error, RunEvent, RunRequest};
+use fumehood_types::analysis::{AnalysisStatus, PackageAsked, Retry, Stage};
+use fumehood_types::{CodeError, PackageRequest, RunResult, Status};
+
+use crate::job::{Job, Stop};
+use crate::results::{Results, SUMMARY};
+use crate::{replies, shortened};
+
+const MAX_EXCERPT_CHARACTERS: usize = 600;
+const MAX_MESSAGE_CHARACTERS: usize = 1000;
+
+impl Job {
+    /// The user's own code is not repaired.
+    pub async fn compute(&mut self, given_code: Option<String>) -> Result<Results, Stop> {
+        let max_repairs = if given_code.is_some() {
+            0
+        } else {
+            self.analyst.max_repairs as usize
+        };
+        let (mut prompt, mut stage) = (self.script_prompt(), Stage::Writing);
+        loop {
+            let script = match &given_code {
+                Some(code) => Ok(code.clone()),
+                None => replies::script(&self.ask(stage, &prompt).await?),
+            };
+            let (retry, run) = match script {
+                Err(error) => (
+                    Retry {
+                        code: String::new(),
+                        run_id: None,
+                        error,
+                    },
+                    None,
+                ),
+                Ok(code) => {
+                    let run = self.run_script(&code).await?;
+                    match self.judge(&run).await? {
+                        Ok(results) => {
+                            (self.analysis.outcome.code, self.analysis.outcome.run_id) =
+                                (Some(code), Some(run.id.clone()));
+                            self.run = None;
+                            return Ok(results);
+                        }
+                        Err(error) => (
+                            Retry {
+                                code,
+                                run_id: Some(run.id.clone()),
+                                error,
+                            },
+                            Some(run),
+                        ),
+                    }
+                }
+            };
+            self.leftovers.extend(
+                run.iter()
+                    .flat_map(|run| &run.artifacts)
+                    .map(|artifact| artifact.id.clone()),
+            );
+            (prompt, stage) = (
+                self.repair_prompt(&retry.code, &self.problem(&retry, run.as_deref())),
+                Stage::Repairing,
+            );
+            let retries = &mut self.analysis.outcome.retries;
+            // A model that repeats itself would only do so again.
+            prompt.is_varied = retries.iter().any(|earlier| {
+                earlier.code == retry.code || earlier.error.message == retry.error.message
+            });
+            let CodeError { name, message, .. } = &retry.error;
+            let message = format!(
+                "No script worked in {} attempts. The last ended with {name}: {}",
+                retries.len() + 1,
+                shortened(message, 200)
+            );
+            retries.push(retry);
+            if retries.len() > max_repairs {
+                return Err(Stop::Ended(AnalysisStatus::Failed, "ScriptFailed", message));
+            }
+        }
+    }
+
+    async fn run_script(&mut self, code: &str) -> Result<Arc<RunResult>, Stop> {
+        self.enter(Stage::Running).await?;
+        let needed = replies::required_packages(code);
+        let reasons: Vec<_> = needed
+            .iter()
+            .map(|(package, reason)| format!("{package}: {reason}"))
+            .collect();
+        let packages = PackageRequest {
+            pip: needed.iter().map(|(package, _)| package.clone()).collect(),
+            npm: Vec::new(),
+            reason: Some(reasons.join("; ")),
+        };
+        let request = RunRequest {
+            code: code.to_owned(),
+            input_files: Some(self.input_files()),
+            output_contract: Some(OutputContract {
+                required: vec![SUMMARY.to_owned()],
+                optional: Some(vec!["**".to_owned()]),
+                ..OutputContract::default()
+            }),
+            packages: (!needed.is_empty()).then_some(packages),
+            tools: Some(Vec::new()),
+            profile: Some(self.analysis.profile.clone()),
+            user: self.analysis.owner.user.clone(),
+            conversation: Some(self.analysis.conversation.clone()),
+            ..RunRequest::default()
+        };
+        let mut events = self
+            .run
+            .insert(
+                self.work
+                    .service
+                    .submit(self.work.caller(), None, request, None)
+                    .await?,
+            )
+            .events(0);
+        let run = loop {
+            match events.recv().await.ok_or(Error::ShuttingDown)?? {
+                RunEvent::Finished(run) => break run,
+                RunEvent::Status(run) if run.approval_id != self.analysis.approval_id => {
+                    match run.approval_id.clone() {
+                        Some(id) => self.await_approval(id).await?,
+                        None => self.enter(Stage::Running).await?,
+                    }
+                }
+                _ => {}
+            }
+        };
+        let asked = needed.into_iter().map(|(package, reason)| PackageAsked {
+            package,
+            reason,
+            is_installed: run.status != Status::Rejected,
+        });
+        self.analysis.outcome.package_requests.extend(asked);
+        Ok(run)
+    }
+
+    /// The inner error is the script's fault.
+    async fn judge(&mut self, run: &RunResult) -> Result<Result<Results, CodeError>, Stop> {
+        let error = run.error.clone().unwrap_or_else(|| CodeError::new("", ""));
+        let wanted_packages = self
+            .analysis
+            .outcome
+            .package_requests
+            .last()
+            .is_some_and(|asked| !asked.is_installed);
+        let ended = |status, name| Err(Stop::Ended(status, name, error.message.clone()));
+        match (run.status, error.name.as_str()) {
+            (Status::Interrupted, _) => return Err(Error::ShuttingDown.into()),
+            (Status::Cancelled, _) => return ended(AnalysisStatus::Cancelled, "Cancelled"),
+            (Status::Rejected, "ApprovalDenied" | "ApprovalExpired") if !wanted_packages => {
+                return ended(AnalysisStatus::Rejected, "CodeNotApproved");
+            }
+            (Status::Rejected, "NotStarted" | "QueueTimeout") => {
+                return ended(AnalysisStatus::Failed, "NotAnalysed");
+            }
+            _ => {}
+        }
+        let has_run_through = run.status == Status::Success || error.name == "OutputContractError";
+        Ok(
+            if has_run_through && run.inputs.iter().all(|input| input.read == Some(false)) {
+                Err(CodeError::new(
+                    "DataNotRead",
+                    "The script never opened the user's data, so its results are made up.",
+                ))
+            } else if run.status == Status::Success {
+                self.read_results(run).await?
+            } else {
+                Err(error)
+            },
+        )
+    }
+
+    /// What the model is told about a failed attempt.
+    fn problem(&self, Retry { code, error, .. }: &Retry, run: Option<&RunResult>) -> String {
+        let veil = self.veil(code);
+        // The code can raise any name and text, so only what Fumehood wrote passes the veil whole.
+        let is_ours =
+            run.is_none_or(|run| matches!(run.status, Status::Rejected | Status::Success));
+        let said = format!(
+            "{}: {}",
+            error.name,
+            shortened(&error.message, MAX_MESSAGE_CHARACTERS)
+        );
+        let mut lines = vec![format!(
+            "The script failed. {}",
+            if is_ours { said } else { veil.redact(&said) }
+        )];
+        let line = error.line.and_then(|number| {
+            Some((number, code.lines().nth((number as usize).checked_sub(1)?)?))
+        });
+        lines.extend(line.map(|(number, text)| format!("Line {number} is: {}", text.trim())));
+        if let Some(run) = run.filter(|run| !veil.is_drawn() && !run.stdout.trim().is_empty()) {
+            let start = run
+                .stdout
+                .char_indices()
+                .rev()
+                .nth(MAX_EXCERPT_CHARACTERS)
+                .map_or(0, |(index, _)| index);
+            lines.push(format!(
+                "Its output ended with:\n{}",
+                run.stdout[start..].trim()
+            ));
+        }
+        lines.extend(self.advice(error, run));
+        lines.join("\n")
+    }
+
+    fn advice(&self, error: &CodeError, run: Option<&RunResult>) -> Option<String> {
+        let refused_an_import = run.is_some_and(|run| {
+            run.findings
+                .iter()
+                .any(|finding| finding.rule.to_string() == "import")
+        });
+        Some(match error.name.as_str() {
+            "DataNotRead" | "FileNotFoundError" => format!("Load the data with exactly:\n{}", self.loading_lines()),
+            "OutputContractError" | "EmptySummary" => "End the script with save_summary({...}), holding the figures of the answer.".to_owned(),
+            "KeyError" => "Use the columns' names exactly as they are listed.".to_owned(),
+            "OSError" | "PermissionError" => "Files can be written only in output/.".to_owned(),
+            "ApprovalDenied" | "ApprovalExpired" | "PackageRefused" | "InstallFailed" => "Do without that package.".to_owned(),
+            name if (name == "ModuleNotFoundError" || refused_an_import) && self.work.profile().packages.allows_installs() => {
+                "Use the libraries that you have if you can. If a package is really needed, ask for it in a first line: # requires: PACKAGE - why".to_owned()
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! Questions about tables.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use fumehood_analyst::AnalysisRequest;
+use fumehood_service::Caller;
+use fumehood_types::Page;
+use fumehood_types::analysis::{Analysis, AnalysisSummary, Exchange};
+use futures_util::stream;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::sessions::List;
+use super::stream::{Delivery, event_stream, last_event_id};
+use crate::App;
+use crate::extract::{ForUser, JsonBody, Key, Query, Segment, one_user, paging, patience};
+use crate::problem::Problem;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(create_analysis, list_analyses))
+        .routes(routes!(get_analysis, delete_analysis))
+        .routes(routes!(follow_analysis))
+        .routes(routes!(cancel_analysis))
+        .routes(routes!(get_transcript))
+}
+
+/// Ask a question about tables
+#[utoipa::path(post, path = "/v1/analyses", tag = "analyses", params(ForUser), request_body = AnalysisRequest,
+    responses(
+        (status = 200, description = "It has finished, with an answer or without; or its events", content((Analysis = "application/json"), ("text/event-stream"))),
+        (status = 202, description = "It goes on in the background, or awaits approval", body = Analysis),
+        (status = 409, description = "No model is set"),
+        (status = 413, description = "The body is too large"),
+        (status = 429, description = "The tenant has too many under way"),
+        (status = 503, description = "The server is shutting down"),
+    ),
+)]
+async fn create_analysis(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<ForUser>,
+    headers: HeaderMap,
+    JsonBody(mut request): JsonBody<AnalysisRequest>,
+) -> Result<Response, Problem> {
+    request.user = one_user(query.user, request.user)?;
+    let delivery = Delivery::choose(request.background, request.stream, &headers)?;
+    let started = app.analyst.start(&caller, request).await?;
+    Ok(match delivery {
+        Delivery::WhenFinished => reply(finished_or_asking(&app, &caller, &started).await?),
+        Delivery::AtOnce => reply(started),
+        Delivery::Events => follow(app, caller, started, 0),
+    })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct AnalysesQuery {
+    user: Option<String>,
+    conversation: Option<String>,
+    #[param(minimum = 1, maximum = 500, default = 50)]
+    limit: Option<u32>,
+    cursor: Option<String>,
+}
+
+/// List analyses
+#[utoipa::path(get, path = "/v1/analyses", tag = "analyses", params(AnalysesQuery),
+    responses((status = 200, description = "One page", body = Page<AnalysisSummary>)),
+)]
+async fn list_analyses(
+    State(app): State<App>,
+    Key(caller): Key,
+    Query(query): Query<AnalysesQuery>,
+) -> Result<Json<Page<AnalysisSummary>>, Problem> {
+    let paging = paging(query.limit, query.cursor)?;
+    Ok(Json(
+        app.service
+            .analyses(
+                &caller,
+                query.user.as_deref(),
+                query.conversation.as_deref(),
+                &paging,
+            )
+            .await?,
+    ))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct AnalysisQuery {
+    user: Option<String>,
+    /// Wait up to this long for it to finish, or to ask for a new approval.
+    #[param(maximum = 60)]
+    wait_seconds: Option<u64>,
+}
+
+/// Fetch an analysis
+#[utoipa::path(get, path = "/v1/analyses/{id}", tag = "analyses", params(("id" = String, Path), AnalysisQuery),
+    responses((status = 200, description = "It has finished", body = Analysis), (status = 202, description = "It has not", body = Analysis)),
+)]
+async fn get_analysis(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<AnalysisQuery>,
+) -> Result<Response, Problem> {
+    let (patience, user) = (patience(query.wait_seconds)?, query.user.as_deref());
+    let found = app.service.analysis(&caller, user, &id).await?;
+    Ok(reply(
+        match tokio::time::timeout(patience, finished_or_asking(&app, &caller, &found)).await {
+            Ok(later) => later?,
+            Err(_) => app.service.analysis(&caller, user, &id).await?,
+        },
+    ))
+}
+
+/// Delete an analysis and its transcript
+#[utoipa::path(delete, path = "/v1/analyses/{id}", tag = "analyses", params(("id" = String, Path), ForUser),
+    responses((status = 204, description = "It is gone"), (status = 409, description = "Another process works on it")),
+)]
+async fn delete_analysis(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<StatusCode, Problem> {
+    app.service
+        .delete_analysis(&caller, query.user.as_deref(), &id)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Cancel an analysis
+#[utoipa::path(post, path = "/v1/analyses/{id}/cancel", tag = "analyses", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "It has finished, now or earlier", body = Analysis), (status = 409, description = "Another process works on it")),
+)]
+async fn cancel_analysis(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Json<Analysis>, Problem> {
+    Ok(Json(
+        app.service
+            .cancel_analysis(&caller, query.user.as_deref(), &id)
+            .await?,
+    ))
+}
+
+/// Fetch what was sent to the model, and its replies
+#[utoipa::path(get, path = "/v1/analyses/{id}/transcript", tag = "analyses", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "In order", body = List<Exchange>)),
+)]
+async fn get_transcript(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Json<List<Exchange>>, Problem> {
+    Ok(Json(List {
+        items: app
+            .service
+            .transcript(&caller, query.user.as_deref(), &id)
+            .await?,
+    }))
+}
+
+/// Follow an analysis
+#[utoipa::path(get, path = "/v1/analyses/{id}/events", tag = "analyses",
+    params(("id" = String, Path), ForUser, ("Last-Event-ID" = Option<u32>, Header, nullable = false, description = "Resume after this event")),
+    responses((status = 200, description = "`progress` events, then `result` or `error`", content_type = "text/event-stream")),
+)]
+async fn follow_analysis(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let found = app
+        .service
+        .analysis(&caller, query.user.as_deref(), &id)
+        .await?;
+    Ok(follow(app, caller, found, last_event_id(&headers)?))
+}
+
+fn follow(app: App, caller: Caller, analysis: Analysis, seen: usize) -> Response {
+    let (user, id) = (analysis.owner.user, analysis.id);
+    event_stream(stream::unfold(Some(seen), move |seen| {
+        let (service, caller, user, id) = (
+            app.service.clone(),
+            caller.clone(),
+            user.clone(),
+            id.clone(),
+        );
+        async move {
+            let (seen, named) = (seen?, |name: &str| Event::default().event(name));
+            let analysis = match service
+                .analysis_when(&caller, user.as_deref(), id.as_str(), |now| {
+                    now.outcome.progress.len() > seen
+                })
+                .await
+            {
+                Ok(analysis) => analysis,
+                Err(error) => return Some((named("error").json_data(Problem::from(error)), None)),
+            };
+            let Some(progress) = analysis.outcome.progress.get(seen) else {
+                return Some((named("result").json_data(analysis), None));
+            };
+            let mut data = serde_json::json!(progress);
+            data["id"] = id.as_str().into();
+            Some((
+                named("progress").id((seen + 1).to_string()).json_data(data),
+                Some(seen + 1),
+            ))
+        }
+    }))
+}
+
+async fn finished_or_asking(
+    app: &App,
+    caller: &Caller,
+    seen: &Analysis,
+) -> Result<Analysis, Problem> {
+    let asks_anew =
+        |now: &Analysis| now.approval_id.is_some() && now.approval_id != seen.approval_id;
+    Ok(app
+        .service
+        .analysis_when(
+            caller,
+            seen.owner.user.as_deref(),
+            seen.id.as_str(),
+            asks_anew,
+        )
+        .await?)
+}
+
+fn reply(analysis: Analysis) -> Response {
+    if analysis.status.is_finished() {
+        return Json(analysis).into_response();
+    }
+    (
+        StatusCode::ACCEPTED,
+        [(header::LOCATION, format!("/v1/analyses/{}", analysis.id))],
+        Json(analysis),
+    )
+        .into_response()
+}

@@ -1,0 +1,96 @@
+//! What becomes of analyses whose instance has ended. One whose plan awaits approval goes on.
+
+use std::sync::Arc;
+
+use fumehood_store::Awaited;
+use fumehood_types::analysis::Analysis;
+
+use super::AnalysisWork;
+use crate::approvals::Pending;
+use crate::{Error, Service};
+
+impl Service {
+    pub(crate) async fn settle_analyses(&self) -> Result<(), Error> {
+        for (mut analysis, awaited) in self.abandoned_analyses().await? {
+            if awaited.is_none() {
+                analysis.interrupt();
+                self.store
+                    .update_analysis(&analysis, self.host.instance())
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes over those that can go on, each still waiting for its plan's approval.
+    pub async fn adopt_analyses(self: &Arc<Self>) -> Result<Vec<(AnalysisWork, Analysis)>, Error> {
+        let (mut adopted, ours) = (Vec::new(), self.host.instance());
+        for (analysis, awaited) in self.abandoned_analyses().await? {
+            let Some(awaited) = awaited.filter(|awaited| awaited.instance != ours) else {
+                continue;
+            };
+            let (Some(key_id), Some(approval)) = (
+                self.store.adopt_approval(&awaited, ours).await?,
+                self.store.approval(&awaited.id).await?,
+            ) else {
+                continue;
+            };
+            let whose = (
+                analysis.owner.user.as_deref(),
+                analysis.conversation.as_str(),
+            );
+            match async {
+                self.admit_analysis(
+                    &self.caller_with_id(&key_id).await?,
+                    &analysis.id,
+                    whose,
+                    &analysis.profile,
+                )
+                .await
+            }
+            .await
+            {
+                Ok(mut work) => {
+                    work.pending = Some(Pending::new(self, approval, None));
+                    work.transcript = self.store.transcript(&analysis.id).await?;
+                    work.save(&analysis).await?;
+                    adopted.push((work, analysis));
+                }
+                // The next sweep then ends the analysis.
+                Err(reason) => {
+                    self.withdraw(
+                        &approval,
+                        ours,
+                        &format!("it could not go on after a restart: {reason}"),
+                    )
+                    .await?;
+                }
+            }
+        }
+        Ok(adopted)
+    }
+
+    /// Each with its plan's request, if that is still awaited.
+    async fn abandoned_analyses(&self) -> Result<Vec<(Analysis, Option<Awaited>)>, Error> {
+        let mut abandoned = Vec::new();
+        for (id, instance) in self.store.unfinished_analyses().await? {
+            if self.is_abandoned(&instance, || self.analyses.lock().contains_key(&id))
+                && let Some(analysis) = self.store.analysis(&id).await?
+            {
+                let is_its_plan = |awaited: &Awaited| {
+                    awaited.is_resumable
+                        && awaited.resumable_run.is_none()
+                        && analysis.approval_id.as_ref() == Some(&awaited.id)
+                };
+                let awaited = self
+                    .store
+                    .awaited_approvals()
+                    .await?
+                    .into_iter()
+                    .find(is_its_plan);
+                abandoned.push((analysis, awaited));
+            }
+        }
+        Ok(abandoned)
+    }
+}

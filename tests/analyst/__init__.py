@@ -1,0 +1,1 @@
+"""The analyst's whole loop, against a scripted model and real sandboxes."""
