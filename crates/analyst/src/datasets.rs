@@ -69,30 +69,16 @@ impl Job {
     }
 
     async fn add_dataset(&mut self, choice: &TableChoice) -> Result<Inspection, Error> {
-        let (
-            privacy,
-            TableChoice {
-                file,
-                encoding,
-                delimiter,
-                sheet,
-                header_row,
-                date_order,
-            },
-        ) = (&self.analysis.briefing.privacy, choice.clone());
+        let (privacy, file) = (&self.analysis.briefing.privacy, &choice.file);
         let options = InspectOptions {
-            encoding,
-            delimiter,
-            sheet,
-            header_row,
-            date_order,
             excluded_columns: privacy.excluded_columns.clone(),
             sample_rows: Some(privacy.sample_rows),
+            ..choice.clone().into()
         };
         let schema = self
             .work
             .service
-            .inspect_table(self.work.caller(), self.work.user(), &file, &options, true)
+            .inspect_table(self.work.caller(), self.work.user(), file, &options, true)
             .await?;
         self.leftovers.extend(schema.clean_file.clone());
         for warning in &schema.warnings {
@@ -101,7 +87,7 @@ impl Job {
                 format!("{}: {}", schema.file, warning.message),
             );
         }
-        let file_id = FileId::parse(&file)
+        let file_id = FileId::parse(file)
             .ok_or_else(|| Error::NotFound(format!("there is no file {file:?}")))?;
         self.analysis.outcome.datasets.push(Dataset {
             file_id,

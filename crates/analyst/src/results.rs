@@ -99,6 +99,7 @@ impl Job {
         }
         let options = InspectOptions {
             header_row: Some(1),
+            keep_totals: true,
             sample_rows: Some(PREVIEWED_ROWS),
             ..InspectOptions::default()
         };

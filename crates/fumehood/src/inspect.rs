@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use fumehood_service::{Caller, Error};
-use fumehood_types::{Column, DateOrder, DecimalMark, InspectOptions, Inspection, from_word, word};
-use serde::de::DeserializeOwned;
+use fumehood_types::{Column, InspectOptions, Inspection, word};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use crate::reading::Reading;
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
 use crate::terminal::{inert, plain, print, print_table};
@@ -20,27 +20,6 @@ use crate::terminal::{inert, plain, print, print_table};
 pub struct Options {
     /// A CSV, TSV, xlsx, xls, JSON, JSON Lines or Parquet file
     file: PathBuf,
-    /// Such as utf-8, gb18030 or windows-1252 [default: detected]
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-    /// One sign, or the word tab [default: detected]
-    #[arg(long, value_name = "SIGN")]
-    delimiter: Option<String>,
-    /// Its name, or its place from 1 [default: the first that shows anything]
-    #[arg(long)]
-    sheet: Option<String>,
-    /// The row of the column names, from 1, or 0 for none [default: detected]
-    #[arg(long, value_name = "ROW")]
-    header_row: Option<u32>,
-    /// day-first or month-first, for dates that fit both
-    #[arg(long, value_name = "ORDER", value_parser = from_dashed::<DateOrder>)]
-    date_order: Option<DateOrder>,
-    /// point or comma, for numbers that fit both
-    #[arg(long, value_name = "MARK", value_parser = from_word::<DecimalMark>)]
-    decimal_mark: Option<DecimalMark>,
-    /// Read total and subtotal rows as data
-    #[arg(long)]
-    keep_totals: bool,
     /// A column to leave out of the report and the clean copy; may be repeated
     #[arg(long, value_name = "COLUMN")]
     exclude: Vec<String>,
@@ -53,10 +32,8 @@ pub struct Options {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-}
-
-fn from_dashed<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    from_word(&text.replace('-', "_")).map_err(|error| error.to_string().replace('_', "-"))
+    #[command(flatten)]
+    reading: Reading,
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
@@ -75,15 +52,9 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .unwrap_or_default()
         .to_string_lossy();
     let wanted = InspectOptions {
-        encoding: options.encoding,
-        delimiter: options.delimiter,
-        sheet: options.sheet,
-        header_row: options.header_row,
-        date_order: options.date_order,
-        decimal_mark: options.decimal_mark,
-        keep_totals: options.keep_totals,
         excluded_columns: options.exclude,
         sample_rows: options.sample_rows,
+        ..options.reading.of(String::new()).into()
     };
 
     let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;

@@ -7,8 +7,8 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    AnalysisId, ApprovalId, Artifact, CodeError, DateOrder, FileId, Inspection, Owner, RunId,
-    Timestamp,
+    AnalysisId, ApprovalId, Artifact, CodeError, DateOrder, DecimalMark, FileId, InspectOptions,
+    Inspection, Owner, RunId, Timestamp,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -73,6 +73,24 @@ pub struct TableChoice {
     pub sheet: Option<String>,
     pub header_row: Option<u32>,
     pub date_order: Option<DateOrder>,
+    pub decimal_mark: Option<DecimalMark>,
+    #[serde(default)]
+    pub keep_totals: bool,
+}
+
+impl From<TableChoice> for InspectOptions {
+    fn from(choice: TableChoice) -> Self {
+        Self {
+            encoding: choice.encoding,
+            delimiter: choice.delimiter,
+            sheet: choice.sheet,
+            header_row: choice.header_row,
+            date_order: choice.date_order,
+            decimal_mark: choice.decimal_mark,
+            keep_totals: choice.keep_totals,
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use fumehood_analyst::{AnalysisRequest, FileChoice};
-use fumehood_types::analysis::{Privacy, TableChoice};
-use fumehood_types::{DateOrder, from_word};
+use fumehood_types::analysis::Privacy;
 
 use crate::consent;
+use crate::reading::Reading;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -51,21 +51,8 @@ pub struct Options {
     #[arg(long, value_name = "COLUMN", help_heading = "Privacy")]
     exclude: Vec<String>,
 
-    /// The files' encoding, such as gb18030
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    encoding: Option<String>,
-    /// The character between cells
-    #[arg(long, value_name = "CHARACTER", help_heading = "Reading")]
-    delimiter: Option<String>,
-    /// The one sheet to read [default: each visible one]
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    sheet: Option<String>,
-    /// The row that holds the columns' names, from 1; 0 for none
-    #[arg(long, value_name = "ROW", help_heading = "Reading")]
-    header_row: Option<u32>,
-    /// day-first or month-first
-    #[arg(long, value_name = "ORDER", help_heading = "Reading", value_parser = |text: &str| from_word::<DateOrder>(&text.replace('-', "_")))]
-    date_order: Option<DateOrder>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 fn description(text: &str) -> Result<(String, String), &'static str> {
@@ -76,16 +63,7 @@ fn description(text: &str) -> Result<(String, String), &'static str> {
 impl Options {
     /// What is not given is left for a follow-up to inherit.
     pub fn request(&self, file_ids: Vec<String>) -> AnalysisRequest {
-        let choice = |file| {
-            FileChoice::WithOptions(TableChoice {
-                file,
-                encoding: self.encoding.clone(),
-                delimiter: self.delimiter.clone(),
-                sheet: self.sheet.clone(),
-                header_row: self.header_row,
-                date_order: self.date_order,
-            })
-        };
+        let choice = |file| FileChoice::WithOptions(self.reading.of(file));
         let usual = Privacy::default();
         let privacy = Privacy {
             sample_rows: self.sample_rows.unwrap_or(usual.sample_rows),
