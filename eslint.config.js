@@ -17,6 +17,10 @@ module.exports = defineConfig(
     languageOptions: { sourceType: "module" },
   },
   {
+    files: ["console/**/*.js"],
+    languageOptions: { sourceType: "module", globals: globals.browser },
+  },
+  {
     files: ["**/*.{ts,mts,cts}"],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: {

@@ -117,6 +117,7 @@ def real_values(client, operations):
             "POST /v1/tool-calls": [{"query": {}, "body": TOOL_CALL}],
             "POST /v1/host-tools/{name}/calls": [{"path": {"name": "kept"}, "body": {}}],
             "GET /v1/profiles/{name}": ["strict"],
+            "DELETE /v1/activity/sessions/{id}": [Session(client).id],
             "tool_url": tool["http"]["url"],
             "PUT /v1/host-tools/{name}": [{"path": {"name": "new"}, "body": tool}],
             "GET /v1/host-tools/{name}": ["kept"],

@@ -10,6 +10,7 @@ import pytest
 from harness import assert_problem, expect
 from harness.events import events
 from harness.session import Session
+from harness.sign_in import cookie_of
 
 from .snippets import artifacts, png, write
 
@@ -38,6 +39,7 @@ def in_session(method, route="", **request):
 
 
 FUNCTION = {"definition": {}, "background": True}
+SOME_CODE = {"code": "1", "language": "json"}
 A_FILE = {"path": "a.txt"}
 A_MODELS_CALL = {"type": "tool_use", "id": "1", "name": "run_python", "input": {"code": "1"}}
 # Never called.
@@ -52,6 +54,16 @@ ROUTES = [
     Route("GET", "/readyz", None, None),
     Route("GET", "/v1/links/{token}", None, None, "token"),
     Route("GET", "/metrics", "administer", SEPARATE),
+    Route("GET", "/v1/doctor", "administer", SEPARATE),
+    Route("POST", "/v1/sign-in", tuple(ROLES), SEPARATE),
+    Route("GET", "/v1/sign-in", tuple(ROLES), SEPARATE),
+    Route("DELETE", "/v1/sign-in", tuple(ROLES), SEPARATE),
+    Route("POST", "/v1/sign-in-links", tuple(ROLES), SEPARATE),
+    Route("POST", "/v1/render/code", tuple(ROLES), SEPARATE, request={"json": SOME_CODE}),
+    Route("POST", "/v1/render/markdown", tuple(ROLES), SEPARATE, request={"json": {"text": "a"}}),
+    Route("GET", "/v1/activity/runs", ("run", "administer"), SEPARATE),
+    Route("GET", "/v1/activity/sessions", ("run", "administer"), SEPARATE, "session"),
+    Route("DELETE", "/v1/activity/sessions/{id}", ("run", "administer"), subject="session"),
     Route("POST", "/v1/runs", "run"),
     Route("GET", "/v1/runs", "run", SEPARATE),
     Route("GET", "/v1/runs/{id}", "run", subject="run"),
@@ -71,6 +83,7 @@ ROUTES = [
     Route("GET", "/v1/files/{id}/review", "approve", subject="held"),
     Route("POST", "/v1/files/{id}/release", "approve", subject="held"),
     Route("GET", "/v1/templates", tuple(ROLES), SEPARATE, "template"),
+    Route("GET", "/v1/analyst", "run", SEPARATE),
     Route("POST", "/v1/analyses", "run", subject="analysis"),
     Route("GET", "/v1/analyses", "run", SEPARATE, "analysis"),
     Route("GET", "/v1/analyses/{id}", "run", subject="analysis"),
@@ -144,6 +157,18 @@ TAKE_NO_USER = {
     "/v1/users/{user}",
 }
 TAKE_NO_USER |= {"/v1/host-tools", "/v1/host-tools/{name}"}
+SHOW_NOBODYS_THINGS = {"/metrics", "/v1/doctor", "/v1/sign-in", "/v1/analyst"}
+TAKE_NO_USER |= SHOW_NOBODYS_THINGS | {"/v1/render/code", "/v1/render/markdown"}
+# A sign-in counts for nothing on the first, and a bound one is refused on the second.
+NEED_A_KEY = {"POST /v1/sign-in", *map(str, PROXIED)}
+CLOSED_TO_ONE_USER = {
+    "GET /metrics",
+    "GET /v1/doctor",
+    "DELETE /v1/users/{user}",
+    "PUT /v1/host-tools/{name}",
+    "DELETE /v1/host-tools/{name}",
+    "POST /v1/sign-in-links",
+}
 
 
 @pytest.fixture(scope="module")
@@ -252,7 +277,7 @@ def test_the_table_has_every_route(anyone):
 
 @pytest.mark.parametrize("route", ROUTES + PROXIED, ids=str)
 def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone):
-    def attempt(key, user="alice"):
+    def attempt(key, user="alice", headers=None):
         path = route.path.format(**things, id=things[route.subject])
         request = dict(route.request)
         if str(route) == "POST /v1/runs":
@@ -265,7 +290,8 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
             request["json"] = {"question": "Why?", "files": [things["image"]]}
         if route.subject == "calling":
             request["json"] = {"call_id": things["call"], "value": 1}
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = {"Authorization": f"Bearer {key}"} if key else dict(headers or {})
+        anyone.cookies.clear()
         if user and route in PROXIED:
             headers["Fumehood-User"] = user
         elif user and route.path not in TAKE_NO_USER:
@@ -305,8 +331,8 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
         strangers.append((keys.owner, "bob"))
     if route.role == "run" and route.path not in TAKE_NO_USER:
         strangers.append((keys.owner, None))
-    for key, user in strangers:
-        response = attempt(key, user)
+
+    def assert_kept_out(response):
         if route.stranger == HIDDEN:
             assert_problem(response, 404, code="not_found")
         else:
@@ -321,14 +347,35 @@ def test_every_route_with_every_wrong_caller(route, things, keys, alice, anyone)
                 "analysis",
             }
             assert not any(things[name] in response.text for name in private)
+
+    for key, user in strangers:
+        assert_kept_out(attempt(key, user))
+
+    # A browser that is signed in with every role, but bound to another user.
+    bob = {"Cookie": cookie_of(anyone, keys.owner, "bob"), "Fumehood-Console": "1"}
+    if str(route) in NEED_A_KEY:
+        assert_problem(attempt(None, headers=bob), 401)
+    elif str(route) in CLOSED_TO_ONE_USER:
+        assert_problem(attempt(None, None, bob), 403, "sign-in", "forbidden")
+    else:
+        foreign_page = bob | {"Sec-Fetch-Site": "same-site"}
+        assert_problem(attempt(None, None, foreign_page), 403, code="cross_site_request")
+        if route.path not in TAKE_NO_USER:
+            assert_problem(attempt(None, "alice", bob), 403, "bound to one user")
+        if str(route) != "GET /v1/host-tools/{name}":
+            assert_kept_out(attempt(None, None, bob))
     assert state() == before
 
     # The refusals were about the caller, since the same request works for the right one.
     # The other roles act for the whole tenant, so they need name no user.
-    for role in roles:
+    for role in roles[:1] if route.method == "DELETE" else roles:
         response = attempt(keys.only[role], "alice" if role == "run" else None)
         assert response.is_success, response.text
-    if route.method == "GET" and route.stranger == SEPARATE and route.path != "/metrics":
+    if (
+        route.method == "GET"
+        and route.stranger == SEPARATE
+        and route.path not in SHOW_NOBODYS_THINGS
+    ):
         assert things["run" if route.subject == "image" else route.subject] in response.text
 
 

@@ -22,7 +22,8 @@ def test_the_first_start_prints_an_administrator_key_once(start_server):
 
 
 def test_a_configured_key_replaces_the_printed_one(server):
-    assert server.stdout == f"Listening on {server.url}\n"
+    assert server.stdout.startswith(f"Listening on {server.url}\n")
+    assert "Administrator key" not in server.stdout
 
 
 def test_the_default_address_is_loopback(cli):

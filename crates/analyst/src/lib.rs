@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use fumehood_service::{Caller, Error, Paging, Service};
 use fumehood_types::analysis::{Analysis, AnalysisOutcome, AnalysisStatus};
-use fumehood_types::{AnalysisId, Timestamp};
+use fumehood_types::{AnalysisId, Role, Timestamp};
 
 use crate::job::Job;
 use crate::model::Model;
@@ -52,6 +52,11 @@ impl Analyst {
             model: Model::new(settings).map_err(Error::Invalid)?,
             max_repairs,
         }))
+    }
+
+    pub fn model_name(&self, caller: &Caller) -> Result<Option<&str>, Error> {
+        caller.require(Role::Run)?;
+        Ok(self.model.as_ref().map(|model| model.name.as_str()))
     }
 
     /// Returns once the analysis is on record. It goes on whether or not anyone waits for it.

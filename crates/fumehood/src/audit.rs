@@ -53,6 +53,9 @@ struct Filter {
     /// Only those made with this key
     #[arg(long)]
     key_id: Option<String>,
+    /// Only entries that hold this text, as in their code or a file's name
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
     /// Only this conversation's
     #[arg(long)]
     conversation: Option<String>,
@@ -88,6 +91,7 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 impl From<Filter> for AuditFilter {
     fn from(filter: Filter) -> Self {
         let Filter {
+            search,
             tenant,
             user,
             key_id,
@@ -103,6 +107,8 @@ impl From<Filter> for AuditFilter {
         Self {
             tenant,
             user,
+            without_user: false,
+            search,
             key_id,
             conversation,
             session_id,

@@ -19,6 +19,7 @@ mod run;
 mod scope;
 mod serve;
 mod settings;
+mod sign_in;
 mod startup;
 mod template;
 mod terminal;
@@ -54,7 +55,7 @@ enum Command {
     Inspect(inspect::Options),
     /// Answer a question about tables, with a model
     Analyze(analyze::Options),
-    /// Serve the HTTP API
+    /// Serve the HTTP API and the console
     Serve(serve::Options),
     /// Serve the Model Context Protocol on standard input and output
     Mcp(mcp::Options),
@@ -72,6 +73,8 @@ enum Command {
     /// Manage API keys
     #[command(subcommand)]
     Key(key::Command),
+    /// Print a link that signs a browser in to the console, once
+    SignIn(sign_in::Options),
     /// Read the audit log
     Audit(Box<audit::Options>),
 }
@@ -100,6 +103,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Policy(command) => policy::command(&command, &settings),
             Command::Approval(command) => approval::command(command, &settings).await,
             Command::Key(command) => key::command(command, &settings).await,
+            Command::SignIn(options) => sign_in::command(options, &settings).await,
             Command::Audit(options) => audit::command(*options, &settings).await,
             Command::Template(command) => template::command(command, &settings).await,
         }

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use fumehood_analyst::Analyst;
+use fumehood_service::{Service, SignInLinkRequest};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::logs;
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
 use crate::terminal::{plain, print};
+use crate::{logs, sign_in};
 
 /// Within the 30 s that Kubernetes allows by default.
 const DEFAULT_GRACE: Duration = Duration::from_secs(20);
@@ -71,10 +72,15 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             "Administrator key, shown only this once: {key}"
         ));
     }
-    print(format_args!(
-        "Listening on http://{}",
-        listener.local_addr()?
-    ));
+    let address = listener.local_addr()?.to_string();
+    // A program that starts a private server has no browser.
+    let invitation = if settings.console.print_link && !options.stop_on_stdin_close {
+        invitation(&service, settings, &address).await
+    } else {
+        String::new()
+    };
+    // One write, so that whoever waits for the first line finds the second too.
+    print(format!("Listening on http://{address}{invitation}"));
 
     // Requests are still answered while runs drain, so that their results can be fetched.
     let drained = CancellationToken::new();
@@ -104,4 +110,19 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     service.close().await;
     served?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Goes to standard output like the first key, and never to the log.
+async fn invitation(service: &Service, settings: &Settings, address: &str) -> String {
+    let request = SignInLinkRequest::default();
+    match service.sign_ins().operators_link(None, request).await {
+        Ok(link) => format!(
+            "\nSign in to the console, once and within 10 minutes: {}",
+            sign_in::url(settings, address, &link.secret)
+        ),
+        Err(error) => {
+            tracing::info!("no sign-in link is printed: {error}");
+            String::new()
+        }
+    }
 }

@@ -11,8 +11,8 @@ use config::{Config, File, FileFormat};
 use fumehood_analyst::{Api, ModelSettings};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_service::settings::{
-    Concurrency, InstallSettings, QueueSettings, Retention, Seconds, ServiceSettings,
-    SessionCounts, Storage, ToolSettings, Uploads,
+    Concurrency, ConsoleSettings, InstallSettings, QueueSettings, Retention, Seconds,
+    ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
 };
 use fumehood_template::Templates;
 use serde::Deserialize;
@@ -61,6 +61,7 @@ pub struct Settings {
     model_max_tokens: Option<NonZeroU32>,
     pub analyst: AnalystSettings,
     pub log: LogSettings,
+    pub console: ConsoleSettings,
     pub sandbox: SandboxSettings,
     pub storage: Storage,
     uploads: Uploads,
@@ -170,6 +171,7 @@ impl Settings {
             tools: self.tools.clone(),
             tool_origins: self.tool_origins.clone(),
             packages: self.packages.clone(),
+            console: self.console.clone(),
         }
     }
 

@@ -10,6 +10,7 @@ use fumehood_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::doctor::ServersDoctor;
 use crate::settings::Settings;
 use crate::terminal::plain;
 use crate::{scope, template};
@@ -79,10 +80,16 @@ pub async fn start_service(
             .flatten()
             .collect(),
     };
+    let template = template::ensure(settings, stop).await?;
+    let doctor = ServersDoctor {
+        host_uid: settings.sandbox.host_uid,
+        template: template::describe(&template),
+        node: crate::node::find(settings),
+    };
     let engine_settings = EngineSettings {
-        template: template::ensure(settings, stop).await?,
+        template,
         templates: settings.templates()?,
-        node: crate::node::find(settings).ok(),
+        node: doctor.node.clone().ok(),
         pool_size: if is_server {
             settings.sandbox.pool_size
         } else {
@@ -100,6 +107,7 @@ pub async fn start_service(
         store,
         profiles,
         settings: settings.for_service(),
+        doctor: Box::new(doctor),
         admin_key: settings.admin_key.clone(),
         own_addresses: OwnAddresses {
             listening,

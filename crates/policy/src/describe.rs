@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::{Writable, word};
+use fumehood_types::{Language, Writable, word};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -12,6 +12,9 @@ use crate::{Collected, Profile, in_words};
 pub struct ProfileReport {
     pub name: String,
     pub description: String,
+    pub languages: Vec<Language>,
+    pub allows_sessions: bool,
+    pub allows_inputs: bool,
     pub topics: Vec<Topic>,
 }
 
@@ -50,6 +53,9 @@ impl Profile {
         ProfileReport {
             name: self.name.clone(),
             description: self.description.clone(),
+            languages: self.languages.clone(),
+            allows_sessions: self.sessions.enabled,
+            allows_inputs: self.files.inputs,
             topics: topics
                 .map(|(name, statements)| Topic { name, statements })
                 .into(),

@@ -2,6 +2,7 @@
 
 mod api;
 mod connections;
+mod console;
 mod download;
 mod extract;
 pub mod mcp;
@@ -13,7 +14,7 @@ use std::time::Instant;
 
 use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -25,6 +26,7 @@ use fumehood_types::VIA_HEADER;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::console::sign_in_url;
 use crate::problem::Problem;
 
 #[derive(Clone)]
@@ -33,6 +35,20 @@ struct App {
     analyst: Arc<Analyst>,
     /// How browsers reach this server, if not by the `Host` that a client sends.
     public_url: Option<Arc<str>>,
+}
+
+impl App {
+    /// Where a link that this request asks for begins.
+    fn base_url(&self, headers: &HeaderMap) -> String {
+        let host = || {
+            Some(format!(
+                "http://{}",
+                headers.get(header::HOST)?.to_str().ok()?
+            ))
+        };
+        let public = self.public_url.as_deref().map(str::to_owned);
+        public.or_else(host).unwrap_or_default()
+    }
 }
 
 /// Serves until `stop` is cancelled, and then briefly lets replies under way finish.
@@ -56,13 +72,8 @@ pub async fn serve(
             get(async || ([("content-type", "application/json")], document)),
         )
         .route("/mcp", mcp::route(listener.local_addr()?.ip(), &app, &stop))
-        .fallback(async || {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "not_found",
-                "there is no such route. /openapi.json lists them",
-            )
-        })
+        .merge(console::routes())
+        .fallback(async || Problem::no_route())
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -70,6 +81,7 @@ pub async fn serve(
                 "this route does not take that method",
             )
         })
+        .layer(middleware::from_fn(console::cookie::keep_private))
         .layer(middleware::from_fn_with_state(app.clone(), see_through))
         .layer(middleware::from_fn(mcp::notice_hang_up))
         .with_state(app);

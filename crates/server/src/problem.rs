@@ -31,6 +31,11 @@ impl Problem {
         }
     }
 
+    pub fn no_route() -> Self {
+        let detail = "there is no such route. /openapi.json lists them";
+        Self::new(StatusCode::NOT_FOUND, "not_found", detail)
+    }
+
     pub fn invalid(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid_request", detail)
     }
@@ -40,7 +45,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match &error {
             Error::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
-            Error::Unauthorized => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Error::Unauthorized | Error::SignedOut => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Error::Held(_) => (StatusCode::FORBIDDEN, "held_for_review"),
             Error::Denied(_) => (StatusCode::FORBIDDEN, "approval_denied"),
@@ -66,7 +71,7 @@ impl From<Error> for Problem {
                 (StatusCode::INTERNAL_SERVER_ERROR, "internal")
             }
         };
-        let fix = if status == StatusCode::UNAUTHORIZED {
+        let fix = if matches!(error, Error::Unauthorized) {
             ". Send it as `Authorization: Bearer KEY`"
         } else {
             ""

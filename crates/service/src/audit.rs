@@ -71,6 +71,10 @@ pub(crate) fn mask_secrets<'a>(text: &str, values: impl IntoIterator<Item = &'a 
     masked
 }
 
+pub(crate) fn check_search(filter: &AuditFilter) -> Result<(), Error> {
+    check_label("search", filter.search.as_deref())
+}
+
 impl Service {
     /// Stores how something ended. It has happened by now, so a failure can only be logged.
     pub(crate) async fn complete_entry(&self, entry: &AuditEntry) {
@@ -88,8 +92,10 @@ impl Service {
         filter: &AuditFilter,
         paging: &Paging,
     ) -> Result<Page<AuditEntry>, Error> {
-        caller.require(Role::Administer)?;
+        let user = caller.oversee(Role::Administer, filter.user.as_deref())?;
+        check_search(filter)?;
         let filter = AuditFilter {
+            user,
             tenant: Some(caller.tenant.clone()),
             ..filter.clone()
         };
@@ -98,7 +104,7 @@ impl Service {
 
     /// Ends a user's runs, deletes their files, results, sessions and volumes, and strips their audit entries.
     pub async fn erase_user(&self, caller: &Caller, user: &str) -> Result<Erased, Error> {
-        caller.require(Role::Administer)?;
+        caller.require_administrator()?;
         check_label("user", Some(user))?;
         let tenant = Owner {
             tenant: caller.tenant.clone(),

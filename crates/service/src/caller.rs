@@ -1,19 +1,24 @@
 //! Who is asking, and what they may do.
 
-use fumehood_types::{DEFAULT_TENANT, Key, Owner, Role, word};
+use fumehood_store::Store;
+use fumehood_types::{DEFAULT_TENANT, Key, Owner, Role, Timestamp, word};
 
 use crate::{Error, Service, sha256};
 
 const COMMAND_LINE: &str = "cli";
-const ADMINISTRATOR: &str = "admin";
+pub(crate) const ADMINISTRATOR: &str = "admin";
 const MAX_LABEL_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub(crate) key_id: String,
     pub(crate) tenant: String,
-    roles: Vec<Role>,
+    pub(crate) roles: Vec<Role>,
     profiles: Option<Vec<String>>,
+    /// The one user whom a bound sign-in can see and act for.
+    pub(crate) user: Option<String>,
+    /// Its id and its end, if a sign-in stands for the key.
+    pub(crate) sign_in: Option<(String, Timestamp)>,
 }
 
 impl Caller {
@@ -41,14 +46,21 @@ impl Caller {
             tenant: DEFAULT_TENANT.to_owned(),
             roles: Role::ALL.into(),
             profiles: None,
+            user: None,
+            sign_in: None,
         }
     }
 
-    pub(crate) fn require(&self, role: Role) -> Result<(), Error> {
+    pub fn require(&self, role: Role) -> Result<(), Error> {
         if self.roles.contains(&role) {
             return Ok(());
         }
         let role = word(&role);
+        if self.sign_in.is_some() {
+            return Err(Error::Forbidden(format!(
+                "this sign-in lacks the {role} role"
+            )));
+        }
         Err(Error::Forbidden(format!(
             "this key lacks the {role} role. Create one with `fumehood key create --role {role}`"
         )))
@@ -68,12 +80,37 @@ impl Caller {
 
     /// The owner that this caller acts for, which takes the `run` role.
     pub(crate) fn act_for(&self, user: Option<&str>) -> Result<Owner, Error> {
-        self.require(Role::Run)?;
-        check_label("user", user)?;
         Ok(Owner {
             tenant: self.tenant.clone(),
-            user: user.map(str::to_owned),
+            user: self.oversee(Role::Run, user)?,
         })
+    }
+
+    /// The user that a request is about. Every name that a request gives must pass through here.
+    pub fn narrow(&self, named: Option<&str>) -> Result<Option<String>, Error> {
+        check_label("user", named)?;
+        match (self.user.as_deref(), named) {
+            (Some(own), Some(other)) if own != other => Err(Error::Forbidden(
+                "this sign-in is bound to one user, and cannot name another".into(),
+            )),
+            (own, named) => Ok(own.or(named).map(str::to_owned)),
+        }
+    }
+
+    /// Requires the role, and gives the user to whom it is held.
+    pub(crate) fn oversee(&self, role: Role, named: Option<&str>) -> Result<Option<String>, Error> {
+        self.require(role)?;
+        self.narrow(named)
+    }
+
+    /// For what concerns every user.
+    pub(crate) fn require_administrator(&self) -> Result<(), Error> {
+        match self.oversee(Role::Administer, None)? {
+            None => Ok(()),
+            Some(_) => Err(Error::Forbidden(
+                "this concerns every user, and this sign-in is bound to one".into(),
+            )),
+        }
     }
 }
 
@@ -94,17 +131,24 @@ impl Service {
 
     /// For work that a key asked for earlier, with the rights that it has now.
     pub(crate) async fn caller_with_id(&self, key_id: &str) -> Result<Caller, Error> {
-        if key_id == COMMAND_LINE || (key_id == ADMINISTRATOR && self.admin_key_sha256.is_some()) {
-            return Ok(Caller::with_every_role(key_id));
+        if key_id == COMMAND_LINE {
+            return Ok(Caller::command_line());
         }
-        let key = self
-            .store
-            .keys()
-            .await?
-            .into_iter()
-            .find(|key| key.id == key_id && key.revoked_at.is_none());
-        key.map(Into::into).ok_or(Error::Unauthorized)
+        key_with_id(&self.store, self.admin_key_sha256.is_some(), key_id).await
     }
+}
+
+/// A key that is still in use.
+pub(crate) async fn key_with_id(
+    store: &Store,
+    has_admin_key: bool,
+    id: &str,
+) -> Result<Caller, Error> {
+    if id == ADMINISTRATOR && has_admin_key {
+        return Ok(Caller::with_every_role(id));
+    }
+    let key = store.key_with_id(id).await?;
+    key.map(Into::into).ok_or(Error::Unauthorized)
 }
 
 impl From<Key> for Caller {
@@ -114,6 +158,8 @@ impl From<Key> for Caller {
             tenant: key.tenant,
             roles: key.roles,
             profiles: key.profiles,
+            user: None,
+            sign_in: None,
         }
     }
 }

@@ -9,6 +9,10 @@ pub enum Error {
     Invalid(String),
     #[error("the key is missing, unknown or revoked")]
     Unauthorized,
+    #[error(
+        "this sign-in or link has expired, was used already, or its key was revoked. Sign in again"
+    )]
+    SignedOut,
     #[error("{0}")]
     Forbidden(String),
     #[error("{0}")]

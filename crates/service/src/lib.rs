@@ -1,11 +1,13 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
 
+mod activity;
 mod allowance;
 mod analyses;
 pub mod approvals;
 mod artifacts;
 mod audit;
 mod caller;
+mod doctor;
 mod error;
 mod files;
 pub mod http;
@@ -22,6 +24,7 @@ mod runs;
 mod scope;
 mod sessions;
 pub mod settings;
+mod sign_ins;
 mod tables;
 mod templates;
 mod tools;
@@ -30,11 +33,13 @@ mod upkeep;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use activity::ActiveSession;
 pub use allowance::Share;
 pub use analyses::AnalysisWork;
 pub use approvals::DecisionRequest;
 pub use artifacts::serve_checks;
 pub use caller::Caller;
+pub use doctor::Doctor;
 pub use error::Error;
 pub use files::{Download, Link, Received, UploadOptions};
 pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal};
@@ -56,6 +61,7 @@ pub use sessions::{
     WorkspaceAccess, WorkspaceEntry,
 };
 pub use settings::ServiceSettings;
+pub use sign_ins::{Identity, SignInLinkRequest, SignIns};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -89,6 +95,8 @@ pub struct Service {
     conversations: models::Conversations,
     own_addresses: OwnAddresses,
     certificates: network::Certificates,
+    doctor: Box<dyn Doctor>,
+    host_report: tokio::sync::Mutex<Option<fumehood_types::HostReport>>,
     tasks: TaskTracker,
     /// Cancelled when no more runs may start.
     draining: CancellationToken,
@@ -105,6 +113,7 @@ pub struct Parts {
     pub settings: ServiceSettings,
     pub admin_key: Option<String>,
     pub own_addresses: OwnAddresses,
+    pub doctor: Box<dyn Doctor>,
 }
 
 /// Where Fumehood itself can be reached, which no sandbox may.
@@ -150,6 +159,8 @@ impl Service {
             conversations: models::Conversations::default(),
             own_addresses: parts.own_addresses,
             certificates: network::Certificates::default(),
+            doctor: parts.doctor,
+            host_report: tokio::sync::Mutex::default(),
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             interrupting: CancellationToken::new(),

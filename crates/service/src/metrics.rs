@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::{Role, RunResult, word};
+use fumehood_types::{RunResult, word};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -102,7 +102,7 @@ impl Metrics {
 impl Service {
     /// In the `OpenMetrics` text format.
     pub fn render_metrics(&self, caller: &Caller) -> Result<String, Error> {
-        caller.require(Role::Administer)?;
+        caller.require_administrator()?;
         let (running, queued) = self.queue.load();
         self.metrics
             .running

@@ -23,6 +23,24 @@ pub struct ServiceSettings {
     /// Where a tool that is registered through the API may be served. `None` allows any place.
     pub tool_origins: Option<fumehood_policy::Words>,
     pub packages: InstallSettings,
+    pub console: ConsoleSettings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct ConsoleSettings {
+    pub(crate) sign_in_hours: Hours,
+    /// Whether `serve` prints a sign-in link when it starts.
+    pub print_link: bool,
+}
+
+impl Default for ConsoleSettings {
+    fn default() -> Self {
+        Self {
+            sign_in_hours: Span(Duration::from_hours(12)),
+            print_link: true,
+        }
+    }
 }
 
 /// How many sessions may exist at once.

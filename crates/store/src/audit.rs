@@ -9,10 +9,18 @@ use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store};
 
+const SEARCHED: &str = "LOWER(id || ' ' || action || ' ' || user_id || ' ' || key_id || ' '
+    || COALESCE(conversation, '') || ' ' || COALESCE(session_id, '') || ' ' || COALESCE(run_id, '')
+    || ' ' || details || ' ' || COALESCE(code, ''))";
+
 #[derive(Clone, Debug, Default)]
 pub struct AuditFilter {
     pub tenant: Option<String>,
     pub user: Option<String>,
+    /// Only what was done for no user, which an erased user's entries were not.
+    pub without_user: bool,
+    /// Text anywhere in the entry. The case of ASCII letters is ignored.
+    pub search: Option<String>,
     pub key_id: Option<String>,
     pub conversation: Option<String>,
     pub session_id: Option<String>,
@@ -34,6 +42,11 @@ impl Store {
             .text("tenant =", filter.tenant.as_ref())
             .text("user_id =", filter.user.as_ref())
             .when(filter.user.is_some(), "user_id <> ''")
+            .when(
+                filter.without_user,
+                r#"user_id = '' AND details <> '{"erased":true}'"#,
+            )
+            .containing(SEARCHED, filter.search.as_deref())
             .text("key_id =", filter.key_id.as_ref())
             .text("conversation =", filter.conversation.as_ref())
             .text("session_id =", filter.session_id.as_ref())

@@ -31,10 +31,19 @@ impl Store {
 
     /// A key that has not been revoked.
     pub async fn key_with_secret(&self, secret_sha256: &str) -> Result<Option<Key>, Error> {
-        let query =
-            sqlx::query("SELECT * FROM api_keys WHERE secret_sha256 = $1 AND revoked_at IS NULL");
-        query
-            .bind(secret_sha256)
+        let query = "SELECT * FROM api_keys WHERE secret_sha256 = $1 AND revoked_at IS NULL";
+        self.find_key(query, secret_sha256).await
+    }
+
+    /// A key that has not been revoked.
+    pub async fn key_with_id(&self, id: &str) -> Result<Option<Key>, Error> {
+        let query = "SELECT * FROM api_keys WHERE id = $1 AND revoked_at IS NULL";
+        self.find_key(query, id).await
+    }
+
+    async fn find_key(&self, query: &'static str, value: &str) -> Result<Option<Key>, Error> {
+        sqlx::query(query)
+            .bind(value)
             .fetch_optional(&self.database.readers)
             .await?
             .as_ref()

@@ -17,6 +17,7 @@ mod reserve;
 mod row;
 mod runs;
 mod sessions;
+mod sign_ins;
 mod tools;
 mod volumes;
 
@@ -33,6 +34,7 @@ pub use quota::Quota;
 pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};
 pub use sessions::{Recipe, SessionFilter};
+pub use sign_ins::StoredSignIn;
 pub use tools::Saved;
 
 use crate::blobs::Blobs;

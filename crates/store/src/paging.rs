@@ -54,6 +54,20 @@ impl Listing {
         self.and(comparison, value.map(Value::Number))
     }
 
+    /// `%` and `_` in the text stand for themselves.
+    pub fn containing(mut self, lowered: &'static str, text: Option<&str>) -> Self {
+        if let Some(text) = text {
+            let escaped = text
+                .replace('!', "!!")
+                .replace('%', "!%")
+                .replace('_', "!_");
+            self.values.push(Value::Text(format!("%{escaped}%")));
+            let number = self.values.len();
+            let _ = write!(self.sql, " AND {lowered} LIKE LOWER(${number}) ESCAPE '!'");
+        }
+        self
+    }
+
     /// `start` opens a bracket and ends in a comparison.
     pub fn subquery(self, start: &'static str, value: &str) -> Self {
         let mut listing = self.text(start, Some(value));

@@ -117,6 +117,10 @@ impl Store {
                 runs,
             ),
             (
+                "DELETE FROM sign_ins WHERE id IN (SELECT id FROM sign_ins WHERE expires_at < $1 LIMIT $2)",
+                Timestamp::now(),
+            ),
+            (
                 "UPDATE audit SET code = NULL WHERE id IN
                      (SELECT id FROM audit WHERE created_at < $1 AND code IS NOT NULL LIMIT $2)",
                 code,
@@ -183,6 +187,7 @@ impl Store {
         };
         change("DELETE FROM approvals WHERE tenant = $1 AND user_id = $2").await?;
         change("DELETE FROM remembered_approvals WHERE tenant = $1 AND user_id = $2").await?;
+        change("DELETE FROM sign_ins WHERE tenant = $1 AND user_id = $2").await?;
         let erased = Erased {
 analyses: change("DELETE FROM analyses WHERE tenant = $1 AND user_id = $2").await?,
             files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,

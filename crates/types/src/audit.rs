@@ -20,6 +20,9 @@ pub enum Action {
     FileDeleted,
     KeyCreated,
     KeyRevoked,
+    SignInLinkCreated,
+    SignedIn,
+    SignedOut,
     UserErased,
     SessionCreated,
     SessionReset,
@@ -107,6 +110,9 @@ pub struct AuditDetails {
     /// The key that a key action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_key_id: Option<String>,
+    /// Of a sign-in, or of its link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roles: Option<Vec<crate::Role>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,
     /// What an install was asked for.

@@ -6,6 +6,7 @@ mod audit;
 mod display;
 mod file;
 mod finding;
+mod host;
 mod id;
 mod identity;
 mod limits;
@@ -31,6 +32,7 @@ pub use audit::{
 pub use display::{Display, Forms, Image};
 pub use file::{FileKind, Page, StoredFile};
 pub use finding::{CodeRule, Finding};
+pub use host::{CheckStatus, HostCheck, HostReport};
 pub use id::{
     AnalysisId, ApprovalId, AuditId, CallId, FileId, KeyId, ProcessId, RememberedId, RunId,
     SessionId, VolumeId, random_token,
@@ -44,7 +46,9 @@ pub use result::{
     Artifact, CodeError, Handling, Input, Language, RunResult, Status, Stream, Truncated, Usage,
     Variables, Warning, WarningCode,
 };
-pub use session::{ContextInfo, SessionInfo, SessionState, Startup, Variable, Volume, VolumeMount};
+pub use session::{
+    ContextInfo, SessionInfo, SessionState, SessionUsage, Startup, Variable, Volume, VolumeMount,
+};
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
 pub use table::{
     AsideReason, Column, ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection, SetAside,

@@ -44,6 +44,15 @@ fn default_template() -> String {
     crate::DEFAULT_TEMPLATE.to_owned()
 }
 
+/// What a session's sandbox uses now.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct SessionUsage {
+    /// Since the sandbox started.
+    pub cpu_ms: u64,
+    pub memory_bytes: u64,
+    pub processes: usize,
+}
+
 /// A set of variables, whose runs execute in order.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ContextInfo {

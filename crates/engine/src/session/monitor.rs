@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use fumehood_jail::{ProcessInfo, Target};
-use fumehood_types::{LimitName, Usage};
+use fumehood_types::{LimitName, SessionUsage, Usage};
 use parking_lot::Mutex;
 use rustix::process::Signal;
 
@@ -72,6 +72,24 @@ impl Monitor {
             disk: Mutex::new(DiskMeter::new(counted, limits.workspace_bytes())),
             over_since: Mutex::new(None),
         })
+    }
+}
+
+impl super::Session {
+    /// Blocks. Reads, and enforces nothing.
+    pub fn usage(&self) -> SessionUsage {
+        let shared = &self.0;
+        let reading = Reading::take(&shared.enclosure, 0);
+        let cpu_time = reading.cpu_time.max(shared.monitor.state.lock().cpu_time);
+        let processes = shared.enclosure.cell.processes();
+        SessionUsage {
+            cpu_ms: u64::try_from(cpu_time.as_millis()).unwrap_or(u64::MAX),
+            memory_bytes: reading.held_bytes,
+            processes: processes
+                .iter()
+                .filter(|process| !shared.is_standby(process))
+                .count(),
+        }
     }
 }
 

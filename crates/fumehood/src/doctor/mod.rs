@@ -2,17 +2,20 @@
 
 mod advice;
 mod probes;
+mod serving;
 
+use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use fumehood_engine::{Engine, EngineSettings, Host};
 use fumehood_jail::{CellSpec, Identity, Jail, RootSpec, SyscallPolicy};
 use fumehood_policy::LimitRules;
-use fumehood_types::MIB;
-use serde::Serialize;
+use fumehood_types::{CheckStatus as Verdict, HostCheck as Check, HostReport, MIB};
 use tokio_util::sync::CancellationToken;
 
+pub use self::serving::ServersDoctor;
 use crate::settings::Settings;
 use crate::terminal::print;
 use crate::{startup, template};
@@ -27,75 +30,36 @@ pub struct Options {
     json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Verdict {
-    Ok,
-    Warning,
-    Failed,
-}
-
-#[derive(Serialize)]
-struct Check {
-    name: &'static str,
-    status: Verdict,
-    detail: String,
-    fix: Option<String>,
-}
-
-impl Check {
-    fn ok(name: &'static str, detail: impl Into<String>) -> Self {
-        Self {
-            name,
-            status: Verdict::Ok,
-            detail: detail.into(),
-            fix: None,
-        }
-    }
-
-    fn not_ok(
-        name: &'static str,
-        status: Verdict,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
-        Self {
-            name,
-            status,
-            detail: detail.into(),
-            fix: Some(fix.into()),
-        }
-    }
-}
-
 pub async fn command(options: &Options, settings: &Settings) -> anyhow::Result<ExitCode> {
     let stop = startup::stop_on_signal()?;
     let host = startup::claim_host(settings)?;
-    let mut checks = vec![
-        kernel(),
-        namespaces(settings),
-        cgroups(&host),
-        workspace_limit(&host),
-    ];
+    let mut checks = outside(&host, settings.sandbox.host_uid);
     if checks[1].status == Verdict::Ok {
         checks.extend(inside_sandboxes(host, settings, &stop).await);
     }
     anyhow::ensure!(!stop.is_cancelled(), "interrupted");
 
-    let ok = checks.iter().all(|check| check.status != Verdict::Failed);
+    let report = HostReport::new(checks);
     if options.json {
-        print(serde_json::to_string_pretty(
-            &serde_json::json!({"ok": ok, "checks": checks}),
-        )?);
+        print(serde_json::to_string_pretty(&report)?);
     } else {
-        checks.iter().for_each(show);
-        print(if ok {
+        report.checks.iter().for_each(show);
+        print(if report.ok {
             "\nFumehood can run code here."
         } else {
             "\nFumehood cannot run code safely here yet."
         });
     }
-    Ok(ExitCode::from(u8::from(!ok)))
+    Ok(ExitCode::from(u8::from(!report.ok)))
+}
+
+fn outside(host: &Host, host_uid: NonZeroU32) -> Vec<Check> {
+    vec![
+        kernel(),
+        namespaces(host_uid),
+        cgroups(host),
+        workspace_limit(host),
+    ]
 }
 
 fn show(check: &Check) {
@@ -131,11 +95,8 @@ fn kernel() -> Check {
 }
 
 /// An empty jail with one cell needs no template, and takes every privileged step.
-fn namespaces(settings: &Settings) -> Check {
-    let jail = Jail::start(
-        RootSpec::default(),
-        Identity::choose(settings.sandbox.host_uid),
-    );
+fn namespaces(host_uid: NonZeroU32) -> Check {
+    let jail = Jail::start(RootSpec::default(), Identity::choose(host_uid));
     let spec = CellSpec {
         disk_bytes: MIB,
         syscalls: SyscallPolicy::default(),
@@ -193,14 +154,6 @@ async fn inside_sandboxes(
     settings: &Settings,
     stop: &CancellationToken,
 ) -> Vec<Check> {
-    let failed = |detail: String| {
-        vec![Check::not_ok(
-            "template",
-            Verdict::Failed,
-            detail,
-            advice::TEMPLATE,
-        )]
-    };
     let found = async {
         anyhow::Ok((
             settings.templates()?,
@@ -211,8 +164,7 @@ async fn inside_sandboxes(
         Ok(found) => found,
         Err(error) => return failed(format!("{error:#}")),
     };
-    let mut checks = vec![Check::ok("template", template::describe(&template))];
-    let has_landlock = host.enforcement().landlock_version.is_some();
+    let description = template::describe(&template);
     let node = crate::node::find(settings);
     let settings = EngineSettings {
         template,
@@ -222,18 +174,39 @@ async fn inside_sandboxes(
         preload: false,
         usual_limits: LimitRules::STANDARD.defaults,
     };
+    match Engine::start(Arc::clone(&host), settings).await {
+        Ok(engine) => probe(&host, &engine, &description, &node, stop).await,
+        Err(error) => failed(error.to_string()),
+    }
+}
+
+async fn probe(
+    host: &Host,
+    engine: &Engine,
+    template: &str,
+    node: &Result<PathBuf, String>,
+    stop: &CancellationToken,
+) -> Vec<Check> {
     let probed = async {
-        let engine = Engine::start(host, settings).await?;
-        let mut probed = probes::run_all(&engine, has_landlock, stop).await?;
-        probed.push(match node {
-            Ok(_) => probes::node(&engine, stop).await?,
+        let has_landlock = host.enforcement().landlock_version.is_some();
+        let mut checks = vec![Check::ok("template", template)];
+        checks.extend(probes::run_all(engine, has_landlock, stop).await?);
+        checks.push(match node {
+            Ok(_) => probes::node(engine, stop).await?,
             Err(reason) => Check::not_ok("node", Verdict::Warning, reason, advice::NODE),
         });
-        Ok::<_, fumehood_engine::Error>(probed)
+        Ok::<_, fumehood_engine::Error>(checks)
     };
-    match probed.await {
-        Ok(probed) => checks.extend(probed),
-        Err(error) => return failed(error.to_string()),
-    }
-    checks
+    probed
+        .await
+        .unwrap_or_else(|error| failed(error.to_string()))
+}
+
+fn failed(detail: String) -> Vec<Check> {
+    vec![Check::not_ok(
+        "template",
+        Verdict::Failed,
+        detail,
+        advice::TEMPLATE,
+    )]
 }

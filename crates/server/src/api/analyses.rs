@@ -28,6 +28,23 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(follow_analysis))
         .routes(routes!(cancel_analysis))
         .routes(routes!(get_transcript))
+        .routes(routes!(describe_analyst))
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct AnalystInfo {
+    /// Null if none is set, and then no question can be asked.
+    model: Option<String>,
+}
+
+/// Name the model that answers questions
+#[utoipa::path(get, path = "/v1/analyst", tag = "analyses", responses((status = 200, description = "Its name", body = AnalystInfo)))]
+async fn describe_analyst(
+    State(app): State<App>,
+    Key(caller): Key,
+) -> Result<Json<AnalystInfo>, Problem> {
+    let model = app.analyst.model_name(&caller)?.map(str::to_owned);
+    Ok(Json(AnalystInfo { model }))
 }
 
 /// Ask a question about tables

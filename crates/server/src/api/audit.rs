@@ -20,6 +20,8 @@ use crate::problem::Problem;
 #[into_params(parameter_in = Query)]
 pub(super) struct AuditQuery {
     user: Option<String>,
+    /// Text anywhere in the entry. At most 256 bytes.
+    search: Option<String>,
     key_id: Option<String>,
     conversation: Option<String>,
     session_id: Option<String>,
@@ -41,6 +43,7 @@ impl AuditQuery {
     fn split(self) -> Result<(AuditFilter, Paging), Problem> {
         let Self {
             user,
+            search,
             key_id,
             conversation,
             session_id,
@@ -56,6 +59,8 @@ impl AuditQuery {
         let filter = AuditFilter {
             tenant: None,
             user,
+            without_user: false,
+            search,
             key_id,
             conversation,
             session_id,

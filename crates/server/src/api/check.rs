@@ -20,8 +20,9 @@ pub(super) async fn check_code(
     State(app): State<App>,
     Key(caller): Key,
     // Nothing is recorded, but a client may name its user on every request.
-    Query(_): Query<ForUser>,
+    Query(query): Query<ForUser>,
     JsonBody(request): JsonBody<CheckRequest>,
 ) -> Result<Json<CheckResult>, Problem> {
+    caller.narrow(query.user.as_deref())?;
     Ok(Json(app.service.check_code(&caller, &request).await?))
 }

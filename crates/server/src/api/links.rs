@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use fumehood_service::BlobKind;
 use fumehood_types::Timestamp;
@@ -26,8 +26,8 @@ pub(super) struct LinkRequest {
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Link {
-    url: String,
-    expires_at: Timestamp,
+    pub url: String,
+    pub expires_at: Timestamp,
 }
 
 /// Make a short-lived link that needs no key
@@ -59,15 +59,7 @@ pub(super) async fn create_link(
             request.expires_in_seconds,
         )
         .await?;
-    let host = headers
-        .get(header::HOST)
-        .and_then(|value| value.to_str().ok());
-    let base = app
-        .public_url
-        .as_deref()
-        .map(str::to_owned)
-        .or_else(|| Some(format!("http://{}", host?)))
-        .unwrap_or_default();
+    let base = app.base_url(&headers);
     Ok((
         StatusCode::CREATED,
         Json(Link {

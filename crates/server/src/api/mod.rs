@@ -1,5 +1,6 @@
 //! The native API. Each handler's annotation is its part of the OpenAPI document.
 
+mod activity;
 mod analyses;
 mod approvals;
 mod audit;
@@ -11,9 +12,11 @@ mod links;
 mod models;
 mod operations;
 mod profiles;
+mod render;
 mod review;
 mod runs;
 mod sessions;
+mod sign_in;
 mod stream;
 mod tables;
 mod templates;
@@ -48,6 +51,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(audit::erase_user))
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
+        .routes(routes!(operations::doctor))
         .routes(routes!(templates::list_templates))
         .merge(analyses::routes())
         .merge(approvals::routes())
@@ -55,5 +59,8 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .merge(host_tools::routes())
         .merge(models::routes())
         .merge(profiles::routes())
+        .merge(render::routes())
         .merge(sessions::routes())
+        .merge(sign_in::routes())
+        .merge(activity::routes())
 }

@@ -1,9 +1,11 @@
 //! What an orchestrator and a monitor ask for.
 
+use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use fumehood_service::Error;
+use fumehood_types::HostReport;
 
 use crate::App;
 use crate::extract::Key;
@@ -35,4 +37,16 @@ pub(super) async fn metrics(
         [(header::CONTENT_TYPE, media_type)],
         app.service.render_metrics(&caller)?,
     ))
+}
+
+/// Check each layer of isolation by using it (role: administer)
+#[utoipa::path(get, path = "/v1/doctor", tag = "operations", responses(
+    (status = 200, description = "As `fumehood doctor --json`, and at most a minute old", body = HostReport),
+    (status = 503, description = "The server is shutting down"),
+))]
+pub(super) async fn doctor(
+    State(app): State<App>,
+    Key(caller): Key,
+) -> Result<Json<HostReport>, Problem> {
+    Ok(Json(app.service.host_report(&caller).await?))
 }

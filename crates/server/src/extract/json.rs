@@ -9,7 +9,7 @@ use crate::problem::Problem;
 
 const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 
-/// Any content type is accepted: `curl -d` sends the wrong one, and a key is required anyway.
+/// Any content type is accepted: `curl -d` sends the wrong one, and no form can send a key or the console's header.
 pub(crate) struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {

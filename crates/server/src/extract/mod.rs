@@ -16,29 +16,47 @@ pub(crate) use self::body::body_chunks;
 pub(crate) use self::form::{UploadForm, read_upload};
 pub(crate) use self::json::JsonBody;
 use crate::App;
+use crate::console::cookie;
 use crate::problem::Problem;
 
 const DEFAULT_PAGE_SIZE: u32 = 50;
 const MAX_WAIT_SECONDS: u64 = 60;
 
-/// Comes first in a handler, so that a stranger learns nothing from other errors.
+/// A key, or the sign-in that stands for one. Comes first in a handler, so that a stranger learns
+/// nothing from other errors.
 pub(crate) struct Key(pub Caller);
 
 impl FromRequestParts<App> for Key {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let header = parts
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok());
-        match header.and_then(|value| value.split_once(' ')) {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-                Ok(Self(app.service.authenticate(secret.trim()).await?))
-            }
-            _ => Err(Error::Unauthorized.into()),
+        let headers = &parts.headers;
+        if bearer(headers).is_none()
+            && let Some(token) = cookie::read(headers)
+        {
+            cookie::check_source(&parts.method, headers, app.public_url.as_deref())?;
+            return Ok(Self(app.service.authenticate_sign_in(token).await?));
         }
+        Ok(Self(KeyOnly::from_request_parts(parts, app).await?.0))
     }
+}
+
+/// For a route on which a cookie must count for nothing.
+pub(crate) struct KeyOnly(pub Caller);
+
+impl FromRequestParts<App> for KeyOnly {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let secret = bearer(&parts.headers).ok_or(Error::Unauthorized)?;
+        Ok(Self(app.service.authenticate(secret).await?))
+    }
+}
+
+pub(crate) fn bearer(headers: &axum::http::HeaderMap) -> Option<&str> {
+    let value = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, secret) = value.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
 /// The last parameter in a route's path.

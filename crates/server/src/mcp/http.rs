@@ -28,7 +28,7 @@ use super::gate::Gate;
 use super::handler::Handler;
 use super::parked::Parked;
 use crate::App;
-use crate::extract::{JsonBody, Key, Query};
+use crate::extract::{JsonBody, KeyOnly, Query};
 use crate::problem::Problem;
 
 const MAX_SESSIONS: usize = 1024;
@@ -104,7 +104,7 @@ impl Endpoint {
     async fn answer(&self, app: &App, request: Request) -> Result<Response, Problem> {
         let (mut parts, body) = request.into_parts();
         self.gate.check(&parts.headers)?;
-        let Key(caller) = Key::from_request_parts(&mut parts, app).await?;
+        let KeyOnly(caller) = KeyOnly::from_request_parts(&mut parts, app).await?;
         let Query(query) = Query::<McpQuery>::from_request_parts(&mut parts, app).await?;
         let known = session_id(&parts.headers)
             .map(|id| self.find(id, &caller, &query))

@@ -42,11 +42,12 @@ pub async fn find(
     user: Option<&str>,
     id: &str,
 ) -> Result<Approval, Error> {
+    let user = caller.narrow(user)?;
     let found = store
         .approval(&ApprovalId::parse(id).ok_or_else(|| missing(id))?)
         .await?;
     found
-        .filter(|approval| is_in_scope(&approval.owner, caller, user))
+        .filter(|approval| is_in_scope(&approval.owner, caller, user.as_deref()))
         .ok_or_else(|| missing(id))
 }
 
@@ -210,13 +211,13 @@ pub async fn revoke(
     user: Option<&str>,
     id: &str,
 ) -> Result<(), Error> {
-    caller.require(Role::Approve)?;
+    let user = caller.oversee(Role::Approve, user)?;
     let missing = || Error::NotFound(format!("there is no remembered decision {id:?}"));
     let found = store
         .find_remembered(&RememberedId::parse(id).ok_or_else(missing)?)
         .await?;
     let remembered = found
-        .filter(|found| is_in_scope(&found.owner, caller, user))
+        .filter(|found| is_in_scope(&found.owner, caller, user.as_deref()))
         .ok_or_else(missing)?;
     let mut entry = caller.entry(Action::ApprovalRevoked, remembered.owner);
     entry.conversation = Some(remembered.conversation);

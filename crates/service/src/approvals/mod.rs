@@ -23,10 +23,10 @@ use crate::{Caller, Error, Service};
 pub(crate) const POLL_EVERY: Duration = Duration::from_millis(250);
 
 impl Caller {
-    /// An approver acts for the whole tenant.
+    /// An approver acts for the whole tenant, unless bound to a user.
     fn approver_filter(&self, filter: &ApprovalFilter) -> Result<ApprovalFilter, Error> {
-        self.require(Role::Approve)?;
         Ok(ApprovalFilter {
+            user: self.oversee(Role::Approve, filter.user.as_deref())?,
             tenant: Some(self.tenant.clone()),
             ..filter.clone()
         })

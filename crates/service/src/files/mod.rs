@@ -10,7 +10,6 @@ use fumehood_types::{Action, ApprovalStatus, FileId, Handling, Owner, Page, Role
 pub use self::links::Link;
 pub(crate) use self::scratch::{ScratchFile, Staged};
 pub use self::upload::{Received, UploadOptions};
-use crate::caller::check_label;
 use crate::{Caller, Error, Service};
 
 pub struct Download {
@@ -62,11 +61,9 @@ impl Service {
         user: Option<&str>,
         id: &str,
     ) -> Result<StoredFile, Error> {
-        caller.require(Role::Approve)?;
-        check_label("user", user)?;
-        let is_in_scope = |owner: &Owner| {
-            owner.tenant == caller.tenant && (user.is_none() || owner.user.as_deref() == user)
-        };
+        let user = caller.oversee(Role::Approve, user)?;
+        let is_in_scope =
+            |owner: &Owner| owner.tenant == caller.tenant && (user.is_none() || owner.user == user);
         self.find_file(id, |file| {
             is_in_scope(&file.owner) && file.review_reason.is_some()
         })
@@ -106,14 +103,13 @@ impl Service {
         filter: &FileFilter,
         paging: &Paging,
     ) -> Result<Page<StoredFile>, Error> {
-        caller.require(Role::Approve)?;
-        check_label("user", user)?;
+        let user = caller.oversee(Role::Approve, user)?;
         Ok(self
             .store
             .files(
                 Scope::Held {
                     tenant: &caller.tenant,
-                    user,
+                    user: user.as_deref(),
                 },
                 filter,
                 paging,

@@ -38,6 +38,8 @@ impl Service {
         idempotency_key: Option<&str>,
     ) -> Result<RunHandle, Error> {
         let owner = caller.act_for(order.request.user.as_deref())?;
+        // A run that resumes after a restart has only its key, which is bound to no user.
+        order.request.user.clone_from(&owner.user);
         order.request.check(session.is_some())?;
         check_label("Idempotency-Key", idempotency_key)?;
         let idempotency = idempotency_key.map(|key| Idempotency {

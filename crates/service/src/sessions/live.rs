@@ -77,7 +77,13 @@ impl LiveSession {
         self.has_unseen_code.load(Ordering::Relaxed)
     }
 
-    pub(super) fn has_run_out(&self) -> bool {
+    /// Blocks. `None` without a sandbox, or while one is being started.
+    pub(crate) fn usage(&self) -> Option<fumehood_types::SessionUsage> {
+        let open = self.sandbox.try_lock().ok()?.clone()?;
+        Some(open.sandbox.usage())
+    }
+
+    pub(crate) fn has_run_out(&self) -> bool {
         let (info, (users, last_used)) = (self.info.lock(), *self.use_count.lock());
         let is_idle = info.state == SessionState::Active
             && users == 0
@@ -120,7 +126,7 @@ pub struct InSession {
 }
 
 impl InSession {
-    pub(super) fn enter(
+    pub(crate) fn enter(
         service: &Arc<Service>,
         caller: &Caller,
         session: Arc<LiveSession>,

@@ -91,7 +91,7 @@ impl Service {
         name: &str,
         registration: ToolRegistration,
     ) -> Result<(HostToolInfo, bool), Error> {
-        caller.require(Role::Administer)?;
+        caller.require_administrator()?;
         let tenant = &caller.tenant;
         self.tools.require_changeable(tenant, name)?;
         let draft = registration.into_draft(name)?;
@@ -115,7 +115,7 @@ impl Service {
     }
 
     pub async fn delete_tool(&self, caller: &Caller, name: &str) -> Result<(), Error> {
-        caller.require(Role::Administer)?;
+        caller.require_administrator()?;
         let tenant = &caller.tenant;
         self.tools.require_changeable(tenant, name)?;
         let found = self.tools_of(tenant).await?.remove(name);

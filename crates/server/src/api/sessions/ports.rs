@@ -16,7 +16,7 @@ use percent_encoding::percent_decode;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::App;
-use crate::extract::Key;
+use crate::extract::KeyOnly;
 use crate::problem::Problem;
 
 /// The query belongs to the code's own server, so the user is named in a header, percent-encoded.
@@ -77,7 +77,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 async fn forward(
     State(app): State<App>,
-    Key(caller): Key,
+    KeyOnly(caller): KeyOnly,
     mut request: Request,
 ) -> Result<Response, Problem> {
     let (id, port, target) =

@@ -1,0 +1,25 @@
+// The report of `fumehood doctor`.
+
+export const sentences = [
+  ["Linux {} is too old", "Linux {0} 版本过旧"],
+  ["created user, PID, mount, network, IPC and UTS namespaces", "已创建用户、PID、挂载、网络、IPC 和 UTS 命名空间"],
+  ["cgroup v{} without the cpu controller; polling holds the CPU share", "cgroup v{0} 缺少 cpu 控制器；CPU 份额通过轮询限制"],
+  ["{}; rlimits and polling hold the limits", "{0}；资源限制由 rlimit 和轮询实现"],
+  ["a project quota limits each session's workspace", "每个会话的工作区由项目配额限制"],
+  ["file-size limits and polling limit each session's workspace; a hard limit takes root, and data_dir on a file system mounted with prjquota", "会话工作区通过文件大小限制和轮询来限额；硬性限额需要 root 权限，且 data_dir 须位于以 prjquota 挂载的文件系统上"],
+  ["The {} template (Python {}, {} packages)", "模板 {0}（Python {1}，{2} 个软件包）"],
+  ["code has no capabilities and cannot become root", "代码没有任何特权能力，也无法成为 root"],
+  ["the root is minimal and read-only, and the workspace is writable", "根文件系统精简且只读，工作区可写"],
+  ["the only network is the sandbox's own loopback", "唯一的网络是沙箱自己的回环接口"],
+  ["system calls outside the allow-list are refused", "白名单之外的系统调用会被拒绝"],
+  ["a write that the mounts allow is refused", "挂载本身允许的写入也被拦截"],
+  ["taking 300 MiB under a limit of 256 ends the run", "在 256 MiB 的限制下占用 300 MiB 会终止运行"],
+  ["starting 24 processes under a limit of 16 is refused", "在 16 个的限制下启动 24 个进程会被拒绝"],
+  ["charts have Chinese, Japanese and Korean glyphs", "图表可以显示中文、日文和韩文"],
+  ["this kernel has no usable Landlock", "此内核没有可用的 Landlock"],
+  ["Node {} runs JavaScript and TypeScript", "Node {0} 可运行 JavaScript 和 TypeScript"],
+  ["could not show that {} ({})", "未能证实：[0]（{1}）"],
+  ["Use Linux 5.19 or later, with `landlock` in the kernel's lsm= list.", "请使用 Linux 5.19 或更高版本，并在内核的 lsm= 列表中加入 `landlock`。"],
+  ["Do not run untrusted code on this host. Report this output, with the kernel's version.", "请勿在此主机上运行不可信的代码，并连同内核版本一起报告此结果。"],
+  ["Python works without it. For JavaScript and TypeScript, install Node 20 or later with npm (or set `node`), then run `fumehood template build`.", "不影响 Python。如需 JavaScript 和 TypeScript，请安装 Node 20 或更高版本及 npm（或设置 `node`），然后运行 `fumehood template build`。"],
+];
