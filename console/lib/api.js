@@ -46,10 +46,11 @@ export function address(path, query = {}) {
  */
 export function parse(text) {
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
-  const exactly = (_, value, context) =>
-    !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "")
-      ? Reflect.get(JSON, "rawJSON")(context?.source)
-      : value;
+  const exactly = (_, value, context) => {
+    if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+    // An older browser has lost the digits by now, and must not pass the rest off as exact.
+    return context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : `≈${value}`;
+  };
   return JSON.parse(text, /\d{16}/.test(text) ? exactly : undefined);
 }
 

@@ -46,10 +46,24 @@ export function notice(kind, ...content) {
   return h("div", attributes, icon(kind), h("div", null, content));
 }
 
+/**
+ * The server names an option of its API, where the reader sees a field.
+ * @param {string} text
+ */
+function withFieldNames(text) {
+  const options = /`(sheet|header_row|encoding|delimiter|date_order|decimal_mark|keep_totals)`/g;
+  return text.replace(options, (_, name) => `“${word("dataset", name)}”`);
+}
+
 /** @param {Warning[]} all */
 export function warnings(all) {
   const items = all.map((warning) =>
-    h("li", null, warning.file && `${warning.file}: `, ticked(said(warning.message))),
+    h(
+      "li",
+      null,
+      warning.file && `${warning.file}: `,
+      ticked(withFieldNames(said(warning.message))),
+    ),
   );
   return all.length > 0 && notice("warning", h("ul", "bare", items));
 }
@@ -60,7 +74,7 @@ function explanation(error) {
     console.error(error);
     return [h("strong", null, t("problem.internal")), h("p", null, String(error))];
   }
-  const detail = said(error.message).replace(
+  const detail = withFieldNames(said(error.message)).replace(
     /^[a-z]+ /,
     (first) => first[0].toUpperCase() + first.slice(1),
   );

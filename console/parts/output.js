@@ -48,7 +48,7 @@ export function printed(run) {
  */
 export function findings(all, withFixes) {
   const items = all.map(({ line, message, fix }) => {
-    const place = h("span", "muted", ` (${t("code.line", { line })}) `);
+    const place = h("span", "muted", ` ${t("code.line", { line })} `);
     return h("li", null, ticked(said(message)), place, withFixes && ticked(said(fix)));
   });
   return all.length > 0 && h("ul", "bare", items);
@@ -64,7 +64,7 @@ export function codeError(error, refusals = []) {
   const first = message.split("\n")[0].slice(0, MAX_ERROR_CHARACTERS);
   const rest = error.traceback || (first !== message && message);
   const place =
-    error.line !== null && h("span", "muted", ` (${t("code.line", { line: error.line })})`);
+    error.line !== null && h("span", "muted", ` ${t("code.line", { line: error.line })}`);
   return notice(
     "error",
     h(

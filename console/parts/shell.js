@@ -36,7 +36,7 @@ export function shell(places, signOut, signal) {
   const main = h("main", { tabindex: -1 });
   const who = h(
     "div",
-    "who",
+    identity?.user ? "who" : "who tenant",
     h("bdi", "name", identity?.user ?? t("shell.tenant", { tenant: identity?.tenant ?? "" })),
     h("p", "caption", listed(identity?.roles.map((role) => word("role", role)) ?? [])),
   );

@@ -25,7 +25,8 @@ export function uploader(target, onUploaded) {
     } catch (error) {
       if (stop.signal.aborted) return row.remove();
       const dismiss = button(t("close"), () => row.remove(), { icon: "close", look: "bare" });
-      fill(row, h("bdi", "name", file.name), failure(error), dismiss);
+      row.className = "row unbroken";
+      fill(row, h("div", "grow stack tight", h("bdi", "name", file.name), failure(error)), dismiss);
     }
   };
   const onchange = () => {

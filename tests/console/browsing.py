@@ -7,6 +7,9 @@ from harness import scaled
 # Would be an element, and run, if any of it were taken as markup.
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold"
 
+# What the browser logs for any refusal, and for a page off loopback without TLS.
+HARMLESS = ("Failed to load resource", "The Cross-Origin-Opener-Policy header has been ignored")
+
 
 class Tab:
     def __init__(self, browser, server, **options):
@@ -22,8 +25,7 @@ class Tab:
         self.text, self.label, self.find = page.get_by_text, page.get_by_label, page.locator
 
     def _hear(self, message):
-        # The browser also logs each reply that is a refusal.
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+        if message.type == "error" and not message.text.startswith(HARMLESS):
             self.faults.append(message.text)
 
     def _see(self, request):
@@ -80,4 +82,5 @@ class Tab:
     def close(self):
         injected = self.find("#injected, img[src=x]").count()
         self.context.close()
-        assert (self.faults, injected) == ([], 0)
+        assert not self.faults, self.faults
+        assert not injected, "markup became an element"

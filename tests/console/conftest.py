@@ -34,6 +34,10 @@ def browser():
     expect.set_options(timeout=scaled(30_000))
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--no-proxy-server"]
+        # Every other name fails, so that the browser itself calls nobody.
+        flags.append(
+            "--host-resolver-rules=MAP box.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        )
         with closing(playwright.chromium.launch(executable_path=program, args=flags)) as launched:
             yield launched
 

@@ -63,6 +63,7 @@ def test_from_a_dropped_file_to_a_download(tab, model):
 
     expect(tab.find(".prose strong")).to_have_text("EMEA")
     expect(tab.find("mark")).to_have_text(["37%"])
+    tab.shows("No run produced 37%.")
     expect(tab.find(".traced")).to_have_text(["1,500.5"])
     assert "Before tax" in model.heard
     assert "owner" not in model.heard
@@ -120,7 +121,11 @@ def test_markup_in_a_cell_a_file_name_and_a_models_reply_is_text(tab, model, age
     reply = f"""{MARKUP}
 
 ![chart]({remote}) [click](javascript:alert(1)) [more]({remote}) <script>alert(1)</script>
-[the table](totals.csv)"""
+[the table](totals.csv)
+
+| a | b |
+|---|---|
+| <i>c</i> | `d` |"""
     model.will_say(plan(steps=[MARKUP]), script(TOTALS), reply)
     begin(tab, f"{MARKUP}.csv", f"region,revenue,{MARKUP}\n{MARKUP},1,a\nb,2,c\n".encode())
     tab.shows(f"{MARKUP}.csv", within=".dataset h2")
@@ -131,9 +136,10 @@ def test_markup_in_a_cell_a_file_name_and_a_models_reply_is_text(tab, model, age
 
     tab.shows(MARKUP, "<script>alert(1)</script>", "Image not loaded: chart", within=".prose")
     expect(tab.find(".prose img, .prose script")).to_have_count(0)
+    expect(tab.find(".prose td")).to_have_text(["<i>c</i>", "d"])
     expect(tab.find(".prose a")).to_have_text(["the table"])
     assert tab.download(tab.link("the table"))[0] == "totals.csv"
-    for place in (".question", ".data tbody", ".list-panel"):
+    for place in (".question", ".file tbody", ".list-panel"):
         tab.shows(MARKUP, within=place)
     expect(tab.unfold("Plan")).to_contain_text(MARKUP)
 

@@ -1,6 +1,7 @@
 """Signing in, Activity and Policy; and what holds for every page."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -10,6 +11,7 @@ from harness.environment import CHECKOUT
 from harness.session import Session
 
 from .browsing import MARKUP
+from .proxy import Proxy
 
 PAGES = ["Analyse", "Playground", "Approvals", "Activity", "Policy"]
 STORAGE = "JSON.stringify([localStorage, sessionStorage, document.cookie, location.href])"
@@ -88,6 +90,20 @@ def test_the_browser_enforces_the_policy_and_another_port_cannot_use_the_cookie(
     assert "fumehood_" in sent.value.all_headers()["cookie"]
     assert sent.value.response().json()["code"] == "cross_site_request"
     assert agent.client.every("/v1/runs") == []
+
+
+def test_it_works_under_a_name_and_a_path_of_a_reverse_proxy(open_tab, host, agent):
+    # Off loopback and without TLS, the browser sends no Sec-Fetch-Site.
+    with closing(Proxy(host)) as proxy:
+        tab = open_tab(proxy)
+        tab.page.goto(f"{proxy.url}/")
+        tab.label("API key").fill(agent.client.key)
+        tab.button("Sign in").click()
+        tab.link("Playground").click()
+        tab.run("6 * 7")
+        tab.shows("Value42", within=".output")
+        tab.shows(f"{proxy.url}/v1/runs", within="[role=tabpanel]")
+        assert [cookie["path"] for cookie in tab.context.cookies()] == ["/fumehood/v1"]
 
 
 def test_activity_finds_and_opens_a_run_and_stops_a_session(tab, agent):
@@ -206,7 +222,9 @@ def test_every_page_fits_a_phone_in_chinese_and_in_the_dark(open_tab, agent):
     phone = {"locale": "zh-CN", "color_scheme": "dark", "viewport": {"width": 360, "height": 700}}
     tab = open_tab(**phone).sign_in(agent.client.key, agent.user)
     tab.go()
-    contents = [".drop-zone", ".editor", ".approval", "tbody", ".topic"]
+    tab.choose_file("销售.csv", "销售报表,\n\n地区,金额\n华东,1\n华北,2\n合计,3\n".encode())
+    tab.shows("已忽略表头上方的内容：第 1 行", "已忽略合计行：第 6 行")
+    contents = [".columns", ".editor", ".approval", "tbody", ".topic"]
     for index, content in enumerate(contents):
         tab.find(".sidebar nav a").nth(index).click()
         expect(tab.find(content).first).to_be_visible()

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../../lib/dom.js";
 import { recall, remember } from "../../lib/identity.js";
-import { said, t, word } from "../../lib/language.js";
+import { listed, said, t, word } from "../../lib/language.js";
 import { Artifacts } from "../../parts/artifacts.js";
 import { button, fold } from "../../parts/controls.js";
 import { editor } from "../../parts/editor.js";
@@ -12,6 +12,8 @@ import { notice, ticked, warnings } from "../../parts/notices.js";
 import { workView } from "./work.js";
 
 /** @import { Analysis, CodeError } from "../../types.js" */
+
+const SHOWN_AS_MARKS = ["unsupported_number", "unsupported_link"];
 
 /**
  * @param {Analysis} analysis
@@ -33,7 +35,9 @@ export async function answerView(analysis, askAgain) {
   /** @type {(title: string, items: HTMLElement[]) => HTMLElement | false} */
   const group = (title, items) =>
     items.length > 0 && h("section", "stack tight", h("h3", "label", title), items);
-  const cautions = analysis.warnings.map((warning) => withFile(warning, analysis));
+  const cautions = analysis.warnings
+    .filter(({ code }) => !SHOWN_AS_MARKS.includes(code))
+    .map((warning) => withFile(warning, analysis));
   const count = cautions.length;
   return [
     error && failureView(analysis, error),
@@ -70,8 +74,9 @@ function withFile(warning, { datasets }) {
 
 /** @param {Analysis} analysis */
 function unsupported({ claims }) {
-  const count = claims.filter((claim) => claim.source === null).length;
-  return count > 0 && notice("warning", t("answer.marked", { count }));
+  const flagged = new Set(claims.filter((claim) => claim.source === null).map(({ text }) => text));
+  const values = { count: flagged.size, items: listed([...flagged]) };
+  return flagged.size > 0 && notice("warning", t("answer.marked", values));
 }
 
 /**

@@ -50,8 +50,14 @@ export async function conversationView(conversation, onChange, signal) {
   };
 
   /** @param {Analysis} analysis */
-  const finish = (analysis) => {
+  const showTables = (analysis) => {
     if (analysis.datasets.length > 0) fill(tables, tableChips(analysis));
+    return analysis;
+  };
+
+  /** @param {Analysis} analysis */
+  const finish = (analysis) => {
+    showTables(analysis);
     return loaded(() => answerView(analysis, (changes) => askAgain(analysis, changes)));
   };
 
@@ -61,7 +67,10 @@ export async function conversationView(conversation, onChange, signal) {
     fill(body, progress.element);
     underWay += 1;
     next.block(t("analyse.needsAnswer"));
-    const update = () => get(path).then(progress.update, () => {});
+    const update = () =>
+      get(path)
+        .then(showTables)
+        .then(progress.update, () => {});
     try {
       /** @type {Analysis | null} */
       const result = await follow(path, { progress: update }, signal);

@@ -67,6 +67,17 @@ export function datasetCard(table, draft, { onChange, onRemove, onAdd }) {
     }
   };
 
+  const unusedSheets = () => {
+    const siblings = draft.tables.filter(({ file }) => file.id === table.file.id);
+    const used = siblings.map(({ options, schema }) => options.sheet ?? schema?.sheet);
+    return known?.sheets?.filter(({ name, is_empty }) => !is_empty && !used.includes(name)) ?? [];
+  };
+  const addNext = () => {
+    const [next] = unusedSheets();
+    if (next) onAdd({ file: table.file, options: { sheet: next.name }, schema: null });
+    draw();
+  };
+
   const draw = () => {
     const { schema } = table;
     const shape =
@@ -80,21 +91,10 @@ export function datasetCard(table, draft, { onChange, onRemove, onAdd }) {
         schema?.unit && t("dataset.unit", { unit: schema.unit }),
       ),
     );
-    const another = known?.sheets?.find(
-      ({ name, is_empty }) =>
-        !is_empty &&
-        !draft.tables.some(
-          (other) => other.file.id === table.file.id && other.schema?.sheet === name,
-        ),
-    );
     const addSheet =
       schema &&
-      another &&
-      button(
-        t("dataset.addSheet"),
-        () => onAdd({ file: table.file, options: { sheet: another.name }, schema: null }),
-        { icon: "add" },
-      );
+      unusedSheets().length > 0 &&
+      button(t("dataset.addSheet"), addNext, { icon: "add" });
     fill(settings, h("div", "fields reading", readingFields(table.options, known, read), addSheet));
     if (!schema) return;
     /** @type {[string, () => HTMLElement][]} */
@@ -185,7 +185,7 @@ function readingFields(options, schema, read) {
         t("dataset.sheet"),
         select(sheets, options.sheet ?? schema?.sheet ?? "", pickSheet, { "data-key": "sheet" }),
       ),
-    (isText || sheets.length > 0) && field(t("dataset.header"), header),
+    (isText || sheets.length > 0) && field(t("dataset.header_row"), header),
     isText &&
       choice(
         "encoding",
@@ -210,7 +210,7 @@ function readingFields(options, schema, read) {
       ]),
     (options.keep_totals || hasWarning("keep_totals")) &&
       checkbox(
-        t("dataset.keepTotals"),
+        t("dataset.keep_totals"),
         options.keep_totals ?? false,
         (keep) => read({ ...options, keep_totals: keep || undefined }),
         { "data-key": "totals" },

@@ -22,11 +22,13 @@ export function analysePage({ path: [conversation], signal }) {
       (page) => fill(recent, recentLinks(page, conversation)),
       () => {},
     );
-  void refresh();
   const begin =
     conversation && h("a", { class: "button", href: "#/analyse" }, icon("add"), t("analyse.new"));
+  // Afterwards, so that the list is never behind the conversation.
   const content = loaded(() =>
-    conversation ? conversationView(conversation, refresh, signal) : newAnalysis(signal),
+    (conversation ? conversationView(conversation, refresh, signal) : newAnalysis(signal)).finally(
+      () => void refresh(),
+    ),
   );
   return [
     pageHeading(t("page.analyse"), t("analyse.lead"), begin),

@@ -19,7 +19,9 @@ import { planDetails } from "../../parts/subject.js";
 export function workView(analysis) {
   const { plan, code, retries, package_requests, summary } = analysis;
   const run = analysis.run_id ?? retries.findLast((retry) => retry.run_id)?.run_id;
-  const hasRun = Boolean(run) || analysis.progress.some(({ stage }) => stage === "running");
+  const wasDenied = analysis.error?.name === "CodeNotApproved";
+  const hasRun =
+    Boolean(run) || (!wasDenied && analysis.progress.some(({ stage }) => stage === "running"));
   const line = h(
     "p",
     "row unbroken ran",
@@ -85,8 +87,8 @@ async function transcript({ id, model, tokens, privacy }) {
     facts(
       [t("work.model"), model],
       [t("work.tokens"), t("work.tokenCounts", { input: tokens.input, output: tokens.output })],
-      [t("access.masked"), listed(privacy.masked_columns)],
-      [t("access.excluded"), listed(privacy.excluded_columns)],
+      [t("work.masked"), listed(privacy.masked_columns)],
+      [t("work.excluded"), listed(privacy.excluded_columns)],
     ),
     h("div", "folds", exchanges),
   ];

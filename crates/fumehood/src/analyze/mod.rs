@@ -78,7 +78,7 @@ async fn analyze(
         .await
         .map_err(plain)?;
     match stop
-        .run_until_cancelled(follow(service, started.id.as_str(), options))
+        .run_until_cancelled(Box::pin(follow(service, started.id.as_str(), options)))
         .await
     {
         Some(Ok(analysis)) => Ok(analysis),

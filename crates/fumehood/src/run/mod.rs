@@ -96,7 +96,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             .run_until_cancelled(files::upload_all(&service, inputs, None))
             .await
             .context("interrupted")??;
-        let result = execute(&service, &options, code, ids.clone(), &stop).await;
+        let result = Box::pin(execute(&service, &options, code, ids.clone(), &stop)).await;
         files::delete_all(&service, &ids).await;
         deliver(&service, &options, result?).await
     }
@@ -141,7 +141,11 @@ async fn execute(
         .then(|| run.events(0))
         .map(|events| tokio::task::spawn_blocking(|| report::stream(events)));
     let attended = stop
-        .run_until_cancelled(consent::until_finished(service, &run, options.yes))
+        .run_until_cancelled(Box::pin(consent::until_finished(
+            service,
+            &run,
+            options.yes,
+        )))
         .await;
     if !matches!(attended, Some(Ok(_))) {
         run.cancel()?;
