@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,8 @@ _POLL_SECONDS = 0.02
 _READ_CSV = """
 import sys, time
 import pandas
+if len(sys.argv) > 2:
+    pandas.set_option("mode.max_threads", int(sys.argv[2]))
 start = time.perf_counter()
 table = pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start, len(table))
@@ -92,9 +95,9 @@ def _inspect(binary: Path, table: Table, *flags: str, peaks: dict[int, int] | No
     return seconds
 
 
-def _read_csv(template: Template, table: Table) -> float:
+def _read_csv(template: Template, table: Table, *threads: str) -> float:
     """Seconds for the call alone, without starting Python or importing pandas."""
-    command = [str(template.python), "-c", _READ_CSV, str(table.path)]
+    command = [str(template.python), "-c", _READ_CSV, str(table.path), *threads]
     seconds, rows = subprocess.check_output(command).split()
     if int(rows) != table.rows:
         raise BenchError(f"pandas found {int(rows)} rows")
@@ -102,14 +105,15 @@ def _read_csv(template: Template, table: Table) -> float:
 
 
 def _compare_speed(binary: Path, template: Template, table: Table, repeats: int) -> bool:
-    contenders = {
+    contenders: dict[str, Callable[[], float]] = {
         "`pandas.read_csv`, the call alone": lambda: _read_csv(template, table),
         "`fumehood inspect`": lambda: _inspect(binary, table),
+        "`pandas.read_csv` on one thread": lambda: _read_csv(template, table, "1"),
         "`fumehood inspect --clean`": lambda: _inspect(binary, table, "--clean", "clean.parquet"),
     }
     # In turns, so that a busy moment costs each alike. The first turn warms the caches.
     turns = [[measure() for measure in contenders.values()] for _ in range(repeats + 1)][1:]
-    medians = [statistics.median(times) for times in zip(*turns, strict=True)]
+    medians: list[float] = [statistics.median(times) for times in zip(*turns, strict=True)]
     print(f"| {_title(table)} | Median of {repeats} | Against pandas |\n|---|---|---|")
     for name, median in zip(contenders, medians, strict=True):
         print(f"| {name} | {median:.2f} s | {median / medians[0]:.2f} |")

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 book = openpyxl.Workbook()
-book.active.title = "Cover"
+book.active.title = "Empty"
+book.create_sheet("Cover").append(["Read me first"])
 sheet = book.create_sheet("销售")
 for row in [
     ["2024年销售统计表"],

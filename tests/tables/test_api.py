@@ -79,7 +79,8 @@ def test_pandas_loads_the_clean_copy_with_the_reported_types(owner):
 def test_a_workbook_is_read_as_its_author_sees_it(owner, made):
     report = inspect(owner, made["report.xlsx"])
     assert [tuple(sheet.values()) for sheet in report["sheets"]] == [
-        ("Cover", True, False),
+        ("Empty", True, False),
+        ("Cover", False, False),
         ("销售", False, False),
         ("Shifts", False, True),
     ]

@@ -57,7 +57,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         ..options.reading.of(String::new()).into()
     };
 
-    let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;
+    let service = startup::start_service(host, settings, Lifetime::OneInspection, &stop).await?;
     let caller = Caller::command_line();
     let inspect = service.inspect_open_file(&caller, &name, content, &wanted, clean);
     let outcome = stop.run_until_cancelled(inspect).await;

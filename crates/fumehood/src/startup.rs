@@ -18,6 +18,8 @@ use crate::{scope, template};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lifetime {
     OneRun,
+    /// One job that runs no code, and so need not wait for Node to be found.
+    OneInspection,
     /// With its address, if it listens on one.
     Server(Option<SocketAddr>),
 }
@@ -70,7 +72,7 @@ pub async fn start_service(
 ) -> anyhow::Result<Arc<Service>> {
     let store = open_store(settings).await?;
     let profiles = settings.profiles()?;
-    let is_server = lifetime != Lifetime::OneRun;
+    let is_server = matches!(lifetime, Lifetime::Server(_));
     let listening = match lifetime {
         Lifetime::Server(Some(address)) => vec![address],
         _ => settings
@@ -84,7 +86,10 @@ pub async fn start_service(
     let doctor = ServersDoctor {
         host_uid: settings.sandbox.host_uid,
         template: template::describe(&template),
-        node: crate::node::find(settings),
+        node: match lifetime {
+            Lifetime::OneInspection => Err("it is not needed".to_owned()),
+            _ => crate::node::find(settings),
+        },
     };
     let engine_settings = EngineSettings {
         template,

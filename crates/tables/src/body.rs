@@ -9,7 +9,7 @@ use crate::report::Rows;
 use crate::row::Row;
 use crate::stop::{Outcome, refuse};
 use crate::tally::{Sample, Tally};
-use crate::words::{TotalLabel, opens_note, total_label};
+use crate::words::{TotalLabel, may_label_total, opens_note, total_label};
 
 const MAX_SET_ASIDE: usize = 2_000_000;
 /// More doubtful rows than this, or longer ones, are data.
@@ -30,6 +30,8 @@ pub(crate) struct Body<'a> {
     /// Of the row in hand.
     readings: Vec<Reading>,
     undecided: Vec<(Row, AsideReason)>,
+    /// A column of numbers, dates or booleans.
+    anchor: Option<(usize, Class)>,
     last_row: u64,
     rows_at_last_total: Option<u64>,
     pub rows: u64,
@@ -51,6 +53,7 @@ impl<'a> Body<'a> {
             sample_size: options.sample_rows.unwrap_or(DEFAULT_SAMPLE_ROWS) as usize,
             readings: Vec::new(),
             undecided: Vec::new(),
+            anchor: None,
             last_row: layout.first_row.saturating_sub(1),
             rows_at_last_total: None,
             rows: 0,
@@ -60,6 +63,12 @@ impl<'a> Body<'a> {
                 .titles
                 .iter()
                 .map(|row| (*row, AsideReason::Title))
+                .chain(
+                    layout
+                        .units
+                        .iter()
+                        .map(|row| (row.number, AsideReason::Units)),
+                )
                 .collect(),
             blank_rows: 0,
             ragged: Rows::default(),
@@ -79,6 +88,14 @@ impl<'a> Body<'a> {
         }
         let gap = row.number.saturating_sub(self.last_row + 1);
         self.last_row = row.number;
+        if self.is_plainly_data(row) {
+            for (column, tally) in self.tallies[..row.len()].iter_mut().enumerate() {
+                tally.read_and_add(row, column, self.layout.scale(column));
+            }
+            self.blank_rows += gap;
+            self.count(row);
+            return Ok(());
+        }
         self.read(row);
         match self.judge(row, gap > 0) {
             Verdict::Aside(reason) => return self.set_aside(row, reason),
@@ -96,6 +113,14 @@ impl<'a> Body<'a> {
         }
         self.blank_rows += gap;
         self.add(row);
+        self.anchor = self
+            .readings
+            .iter()
+            .zip(&self.tallies)
+            .position(|(reading, tally)| {
+                reading.is_typed() && tally.usual_class() == reading.class()
+            })
+            .and_then(|column| Some((column, self.readings[column].class()?)));
         Ok(())
     }
 
@@ -118,16 +143,39 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// Spares most rows the judgement: one with a value in its place and no total's label passes.
+    fn is_plainly_data(&self, row: &Row) -> bool {
+        let has_its_value =
+            |(column, class)| Reading::of(row.cell(column), 0).class() == Some(class);
+        self.anchor.is_some_and(has_its_value)
+            && self.undecided.is_empty()
+            && row.len() <= self.tallies.len()
+            && !(0..row.len()).any(|column| {
+                may_label_total(row.bytes_of(column))
+                    && total_label(row.cell(column).text).is_some()
+            })
+            && !self.repeats_header(row)
+    }
+
+    fn repeats_header(&self, row: &Row) -> bool {
+        self.layout
+            .header
+            .iter()
+            .any(|header| row.says_the_same_as(header) && row.filled() > 1)
+    }
+
     fn add(&mut self, row: &Row) {
-        self.rows += 1;
         for (column, (reading, tally)) in self.readings.iter().zip(&mut self.tallies).enumerate() {
-            tally.add(row.cell(column), reading, row.number);
+            tally.add(row, column, reading);
         }
-        if self
-            .layout
-            .lengths
-            .is_some_and(|(least, most)| row.len() < least || row.extent() > most)
-        {
+        self.count(row);
+    }
+
+    fn count(&mut self, row: &Row) {
+        self.rows += 1;
+        if self.layout.lengths.is_some_and(|(least, most)| {
+            row.len() < least || (row.len() > most && row.extent() > most)
+        }) {
             self.ragged.add(row.number);
         }
         if self.samples.len() < self.sample_size {
@@ -175,12 +223,7 @@ impl<'a> Body<'a> {
     }
 
     fn judge(&mut self, row: &Row, follows_gap: bool) -> Verdict {
-        if self
-            .layout
-            .header
-            .iter()
-            .any(|header| row.says_the_same_as(header) && row.filled() > 1)
-        {
+        if self.repeats_header(row) {
             return Verdict::Aside(AsideReason::RepeatedHeader);
         }
         if let Some(verdict) = self.judge_total(row) {

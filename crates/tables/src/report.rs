@@ -83,7 +83,7 @@ pub(crate) fn complete(inspection: &mut Inspection, body: &Body, columns: &[Sett
     inspection.unit.clone_from(&body.unit);
     inspection.columns = columns
         .iter()
-        .map(|column| describe(column, body.rows))
+        .map(|column| describe(column, body))
         .collect();
     let shown = |row: &Vec<Sample>| {
         let cell = |column: &Settled| {
@@ -140,6 +140,7 @@ fn report_rows(inspection: &mut Inspection, body: &Body) {
             "as totals, so that nothing is summed twice",
             " To keep them, set `keep_totals`.",
         ),
+        (AsideReason::Units, "units_row", "as the columns' units", ""),
         (AsideReason::Note, "note_rows", "as notes", ""),
     ] {
         let mut rows = Rows::default();
@@ -190,7 +191,13 @@ fn report_rows(inspection: &mut Inspection, body: &Body) {
     }
 }
 
-fn describe(column: &Settled, rows: u64) -> Column {
+fn describe(column: &Settled, body: &Body) -> Column {
+    // In a report, `%` means that the column holds fractions.
+    let stated = body
+        .layout
+        .unit_of(column.index)
+        .map(|unit| if unit == "%" { "percent" } else { unit });
+    let rows = body.rows;
     let tally = &column.tally;
     let (amounts, moments) = (
         &tally.numbers.by_mark[column.way],
@@ -209,7 +216,12 @@ fn describe(column: &Settled, rows: u64) -> Column {
         name: column.name.clone(),
         kind: column.kind,
         null_rate: share(rows - column.present(), rows),
-        unit: tally.numbers.unit.filter(|_| is_numeric).map(str::to_owned),
+        unit: tally
+            .numbers
+            .unit
+            .filter(|_| is_numeric)
+            .or(stated)
+            .map(str::to_owned),
         min: range.map(|[least, _]| json(least, column.kind)),
         max: range.map(|[_, most]| json(most, column.kind)),
         sample_values: tally

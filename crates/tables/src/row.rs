@@ -1,6 +1,7 @@
 //! One row of any format. It is refilled, so that reading allocates nothing for each cell.
 
 use std::fmt::{Display, Write};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Origin {
@@ -43,17 +44,35 @@ impl Row {
         self.spans.clear();
     }
 
+    /// Adds a cell that lies within the line to come.
     #[inline]
-    pub fn push(&mut self, text: &str, origin: Origin) {
+    pub fn mark(&mut self, Range { start, end }: Range<usize>) {
+        self.spans.push(Span {
+            start,
+            end,
+            origin: Origin::Written,
+        });
+    }
+
+    /// One copy for all the marked cells.
+    pub fn set_line(&mut self, line: &str) {
+        self.text.push_str(line);
+    }
+
+    pub fn set_text(&mut self, column: usize, text: &str, origin: Origin) {
         let start = self.text.len();
         self.text.push_str(text);
-        let end = self.text.len();
-        self.spans.push(Span { start, end, origin });
+        self.claim(column, start, origin);
     }
 
     pub fn set(&mut self, column: usize, value: impl Display, origin: Origin) {
         let start = self.text.len();
         let _ = write!(self.text, "{value}");
+        self.claim(column, start, origin);
+    }
+
+    /// Gives a column the text from `start` on.
+    fn claim(&mut self, column: usize, start: usize, origin: Origin) {
         let end = self.text.len();
         if self.spans.len() <= column {
             self.spans.resize(column + 1, Span::default());
@@ -70,6 +89,13 @@ impl Row {
                 text: &self.text[span.start..span.end],
                 origin: span.origin,
             })
+    }
+
+    #[inline]
+    pub fn bytes_of(&self, column: usize) -> &[u8] {
+        self.spans
+            .get(column)
+            .map_or(&[], |span| &self.text.as_bytes()[span.start..span.end])
     }
 
     pub fn has(&self, column: usize) -> bool {
@@ -91,7 +117,7 @@ impl Row {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.text.is_empty()
+        self.spans.iter().all(|span| span.start == span.end)
     }
 
     pub fn filled(&self) -> usize {
@@ -112,20 +138,24 @@ impl Row {
     }
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {
-        self.text == other.text
-            && (0..self.len()).all(|column| self.cell(column).text == other.cell(column).text)
+        (0..self.len().max(other.len()))
+            .all(|column| self.cell(column).text == other.cell(column).text)
     }
 }
 
-/// Without padding. Most cells have none, which two bytes show.
-#[inline]
+fn is_padding(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0')
+}
+
 pub(crate) fn trimmed(text: &str) -> &str {
-    match text.as_bytes() {
-        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
-        _ => text.trim_matches(|letter: char| {
-            letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0')
-        }),
-    }
+    text.trim_matches(is_padding)
+}
+
+/// Most cells have no padding, which two bytes show: ASCII signs, or those that open ideographs.
+#[inline]
+pub(crate) fn may_be_padded(text: &[u8]) -> bool {
+    !matches!(text, [] | [b'!'..=b'~'] | [b'!'..=b'~' | 0xe4..=0xee, .., b'!'..=b'~']
+        | [b'!'..=b'~' | 0xe4..=0xee, .., 0xe4..=0xee, _, _])
 }
 
 pub(crate) fn clipped(text: &str, most: usize) -> String {

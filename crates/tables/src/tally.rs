@@ -1,11 +1,15 @@
 //! What a column's cells have been so far, under each way of reading them.
 
-use crate::cell::{Amount, COMMA, Class, DAY, Moment, Number, POINT, Reading, looks_like_formula};
-use crate::row::{Cell, Origin, clipped};
+use crate::cell::{
+    Amount, COMMA, Class, DAY, Moment, Number, POINT, Reading, looks_like_formula, plain,
+};
+use crate::row::{Cell, Origin, Row, clipped};
 
 const SAMPLE_VALUES: usize = 5;
 /// A column with few distinct values would otherwise be compared to its end.
 const SAMPLED_CELLS: u64 = 10_000;
+/// With this much text, nobody wonders why a column has no other type.
+const SURELY_TEXT: u64 = 1000;
 const MAX_SAMPLE_CHARACTERS: usize = 200;
 
 /// A cell that outlives its row.
@@ -83,6 +87,7 @@ pub(crate) struct Moments {
 pub(crate) struct Tally {
     /// By [`Class`]: how many cells, and the row of the first.
     classes: [(u64, u64); 4],
+    is_surely_text: bool,
     pub placeholders: u64,
     pub formulas: u64,
     /// Text that is all digits, such as `00123`.
@@ -112,30 +117,56 @@ impl Tally {
             .find(|class| self.count(*class) * 2 > self.values())
     }
 
+    /// Reads and adds in one step, which is the hot path.
     #[inline]
-    pub fn add(&mut self, cell: Cell, reading: &Reading, row: u64) {
+    pub fn read_and_add(&mut self, row: &Row, column: usize, scale: i32) {
+        let cell = row.cell(column);
+        if cell.origin != Origin::Written {
+            self.add(row, column, &Reading::of(cell, scale));
+        } else if self.is_surely_text {
+            self.add(row, column, &Reading::among_text(cell.text));
+        } else if let Some(number) = plain(cell.text) {
+            self.numbers.add(&number);
+            self.count_in(Class::Number, row, column);
+        } else {
+            self.add(row, column, &Reading::of_other_text(cell.text, scale));
+            self.is_surely_text = self.count(Class::Text) > SURELY_TEXT
+                && self.count(Class::Text) * 2 > self.values();
+        }
+    }
+
+    pub fn add(&mut self, row: &Row, column: usize, reading: &Reading) {
         match reading {
             Reading::Placeholder => self.placeholders += 1,
             Reading::Number(number) => self.numbers.add(number),
             Reading::Moment(moment) => self.moments.add(moment),
             Reading::Text => {
+                let cell = row.cell(column);
                 self.formulas += u64::from(looks_like_formula(cell.text));
                 self.identifiers += u64::from(cell.text.bytes().all(|byte| byte.is_ascii_digit()));
             }
             Reading::Null | Reading::Boolean(_) => {}
         }
-        let Some(class) = reading.class() else {
-            return;
-        };
+        if let Some(class) = reading.class() {
+            self.count_in(class, row, column);
+        }
+    }
+
+    #[inline]
+    fn count_in(&mut self, class: Class, row: &Row, column: usize) {
         let (count, first_row) = &mut self.classes[class as usize];
         if *count == 0 {
-            *first_row = row;
+            *first_row = row.number;
         }
         *count += 1;
-        if self.samples.len() < SAMPLE_VALUES
-            && *count <= SAMPLED_CELLS
-            && self.samples.iter().all(|sample| sample.0 != cell.text)
-        {
+        if self.samples.len() < SAMPLE_VALUES && *count <= SAMPLED_CELLS {
+            self.sample(row.cell(column));
+        }
+    }
+
+    #[cold]
+    fn sample(&mut self, cell: Cell) {
+        if self.samples.iter().all(|sample| sample.0 != cell.text) {
             let sample = Sample::of(cell);
             if !self.samples.contains(&sample) {
                 self.samples.push(sample);
@@ -165,7 +196,11 @@ impl Tally {
 }
 
 impl Numbers {
-    #[inline]
+    #[inline(always)]
+    #[expect(
+        clippy::inline_always,
+        reason = "most of it falls away for a plain number"
+    )]
     fn add(&mut self, number: &Number) {
         for (amount, seen) in number.by_mark.iter().zip(&mut self.by_mark) {
             if let Some(amount) = amount {

@@ -18,15 +18,36 @@ pub(crate) enum TotalLabel {
     Certain,
 }
 
+/// This is asked of every cell, so it looks only at the ends.
+#[inline]
+pub(crate) fn may_label_total(text: &[u8]) -> bool {
+    let [first, second, .., last] = text else {
+        return false;
+    };
+    if first.is_ascii_digit() && last.is_ascii_digit() {
+        return false;
+    }
+    let opening = [first | 0x20, second | 0x20];
+    // The last bytes of 计, 計, 계, 总, 均, 值, о, ： and ）.
+    matches!(
+        last,
+        b'l' | b'L' | b':' | b')' | 0xa1 | 0x88 | 0x84 | 0xbb | 0x87 | 0xbc | 0xbe | 0x9a | 0x89
+    ) || matches!(&opening, b"to" | b"su" | b"ge" | b"av" | b"me")
+}
+
 pub(crate) fn total_label(text: &str) -> Option<TotalLabel> {
-    if text.len() > MAX_LABEL_BYTES {
+    if text.len() > MAX_LABEL_BYTES || !may_label_total(text.as_bytes()) {
         return None;
     }
     let text = text.trim_end_matches([':', '：', ' ']);
     let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     if !text.is_ascii() {
         // Forms pad short labels, as in `合　计`, and add units, as in `合计（元）`.
-        let label = text.split(['(', '（']).next()?;
+        let label = if text.ends_with([')', '）']) {
+            text.split(['(', '（']).next()?
+        } else {
+            text
+        };
         let mut letters = label.chars().rev().filter(|letter| !letter.is_whitespace());
         match (letters.next(), letters.next()) {
             (Some('计' | '計'), Some('合' | '小' | '总' | '總' | '総' | '共'))
@@ -65,12 +86,13 @@ pub(crate) fn total_label(text: &str) -> Option<TotalLabel> {
 
 /// Such as `Source: …`, `备注：` or `* estimated`.
 pub(crate) fn opens_note(text: &str) -> bool {
-    const OPENINGS: [&str; 10] = [
+    const OPENINGS: [&str; 11] = [
         "#",
         "*",
         "※",
         "©",
         "//",
+        "```",
         "备注",
         "说明",
         "数据来源",

@@ -119,6 +119,7 @@ pub struct SetAside {
 #[serde(rename_all = "snake_case")]
 pub enum AsideReason {
     Title,
+    Units,
     RepeatedHeader,
     Total,
     Note,

@@ -20,7 +20,8 @@ pub struct MergedCells {
 
 #[derive(Debug, Default)]
 pub struct SheetSurvey {
-    pub has_values: bool,
+    /// Counted in values.
+    pub widest_row: u64,
     pub hidden_rows: u64,
     pub hidden_columns: u64,
     pub formulas_without_value: u64,
@@ -74,6 +75,7 @@ fn survey(content: &mut File) -> Checked<HashMap<String, SheetSurvey>> {
 fn survey_sheet(package: &mut Package, part: &str) -> Checked<SheetSurvey> {
     let mut survey = SheetSurvey::default();
     let (mut awaits_value, mut may_be_empty) = (false, false);
+    let (mut has_value, mut values) = (false, 0);
     let is_hidden = |element: &quick_xml::events::BytesStart| {
         attribute(element, "hidden").map(|hidden| hidden == "1" || hidden == "true")
     };
@@ -91,9 +93,15 @@ fn survey_sheet(package: &mut Package, part: &str) -> Checked<SheetSurvey> {
             }
             Node::Open("f", _) => awaits_value = true,
             Node::Close("v" | "t", text) if !text.is_empty() || may_be_empty => {
-                (survey.has_values, awaits_value) = (true, false);
+                (has_value, awaits_value) = (true, false);
             }
-            Node::Close("c", _) => survey.formulas_without_value += u64::from(awaits_value),
+            Node::Close("c", _) => {
+                survey.formulas_without_value += u64::from(awaits_value);
+                values += u64::from(std::mem::take(&mut has_value));
+            }
+            Node::Close("row", _) => {
+                survey.widest_row = survey.widest_row.max(std::mem::take(&mut values));
+            }
             Node::Open("mergeCell", _) if survey.merged.len() == MAX_MERGED => {
                 return hold(format!("a sheet has more than {MAX_MERGED} merged areas"));
             }

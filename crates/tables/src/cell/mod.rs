@@ -4,7 +4,7 @@ mod moment;
 mod number;
 
 pub(crate) use self::moment::{DAY, DAY_FIRST, MONTH_FIRST, Moment};
-pub(crate) use self::number::{Amount, COMMA, Number, POINT};
+pub(crate) use self::number::{Amount, COMMA, Number, POINT, plain};
 use crate::row::{Cell, Origin};
 
 /// No number or date is longer.
@@ -49,10 +49,24 @@ impl Reading {
 
     #[inline]
     pub fn of_text(text: &str, scale: i32) -> Self {
-        if let Some(number) = number::plain(text) {
-            return Self::Number(number);
+        match number::plain(text) {
+            Some(number) => Self::Number(number),
+            None if text.is_empty() => Self::Null,
+            None => Self::of_other_text(text, scale),
         }
-        match text {
+    }
+
+    /// For a column that is text whatever this cell holds.
+    #[inline]
+    pub fn among_text(text: &str) -> Self {
+        Self::of_word(text)
+            .filter(|word| !word.is_typed())
+            .unwrap_or(Self::Text)
+    }
+
+    #[inline]
+    fn of_word(text: &str) -> Option<Self> {
+        Some(match text {
             // Those of pandas.
             "" | "NA" | "N/A" | "n/a" | "NULL" | "null" | "NaN" | "nan" | "-NaN" | "-nan"
             | "None" | "<NA>" | "#N/A" | "#N/A N/A" | "#NA" | "1.#IND" | "-1.#IND" | "1.#QNAN"
@@ -64,12 +78,25 @@ impl Reading {
             "inf" | "-inf" | "Inf" | "-Inf" | "Infinity" | "-Infinity" => {
                 number::stored(text, None).map_or(Self::Text, Self::Number)
             }
+            _ => return None,
+        })
+    }
+
+    #[inline(never)]
+    pub fn of_other_text(text: &str, scale: i32) -> Self {
+        if let Some(word) = Self::of_word(text) {
+            return word;
+        }
+        match text {
             _ if text.len() > MAX_TYPED_BYTES => Self::Text,
+            _ if !text.is_ascii() && text.contains(is_wide_digit) => {
+                Self::of_text(narrowed(text, &mut [0; MAX_TYPED_BYTES]), scale)
+            }
             _ if !text.bytes().any(|byte| byte.is_ascii_digit()) => Self::Text,
-            _ => moment::read(text)
-                .map(Self::Moment)
-                .or_else(|| number::decorated(text, scale).map(Self::Number))
-                .unwrap_or(Self::Text),
+            _ => match moment::read(text) {
+                Some(moment) => Self::Moment(moment),
+                None => number::decorated(text, scale).map_or(Self::Text, Self::Number),
+            },
         }
     }
 
@@ -87,6 +114,26 @@ impl Reading {
     pub fn is_typed(&self) -> bool {
         self.class().is_some_and(|class| class != Class::Text)
     }
+}
+
+fn is_wide_digit(letter: char) -> bool {
+    ('０'..='９').contains(&letter)
+}
+
+/// With ASCII in place of the full-width forms that East Asian keyboards type.
+fn narrowed<'a>(text: &str, buffer: &'a mut [u8]) -> &'a str {
+    let mut length = 0;
+    for letter in text.chars() {
+        let narrow = match letter {
+            '！'..='～' => char::from_u32(u32::from(letter) - 0xfee0),
+            _ => None,
+        };
+        length += narrow
+            .unwrap_or(letter)
+            .encode_utf8(&mut buffer[length..])
+            .len();
+    }
+    str::from_utf8(&buffer[..length]).unwrap_or_default()
 }
 
 /// Whether a spreadsheet might run this text.

@@ -69,6 +69,7 @@ impl Scanner<'_> {
             .is_some()
     }
 
+    #[inline]
     fn eat_any(&mut self, wanted: &[&str]) -> bool {
         wanted.iter().any(|word| self.eat(word))
     }
@@ -89,6 +90,7 @@ impl Scanner<'_> {
         (count > 0).then_some((value, count))
     }
 
+    #[inline]
     fn two_digits(&mut self) -> Option<u32> {
         Some(self.digits(2)?.0)
     }
@@ -100,7 +102,10 @@ impl Scanner<'_> {
             self.skip_joint();
             return Some([midnight(self.year(moment)?, month, day); 2]);
         };
-        if length == 4 && self.eat_any(&["年", "년"]) {
+        if length == 4 && self.eat("-") {
+            let month = self.two_digits().filter(|_| self.eat("-"))?;
+            return Some([midnight(first, month, self.two_digits()?); 2]);
+        } else if length == 4 && self.eat_any(&["年", "년"]) {
             self.skip_spaces();
             let month = self.two_digits().filter(|_| self.eat_any(&["月", "월"]))?;
             self.skip_spaces();
@@ -138,14 +143,16 @@ impl Scanner<'_> {
     fn month_name(&mut self) -> Option<u32> {
         let length = self.0.bytes().take_while(u8::is_ascii_alphabetic).count();
         let (word, rest) = self.0.split_at(length);
-        if length < 3 {
+        let opening = word
+            .as_bytes()
+            .first_chunk::<3>()?
+            .map(|letter| letter.to_ascii_lowercase());
+        let (month, name) = (1..)
+            .zip(MONTHS)
+            .find(|(_, name)| name.as_bytes().first_chunk() == Some(&opening))?;
+        if !name.get(..length)?.eq_ignore_ascii_case(word) {
             return None;
         }
-        let is_it = |name: &str| {
-            name.get(..length)
-                .is_some_and(|it| it.eq_ignore_ascii_case(word))
-        };
-        let (month, _) = (1..).zip(MONTHS).find(|(_, name)| is_it(name))?;
         self.0 = rest.trim_start_matches([' ', ',', '-', '/', '.']);
         // `MAR1024` is a code.
         (self.0.len() < rest.len()).then_some(month)

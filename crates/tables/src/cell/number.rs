@@ -74,8 +74,12 @@ pub(super) fn stored(text: &str, unit: Option<&'static str>) -> Option<Number> {
 }
 
 /// The usual case, quickly: digits, with perhaps a minus and a point.
-#[inline]
-pub(super) fn plain(text: &str) -> Option<Number> {
+#[inline(always)]
+#[expect(
+    clippy::inline_always,
+    reason = "its result then never passes through memory"
+)]
+pub(crate) fn plain(text: &str) -> Option<Number> {
     let is_negative = text.starts_with('-');
     let bytes = &text.as_bytes()[usize::from(is_negative)..];
     let (mut digits, mut point) = (0_i64, None);
@@ -121,7 +125,9 @@ pub(super) fn decorated(text: &str, column_scale: i32) -> Option<Number> {
     let end = text.bytes().rposition(|byte| byte.is_ascii_digit())? + 1;
     let (before, digits, after) = (&text[..start], &text[start..end], &text[end..]);
 
-    let is_sign = |letter: char| letter.is_whitespace() || "(-−+)（）".contains(letter);
+    let is_sign = |letter: char| {
+        matches!(letter, '(' | '-' | '−' | '+' | ')' | '（' | '）') || letter.is_whitespace()
+    };
     let leading = unit(before.trim_matches(is_sign))?;
     let word = after.trim_matches(is_sign);
     let (trailing, power) = SCALES
@@ -164,15 +170,18 @@ pub(super) fn decorated(text: &str, column_scale: i32) -> Option<Number> {
 
 /// A fixed spelling, so that no cell's text becomes a unit.
 fn unit(word: &str) -> Option<&'static str> {
-    const UNITS: [&str; 27] = [
-        "", "%", "$", "€", "£", "¥", "元", "円", "₹", "₩", "₽", "‰", "US$", "HK$", "NT$", "R$",
-        "USD", "EUR", "GBP", "CNY", "RMB", "JPY", "CHF", "美元", "港元", "zł", "kr",
+    const UNITS: [&str; 26] = [
+        "%", "$", "€", "£", "¥", "元", "円", "₹", "₩", "₽", "‰", "US$", "HK$", "NT$", "R$", "USD",
+        "EUR", "GBP", "CNY", "RMB", "JPY", "CHF", "美元", "港元", "zł", "kr",
     ];
     match word {
+        "" => Some(""),
         "￥" => Some("¥"),
         "％" => Some("%"),
         "＄" => Some("$"),
-        _ => UNITS.into_iter().find(|unit| *unit == word),
+        _ => UNITS
+            .into_iter()
+            .find(|unit| unit.as_bytes()[0] == word.as_bytes()[0] && *unit == word),
     }
 }
 

@@ -161,7 +161,7 @@ impl Habits {
             .filter(|mark| *mark == POINT || !self.has_commas);
         let mark = shown.unwrap_or(if self.has_semicolons { sign } else { POINT });
         let is_plain = sign == POINT && mark == POINT && !self.has_semicolons;
-        let is_shown = shown.is_some() && (mark == POINT || self.has_semicolons);
+        let is_shown = shown.is_some() && (mark == COMMA) == self.has_semicolons;
         if !is_plain && !is_shown {
             let name = if sign == POINT { "point" } else { "comma" };
             let role = if sign == mark {

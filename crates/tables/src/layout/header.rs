@@ -9,6 +9,7 @@ use crate::row::Row;
 use crate::source::Source;
 use crate::words::{is_caption, opens_note};
 
+const MAX_UNIT_CHARACTERS: usize = 12;
 const MAX_LEVELS: usize = 3;
 const MAX_TITLES_AHEAD: usize = 20;
 
@@ -105,6 +106,28 @@ impl<'a> Head<'a> {
             })
     }
 
+    /// Whether this row has only short words or dashes, and only over numbers.
+    pub fn gives_units(&self, index: usize) -> bool {
+        if index == 0 || index + 1 >= self.rows.len() || !self.adjoins_next(index - 1) {
+            return false;
+        }
+        let (row, body) = (&self.rows[index], &self.rows[index + 1..]);
+        let classes = classes(body);
+        let is_unit = |column: usize| {
+            classes.get(column) == Some(&Some(Class::Number))
+                && matches!(reading(row, column), Reading::Text | Reading::Placeholder)
+                && row.cell(column).text.chars().count() <= MAX_UNIT_CHARACTERS
+                && body
+                    .iter()
+                    .all(|below| below.cell(column).text != row.cell(column).text)
+        };
+        // A row of data would have its key, in the first column.
+        !row.has(body[0].first_filled())
+            && (0..row.len())
+                .filter(|column| row.has(*column))
+                .all(is_unit)
+    }
+
     fn adjoins_next(&self, index: usize) -> bool {
         self.rows
             .get(index + 1)
@@ -121,7 +144,9 @@ impl<'a> Head<'a> {
             &self.rows[index + 1],
             &self.rows[index + 2..],
         );
-        if upper.says_the_same_as(lower) {
+        if upper.says_the_same_as(lower)
+            || (upper.filled() >= self.filled && self.gives_units(index + 1))
+        {
             return false;
         }
         let classes = classes(body);

@@ -6,6 +6,7 @@ mod labels;
 use fumehood_types::TableFault;
 
 use self::header::Head;
+use crate::cell::Reading;
 use crate::row::Row;
 use crate::source::Source;
 use crate::stop::{Outcome, Stop, empty, or_enough, refuse};
@@ -22,6 +23,8 @@ pub(crate) struct Layout {
     /// The rows above the header.
     pub titles: Vec<u64>,
     pub header: Vec<Row>,
+    /// A row under the header that gives each column's unit.
+    pub units: Option<Row>,
     pub is_header_missing: bool,
     /// The header lacks a cell for the first column, as R writes it.
     pub has_row_names: bool,
@@ -65,16 +68,20 @@ impl Layout {
             .header
             .last()
             .map_or(rows[header.start].number, |last| last.number + 1);
+        if !header.is_empty() && head.gives_units(header.end) {
+            layout.units = Some(rows[header.end].clone());
+            layout.first_row += 1;
+        }
         layout.labels = labels::flatten(&layout.header, source.merged_cells());
         if source.is_delimited() {
             layout.measure(&rows[header.end..], head.length);
         }
         let scale = layout.unit.as_deref().and_then(scale_in).unwrap_or(0);
-        layout.scales = layout
-            .labels
-            .iter()
-            .map(|label| scale_in(label).unwrap_or(scale))
-            .collect();
+        let scale_of = |column: usize| {
+            let own = layout.unit_of(column).unwrap_or(&layout.labels[column]);
+            scale_in(own).unwrap_or(scale)
+        };
+        layout.scales = (0..layout.labels.len()).map(scale_of).collect();
         Ok(layout)
     }
 
@@ -82,6 +89,11 @@ impl Layout {
     #[inline]
     pub fn scale(&self, column: usize) -> i32 {
         self.scales.get(column).copied().unwrap_or(0)
+    }
+
+    pub fn unit_of(&self, column: usize) -> Option<&str> {
+        let cell = self.units.as_ref()?.cell(column);
+        (Reading::of(cell, 0) == Reading::Text).then_some(cell.text)
     }
 
     fn read_head(&mut self, source: &mut dyn Source, from: u64) -> Outcome<Vec<Row>> {

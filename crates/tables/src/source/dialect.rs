@@ -74,7 +74,12 @@ pub(super) fn detect(
         return Ok(detected(fit(b';').dialect, None));
     }
     let usual = USUAL.iter().map(|(sign, prior)| (fit(*sign), *prior));
-    let rare = RARE.iter().map(|(sign, prior)| (fit(*sign), *prior));
+    let rare = RARE.iter().map(|(sign, prior)| {
+        // Chance does not put a sign between quoted cells.
+        let fit = fit(*sign);
+        let is_attested = fit.quoted_cells > 0.3 && *sign != b' ';
+        (fit, if is_attested { 1.0 } else { *prior })
+    });
     let mut ranked: Vec<_> = usual
         .filter(|(fit, _)| fit.split_rows >= 0.3)
         .chain(rare.filter(|(fit, _)| fit.is_beyond_chance()))
@@ -125,6 +130,8 @@ struct Fit {
     rows: usize,
     /// The commonest length of the rows that it splits.
     width: usize,
+    /// It ends rows, and separates nothing.
+    only_trails: bool,
     alike_rows: f64,
     split_rows: f64,
     typed_cells: f64,
@@ -174,6 +181,7 @@ impl Fit {
         let has_data = text
             .lines()
             .any(|line| !line.is_empty() && !is_comment(line));
+        let mut only_trails = true;
         while rows < SAMPLE_ROWS {
             row.restart(0);
             // A first row may be longer than the sample.
@@ -193,6 +201,7 @@ impl Fit {
             strays += usize::from(splitter.has_stray_quote);
             quoted += splitter.quoted_fields;
             cells += row.len();
+            only_trails &= row.len() <= 2 && !row.has(1);
             let mut oddities = 0;
             for cell in row.cells() {
                 let reading = Reading::of(cell, 0);
@@ -211,6 +220,7 @@ impl Fit {
             dialect,
             rows,
             width,
+            only_trails,
             alike_rows: share(alike, rows),
             split_rows: share(rows - unsplit, rows),
             typed_cells: share(typed, cells),
@@ -224,7 +234,8 @@ impl Fit {
         let regularity = f64::midpoint(self.alike_rows, self.split_rows);
         let cleanness = (1.0 - 0.8 * self.odd_cells) * (1.0 - 0.5 * self.stray_rows);
         let evidence = 1.0 + 0.3 * (self.typed_cells + self.quoted_cells).min(1.0);
-        regularity * cleanness * evidence * (1.0 - share(1, self.width + 1))
+        let width = if self.only_trails { 1 } else { self.width };
+        regularity * cleanness * evidence * (1.0 - share(1, width + 1))
     }
 
     fn is_beyond_chance(&self) -> bool {
@@ -249,9 +260,12 @@ impl Fit {
     }
 }
 
-/// In prose a space follows a comma.
+/// In prose a space follows a comma or a semicolon.
 fn is_odd(text: &str) -> bool {
-    text.contains(['\t', ';', '|'])
+    text.contains(['\t', '|'])
         || text.starts_with('"') != text.ends_with('"')
-        || text.split(',').skip(1).any(|after| !after.starts_with(' '))
+        || text
+            .split([',', ';'])
+            .skip(1)
+            .any(|after| !after.starts_with(' '))
 }

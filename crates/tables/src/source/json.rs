@@ -11,6 +11,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 use serde_json::value::RawValue;
 
 use super::encoding::Charset;
+use super::respell::Respelled;
 use super::sheets::Sheets;
 use super::{Source, Visit, reread};
 use crate::MAX_COLUMNS;
@@ -102,7 +103,7 @@ impl<'a> Json<'a> {
                 is_empty: false,
                 is_hidden: false,
             });
-            let sheets = Sheets::choose(all.collect(), options)?;
+            let sheets = Sheets::choose(all.collect(), |_| true, options)?;
             self.shape = Shape::Member(members.swap_remove(sheets.chosen).1);
             self.sheets = Some(sheets);
             return Ok(());
@@ -257,7 +258,8 @@ impl Records {
 fn decoded(file: &File, charset: Charset) -> io::Result<impl Read> {
     let mut builder = DecodeReaderBytesBuilder::new();
     builder.encoding(Some(charset.encoding)).strip_bom(true);
-    Ok(BufReader::new(builder.build(reread(file)?)))
+    let text = BufReader::new(builder.build(reread(file)?));
+    Ok(BufReader::new(Respelled::new(text)))
 }
 
 fn parsed<T: de::DeserializeOwned>(value: &RawValue) -> Outcome<T> {

@@ -5,6 +5,7 @@ mod dialect;
 mod encoding;
 mod json;
 mod parquet;
+mod respell;
 mod sheets;
 mod split;
 mod workbook;
@@ -93,7 +94,7 @@ pub(crate) fn open<'a>(
         .to_ascii_lowercase();
     let is_json = match extension.as_str() {
         _ if options.delimiter.is_some() => false,
-        "json" | "jsonl" | "ndjson" => opens(&["{", "["]),
+        "json" | "jsonl" | "ndjson" => !start.is_empty(),
         _ => opens(&["{\"", "[{\""]),
     };
     Ok(if is_json {

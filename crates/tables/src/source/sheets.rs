@@ -24,8 +24,13 @@ impl Sheets {
         refuse(TableFault::TooLarge, message)
     }
 
-    /// By name or by place, and otherwise the first that shows anything.
-    pub fn choose(all: Vec<SheetInfo>, options: &InspectOptions) -> Outcome<Self> {
+    /// By name or by place, and otherwise the first that shows anything. A sheet of one column is
+    /// often a cover, so it yields to a wider one.
+    pub fn choose(
+        all: Vec<SheetInfo>,
+        is_wide: impl Fn(&str) -> bool,
+        options: &InspectOptions,
+    ) -> Outcome<Self> {
         Self::check_count(all.len())?;
         let find = |test: &dyn Fn(&SheetInfo) -> bool| all.iter().position(test);
         let found = match &options.sheet {
@@ -33,7 +38,8 @@ impl Sheets {
                 .or_else(|| find(&|sheet| sheet.name.trim().eq_ignore_ascii_case(wanted.trim())))
                 .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1))
                 .filter(|index| *index < all.len()),
-            None => find(&|sheet| !sheet.is_empty && !sheet.is_hidden)
+            None => find(&|sheet| !sheet.is_empty && !sheet.is_hidden && is_wide(&sheet.name))
+                .or_else(|| find(&|sheet| !sheet.is_empty && !sheet.is_hidden))
                 .or_else(|| find(&|sheet| !sheet.is_empty)),
         };
         match (found, &options.sheet) {

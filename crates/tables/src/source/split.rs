@@ -1,8 +1,10 @@
 //! Splits delimited text into rows. The `csv` crate hides blank lines, which row numbers count,
 //! misses a quote that follows padding, and lets one stray quote swallow the rows after it.
 
+use std::ops::Range;
+
 use crate::MAX_COLUMNS;
-use crate::row::{Origin, Row, trimmed};
+use crate::row::{Origin, Row, may_be_padded, trimmed};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
@@ -14,15 +16,16 @@ pub(super) struct Dialect {
 
 pub(super) struct Splitter {
     dialect: Dialect,
-    ends_field: [bool; 256],
+    /// The text of the fields that differ from how they stand in the line, and their columns.
     unquoted: String,
+    rewritten: Vec<(usize, Range<usize>)>,
     /// Of the last row.
     pub quoted_fields: usize,
     pub has_stray_quote: bool,
 }
 
 enum Quoted {
-    /// Where the field ends. Its text is in `unquoted`.
+    /// Where the field ends. Its text ends `unquoted`.
     Until(usize),
     /// The quote was only a character.
     Not,
@@ -31,13 +34,9 @@ enum Quoted {
 
 impl Splitter {
     pub fn new(dialect: Dialect) -> Self {
-        let mut ends_field = [false; 256];
-        for byte in [dialect.delimiter, b'\n', b'\r'] {
-            ends_field[usize::from(byte)] = true;
-        }
         Self {
             dialect,
-            ends_field,
+            rewritten: Vec::new(),
             unquoted: String::new(),
             quoted_fields: 0,
             has_stray_quote: false,
@@ -51,44 +50,82 @@ impl Splitter {
         if bytes.is_empty() {
             return None;
         }
-        loop {
+        self.unquoted.clear();
+        self.rewritten.clear();
+        let used = loop {
             while bytes.get(at) == Some(&b' ') {
                 at += 1;
             }
+            let kept = self.unquoted.len();
             let quoted = if bytes.get(at) == Some(&self.dialect.quote) {
                 self.read_quoted(text, at + 1, is_last)
             } else {
                 Quoted::Not
             };
-            let (field, end) = match quoted {
+            let (end, is_as_it_stands) = match quoted {
                 Quoted::NeedsMore => return None,
                 Quoted::Until(end) => {
                     self.quoted_fields += 1;
-                    (self.unquoted.as_str(), end)
+                    (end, false)
                 }
                 Quoted::Not => {
-                    let length = bytes[at..].iter().position(|byte| self.ends(*byte));
-                    let end = length.map_or(bytes.len(), |length| at + length);
-                    (&text[at..end], end)
+                    let end = self.end_of_field(bytes, at);
+                    let field = &bytes[at..end];
+                    let is_plain = !may_be_padded(field) && field.first() != Some(&b'=');
+                    if !is_plain {
+                        self.unquoted.truncate(kept);
+                        self.unquoted.push_str(&text[at..end]);
+                    }
+                    (end, is_plain)
                 }
             };
             // One too many is enough for a refusal.
             if row.len() <= MAX_COLUMNS {
-                push(row, trimmed(field));
+                if !is_as_it_stands {
+                    self.rewritten.push((row.len(), kept..self.unquoted.len()));
+                }
+                row.mark(at..end);
             }
             match &bytes[end..] {
                 [] | [b'\r'] if !is_last => return None,
-                [] => return Some(end),
-                [b'\r', b'\n', ..] => return Some(end + 2),
-                [b'\r' | b'\n', ..] => return Some(end + 1),
+                [] => break end,
+                [b'\r', b'\n', ..] => break end + 2,
+                [b'\r' | b'\n', ..] => break end + 1,
                 _ => at = end + 1,
             }
+        };
+        row.set_line(&text[..used]);
+        for (column, range) in self.rewritten.drain(..) {
+            let (field, origin) = unwrapped(trimmed(&self.unquoted[range]));
+            row.set_text(column, field, origin);
         }
+        Some(used)
+    }
+
+    /// Eight bytes at a time. Fields are too short for `memchr` to repay its call.
+    #[inline]
+    fn end_of_field(&self, bytes: &[u8], mut at: usize) -> usize {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        while let Some(word) = bytes[at..].first_chunk() {
+            // The top bit of the first byte that is the wanted one, and perhaps of later bytes.
+            let find = |wanted: u8| {
+                let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(wanted));
+                differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+            };
+            match find(self.dialect.delimiter) | find(b'\n') | find(b'\r') {
+                0 => at += 8,
+                found => return at + found.trailing_zeros() as usize / 8,
+            }
+        }
+        at + bytes[at..]
+            .iter()
+            .take_while(|byte| !self.ends(**byte))
+            .count()
     }
 
     #[inline]
     fn ends(&self, byte: u8) -> bool {
-        self.ends_field[usize::from(byte)]
+        byte == self.dialect.delimiter || byte == b'\n' || byte == b'\r'
     }
 
     fn read_quoted(&mut self, text: &str, mut at: usize, is_last: bool) -> Quoted {
@@ -99,7 +136,6 @@ impl Splitter {
             },
         ) = (text.as_bytes(), self.dialect);
         let mut strays = 0;
-        self.unquoted.clear();
         loop {
             let is_special = |byte: &u8| {
                 *byte == quote || (has_escapes && *byte == b'\\') || (strays > 0 && *byte == b'\n')
@@ -147,14 +183,13 @@ impl Splitter {
 }
 
 /// Exports write `="00123"` to keep a spreadsheet from dropping the zeros.
-#[inline]
-fn push(row: &mut Row, field: &str) {
+fn unwrapped(field: &str) -> (&str, Origin) {
     match field
         .strip_prefix("=\"")
         .and_then(|rest| rest.strip_suffix('"'))
     {
-        Some("") => row.push("", Origin::Written),
-        Some(text) if !text.contains('"') => row.push(text, Origin::Literal),
-        _ => row.push(field, Origin::Written),
+        Some("") => ("", Origin::Written),
+        Some(text) if !text.contains('"') => (text, Origin::Literal),
+        _ => (field, Origin::Written),
     }
 }

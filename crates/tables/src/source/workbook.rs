@@ -1,5 +1,6 @@
 //! xlsx, streamed, and xls, which the library holds in memory.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 
@@ -60,10 +61,15 @@ impl<'a> Workbook<'a> {
         let all = book.sheets_metadata().iter().map(|sheet| {
             let is_empty = surveys
                 .get(&sheet.name)
-                .is_none_or(|survey| !survey.has_values);
+                .is_none_or(|survey| survey.widest_row == 0);
             listed(sheet.clone(), is_empty)
         });
-        let sheets = Sheets::choose(all.collect(), options)?;
+        let is_wide = |name: &str| {
+            surveys
+                .get(name)
+                .is_some_and(|survey| survey.widest_row > 1)
+        };
+        let sheets = Sheets::choose(all.collect(), is_wide, options)?;
         let survey = surveys.remove(sheets.name()).unwrap_or_default();
         Ok(Self::new(Cells::Xlsx(Box::new(book)), sheets, survey))
     }
@@ -71,13 +77,15 @@ impl<'a> Workbook<'a> {
     pub fn open_xls(file: &'a File, options: &InspectOptions) -> Outcome<Self> {
         check_size(file, MAX_XLS_BYTES, "an xls workbook")?;
         let mut book = Xls::new(reread(file)?).map_err(damaged)?;
-        let all = book.sheets_metadata().to_owned().into_iter().map(|sheet| {
-            let is_filled = book
+        let (mut all, mut wide) = (Vec::new(), HashSet::new());
+        for sheet in book.sheets_metadata().to_owned() {
+            let width = book
                 .worksheet_range(&sheet.name)
-                .is_ok_and(|cells| !cells.is_empty());
-            listed(sheet, !is_filled)
-        });
-        let sheets = Sheets::choose(all.collect(), options)?;
+                .map_or(0, |cells| cells.width());
+            wide.extend((width > 1).then(|| sheet.name.clone()));
+            all.push(listed(sheet, width == 0));
+        }
+        let sheets = Sheets::choose(all, |name| wide.contains(name), options)?;
         let merged = book
             .merge_cells_by_sheet_name(sheets.name())
             .unwrap_or_default();

@@ -104,6 +104,16 @@ fn totals_and_notes_are_set_aside_and_reported() {
 }
 
 #[test]
+fn a_total_is_found_under_any_of_its_labels() {
+    let chinese = "合计,小計,합계,东区汇总,合计：,合计（元）,总计(万)";
+    let others = "Итого,TOTAL,Totals,Summe,Gesamt,Total sales,2024 Total,Grand Total";
+    for label in chinese.split(',').chain(others.split(',')) {
+        let table = read(format!("item,n\na,1\nb,2\n{label},3\nAverage,1.5\nc,4\n"));
+        assert_eq!(aside(&table), json!([["total", [4, 5]]]), "{label}");
+    }
+}
+
+#[test]
 fn rows_that_only_resemble_totals_or_notes_are_kept() {
     let companies = read("company,revenue\nShell,10\nEni,4\nTotal,20\nBP,30\n");
     assert_eq!(

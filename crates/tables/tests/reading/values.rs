@@ -71,6 +71,35 @@ fn numbers_are_read_as_people_write_them() {
 }
 
 #[test]
+fn full_width_digits_and_pythons_json_are_numbers() {
+    check(
+        &["１２３４．５", "－２"],
+        "number",
+        json!([1234.5, -2.0]),
+        "",
+    );
+    let table =
+        read(r#"[{"a": NaN, "b": "\"NaN\\"}, {"a": 1.5, "b": "Infinity!"}, {"a": -Infinity}]"#);
+    assert_eq!(types(&table), ["number", "string"]);
+    assert_eq!(
+        rows(&table),
+        json!([[null, "\"NaN\\"], [1.5, "Infinity!"], [null, null]])
+    );
+}
+
+#[test]
+fn a_row_of_units_is_no_data() {
+    let table = read("part,mass,share,count\n,kg,%,-\nbolt,1.5,20,3\nnut,0.5,80,4\n");
+    let units: Vec<_> = table
+        .columns
+        .iter()
+        .map(|column| column.unit.as_deref())
+        .collect();
+    assert_eq!(units, [None, Some("kg"), Some("percent"), None]);
+    assert_eq!((table.rows, codes(&table)), (2, vec!["units_row"]));
+}
+
+#[test]
 fn identifiers_stay_text() {
     for cells in [
         ["00123", "456"],
