@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from analyst.desk import model_settings
 from harness import Server
 from harness.environment import NO_POOL
+from harness.model import Model
 from harness.npm_package import install_package
 
 PROFILES = """
@@ -45,12 +47,18 @@ def project(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def server(built_template):
+def model():
+    with closing(Model()) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="package")
+def server(built_template, model):
     with tempfile.TemporaryDirectory(prefix="suite-") as name:
         wheels = Path(name)
         wheels.chmod(0o755)
         write_wheel(wheels)
-        with closing(Server(NO_POOL)) as shared:
+        with closing(Server(model_settings(model) | NO_POOL)) as shared:
             settings = shared.home / "fumehood.toml"
             settings.write_text(PROFILES.format(wheels=wheels))
             shared.env["FUMEHOOD_CONFIG"] = str(settings)

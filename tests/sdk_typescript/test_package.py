@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.environment import CHECKOUT
+from harness.model import plan, script
 from harness.npm_package import call, compile_typescript
 
 HERE = Path(__file__).parent
@@ -80,10 +81,17 @@ def consumers(project):
 
 
 @pytest.mark.parametrize("name", SUITES)
-def test_suite(name, suites, server, restarter):
+def test_suite(name, suites, server, restarter, model):
     extra = {"RESTARTER_URL": restarter, "RUN_ONLY_KEY": ""}
     if name == "approvals":
         extra["RUN_ONLY_KEY"] = server.create_key("--role", "run")["key"]
+    if name == "analyses":
+        code = """
+open('output/top.txt', 'w').write('EMEA')
+save_summary({'top_price': df.unit_price.max()})
+"""
+        outline = plan(columns=["unit_price"])
+        model.will_say(*[outline, script(code), "It is 1,200.5."] * 2, outline)
     command = ("node", "--test-reporter=tap", f"{name}.test.js")
 
     report = call(*command, cwd=suites, env=access(server) | extra)

@@ -6,6 +6,7 @@ with Fumehood.local() as hood:
     print(hood.run("6 * 7").value)
 """
 
+from ._analyses import Analysis, AnalysisSummary, Claim, Dataset, Exchange, Progress
 from ._approvals import Approval, Decision, RememberedApproval, Subject
 from ._client import AsyncFumehood, Fumehood
 from ._deciding import ApprovalHandler
@@ -49,12 +50,15 @@ from ._results import (
     Usage,
 )
 from ._sessions import Session, Variable
+from ._tables import Column, Inspection
 from ._toolkit import Reply, Toolkit
 from ._tools import Risk, Tool, ToolCall, tool
 from ._workspace import Entry, Workspace
 
 __all__ = [
     "APIError",
+    "Analysis",
+    "AnalysisSummary",
     "Approval",
     "ApprovalDeniedError",
     "ApprovalHandler",
@@ -64,14 +68,18 @@ __all__ = [
     "AuthenticationError",
     "BusyError",
     "Check",
+    "Claim",
     "CodeError",
     "CodeRefusedError",
+    "Column",
     "ConflictError",
     "ConnectionFailedError",
+    "Dataset",
     "Decision",
     "Display",
     "Entry",
     "Event",
+    "Exchange",
     "File",
     "Finding",
     "ForbiddenError",
@@ -80,6 +88,7 @@ __all__ = [
     "HeldForReviewError",
     "HostTool",
     "Input",
+    "Inspection",
     "InvalidRequestError",
     "LocalServerError",
     "NotFoundError",
@@ -87,6 +96,7 @@ __all__ = [
     "Output",
     "Package",
     "Process",
+    "Progress",
     "RememberedApproval",
     "Reply",
     "Risk",

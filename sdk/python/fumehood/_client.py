@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import httpx
 
-from . import _following, _host_tools, _sessions
+from . import _analyses, _following, _host_tools, _sessions, _tables
+from ._analyses import Analyses, Analysis, AnalyzeOptions
 from ._api import Api, given
 from ._approvals import Approvals
 from ._deciding import ApprovalHandler
@@ -24,6 +25,7 @@ from ._options import CallOptions, Language, RunOptions, SessionOptions
 from ._results import Check, RunResult
 from ._runs import Launch, Runs
 from ._sessions import Session, Sessions
+from ._tables import Inspection, InspectOptions, TableFile
 from ._toolkit import Toolkit
 from ._tools import Offer, Tools
 from ._transfer import LocalPath
@@ -94,6 +96,10 @@ class Client(Closing[Mode]):
         return Approvals(self._api)
 
     @property
+    def analyses(self) -> Analyses[Mode]:
+        return Analyses(self._api)
+
+    @property
     def host_tools(self) -> HostTools[Mode]:
         return HostTools(self._api)
 
@@ -157,6 +163,16 @@ class Client(Closing[Mode]):
         """What the profile's code rules find, without running anything."""
         body = given({"code": code, "language": language, "profile": profile})
         return await self._api.record(Check, "POST", "/v1/check", json=body, query={"user": None})
+
+    @operation
+    async def inspect(self, file: TableFile, **options: "Unpack[InspectOptions]") -> Inspection:
+        """Describes a table, and stores a clean copy. A local path is uploaded first."""
+        return await _tables.inspect(self._api, file, dict(options))
+
+    @operation
+    async def analyze(self, question: str, **options: "Unpack[AnalyzeOptions]") -> Analysis[Mode]:
+        """Asks about tables, and waits for the end, whether or not that is an answer."""
+        return await _analyses.analyze(self._api, question, dict(options))
 
     def toolkit(
         self,

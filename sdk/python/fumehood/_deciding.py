@@ -46,6 +46,7 @@ async def _in_its_turn(api: Api[Any], approval_id: str) -> Approval:
         if approval.status != "pending" or approval.conversation is None:
             return approval
         query = {"run_id": approval.run_id, "session_id": approval.session_id, "wait_seconds": 1}
+        query["conversation"] = approval.conversation
         first = await api.request("GET", "/v1/approvals/next", query=query, is_patient=True)
         if first and first["id"] == approval_id:
             return approval

@@ -1,8 +1,11 @@
 /** The client. */
 
+import { Analyses, analyze } from "./analyses.js";
+import type { Analysis, AnalyzeOptions } from "./analyses.js";
 import { Approvals } from "./approvals.js";
 import { FumehoodError } from "./errors.js";
 import { Files } from "./files.js";
+import type { Upload } from "./files.js";
 import { follow, newRun, resultOf } from "./following.js";
 import { HostTools } from "./host-tools.js";
 import { Http, route } from "./http.js";
@@ -16,6 +19,8 @@ import { narrow } from "./scope.js";
 import type { Session } from "./session.js";
 import { createSession, Sessions } from "./sessions.js";
 import type { SessionOptions } from "./sessions.js";
+import { inspect } from "./tables.js";
+import type { Inspection, InspectOptions } from "./tables.js";
 import type { Tool } from "./tool.js";
 import { Toolkit } from "./toolkit.js";
 import type { ToolkitOptions } from "./toolkit.js";
@@ -45,6 +50,7 @@ export class Fumehood extends Runner<RunOptions> {
   readonly sessions: Sessions;
   readonly files: Files;
   readonly approvals: Approvals;
+  readonly analyses: Analyses;
   readonly hostTools: HostTools;
   readonly #scope: Scope;
   readonly #options: ClientOptions;
@@ -67,6 +73,7 @@ export class Fumehood extends Runner<RunOptions> {
     this.sessions = new Sessions(scope);
     this.files = new Files(scope);
     this.approvals = new Approvals(http);
+    this.analyses = new Analyses(scope);
     this.hostTools = new HostTools(http);
     this.#scope = scope;
     this.#options = { ...options, url, apiKey };
@@ -104,6 +111,16 @@ export class Fumehood extends Runner<RunOptions> {
   ): Promise<CheckResult> {
     const request = { json: { ...fields, code }, signal, repeatable: true };
     return this.#scope.http.forUser(undefined).json("POST", "/v1/check", request);
+  }
+
+  /** Describes a table, and stores a clean copy. What is local is uploaded first. */
+  inspect(file: Upload | { id: string }, options: InspectOptions = {}): Promise<Inspection> {
+    return inspect(this.#scope, file, options);
+  }
+
+  /** Asks about tables, and waits for the end, whether or not that is an answer: see `ok`. */
+  analyze(question: string, options: AnalyzeOptions = {}): Promise<Analysis> {
+    return analyze(this.#scope, question, options);
   }
 
   toolkit(options: ToolkitOptions = {}): Toolkit {

@@ -8,7 +8,7 @@ import { decode } from "./json.js";
 import type { Outcome } from "./types.js";
 
 /** A later server may send others. */
-const KNOWN_EVENTS = new Set(["status", "stdout", "stderr", "tool_call", "result"]);
+const KNOWN_EVENTS = new Set(["status", "stdout", "stderr", "tool_call", "progress", "result"]);
 
 export interface ServerEvent {
   name: string;

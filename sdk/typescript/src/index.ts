@@ -22,6 +22,16 @@ export {
 export { tool } from "./tool.js";
 
 export type {
+  Analysis,
+  AnalysisStatus,
+  AnalysisSummary,
+  AnalyzeOptions,
+  Claim,
+  Exchange,
+  Privacy,
+  Progress,
+} from "./analyses.js";
+export type {
   Approval,
   ApprovalHandler,
   Decision,
@@ -42,6 +52,7 @@ export type { RunOptions } from "./runs.js";
 export type { ScopeOptions } from "./scope.js";
 export type { Session, SessionRunOptions } from "./session.js";
 export type { SessionOptions } from "./sessions.js";
+export type { Column, Inspection, InspectOptions, Reading } from "./tables.js";
 export type { Caller, Schema, Tool, ToolCall, ToolOptions, Tools } from "./tool.js";
 export type { Definitions, Reply, Toolkit, ToolkitOptions, ToolMessage } from "./toolkit.js";
 export type * from "./types.js";

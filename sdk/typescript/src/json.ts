@@ -8,16 +8,26 @@ const VERBATIM = new Set([
   "arguments",
   "call",
   "chart",
+  "column_descriptions",
+  "columnDescriptions",
   "env",
   "headers",
   "json",
   "labels",
   "parameters",
   "plan",
+  "request",
+  "rows",
   "schemas",
   "table",
   "value",
 ]);
+
+/** An analysis has a plan of the server's and a summary of the user's, unlike other records. */
+function isVerbatim(name: string, record: object): boolean {
+  const isSwapped = "claims" in record && (name === "plan" || name === "summary");
+  return VERBATIM.has(name) !== isSwapped;
+}
 
 export function randomId(): string {
   const words = crypto.getRandomValues(new Uint32Array(4));
@@ -61,7 +71,7 @@ function renamed(data: unknown, rename: (name: string) => string): unknown {
   return Object.fromEntries(
     Object.entries(data).map(([name, value]) => [
       rename(name),
-      VERBATIM.has(name) ? value : renamed(value, rename),
+      isVerbatim(name, data) ? value : renamed(value, rename),
     ]),
   );
 }

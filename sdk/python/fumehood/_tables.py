@@ -1,0 +1,94 @@
+"""What an inspection finds in a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from ._api import Api, given, segment
+from ._files import Content, InputFile, stage
+from ._records import Record
+
+TableFile = InputFile | tuple[str, Content]
+
+
+class Reading(TypedDict, total=False):
+    """How to read a table. What is left out is detected."""
+
+    encoding: str | None
+    delimiter: str | None
+    sheet: str | None
+    header_row: int | None
+    date_order: Literal["day_first", "month_first"] | None
+    decimal_mark: Literal["point", "comma"] | None
+    keep_totals: bool
+
+
+class InspectOptions(Reading, total=False):
+    excluded_columns: Sequence[str]
+    sample_rows: int | None
+    clean_copy: bool
+    user: str | None
+    conversation: str | None
+
+
+@dataclass(frozen=True)
+class Column(Record):
+    name: str
+    type: str
+    """`integer`, `number`, `boolean`, `date`, `datetime` or `string`."""
+    null_rate: float
+    unit: str | None
+    min: Any
+    max: Any
+    sample_values: list[Any]
+
+
+@dataclass(frozen=True)
+class Sheet(Record):
+    name: str
+    is_empty: bool
+    is_hidden: bool
+
+
+@dataclass(frozen=True)
+class SetAside(Record):
+    reason: str
+    count: int
+    rows: list[int]
+
+
+@dataclass(frozen=True)
+class TableWarning(Record):
+    code: str
+    message: str
+    column: str | None
+
+
+@dataclass(frozen=True)
+class Inspection(Record):
+    file: str
+    encoding: str | None
+    delimiter: str | None
+    sheet: str | None
+    sheets: list[Sheet]
+    header_row: int | None
+    rows: int
+    columns: list[Column]
+    excluded_columns: list[str]
+    unit: str | None
+    sample_rows: list[list[Any]]
+    set_aside: list[SetAside]
+    warnings: list[TableWarning]
+    clean_file: str | None
+    """The id of the Parquet copy, for `input_files`."""
+
+
+async def inspect(api: Api[Any], file: TableFile, fields: dict[str, Any]) -> Inspection:
+    api = api.narrowed(fields)
+    staged: dict[str, Any] = {"files": [file]}
+    await stage(api, staged)
+    route = f"/v1/files/{segment(staged['input_files'][0])}/inspection"
+    query = {"clean_copy": fields.pop("clean_copy", None)}
+    return await api.record(
+        Inspection, "POST", route, json=given(fields), query=query, is_held=True
+    )
