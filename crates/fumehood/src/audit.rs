@@ -90,34 +90,20 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 
 impl From<Filter> for AuditFilter {
     fn from(filter: Filter) -> Self {
-        let Filter {
-            search,
-            tenant,
-            user,
-            key_id,
-            conversation,
-            session_id,
-            run_id,
-            profile,
-            action,
-            status,
-            since,
-            until,
-        } = filter;
         Self {
-            tenant,
-            user,
+            tenant: filter.tenant,
+            user: filter.user,
             without_user: false,
-            search,
-            key_id,
-            conversation,
-            session_id,
-            run_id,
-            profile,
-            action,
-            status,
-            since,
-            until,
+            search: filter.search,
+            key_id: filter.key_id,
+            conversation: filter.conversation,
+            session_id: filter.session_id,
+            run_id: filter.run_id,
+            profile: filter.profile,
+            action: filter.action,
+            status: filter.status,
+            since: filter.since,
+            until: filter.until,
         }
     }
 }

@@ -41,37 +41,22 @@ pub(super) struct AuditQuery {
 
 impl AuditQuery {
     fn split(self) -> Result<(AuditFilter, Paging), Problem> {
-        let Self {
-            user,
-            search,
-            key_id,
-            conversation,
-            session_id,
-            run_id,
-            profile,
-            action,
-            status,
-            since,
-            until,
-            limit,
-            cursor,
-        } = self;
         let filter = AuditFilter {
             tenant: None,
-            user,
+            user: self.user,
             without_user: false,
-            search,
-            key_id,
-            conversation,
-            session_id,
-            run_id,
-            profile,
-            action,
-            status,
-            since,
-            until,
+            search: self.search,
+            key_id: self.key_id,
+            conversation: self.conversation,
+            session_id: self.session_id,
+            run_id: self.run_id,
+            profile: self.profile,
+            action: self.action,
+            status: self.status,
+            since: self.since,
+            until: self.until,
         };
-        Ok((filter, paging(limit, cursor)?))
+        Ok((filter, paging(self.limit, self.cursor)?))
     }
 }
 
