@@ -15,6 +15,7 @@ import pytest
 from harness import scaled
 from harness.environment import BINARY, CHECKOUT, NO_POOL
 from harness.installation import Installation
+from harness.model import Model, plan
 
 README = (CHECKOUT / "README.md").read_text(encoding="utf-8")
 BLOCKS = list(re.finditer(r"^ *```(.*)\n((?:.*\n)*?) *```$", README, re.MULTILINE))
@@ -30,6 +31,8 @@ COVERED_ELSEWHERE = {
 PROGRAMS = {"curl", "echo", "export", "fumehood", "python"}
 # The README's server, which gets a free port here.
 ADDRESS = "127.0.0.1:7878"
+# The README's model, which is a scripted one here.
+MODEL_URL = "http://localhost:11434/v1"
 
 PRELUDE = """
 set -eo pipefail
@@ -71,7 +74,17 @@ def output_of(reader, *command, env=None):
     return stdout
 
 
-def run_shell(reader, text, _request):
+@pytest.fixture
+def model():
+    with closing(Model()) as running:
+        best = "summary = {'best': df.groupby('region').revenue.sum().idxmax()}"
+        running.will_say(plan(), best, "华东最高。")
+        yield running
+
+
+def run_shell(reader, text, request):
+    if MODEL_URL in text:
+        text = text.replace(MODEL_URL, request.getfixturevalue("model").url)
     with socket.create_server(("127.0.0.1", 0)) as vacant:
         address = f"127.0.0.1:{vacant.getsockname()[1]}"
     script = []
