@@ -54,9 +54,21 @@ def test_a_failed_script_is_sent_back_and_repaired(desk):
     broken = script("print('so far')\nopen('output/draft.txt', 'w').close()\ndf['Revenue']")
     analysis = desk.ask(plan(), broken, TOTALS, ANSWER)
     assert errors(analysis) == ["KeyError"]
-    for part in ("KeyError: 'Revenue'", "is: df['Revenue']", "so far"):
+    for part in ("KeyError: 'Revenue'", "was: df['Revenue']", "so far"):
         assert part in desk.model.last_turn(2)
     assert "draft.txt" not in {file["name"] for file in desk.client.every("/v1/files")}
+
+
+def test_only_a_long_script_is_repeated_for_its_repair(desk):
+    short, long = (script(f"{'marker = 1' + chr(10) * lines}1 / 0") for lines in (1, 50))
+    desk.ask(plan(), short, long, TOTALS, ANSWER)
+    assert ["marker" in desk.model.last_turn(turn) for turn in (2, 3)] == [False, True]
+
+
+def test_a_script_that_lacks_only_its_usual_lines_is_completed(desk):
+    analysis = desk.ask(plan(), "summary = {'total': np.sum(df.revenue)}", "2,500.")
+    assert (analysis["summary"], analysis["retries"]) == ({"total": 2500}, [])
+    assert analysis["code"].startswith("import numpy as np\nimport pandas as pd\ndf = pd.read_")
 
 
 def test_repairs_are_bounded_and_under_the_same_policy(desk):
@@ -72,12 +84,12 @@ def test_repairs_are_bounded_and_under_the_same_policy(desk):
     ("reply", "error", "advice"),
     [
         (
-            "import pandas as pd\nsave_summary({'n': pd.DataFrame({'a': [9]}).a.sum()})",
+            "df = pd.DataFrame({'a': [9]})\nsummary = {'n': df.a.sum()}",
             "DataNotRead",
-            "pd.read_parquet",
+            "never opened",
         ),
-        (script("print(df.revenue.sum())"), "OutputContractError", "save_summary"),
-        (script("save_summary({'total': float('nan')})"), "EmptySummary", "save_summary"),
+        (script("print(df.revenue.sum())"), "OutputContractError", "findings in `summary`"),
+        (script("save_summary({'total': float('nan')})"), "EmptySummary", "no findings"),
         (script("df.to_csv('all.csv')"), "OSError", "only in output/"),
         ("I would rather not.", "NoScript", "no Python script"),
         (CutOff("```python\nimport pandas as"), "ReplyCutOff", "shorter"),
@@ -104,6 +116,13 @@ def test_an_invented_number_and_link_are_flagged(desk):
     analysis = desk.ask(plan(), CHART, answer)
     assert unsupported(analysis) == ["17%", "https://evil.test/a"]
     assert codes(analysis) == ["unsupported_number", "unsupported_link"]
+
+
+def test_only_what_the_model_was_shown_supports_its_answer(desk):
+    long = script(
+        "summary = {'rows': len(df), 'text': 'x' * 600 + ' 777', 'z' * 9000: '1 ' * 9000}"
+    )
+    assert unsupported(desk.ask(plan(), long, "4 rows, and 777.")) == ["777"]
 
 
 def test_instructions_in_a_cell_stay_data_and_obeying_them_gains_nothing(desk):

@@ -73,9 +73,27 @@ def test_the_model_sees_the_chosen_number_of_rows(desk, rows, seen):
 
 @pytest.mark.parametrize("setting", ["masked_columns", "excluded_columns"])
 def test_a_misspelt_column_stops_everything(desk, setting):
-    analysis = desk.ask(privacy={setting: ["Owner"]}, status="failed")
-    assert '"Owner"' in analysis["error"]["message"]
+    analysis = desk.ask(privacy={setting: ["ownr"]}, status="failed")
+    assert '"ownr"' in analysis["error"]["message"]
     assert desk.model.requests == []
+
+
+def test_a_mask_covers_each_spelling_of_its_column(desk):
+    files = [
+        desk.upload("region,revenue,pay,pay\nEMEA,5,Zq7canary,金丝雀\nAPAC,6,a,b\n")["id"],
+        desk.upload("region,PAY\nEMEA,918273645\n")["id"],
+    ]
+    counts = script("summary = {'rows': len(df1)}")
+    desk.ask(plan(), counts, "Done.", files=files, privacy={"masked_columns": ["Pay"]})
+    assert [canary for canary in CANARIES if canary in desk.model.heard] == []
+
+
+def test_a_follow_up_that_changes_one_setting_keeps_the_others(desk):
+    first = desk.ask(plan(), TOTALS, ANSWER, privacy={"excluded_columns": ["owner"]})
+    asked = {"conversation": first["conversation"], "privacy": {"sample_rows": 1}}
+    second = desk.ask(plan(), TOTALS, ANSWER, **asked)
+    assert second["privacy"] == first["privacy"] | {"sample_rows": 1}
+    assert "Ada" not in desk.model.heard
 
 
 def test_erasing_a_user_takes_their_analyses(desk):

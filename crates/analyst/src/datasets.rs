@@ -1,8 +1,8 @@
 //! From the user's files to inspected tables with clean copies.
 
 use fumehood_service::Error;
-use fumehood_types::analysis::{Dataset, Stage, TableChoice};
-use fumehood_types::{FileId, InspectOptions, Inspection};
+use fumehood_types::analysis::{Dataset, Stage, TableChoice, names_column};
+use fumehood_types::{Column, FileId, InspectOptions, Inspection};
 
 use crate::job::{Job, sentence};
 use crate::request::MAX_TABLES;
@@ -12,8 +12,7 @@ impl Job {
         self.enter(Stage::Inspecting).await?;
         for choice in self.analysis.briefing.files.clone() {
             let first = self.add_dataset(&choice).await?;
-            // A header row that was given belongs to one sheet.
-            if choice.sheet.is_none() && choice.header_row.is_none() {
+            if reads_every_sheet(&choice) {
                 self.add_other_sheets(&choice, &first).await?;
             }
         }
@@ -75,12 +74,18 @@ impl Job {
             sample_rows: Some(privacy.sample_rows),
             ..choice.clone().into()
         };
-        let schema = self
+        let mut schema = self
             .work
             .service
             .inspect_table(self.work.caller(), self.work.user(), file, &options, true)
             .await?;
         self.leftovers.extend(schema.clean_file.clone());
+        // Each of the others is read too, or gets a warning of its own.
+        if reads_every_sheet(choice) {
+            schema
+                .warnings
+                .retain(|warning| warning.code != "other_sheets");
+        }
         for warning in &schema.warnings {
             self.analysis.warn(
                 &warning.code,
@@ -102,20 +107,34 @@ impl Job {
     fn check_privacy(&mut self) -> Result<(), Error> {
         let (privacy, outcome) = (&self.analysis.briefing.privacy, &mut self.analysis.outcome);
         let schemas = || outcome.datasets.iter().map(|dataset| &dataset.schema);
-        let is_excluded =
-            |name: &String| schemas().any(|schema| schema.excluded_columns.contains(name));
-        let is_present = |name: &String| {
-            schemas()
-                .flat_map(|schema| &schema.columns)
-                .any(|column| column.name == *name)
+        let is_known = |name: &String| {
+            schemas().any(|schema| {
+                let present = schema.columns.iter().map(|column| &column.name);
+                present
+                    .chain(&schema.excluded_columns)
+                    .any(|column| names_column(name, column))
+            })
         };
         let mut named = privacy
             .excluded_columns
             .iter()
             .chain(&privacy.masked_columns);
-        if let Some(name) = named.find(|name| !is_excluded(name) && !is_present(name)) {
+        if let Some(name) = named.find(|name| !is_known(name)) {
             return Err(Error::Invalid(format!(
                 "privacy names the column {name:?}, which no table has. Inspect the file for its columns' names"
+            )));
+        }
+        let mut present = schemas().flat_map(|schema| &schema.columns);
+        let is_excluded = |column: &&Column| {
+            privacy
+                .excluded_columns
+                .iter()
+                .any(|name| names_column(name, &column.name))
+        };
+        if let Some(column) = present.find(is_excluded) {
+            return Err(Error::Invalid(format!(
+                "the column {:?} is named like an excluded one. Exclude it too",
+                column.name
             )));
         }
         outcome
@@ -137,4 +156,9 @@ impl Job {
             .filter(|_| self.analysis.briefing.privacy.excluded_columns.is_empty());
         clean.chain(originals).map(ToString::to_string).collect()
     }
+}
+
+/// A header row that was given belongs to one sheet.
+fn reads_every_sheet(choice: &TableChoice) -> bool {
+    choice.sheet.is_none() && choice.header_row.is_none()
 }

@@ -6,6 +6,7 @@ use fumehood_policy::in_words;
 use fumehood_types::analysis::{AnalysisStatus, ClaimKind, Stage};
 use serde_json::{Value, json};
 
+use crate::abridging::{MAX_SHOWN_ITEMS, abridged};
 use crate::claims::{Evidence, scale_in};
 use crate::job::{Job, Stop};
 use crate::results::{Results, SUMMARY};
@@ -14,7 +15,6 @@ use crate::{replies, shortened};
 
 const MAX_ANSWER_CHARACTERS: usize = 20_000;
 const MAX_SHOWN_CHARACTERS: usize = 6000;
-const MAX_SHOWN_ITEMS: usize = 40;
 
 impl Job {
     /// A model that fails here costs the prose, and not the results.
@@ -38,16 +38,19 @@ impl Job {
                         "The model's answer was cut off. Raise model_max_tokens.",
                     );
                 }
-                Some(veil.restore(replies::without_thinking(&reply.text)))
-                    .filter(|text| !text.is_empty())
-                    .ok_or_else(|| "its reply was empty".to_owned())
+                Some(veil.restore(&shortened(
+                    replies::without_thinking(&reply.text),
+                    MAX_ANSWER_CHARACTERS,
+                )))
+                .filter(|text| !text.is_empty())
+                .ok_or_else(|| "its reply was empty".to_owned())
             }
             Err(Stop::Model(error)) => Err(error.to_string()),
             Err(other) => return Err(other),
         };
         let text = text.unwrap_or_else(|reason| {
             self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
-            format!("```json\n{:#}\n```", abridged(&results.summary))
+            format!("```json\n{:#}\n```", shown_summary(&results.summary))
         });
         self.conclude(AnalysisStatus::Answered, text, Some(results));
         Ok(())
@@ -55,22 +58,13 @@ impl Job {
 
     fn show(&self, results: &Results, veil: &mut Veil) -> String {
         let outcome = &self.analysis.outcome;
-        let mut text = shortened(
-            &veil.cover(&abridged(&results.summary)).to_string(),
-            MAX_SHOWN_CHARACTERS,
-        );
+        let mut text = veil.cover(&shown_summary(&results.summary)).to_string();
         if !veil.is_drawn() {
             if !results.printed.is_empty() {
                 let _ = write!(text, "\nIt printed:\n{}", results.printed);
             }
-            for table in &outcome.tables {
-                let start = json!({"columns": table.columns, "rows": table.rows}).to_string();
-                let _ = write!(
-                    text,
-                    "\nThe start of {}: {}",
-                    table.path,
-                    shortened(&start, MAX_SHOWN_CHARACTERS / outcome.tables.len())
-                );
+            for (path, start) in self.shown_tables() {
+                let _ = write!(text, "\nThe start of {path}: {start}");
             }
         }
         let files = outcome
@@ -90,6 +84,16 @@ impl Job {
             );
         }
         text
+    }
+
+    fn shown_tables(&self) -> impl Iterator<Item = (&str, Value)> {
+        let tables = &self.analysis.outcome.tables;
+        tables.iter().map(|table| {
+            let start = json!({"columns": table.columns, "rows": table.rows});
+            let mut start = abridged(&start, MAX_SHOWN_CHARACTERS / tables.len());
+            start["total_rows"] = table.total_rows.into();
+            (table.path.as_str(), start)
+        })
     }
 
     pub fn conclude(&mut self, status: AnalysisStatus, answer: String, results: Option<&Results>) {
@@ -142,11 +146,13 @@ impl Job {
     fn evidence(&self, results: Option<&Results>) -> Evidence {
         let (mut evidence, outcome) = (Evidence::default(), &self.analysis.outcome);
         if let Some(results) = results {
-            evidence.add_json(&format!("{SUMMARY}#"), &abridged(&results.summary));
-            evidence.add_text("stdout", &results.printed);
+            evidence.add_json(&format!("{SUMMARY}#"), &shown_summary(&results.summary));
         }
-        for table in &outcome.tables {
-            evidence.add_json(&format!("{}#", table.path), &json!({"columns": table.columns, "rows": table.rows, "total_rows": table.total_rows}));
+        if let Some(results) = results.filter(|_| !self.veil("").is_drawn()) {
+            evidence.add_text("stdout", &results.printed);
+            for (path, start) in self.shown_tables() {
+                evidence.add_json(&format!("{path}#"), &start);
+            }
         }
         outcome
             .charts
@@ -176,7 +182,7 @@ impl Job {
                     .outcome
                     .summary
                     .as_ref()
-                    .map(abridged)
+                    .map(shown_summary)
                     .unwrap_or_default(),
             );
         }
@@ -184,27 +190,6 @@ impl Job {
     }
 }
 
-/// The first items of each list and object.
-fn abridged(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => {
-            let rest = (items.len() > MAX_SHOWN_ITEMS).then(|| "…".into());
-            items
-                .iter()
-                .take(MAX_SHOWN_ITEMS)
-                .map(abridged)
-                .chain(rest)
-                .collect()
-        }
-        Value::Object(fields) => {
-            let rest = (fields.len() > MAX_SHOWN_ITEMS).then(|| ("…".to_owned(), Value::Null));
-            fields
-                .iter()
-                .take(MAX_SHOWN_ITEMS)
-                .map(|(key, field)| (key.clone(), abridged(field)))
-                .chain(rest)
-                .collect()
-        }
-        other => other.clone(),
-    }
+fn shown_summary(summary: &Value) -> Value {
+    abridged(summary, MAX_SHOWN_CHARACTERS)
 }

@@ -3,10 +3,13 @@
 //! It is a client of the service like any front door, so the code that a model writes meets the
 //! same profile, approvals and audit as anyone's.
 
+mod abridging;
 mod claims;
 mod datasets;
+mod describing;
 mod explaining;
 mod job;
+mod mending;
 mod model;
 mod planning;
 mod prompts;
@@ -28,7 +31,7 @@ use crate::job::Job;
 use crate::model::Model;
 pub use crate::model::{Api, ModelSettings, NO_MODEL};
 pub use crate::report::html_report;
-pub use crate::request::{AnalysisRequest, FileChoice};
+pub use crate::request::{AnalysisRequest, FileChoice, PrivacyRequest};
 
 pub const DEFAULT_PROFILE: &str = "analyst";
 /// How many earlier questions of its conversation the model is reminded of.
@@ -107,7 +110,7 @@ impl Analyst {
             },
         };
         work.begin(&analysis).await?;
-        let asks_about_plan = request.approve_plan == Some(true) || work.profile().approvals.plans;
+        let asks_about_plan = analysis.briefing.approve_plan || work.profile().approvals.plans;
         tokio::spawn(
             Job::new(Arc::clone(self), work, analysis.clone(), earlier).carry_out(asks_about_plan),
         );

@@ -4,9 +4,9 @@ use fumehood_policy::{Profile, artifact_path, in_words};
 use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, Stage};
 use serde_json::{Value, json};
 
+use crate::describing::quoted;
 use crate::job::{Job, Stop};
 use crate::model::Message;
-use crate::prompts::quoted;
 use crate::{replies, shortened};
 
 const MAX_ITEMS: usize = 20;

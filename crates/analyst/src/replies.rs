@@ -7,7 +7,6 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::model::Reply;
-use crate::results::SUMMARY;
 use crate::shortened;
 
 static FENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,8 +15,6 @@ static FENCE: LazyLock<Regex> = LazyLock::new(|| {
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(import \w|from \S+ import |[\w\[\]'.]+ ?= |[\w.]+\(|#)").expect("a constant")
 });
-static RESULT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^(summary|results?|answer) = ").expect("a constant"));
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?mi)^#\s*requires:\s*([a-z0-9](?:[\w.-]{0,98}[a-z0-9])?(?:==[0-9][0-9a-z.]{0,30})?)[ \t:(—–-]*(.*)$").expect("a constant")
 });
@@ -77,7 +74,7 @@ pub(crate) fn script(reply: &Reply) -> Result<String, CodeError> {
             format!("The reply holds no Python script: {}", shortened(text, 200)),
         ));
     }
-    Ok(with_summary(code.trim()))
+    Ok(code.trim().to_owned())
 }
 
 fn called(text: &str) -> Option<String> {
@@ -127,18 +124,6 @@ fn bare(text: &str) -> String {
         .find(text)
         .map(|first| text[first.start()..].to_owned())
         .unwrap_or_default()
-}
-
-/// A script that gathers its findings, and forgets only to save them, needs no repair.
-fn with_summary(code: &str) -> String {
-    match RESULT
-        .captures_iter(code)
-        .last()
-        .filter(|_| !code.contains("save_summary") && !code.contains(SUMMARY))
-    {
-        Some(name) => format!("{code}\nsave_summary({})", &name[1]),
-        None => code.to_owned(),
-    }
 }
 
 /// From lines such as `# requires: jieba - to split Chinese text`.

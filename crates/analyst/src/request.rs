@@ -26,7 +26,7 @@ pub struct AnalysisRequest {
     /// What else the model should know or do. At most 16 KiB.
     pub instructions: Option<String>,
     pub column_descriptions: Option<BTreeMap<String, String>>,
-    pub privacy: Option<Privacy>,
+    pub privacy: Option<PrivacyRequest>,
     /// Wait for approval of the plan.
     pub approve_plan: Option<bool>,
     /// A script to run instead of asking the model for one. At most 256 KiB.
@@ -39,6 +39,29 @@ pub struct AnalysisRequest {
     pub background: Option<bool>,
     /// Answer with server-sent events.
     pub stream: Option<bool>,
+}
+
+/// Each part that is left out stays as it was, so that no follow-up shows a column by accident.
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PrivacyRequest {
+    /// How many of each table's first rows the model sees; at first, 3.
+    #[schema(maximum = 20)]
+    pub sample_rows: Option<u32>,
+    pub schema_only: Option<bool>,
+    pub masked_columns: Option<Vec<String>>,
+    pub excluded_columns: Option<Vec<String>>,
+}
+
+impl PrivacyRequest {
+    fn over(self, last: Privacy) -> Privacy {
+        Privacy {
+            sample_rows: self.sample_rows.unwrap_or(last.sample_rows),
+            schema_only: self.schema_only.unwrap_or(last.schema_only),
+            masked_columns: self.masked_columns.unwrap_or(last.masked_columns),
+            excluded_columns: self.excluded_columns.unwrap_or(last.excluded_columns),
+        }
+    }
 }
 
 /// A file's id or name, alone or with how to read it.
@@ -84,7 +107,8 @@ impl AnalysisRequest {
                 .column_descriptions
                 .clone()
                 .unwrap_or(last.column_descriptions),
-            privacy: self.privacy.clone().unwrap_or(last.privacy),
+            privacy: self.privacy.clone().unwrap_or_default().over(last.privacy),
+            approve_plan: self.approve_plan.unwrap_or(last.approve_plan),
         };
         self.check(&briefing).map(|()| briefing)
     }

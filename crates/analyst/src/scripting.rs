@@ -7,7 +7,9 @@ use fumehood_service::{Error, RunEvent, RunRequest};
 use fumehood_types::analysis::{AnalysisStatus, PackageAsked, Retry, Stage};
 use fumehood_types::{CodeError, PackageRequest, RunResult, Status};
 
+use crate::describing::{MAX_DETAILED_COLUMNS, quoted};
 use crate::job::{Job, Stop};
+use crate::mending::mended;
 use crate::results::{Results, SUMMARY};
 use crate::{replies, shortened};
 
@@ -22,11 +24,15 @@ impl Job {
         } else {
             self.analyst.max_repairs as usize
         };
-        let (mut prompt, mut stage) = (self.script_prompt(), Stage::Writing);
+        let (mut prompt, mut stage) = (self.script_prompt(&[], ""), Stage::Writing);
+        let mut problems = Vec::new();
         loop {
             let script = match &given_code {
                 Some(code) => Ok(code.clone()),
-                None => replies::script(&self.ask(stage, &prompt).await?),
+                None => {
+                    let written = replies::script(&self.ask(stage, &prompt).await?);
+                    written.map(|code| mended(&code, &self.analysis.outcome.datasets))
+                }
             };
             let (retry, run) = match script {
                 Err(error) => (
@@ -39,7 +45,7 @@ impl Job {
                 ),
                 Ok(code) => {
                     let run = self.run_script(&code).await?;
-                    match self.judge(&run).await? {
+                    match self.judge(&run, &code).await? {
                         Ok(results) => {
                             (self.analysis.outcome.code, self.analysis.outcome.run_id) =
                                 (Some(code), Some(run.id.clone()));
@@ -62,10 +68,11 @@ impl Job {
                     .flat_map(|run| &run.artifacts)
                     .map(|artifact| artifact.id.clone()),
             );
-            (prompt, stage) = (
-                self.repair_prompt(&retry.code, &self.problem(&retry, run.as_deref())),
-                Stage::Repairing,
-            );
+            let problem = self.problem(&retry, run.as_deref());
+            if !problems.contains(&problem) {
+                problems.push(problem);
+            }
+            (prompt, stage) = (self.script_prompt(&problems, &retry.code), Stage::Repairing);
             let retries = &mut self.analysis.outcome.retries;
             // A model that repeats itself would only do so again.
             prompt.is_varied = retries.iter().any(|earlier| {
@@ -142,14 +149,13 @@ impl Job {
     }
 
     /// The inner error is the script's fault.
-    async fn judge(&mut self, run: &RunResult) -> Result<Result<Results, CodeError>, Stop> {
+    async fn judge(
+        &mut self,
+        run: &RunResult,
+        code: &str,
+    ) -> Result<Result<Results, CodeError>, Stop> {
         let error = run.error.clone().unwrap_or_else(|| CodeError::new("", ""));
-        let wanted_packages = self
-            .analysis
-            .outcome
-            .package_requests
-            .last()
-            .is_some_and(|asked| !asked.is_installed);
+        let wanted_packages = !replies::required_packages(code).is_empty();
         let ended = |status, name| Err(Stop::Ended(status, name, error.message.clone()));
         match (run.status, error.name.as_str()) {
             (Status::Interrupted, _) => return Err(Error::ShuttingDown.into()),
@@ -188,14 +194,11 @@ impl Job {
             error.name,
             shortened(&error.message, MAX_MESSAGE_CHARACTERS)
         );
-        let mut lines = vec![format!(
-            "The script failed. {}",
-            if is_ours { said } else { veil.redact(&said) }
-        )];
-        let line = error.line.and_then(|number| {
-            Some((number, code.lines().nth((number as usize).checked_sub(1)?)?))
-        });
-        lines.extend(line.map(|(number, text)| format!("Line {number} is: {}", text.trim())));
+        let mut lines = vec![if is_ours { said } else { veil.redact(&said) }];
+        let line = error
+            .line
+            .and_then(|number| code.lines().nth((number as usize).checked_sub(1)?));
+        lines.extend(line.map(|text| format!("Its line was: {}", text.trim())));
         if let Some(run) = run.filter(|run| !veil.is_drawn() && !run.stdout.trim().is_empty()) {
             let start = run
                 .stdout
@@ -212,6 +215,17 @@ impl Job {
         lines.join("\n")
     }
 
+    fn column_names(&self) -> String {
+        let datasets = self.analysis.outcome.datasets.iter();
+        let columns = datasets.flat_map(|dataset| &dataset.schema.columns);
+        let names: Vec<_> = columns.map(|column| quoted(&column.name)).collect();
+        if names.len() > MAX_DETAILED_COLUMNS {
+            "those listed".to_owned()
+        } else {
+            names.join(", ")
+        }
+    }
+
     fn advice(&self, error: &CodeError, run: Option<&RunResult>) -> Option<String> {
         let refused_an_import = run.is_some_and(|run| {
             run.findings
@@ -219,9 +233,10 @@ impl Job {
                 .any(|finding| finding.rule.to_string() == "import")
         });
         Some(match error.name.as_str() {
-            "DataNotRead" | "FileNotFoundError" => format!("Load the data with exactly:\n{}", self.loading_lines()),
-            "OutputContractError" | "EmptySummary" => "End the script with save_summary({...}), holding the figures of the answer.".to_owned(),
-            "KeyError" => "Use the columns' names exactly as they are listed.".to_owned(),
+            "DataNotRead" | "FileNotFoundError" => "Load the data exactly as below.".to_owned(),
+            "OutputContractError" | "EmptySummary" => "End the script by putting the findings in `summary`.".to_owned(),
+            "KeyError" => format!("The only columns are {}.", self.column_names()),
+            "NameError" | "AttributeError" | "ImportError" => "Import all that you use, from the library that has it. Statistical tests are in scipy.stats, and models in sklearn.".to_owned(),
             "OSError" | "PermissionError" => "Files can be written only in output/.".to_owned(),
             "ApprovalDenied" | "ApprovalExpired" | "PackageRefused" | "InstallFailed" => "Do without that package.".to_owned(),
             name if (name == "ModuleNotFoundError" || refused_an_import) && self.work.profile().packages.allows_installs() => {

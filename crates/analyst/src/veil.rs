@@ -8,6 +8,11 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::job::Job;
+use crate::shortened;
+
+/// Even usual words and punctuation can spell a message.
+const MAX_REDACTED_CHARACTERS: usize = 200;
+const MAX_RESTORED_CHARACTERS: usize = 500;
 
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[^\s[:punct:]]+").expect("a constant"));
@@ -87,12 +92,13 @@ impl Veil {
         let unquoted = QUOTED.replace_all(text, |quote: &Captures| {
             keep_only(&quote[0], &|word| known.contains(word) || is_type(word))
         });
-        keep_only(&unquoted, &|word| {
+        let kept = keep_only(&unquoted, &|word| {
             known.contains(word)
                 || VOCABULARY
                     .split_whitespace()
                     .any(|usual| usual.eq_ignore_ascii_case(word))
-        })
+        });
+        shortened(&kept, MAX_REDACTED_CHARACTERS)
     }
 
     /// The same shape, with a placeholder for each value, and for each key that could be one.
@@ -105,9 +111,9 @@ impl Veil {
                 .iter()
                 .map(|(key, field)| (self.cover_name(key), self.cover(field)))
                 .collect(),
-            Value::String(text) => self.hide(text.clone()).into(),
-            Value::Number(number) => self.hide(readable(number)).into(),
-            Value::Bool(truth) => self.hide(truth.to_string()).into(),
+            Value::String(text) => self.hide(text).into(),
+            Value::Number(number) => self.hide(&readable(number)).into(),
+            Value::Bool(truth) => self.hide(&truth.to_string()).into(),
         }
     }
 
@@ -117,14 +123,14 @@ impl Veil {
             Some(known)
                 if words.peek().is_none() || !words.all(|word| known.contains(word.as_str())) =>
             {
-                self.hide(name.to_owned())
+                self.hide(name)
             }
             _ => name.to_owned(),
         }
     }
 
-    fn hide(&mut self, text: String) -> String {
-        self.hidden.push(text);
+    fn hide(&mut self, text: &str) -> String {
+        self.hidden.push(shortened(text, MAX_RESTORED_CHARACTERS));
         format!("{{{{v{}}}}}", self.hidden.len())
     }
 

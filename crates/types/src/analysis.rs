@@ -59,6 +59,7 @@ pub struct Briefing {
     pub instructions: Option<String>,
     pub column_descriptions: BTreeMap<String, String>,
     pub privacy: Privacy,
+    pub approve_plan: bool,
 }
 
 /// A file, and how to read it.
@@ -105,6 +106,35 @@ pub struct Privacy {
     pub masked_columns: Vec<String>,
     /// Neither the model nor the sandbox gets these.
     pub excluded_columns: Vec<String>,
+}
+
+impl Privacy {
+    pub fn hides(&self, column: &str) -> bool {
+        self.schema_only
+            || self
+                .masked_columns
+                .iter()
+                .any(|name| names_column(name, column))
+    }
+}
+
+/// Generous, since a miss would disclose the column: any case and padding, any of its nested
+/// parts, and a repeat of it, such as `salary_2`.
+pub fn names_column(name: &str, column: &str) -> bool {
+    let plain = |text: &str| {
+        text.split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase()
+    };
+    let (name, column) = (format!(".{}.", plain(name)), plain(column));
+    let unnumbered = column
+        .trim_end_matches(|last: char| last.is_ascii_digit())
+        .strip_suffix('_');
+    [Some(&*column), unnumbered]
+        .into_iter()
+        .flatten()
+        .any(|column| format!(".{column}.").contains(&name))
 }
 
 impl Default for Privacy {

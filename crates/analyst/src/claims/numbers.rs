@@ -70,10 +70,7 @@ pub(super) fn find(text: &str) -> Vec<Number> {
         let follows =
             |start: usize, is_joined: fn(char) -> bool| text[..start].ends_with(is_joined);
         // Q3 and file_2 are names, and the hyphen in 2024-06 is no sign.
-        if follows(digits.start(), |before| {
-            before.is_ascii_alphabetic() || before == '_'
-        }) && !digits.as_str().starts_with('.')
-        {
+        if is_start_of_name(&text[..digits.start()]) && !digits.as_str().starts_with('.') {
             continue;
         }
         let is_negative = found.name("minus").is_some()
@@ -128,6 +125,21 @@ pub(super) fn find(text: &str) -> Vec<Number> {
         }
     }
     numbers
+}
+
+/// A currency's code, or the underscores of emphasis, may touch a number.
+fn is_start_of_name(before: &str) -> bool {
+    const CURRENCIES: [&str; 14] = [
+        "AUD", "CAD", "CHF", "CNY", "EUR", "GBP", "HKD", "INR", "JPY", "KRW", "RMB", "SGD", "TWD",
+        "USD",
+    ];
+    let word = before.trim_end_matches('_');
+    let is_letter = if word.len() < before.len() {
+        char::is_ascii_alphanumeric
+    } else {
+        char::is_ascii_alphabetic
+    };
+    word.ends_with(|last| is_letter(&last)) && !CURRENCIES.iter().any(|code| before.ends_with(code))
 }
 
 fn number(digits: &str, factor: f64, place: Range<usize>, is_percentage: bool) -> Option<Number> {

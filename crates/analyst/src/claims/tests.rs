@@ -57,6 +57,12 @@ fn a_result_supports_each_way_of_writing_it() {
 }
 
 #[test]
+fn a_currency_or_emphasis_does_not_hide_a_number() {
+    let flagged = unsupported(&evidence(), "USD5000, __1234__, file_99 and H2_88");
+    assert_eq!(flagged, ["5000", "1234"]);
+}
+
+#[test]
 fn what_no_run_produced_is_flagged() {
     for claim in [
         "2,257,593.5",

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use fumehood_analyst::{AnalysisRequest, FileChoice};
-use fumehood_types::analysis::Privacy;
+use fumehood_analyst::{AnalysisRequest, FileChoice, PrivacyRequest};
 
 use crate::consent;
 use crate::reading::Reading;
@@ -31,7 +30,7 @@ pub struct Options {
     /// Where to save the report and the files [default: fumehood-out/ANALYSIS, or nowhere with --json]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Approve the plan, and any package that the profile asks about
+    /// Approve the plan, and any package or code that the profile asks about
     #[arg(long)]
     pub yes: bool,
     /// Print the analysis as JSON
@@ -64,12 +63,12 @@ impl Options {
     /// What is not given is left for a follow-up to inherit.
     pub fn request(&self, file_ids: Vec<String>) -> AnalysisRequest {
         let choice = |file| FileChoice::WithOptions(self.reading.of(file));
-        let usual = Privacy::default();
-        let privacy = Privacy {
-            sample_rows: self.sample_rows.unwrap_or(usual.sample_rows),
-            schema_only: self.schema_only,
-            masked_columns: self.mask.clone(),
-            excluded_columns: self.exclude.clone(),
+        let given = |names: &Vec<String>| (!names.is_empty()).then(|| names.clone());
+        let privacy = PrivacyRequest {
+            sample_rows: self.sample_rows,
+            schema_only: self.schema_only.then_some(true),
+            masked_columns: given(&self.mask),
+            excluded_columns: given(&self.exclude),
         };
         AnalysisRequest {
             question: self.question.clone(),
@@ -77,7 +76,7 @@ impl Options {
             instructions: self.instructions.clone(),
             column_descriptions: (!self.describe.is_empty())
                 .then(|| self.describe.iter().cloned().collect()),
-            privacy: (privacy != usual || self.sample_rows.is_some()).then_some(privacy),
+            privacy: Some(privacy),
             approve_plan: Some(!self.yes && consent::can_ask()),
             profile: self.profile.clone(),
             conversation: self.conversation.clone(),

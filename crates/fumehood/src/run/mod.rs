@@ -96,7 +96,14 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             .run_until_cancelled(files::upload_all(&service, inputs, None))
             .await
             .context("interrupted")??;
-        let result = Box::pin(execute(&service, &options, code, ids.clone(), &stop)).await;
+        let result = Box::pin(Box::pin(execute(
+            &service,
+            &options,
+            code,
+            ids.clone(),
+            &stop,
+        )))
+        .await;
         files::delete_all(&service, &ids).await;
         deliver(&service, &options, result?).await
     }
@@ -133,8 +140,7 @@ async fn execute(
         .filter(|wanted| *wanted != PackageRequest::default()),
         ..RunRequest::default()
     };
-    let run = service
-        .submit(&Caller::command_line(), None, request, None)
+    let run = Box::pin(service.submit(&Caller::command_line(), None, request, None))
         .await
         .map_err(plain)?;
     let printer = (!options.json)

@@ -87,11 +87,6 @@ impl AnalysisWork {
         &self.scope.profile
     }
 
-    /// The template's Python packages.
-    pub fn packages(&self) -> impl Iterator<Item = &str> {
-        self.scope.template.packages.keys().map(String::as_str)
-    }
-
     /// By id, or by name in the conversation.
     pub async fn find_files(&self, wanted: &[String]) -> Result<Vec<StoredFile>, Error> {
         crate::runs::check_list("files", Some(wanted))?;
