@@ -26,6 +26,14 @@ def test_a_configured_key_replaces_the_printed_one(server):
     assert "Administrator key" not in server.stdout
 
 
+def test_a_configured_run_key_only_runs(serve):
+    server = serve(run_key="a-key-from-the-environment")
+    client = server.connect("a-key-from-the-environment")
+    assert client.run("1")["value"] == 1
+    assert_problem(client.get("/v1/audit"), 403, "administer", "forbidden")
+    assert server.audit()[0]["key_id"] == "run"
+
+
 def test_the_default_address_is_loopback(cli):
     assert "[default: 127.0.0.1:7878]" in cli.invoke("serve", "--help").stdout
 

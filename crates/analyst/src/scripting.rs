@@ -27,12 +27,11 @@ impl Job {
         let (mut prompt, mut stage) = (self.script_prompt(&[], ""), Stage::Writing);
         let mut problems = Vec::new();
         loop {
-            let script = match &given_code {
-                Some(code) => Ok(code.clone()),
-                None => {
-                    let written = replies::script(&self.ask(stage, &prompt).await?);
-                    written.map(|code| mended(&code, &self.analysis.outcome.datasets))
-                }
+            let script = if let Some(code) = &given_code {
+                Ok(code.clone())
+            } else {
+                let written = replies::script(&self.ask(stage, &prompt).await?);
+                written.map(|code| mended(&code, &self.analysis.outcome.datasets))
             };
             let (retry, run) = match script {
                 Err(error) => (

@@ -50,6 +50,7 @@ pub use live_template::LiveTemplate;
 pub use outcome::{GuestDisplay, Outcome};
 pub use outputs::{OutputFile, OutputReader, Outputs};
 pub use reads::Reads;
+pub use rootfs::HOMES;
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
 pub use session::{

@@ -25,6 +25,9 @@ const SUPPORTING_PATHS: [&str; 6] = [
 /// The prefix itself may be a home folder, such as `~/.local`.
 const PREFIX_PARTS: [&str; 3] = ["bin", "lib", "lib64"];
 
+/// Where other systems' clients expect the workspace, and a session can show it.
+pub const HOMES: [&str; 2] = ["/home/user", "/home/sandbox"];
+
 /// Where the host's Node goes in a root filesystem that has none.
 const LENT_NODE: &str = "/opt/node/bin/node";
 
@@ -58,7 +61,11 @@ pub(crate) fn describe(
             root.add_parts(template, |_| true);
         }
     }
-    let Root(spec) = root;
+    // Last, so that they displace nothing.
+    let homes = HOMES.map(PathBuf::from).into_iter();
+    let homes: Vec<_> = homes.filter(|home| root.is_free(home)).collect();
+    let Root(mut spec) = root;
+    spec.folders.extend(homes);
     let shows_data = |bind: &&Bind| host.data_dir.starts_with(&bind.source);
     match spec.binds.iter().find(shows_data) {
         Some(bind) => Err(Error::DataVisible {

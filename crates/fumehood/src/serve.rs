@@ -88,6 +88,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         listener,
         Arc::clone(&service),
         analyst,
+        settings.compat.clone(),
         settings.public_url.as_deref(),
         drained.clone(),
     );

@@ -10,6 +10,7 @@ use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
 use fumehood_analyst::{Api, ModelSettings};
 use fumehood_policy::{ProfileSettings, Profiles};
+use fumehood_server::CompatSettings;
 use fumehood_service::settings::{
     Concurrency, ConsoleSettings, InstallSettings, QueueSettings, Retention, Seconds,
     ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
@@ -48,6 +49,7 @@ pub struct Settings {
     cache_dir: Option<PathBuf>,
     listen: Option<String>,
     pub admin_key: Option<String>,
+    pub run_key: Option<String>,
     pub python: Option<PathBuf>,
     pub node: Option<PathBuf>,
     pub wheel_dir: Option<PathBuf>,
@@ -62,6 +64,7 @@ pub struct Settings {
     pub analyst: AnalystSettings,
     pub log: LogSettings,
     pub console: ConsoleSettings,
+    pub compat: CompatSettings,
     pub sandbox: SandboxSettings,
     pub storage: Storage,
     uploads: Uploads,
@@ -139,9 +142,16 @@ impl Settings {
         let is_usable = |key: &String| {
             key.len() >= MIN_KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_graphic())
         };
+        for (name, key) in [("admin_key", &self.admin_key), ("run_key", &self.run_key)] {
+            ensure!(
+                key.as_ref().is_none_or(is_usable),
+                "{name} ({PREFIX}{}) must be at least {MIN_KEY_LENGTH} ASCII characters, without spaces",
+                name.to_ascii_uppercase()
+            );
+        }
         ensure!(
-            self.admin_key.as_ref().is_none_or(is_usable),
-            "admin_key (FUMEHOOD_ADMIN_KEY) must be at least {MIN_KEY_LENGTH} ASCII characters, without spaces"
+            self.run_key.is_none() || self.run_key != self.admin_key,
+            "run_key and admin_key must differ"
         );
         ensure!(
             self.sandbox.pool_size <= MAX_POOL_SIZE,
@@ -157,7 +167,14 @@ impl Settings {
             self.analyst.max_repairs <= MAX_REPAIRS,
             "analyst.max_repairs may be at most {MAX_REPAIRS}"
         );
-        self.profiles().map(drop)
+        let profiles = self.profiles()?;
+        for (setting, name) in self.compat.profiles() {
+            profiles
+                .get(Some(name))
+                .map_err(crate::terminal::plain)
+                .with_context(|| format!("could not use {setting}"))?;
+        }
+        Ok(())
     }
 
     pub fn for_service(&self) -> ServiceSettings {

@@ -114,6 +114,7 @@ pub async fn start_service(
         settings: settings.for_service(),
         doctor: Box::new(doctor),
         admin_key: settings.admin_key.clone(),
+        run_key: settings.run_key.clone(),
         own_addresses: OwnAddresses {
             listening,
             public_url: settings.public_url.clone(),

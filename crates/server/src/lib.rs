@@ -1,6 +1,7 @@
 //! The HTTP front door. It translates, and holds no rules.
 
 mod api;
+mod compat;
 mod connections;
 mod console;
 mod download;
@@ -26,6 +27,7 @@ use fumehood_types::VIA_HEADER;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::compat::CompatSettings;
 pub use crate::console::sign_in_url;
 use crate::problem::Problem;
 
@@ -33,6 +35,7 @@ use crate::problem::Problem;
 struct App {
     service: Arc<Service>,
     analyst: Arc<Analyst>,
+    compat: Arc<CompatSettings>,
     /// How browsers reach this server, if not by the `Host` that a client sends.
     public_url: Option<Arc<str>>,
 }
@@ -56,12 +59,14 @@ pub async fn serve(
     listener: TcpListener,
     service: Arc<Service>,
     analyst: Arc<Analyst>,
+    compat: CompatSettings,
     public_url: Option<&str>,
     stop: CancellationToken,
 ) -> std::io::Result<()> {
     let app = App {
         service,
         analyst,
+        compat: Arc::new(compat),
         public_url: public_url.map(|url| url.trim_end_matches('/').into()),
     };
     let (router, document) = api::routes().split_for_parts();
@@ -73,6 +78,7 @@ pub async fn serve(
         )
         .route("/mcp", mcp::route(listener.local_addr()?.ip(), &app, &stop))
         .merge(console::routes())
+        .merge(compat::routes())
         .fallback(async || Problem::no_route())
         .method_not_allowed_fallback(async || {
             Problem::new(

@@ -12,11 +12,11 @@ const MAX_DETAIL_BYTES: usize = 2000;
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Problem {
     title: &'static str,
-    status: u16,
+    pub status: u16,
     /// Stable, for programs.
-    code: &'static str,
+    pub code: &'static str,
     /// The cause and the fix, for people.
-    detail: String,
+    pub detail: String,
 }
 
 impl Problem {

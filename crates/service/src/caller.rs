@@ -7,6 +7,8 @@ use crate::{Error, Service, sha256};
 
 const COMMAND_LINE: &str = "cli";
 pub(crate) const ADMINISTRATOR: &str = "admin";
+/// The id of the key that the setting `run_key` gives.
+const RUNNER: &str = "run";
 const MAX_LABEL_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -38,6 +40,13 @@ impl Caller {
     /// Fumehood itself.
     pub(crate) fn system() -> Self {
         Self::with_every_role("system")
+    }
+
+    fn runner() -> Self {
+        Self {
+            roles: vec![Role::Run],
+            ..Self::with_every_role(RUNNER)
+        }
     }
 
     fn with_every_role(key_id: &str) -> Self {
@@ -121,6 +130,9 @@ impl Service {
         if self.admin_key_sha256.as_ref() == Some(&hash) {
             return Ok(Caller::with_every_role(ADMINISTRATOR));
         }
+        if self.run_key_sha256.as_ref() == Some(&hash) {
+            return Ok(Caller::runner());
+        }
         let key = self
             .store
             .key_with_secret(&hash)
@@ -133,6 +145,9 @@ impl Service {
     pub(crate) async fn caller_with_id(&self, key_id: &str) -> Result<Caller, Error> {
         if key_id == COMMAND_LINE {
             return Ok(Caller::command_line());
+        }
+        if key_id == RUNNER && self.run_key_sha256.is_some() {
+            return Ok(Caller::runner());
         }
         key_with_id(&self.store, self.admin_key_sha256.is_some(), key_id).await
     }

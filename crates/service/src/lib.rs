@@ -42,7 +42,7 @@ pub use caller::Caller;
 pub use doctor::Doctor;
 pub use error::Error;
 pub use files::{Download, Link, Received, UploadOptions};
-pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal};
+pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal, Watcher};
 use fumehood_engine::{Engine, Host};
 pub use fumehood_policy::ProfileReport;
 use fumehood_policy::Profiles;
@@ -57,8 +57,8 @@ use parking_lot::Mutex;
 pub use review::{CheckRequest, CheckResult};
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
 pub use sessions::{
-    ContextRequest, InSession, Process, ProcessInfo, ProcessRequest, Pty, SessionRequest,
-    WorkspaceAccess, WorkspaceEntry,
+    AtEnd, Consumption, ContextRequest, InSession, Pass, Process, ProcessInfo, ProcessRequest, Pty,
+    SessionRequest, WorkspaceAccess, WorkspaceEntry,
 };
 pub use settings::ServiceSettings;
 pub use sign_ins::{Identity, SignInLinkRequest, SignIns};
@@ -78,6 +78,7 @@ pub struct Service {
     profiles: Profiles,
     settings: ServiceSettings,
     admin_key_sha256: Option<String>,
+    run_key_sha256: Option<String>,
     link_secret: String,
     pub metrics: Metrics,
     queue: Arc<Queue>,
@@ -112,6 +113,7 @@ pub struct Parts {
     pub profiles: Profiles,
     pub settings: ServiceSettings,
     pub admin_key: Option<String>,
+    pub run_key: Option<String>,
     pub own_addresses: OwnAddresses,
     pub doctor: Box<dyn Doctor>,
 }
@@ -137,6 +139,7 @@ impl Service {
                 .secret("links", &fumehood_types::random_token(52))
                 .await?,
             admin_key_sha256: parts.admin_key.map(sha256),
+            run_key_sha256: parts.run_key.map(sha256),
             queue: Queue::new(&parts.settings),
             installs: packages::Installs::new(
                 &parts.settings.packages,

@@ -37,6 +37,7 @@ impl Service {
         self.tasks.spawn(async move {
             while service.rest(FASTEST_SWEEP).await {
                 warn_if_failed(service.expire_sessions().await);
+                service.pause_due_sessions();
             }
         });
     }

@@ -8,6 +8,7 @@ use fumehood_types::{
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
+use crate::database::Transaction;
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store, audit};
@@ -26,6 +27,18 @@ pub struct SessionFilter {
     pub state: Option<SessionState>,
     /// Each is `NAME=VALUE`, and all must match.
     pub labels: Vec<String>,
+}
+
+/// Adds nothing for a session that has been deleted meanwhile.
+async fn insert_labels(transaction: &mut Transaction, info: &SessionInfo) -> Result<(), Error> {
+    for (name, value) in &info.labels {
+        sqlx::query("INSERT INTO session_labels (session_id, label) SELECT id, $2 FROM sessions WHERE id = $1")
+            .bind(info.id.as_str())
+            .bind(format!("{name}={value}"))
+            .execute(&mut **transaction)
+            .await?;
+    }
+    Ok(())
 }
 
 impl Store {
@@ -54,15 +67,7 @@ impl Store {
         .bind(serde_json::to_string(recipe)?)
         .execute(&mut *transaction)
         .await?;
-        for (name, value) in &info.labels {
-            let insert =
-                sqlx::query("INSERT INTO session_labels (session_id, label) VALUES ($1, $2)");
-            insert
-                .bind(info.id.as_str())
-                .bind(format!("{name}={value}"))
-                .execute(&mut *transaction)
-                .await?;
-        }
+        insert_labels(&mut transaction, info).await?;
         audit::insert(&mut transaction, entry).await?;
         Ok(transaction.commit().await?)
     }
@@ -86,6 +91,11 @@ impl Store {
             .bind(info.id.as_str())
             .execute(&mut *transaction)
             .await?;
+            sqlx::query("DELETE FROM session_labels WHERE session_id = $1")
+                .bind(info.id.as_str())
+                .execute(&mut *transaction)
+                .await?;
+            insert_labels(&mut transaction, info).await?;
             if let Some(entry) = entry {
                 audit::insert(&mut transaction, entry).await?;
             }

@@ -47,7 +47,8 @@ pub use result::{
     Variables, Warning, WarningCode,
 };
 pub use session::{
-    ContextInfo, SessionInfo, SessionState, SessionUsage, Startup, Variable, Volume, VolumeMount,
+    Adapter, ContextInfo, SessionInfo, SessionState, SessionUsage, Startup, Variable, Volume,
+    VolumeMount,
 };
 pub use summary::{ArchiveEntry, JsonType, Sheet, Summary};
 pub use table::{

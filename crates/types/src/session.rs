@@ -38,6 +38,31 @@ pub struct SessionInfo {
     pub created_at: Timestamp,
     /// When it ends even if it is in use.
     pub expires_at: Timestamp,
+    /// Present if it was made in another system's protocol.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adapter: Option<Adapter>,
+}
+
+impl SessionInfo {
+    /// A second path of the workspace, at which its code starts.
+    pub fn home(&self) -> Option<&str> {
+        self.adapter.as_ref()?.home.as_deref()
+    }
+}
+
+/// What an adapter keeps with a session.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Adapter {
+    /// `e2b` or `opensandbox`.
+    pub protocol: String,
+    /// The key that made it, for which a request with only its alias acts.
+    pub key_id: String,
+    /// A second path of the workspace, at which its code starts.
+    pub home: Option<String>,
+    /// When it pauses by itself.
+    pub pause_at: Option<Timestamp>,
+    /// What only that protocol has a name for.
+    pub notes: BTreeMap<String, serde_json::Value>,
 }
 
 fn default_template() -> String {

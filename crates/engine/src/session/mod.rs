@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_jail::{Context as _, Target};
+use fumehood_template::System;
 use fumehood_types::{Limits, Restrictions};
 use rustix::process::Signal;
 use tokio::net::{TcpSocket, TcpStream};
@@ -45,6 +46,8 @@ pub struct SessionSpec {
     pub host_mounts: Vec<Mount>,
     /// Folders of Fumehood's own, which count towards the workspace's limit.
     pub volumes: Vec<Mount>,
+    /// One of [`HOMES`](crate::HOMES), at which the workspace appears a second time.
+    pub home: Option<String>,
 }
 
 impl SessionSpec {
@@ -74,6 +77,28 @@ pub(crate) fn furnish(enclosure: &Enclosure, folder: &Path, limit: u64) -> Resul
     // It is there already when the session resumes.
     let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
     enclosure.attach_input_folder(&inputs)
+}
+
+/// Repeats the workspace, and what is mounted in it, at `home`. Blocks.
+fn mirror(enclosure: &Enclosure, spec: &SessionSpec, home: &str) -> Result<(), Error> {
+    let is_own_root = matches!(enclosure.runtime.template.system, System::Own { .. });
+    let held = enclosure.cell.files().list(Path::new(home), 1);
+    // On the host's system, whatever is there belongs to an interpreter.
+    if !held.is_ok_and(|entries| is_own_root || entries.is_empty()) {
+        return Err(Error::Template(format!(
+            "the workspace cannot be shown at {home}. Use a Python and a Node from outside that folder, or a root filesystem that has it"
+        )));
+    }
+    enclosure.mount(&spec.folder.join("workspace"), home, true)?;
+    enclosure.mount(&spec.folder.join("input"), &format!("{home}/input"), false)?;
+    let mut mounts = spec.host_mounts.iter().chain(&spec.volumes);
+    mounts.try_for_each(|mount| {
+        enclosure.mount(
+            &mount.source,
+            &format!("{home}/{}", mount.name),
+            mount.writable,
+        )
+    })
 }
 
 /// Dropping it ends every process, and leaves the folder.
@@ -125,6 +150,9 @@ impl Session {
             .iter()
             .chain(&spec.volumes)
             .try_for_each(|mount| enclosure.attach(mount))?;
+        if let Some(home) = &spec.home {
+            mirror(&enclosure, &spec, home)?;
+        }
 
         let volumes = spec
             .volumes
@@ -178,7 +206,12 @@ impl Session {
     }
 
     pub fn workspace(&self) -> Workspace {
-        Workspace::new(Arc::clone(&self.0))
+        Workspace::new(Arc::clone(&self.0), WORKSPACE)
+    }
+
+    /// The same access, to `/tmp`.
+    pub fn temporary_files(&self) -> Workspace {
+        Workspace::new(Arc::clone(&self.0), "/tmp")
     }
 
     /// Stops every process where it is, or lets them go on.

@@ -76,6 +76,11 @@ impl Monitor {
 }
 
 impl super::Session {
+    /// Blocks. What the workspace and its writable volumes hold.
+    pub fn workspace_bytes(&self) -> u64 {
+        self.0.monitor.disk.lock().used()
+    }
+
     /// Blocks. Reads, and enforces nothing.
     pub fn usage(&self) -> SessionUsage {
         let shared = &self.0;

@@ -8,7 +8,7 @@ mod watch;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 use fumehood_jail::EntryKind;
 use fumehood_types::{Timestamp, random_token};
 use rustix::fs::{
-    AtFlags, Dir, Mode, OFlags, RenameFlags, fchmod, openat, readlinkat, renameat, renameat_with,
-    statat, unlinkat,
+    AtFlags, Dir, Mode, OFlags, RenameFlags, chmod, fchmod, openat, readlinkat, renameat,
+    renameat_with, statat, unlinkat,
 };
 use rustix::io::Errno;
 
@@ -31,7 +31,11 @@ const MAX_PATH_BYTES: usize = 4000;
 
 /// Every method blocks. A path that leads outside fails with `CrossesDevices`.
 #[derive(Clone)]
-pub struct Workspace(Arc<Shared>);
+pub struct Workspace {
+    session: Arc<Shared>,
+    /// The folder that no path leaves.
+    root: &'static str,
+}
 
 #[derive(Clone, Debug)]
 pub struct Stat {
@@ -55,8 +59,8 @@ pub struct Draft {
 }
 
 impl Workspace {
-    pub(crate) fn new(session: Arc<Shared>) -> Self {
-        Self(session)
+    pub(crate) fn new(session: Arc<Shared>, root: &'static str) -> Self {
+        Self { session, root }
     }
 
     /// Accepts a path relative to the workspace, or an absolute one in it. Empty is its root.
@@ -81,14 +85,14 @@ impl Workspace {
     }
 
     fn act<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
-        let files = self.0.enclosure.cell.files();
-        let root = files.open_folder(WORKSPACE)?;
+        let files = self.session.enclosure.cell.files();
+        let root = files.open_folder(self.root)?;
         files.identity().act(|| action(&root))
     }
 
     fn change<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
         let changed = self.act(action);
-        self.0.note_change();
+        self.session.note_change();
         changed
     }
 
@@ -162,7 +166,7 @@ impl Workspace {
     /// Starts writing a file, creating the folders above it.
     pub fn draft(&self, path: &Path) -> io::Result<(Draft, File)> {
         let (room, temporary) = (
-            self.0.workspace_room().unwrap_or(0),
+            self.session.workspace_room().unwrap_or(0),
             format!(".upload-{}", random_token(12)),
         );
         self.change(|root| {
@@ -179,7 +183,7 @@ impl Workspace {
             )?;
             let room = room
                 .saturating_add(replaced.map_or(0, |old| old.size))
-                .min(self.0.workspace_limit());
+                .min(self.session.workspace_limit());
             Ok((
                 Draft {
                     workspace: self.clone(),
@@ -194,18 +198,24 @@ impl Workspace {
     }
 
     pub fn create_folder(&self, path: &Path) -> io::Result<Stat> {
-        if self.0.workspace_room().is_none_or(|room| room == 0) {
+        if self.session.workspace_room().is_none_or(|room| room == 0) {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
         self.change(|root| describe(&create_folders(root, path)?, ".".as_ref(), path))
     }
 
-    pub fn rename(&self, from: &Path, to: &Path, overwrite: bool) -> io::Result<Stat> {
+    pub fn rename(
+        &self,
+        from: &Path,
+        (into, to): (&Self, &Path),
+        overwrite: bool,
+    ) -> io::Result<Stat> {
+        let other_root = self.session.enclosure.cell.files().open_folder(into.root)?;
         self.change(|root| {
             let (source, old_name) = parent_of(root, from, false)?;
             statat(&source, old_name, AtFlags::SYMLINK_NOFOLLOW)?;
             refuse_mount(&source, old_name)?;
-            let (target, new_name) = parent_of(root, to, true)?;
+            let (target, new_name) = parent_of(&other_root, to, true)?;
             refuse_mount(&target, new_name)?;
             let flags = if overwrite {
                 RenameFlags::empty()
@@ -224,6 +234,16 @@ impl Workspace {
         })
     }
 
+    /// Sets the nine permission bits.
+    pub fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()> {
+        self.change(|root| {
+            // Only the descriptor is sure to be what was resolved.
+            let found = open(root, path, OFlags::PATH)?;
+            let by_descriptor = format!("/proc/self/fd/{}", found.as_raw_fd());
+            Ok(chmod(by_descriptor, Mode::from_raw_mode(mode & 0o777))?)
+        })
+    }
+
     /// Removes a file, a link, or a folder with all that is in it.
     pub fn delete(&self, path: &Path) -> io::Result<()> {
         self.change(|root| {
@@ -238,7 +258,7 @@ impl Draft {
         let name = self.path.file_name().unwrap_or_default();
         // Other writers may have taken the same room meanwhile.
         if describe(&self.folder, name, &self.path).is_err()
-            && self.workspace.0.workspace_room().is_none()
+            && self.workspace.session.workspace_room().is_none()
         {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }

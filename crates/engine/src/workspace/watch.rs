@@ -74,7 +74,7 @@ impl Watcher {
         loop {
             let queue = self.queue.as_ref()?;
             self.workspace
-                .0
+                .session
                 .closed
                 .run_until_cancelled(queue.readable())
                 .await?

@@ -78,7 +78,7 @@ impl Service {
         (Timestamp::now() < Timestamp::from_micros(expiry.parse().ok()?)).then_some((id, kind))
     }
 
-    fn signer(&self, claim: &str) -> Hmac<Sha256> {
+    pub(crate) fn signer(&self, claim: &str) -> Hmac<Sha256> {
         Hmac::new_from_slice(self.link_secret.as_bytes())
             .expect("HMAC takes a key of any length")
             .chain_update(claim)

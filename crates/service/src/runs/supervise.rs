@@ -29,7 +29,7 @@ impl Service {
         live: Registered,
     ) {
         let attempt = async {
-            match self.pass(gate, &plan, &mut result, &live).await? {
+            match self.pass_gates(gate, &plan, &mut result, &live).await? {
                 true if plan.call.is_some() => {
                     self.make_direct_call(&plan, &live, &mut result).await;
                 }
@@ -71,7 +71,7 @@ impl Service {
     }
 
     /// Returns false, with `result` saying why, if the run is not to start.
-    async fn pass(
+    async fn pass_gates(
         &self,
         gate: Gate,
         plan: &Plan,

@@ -24,12 +24,12 @@ pub struct ContextRequest {
     pub cwd: Option<String>,
 }
 
-pub(super) fn default_contexts() -> Vec<ContextInfo> {
+pub(super) fn default_contexts(home: Option<&str>) -> Vec<ContextInfo> {
     [Language::Python, Language::Javascript, Language::Bash]
         .map(|language| ContextInfo {
             id: word(&language),
             language,
-            cwd: None,
+            cwd: home.map(str::to_owned),
         })
         .into()
 }
@@ -85,7 +85,9 @@ impl InSession {
         let context = ContextInfo {
             id: format!("context_{}", random_token(12)),
             language: request.language.unwrap_or_default(),
-            cwd: request.cwd,
+            cwd: request
+                .cwd
+                .or_else(|| self.info.lock().home().map(str::to_owned)),
         };
         self.profile()?.check_language(context.language)?;
         self.scope()

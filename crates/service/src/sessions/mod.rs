@@ -1,8 +1,10 @@
 //! Sessions: making, finding and steering them.
 
+mod adapted;
 mod contexts;
 mod inputs;
 mod live;
+mod places;
 mod processes;
 mod request;
 mod startup;
@@ -17,6 +19,7 @@ use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
 };
 
+pub use self::adapted::{AtEnd, Consumption, Pass};
 pub use self::contexts::ContextRequest;
 pub use self::live::InSession;
 pub(crate) use self::live::{LiveSession, Open};
@@ -29,8 +32,11 @@ impl Service {
     pub async fn create_session(
         self: &Arc<Self>,
         caller: &Caller,
-        request: SessionRequest,
+        mut request: SessionRequest,
     ) -> Result<(SessionInfo, Vec<Warning>), Error> {
+        if let Some(adapter) = &mut request.adapter {
+            adapter.key_id.clone_from(&caller.key_id);
+        }
         let owner = caller.act_for(request.user.as_deref())?;
         let profile = self.profile_for(caller, request.profile.as_deref())?;
         let packages = request.packages.clone();
@@ -210,6 +216,9 @@ impl InSession {
                     SessionState::Paused
                 } else {
                     SessionState::Active
+                };
+                if let Some(adapter) = info.adapter.as_mut().filter(|_| is_paused) {
+                    adapter.pause_at = None;
                 }
             })
             .await?;

@@ -235,7 +235,9 @@ impl InSession {
         let share = self.service.allowances.commands.take(&self.owner.tenant)?;
         let entry = self.begin_entry(Action::Command, &line, &env);
         self.service.store.add_audit_entry(&entry).await?;
-        let cwd = request.cwd.unwrap_or_else(|| "/workspace".to_owned());
+        let cwd = request
+            .cwd
+            .unwrap_or_else(|| self.info.lock().home().unwrap_or("/workspace").to_owned());
         let timeout = (!is_open_ended).then(|| limits.timeout());
         let spec = CommandSpec {
             argv,

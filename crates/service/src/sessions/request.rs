@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use fumehood_policy::{LimitRequest, Profile, check_mount_name};
 use fumehood_store::Recipe;
 use fumehood_types::{
-    Language, Owner, PackageRequest, SessionId, SessionInfo, SessionState, Startup, Timestamp,
-    VolumeMount, Warning, WarningCode,
+    Adapter, Language, Owner, PackageRequest, SessionId, SessionInfo, SessionState, Startup,
+    Timestamp, VolumeMount, Warning, WarningCode,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use super::adapted::check_adapter;
 use super::contexts::default_contexts;
 use crate::Error;
 use crate::caller::check_label;
@@ -49,6 +50,9 @@ pub struct SessionRequest {
     pub volumes: Option<Vec<VolumeMount>>,
     pub user: Option<String>,
     pub conversation: Option<String>,
+    /// Only an adapter sets this. Its `key_id` is filled in.
+    #[serde(skip)]
+    pub adapter: Option<Adapter>,
 }
 
 impl SessionRequest {
@@ -97,7 +101,11 @@ impl SessionRequest {
             allow_network: self.allow_network,
             limits,
             recovery: profile.allows_recovery() && self.recovery != Some(false),
-            contexts: default_contexts(),
+            contexts: default_contexts(
+                self.adapter
+                    .as_ref()
+                    .and_then(|adapter| adapter.home.as_deref()),
+            ),
             inputs: Vec::new(),
             volumes: self.volumes.unwrap_or_default(),
             idle_timeout_seconds: grant(
@@ -112,6 +120,7 @@ impl SessionRequest {
                 self.lifetime_seconds,
                 rules.lifetime,
             )?),
+            adapter: self.adapter,
         };
         Ok((
             info,
@@ -132,18 +141,8 @@ impl SessionRequest {
         check_label("conversation", self.conversation.as_deref())?;
         check_list("input_files", self.input_files.as_deref())?;
         self.env.iter().try_for_each(check_env)?;
-        for (index, (name, value)) in self.labels.iter().flatten().enumerate() {
-            check_label("a label's name", Some(name))?;
-            check_label(
-                "a label's value",
-                Some(value.as_str()).filter(|value| !value.is_empty()),
-            )?;
-            if name.contains('=') || index >= MAX_LABELS {
-                return Err(Error::Invalid(format!(
-                    "a session has at most {MAX_LABELS} labels, whose names cannot hold \"=\""
-                )));
-            }
-        }
+        self.labels.iter().try_for_each(check_labels)?;
+        self.adapter.iter().try_for_each(check_adapter)?;
         let volumes = self.volumes.as_deref().unwrap_or_default();
         for (index, volume) in volumes.iter().enumerate() {
             check_mount_name(&volume.name)?;
@@ -172,4 +171,20 @@ impl SessionRequest {
         }
         Ok(())
     }
+}
+
+pub(super) fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), Error> {
+    for (index, (name, value)) in labels.iter().enumerate() {
+        check_label("a label's name", Some(name))?;
+        check_label(
+            "a label's value",
+            Some(value.as_str()).filter(|value| !value.is_empty()),
+        )?;
+        if name.contains('=') || index >= MAX_LABELS {
+            return Err(Error::Invalid(format!(
+                "a session has at most {MAX_LABELS} labels, whose names cannot hold \"=\""
+            )));
+        }
+    }
+    Ok(())
 }

@@ -91,6 +91,7 @@ impl InSession {
             restrictions: profile.restrictions,
             host_mounts: host_mounts(profile),
             volumes: self.service.volume_mounts(&info).await?,
+            home: info.home().map(str::to_owned),
         };
         let sandbox = self
             .service
@@ -106,6 +107,7 @@ impl InSession {
                 .env
                 .clone()
                 .into_iter()
+                .chain(info.home().map(|home| ("HOME".to_owned(), home.to_owned())))
                 .chain(self.recipe.env.clone())
                 .collect(),
         );

@@ -94,7 +94,10 @@ impl Service {
         Ok(())
     }
 
-    fn sessions_where(&self, wanted: impl Fn(&LiveSession) -> bool) -> Vec<Arc<LiveSession>> {
+    pub(super) fn sessions_where(
+        &self,
+        wanted: impl Fn(&LiveSession) -> bool,
+    ) -> Vec<Arc<LiveSession>> {
         self.sessions
             .lock()
             .values()

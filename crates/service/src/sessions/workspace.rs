@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use fumehood_engine::{EntryKind, Stat, Watcher, Workspace};
+use fumehood_engine::{EntryKind, Session, Stat, Watcher, Workspace};
 use fumehood_types::{Action, Timestamp, names};
 use futures_util::{Stream, StreamExt};
 use serde::Serialize;
@@ -13,6 +13,7 @@ use tokio_util::io::ReaderStream;
 use utoipa::ToSchema;
 
 use super::InSession;
+use super::places::{Place, Places};
 use crate::{Download, Error, Share};
 
 const MAX_LISTED: usize = 10_000;
@@ -22,30 +23,40 @@ const BUFFER_BYTES: usize = 256 * 1024;
 #[derive(Serialize, ToSchema)]
 pub struct WorkspaceEntry {
     /// Relative to `/workspace`.
-    pub(crate) path: String,
+    pub path: String,
     /// `file`, `folder`, `link` or `special`.
-    pub(crate) kind: &'static str,
-    pub(crate) size_bytes: u64,
+    pub kind: &'static str,
+    pub size_bytes: u64,
     /// In octal, such as `644`.
-    mode: String,
-    modified_at: Timestamp,
-    pub(crate) link_target: Option<String>,
+    #[serde(serialize_with = "in_octal")]
+    #[schema(value_type = String)]
+    pub mode: u32,
+    pub modified_at: Timestamp,
+    pub link_target: Option<String>,
 }
 
-impl From<Stat> for WorkspaceEntry {
-    fn from(stat: Stat) -> Self {
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes a reference"
+)]
+fn in_octal<S: serde::Serializer>(mode: &u32, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{mode:o}"))
+}
+
+impl WorkspaceEntry {
+    fn new(prefix: &Path, stat: Stat) -> Self {
         let kind = match stat.kind {
             EntryKind::File => "file",
             EntryKind::Folder => "folder",
             EntryKind::Link => "link",
             EntryKind::Special => "special",
         };
-        let path = stat.path.to_string_lossy().into_owned();
+        let path: PathBuf = prefix.iter().chain(&stat.path).collect();
         Self {
-            path,
+            path: path.to_string_lossy().into_owned(),
             kind,
             size_bytes: stat.size,
-            mode: format!("{:o}", stat.mode),
+            mode: stat.mode,
             modified_at: stat.modified,
             link_target: stat.link_target,
         }
@@ -54,17 +65,32 @@ impl From<Stat> for WorkspaceEntry {
 
 pub struct WorkspaceAccess {
     session: InSession,
-    files: Workspace,
+    places: Places,
 }
 
 impl InSession {
     pub async fn workspace(self) -> Result<WorkspaceAccess, Error> {
+        self.access(|sandbox| Places::Workspace(sandbox.workspace()))
+            .await
+    }
+
+    /// Also reaches `/tmp`, starts from the session's home, and reports absolute paths.
+    pub async fn files(self) -> Result<WorkspaceAccess, Error> {
+        let info = self.info();
+        self.access(|sandbox| Places::writable_in(sandbox, info.home()))
+            .await
+    }
+
+    async fn access(
+        self,
+        places: impl FnOnce(&Session) -> Places,
+    ) -> Result<WorkspaceAccess, Error> {
         if !self.profile()?.sessions.workspace_access {
             let reason = "this session's profile does not allow direct access to the workspace. Use the profile `agent`, or set sessions.workspace_access";
             return Err(Error::Forbidden(reason.into()));
         }
         Ok(WorkspaceAccess {
-            files: self.open().await?.sandbox.workspace(),
+            places: places(&self.open().await?.sandbox),
             session: self,
         })
     }
@@ -72,7 +98,7 @@ impl InSession {
 
 impl WorkspaceAccess {
     pub async fn stat(&self, path: &str) -> Result<WorkspaceEntry, Error> {
-        self.on(path, Workspace::stat).await.map(Into::into)
+        self.describing(path, Workspace::stat).await
     }
 
     /// The entries, and whether there were too many to give all.
@@ -81,11 +107,25 @@ impl WorkspaceAccess {
         path: &str,
         is_recursive: bool,
     ) -> Result<(Vec<WorkspaceEntry>, bool), Error> {
-        let depth = if is_recursive { MAX_DEPTH } else { 1 };
+        self.list_levels(path, if is_recursive { MAX_DEPTH } else { 1 })
+            .await
+    }
+
+    pub async fn list_levels(
+        &self,
+        path: &str,
+        depth: usize,
+    ) -> Result<(Vec<WorkspaceEntry>, bool), Error> {
+        let prefix = self.find(path)?.prefix;
         let (entries, has_more) = self
-            .on(path, move |files, path| files.list(path, depth, MAX_LISTED))
+            .on(path, move |files, path| {
+                files.list(path, depth.min(MAX_DEPTH), MAX_LISTED)
+            })
             .await?;
-        Ok((entries.into_iter().map(Into::into).collect(), has_more))
+        let entries = entries
+            .into_iter()
+            .map(|stat| WorkspaceEntry::new(&prefix, stat));
+        Ok((entries.collect(), has_more))
     }
 
     /// Nothing has checked these bytes, so they are given no type.
@@ -136,14 +176,20 @@ impl WorkspaceAccess {
             file.get_ref().sync_all().await?;
         }
         self.record(Action::WorkspaceWritten, &[path]).await?;
-        self.on(path, |_, _| draft.commit()).await.map(Into::into)
+        self.describing(path, |_, _| draft.commit()).await
     }
 
     pub async fn create_folder(&self, path: &str) -> Result<WorkspaceEntry, Error> {
-        let folder = self.on(path, Workspace::create_folder).await?;
+        let folder = self.describing(path, Workspace::create_folder).await?;
         self.record(Action::WorkspaceWritten, &[path])
             .await
-            .map(|()| folder.into())
+            .map(|()| folder)
+    }
+
+    pub async fn set_mode(&self, path: &str, mode: u32) -> Result<(), Error> {
+        self.on(path, move |files, path| files.set_mode(path, mode))
+            .await?;
+        self.record(Action::WorkspaceWritten, &[path]).await
     }
 
     pub async fn rename(
@@ -152,15 +198,19 @@ impl WorkspaceAccess {
         to: &str,
         overwrite: bool,
     ) -> Result<WorkspaceEntry, Error> {
-        let target = parse(to)?;
+        let Place {
+            files: into,
+            prefix,
+            path: target,
+        } = self.find(to)?;
         let moved = self
             .on(from, move |files, source| {
-                files.rename(source, &target, overwrite)
+                files.rename(source, (&into, &target), overwrite)
             })
             .await?;
         self.record(Action::WorkspaceMoved, &[from, to])
             .await
-            .map(|()| moved.into())
+            .map(|()| WorkspaceEntry::new(&prefix, moved))
     }
 
     pub async fn delete(&self, path: &str) -> Result<(), Error> {
@@ -182,13 +232,31 @@ impl WorkspaceAccess {
         ))
     }
 
+    /// What the paths of a watch's changes begin with, if it is set on this one.
+    pub fn watched_as(&self, path: &str) -> Result<PathBuf, Error> {
+        Ok(self.find(path)?.path)
+    }
+
+    fn find(&self, path: &str) -> Result<Place, Error> {
+        self.places.find(path).map_err(|error| explain(path, error))
+    }
+
+    async fn describing(
+        &self,
+        path: &str,
+        action: impl FnOnce(&Workspace, &Path) -> io::Result<Stat> + Send + 'static,
+    ) -> Result<WorkspaceEntry, Error> {
+        let prefix = self.find(path)?.prefix;
+        Ok(WorkspaceEntry::new(&prefix, self.on(path, action).await?))
+    }
+
     async fn on<T: Send + 'static>(
         &self,
         path: &str,
         action: impl FnOnce(&Workspace, &Path) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let (files, parsed) = (self.files.clone(), parse(path)?);
-        tokio::task::spawn_blocking(move || action(&files, &parsed))
+        let place = self.find(path)?;
+        tokio::task::spawn_blocking(move || action(&place.files, &place.path))
             .await
             .map_err(io::Error::from)?
             .map_err(|error| explain(path, error))
@@ -199,10 +267,6 @@ impl WorkspaceAccess {
         entry.details.paths = Some(paths.iter().map(|path| (*path).to_owned()).collect());
         Ok(self.session.service.store.add_audit_entry(&entry).await?)
     }
-}
-
-fn parse(path: &str) -> Result<PathBuf, Error> {
-    Workspace::parse_path(path).map_err(|error| explain(path, error))
 }
 
 /// The code arranges these files, so whatever goes wrong with one is the request's to mend.

@@ -1,0 +1,235 @@
+//! Sessions that an adapter made: their secret names, and what other protocols ask of them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fumehood_types::{Adapter, SessionId, SessionInfo, SessionUsage, Timestamp};
+use hmac::Mac;
+use serde_json::Value;
+
+use super::request::check_labels;
+use super::{InSession, LiveSession};
+use crate::{Caller, Error, Service};
+
+const ID_PREFIX: &str = "session_";
+const PROOF_BYTES: usize = 14;
+const MAX_NOTE_BYTES: usize = 64 * 1024;
+
+/// Each is the session's own id and a proof: 52 lower-case letters and digits, which fit in a
+/// host name. Neither is stored, and neither can be worked out from the other.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    /// The id that the other protocol's clients see.
+    Alias,
+    /// The access token that they send with it.
+    Token,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AtEnd {
+    Expire,
+    Pause,
+}
+
+pub struct Consumption {
+    pub usage: SessionUsage,
+    pub workspace_bytes: u64,
+}
+
+pub(super) fn check_adapter(adapter: &Adapter) -> Result<(), Error> {
+    let homes = fumehood_engine::HOMES;
+    if adapter
+        .home
+        .as_deref()
+        .is_some_and(|home| !homes.contains(&home))
+    {
+        return Err(Error::Invalid(format!(
+            "the workspace can appear only at /workspace, {}",
+            homes.join(" or ")
+        )));
+    }
+    if serde_json::json!(adapter.notes).to_string().len() > MAX_NOTE_BYTES {
+        return Err(Error::TooLarge(
+            "the sandbox's description is larger than the limit of 64 KiB".into(),
+        ));
+    }
+    Ok(())
+}
+
+/// It does not repeat the name, which is a secret.
+fn missing() -> Error {
+    Error::NotFound(
+        "the sandbox was not found. It may have ended, or belong to another tenant".into(),
+    )
+}
+
+fn is_live_in(session: &LiveSession, protocol: &str) -> bool {
+    let adapter = |info: &SessionInfo| Some(info.adapter.as_ref()?.protocol == protocol);
+    let is_of_protocol = adapter(&session.info.lock()) == Some(true);
+    is_of_protocol && !session.has_run_out()
+}
+
+impl Service {
+    pub fn pass(&self, kind: Pass, id: &SessionId) -> String {
+        let proof = self.prover(kind, id).finalize().into_bytes();
+        let own = id.as_str().trim_start_matches(ID_PREFIX);
+        format!("{own}{}", hex::encode(&proof[..PROOF_BYTES]))
+    }
+
+    fn prover(&self, kind: Pass, id: &SessionId) -> hmac::Hmac<sha2::Sha256> {
+        let purpose = match kind {
+            Pass::Alias => "alias",
+            Pass::Token => "token",
+        };
+        self.signer(&format!("{purpose} {id}"))
+    }
+
+    fn held_by_pass(&self, protocol: &str, kind: Pass, pass: &str) -> Option<Arc<LiveSession>> {
+        let (own, proof) = pass.split_at_checked(pass.len().checked_sub(2 * PROOF_BYTES)?)?;
+        let id = SessionId::parse(&format!("{ID_PREFIX}{own}"))?;
+        let proof = hex::decode(proof).ok()?;
+        self.prover(kind, &id).verify_truncated_left(&proof).ok()?;
+        let session = self.sessions.lock().get(&id).cloned();
+        session.filter(|session| is_live_in(session, protocol))
+    }
+
+    /// For a request with a key, which must be of the session's tenant.
+    pub fn aliased_session(
+        self: &Arc<Self>,
+        caller: &Caller,
+        protocol: &str,
+        alias: &str,
+    ) -> Result<InSession, Error> {
+        let owner = caller.act_for(None)?;
+        let session = self.held_by_pass(protocol, Pass::Alias, alias);
+        let session = session
+            .filter(|session| session.owner == owner)
+            .ok_or_else(missing)?;
+        caller.require_profile(&session.info.lock().profile)?;
+        Ok(InSession::enter(self, caller, session))
+    }
+
+    /// For a request without a key.
+    pub async fn session_by_pass(
+        self: &Arc<Self>,
+        protocol: &str,
+        kind: Pass,
+        pass: &str,
+    ) -> Result<InSession, Error> {
+        self.enter_as_maker(self.held_by_pass(protocol, kind, pass))
+            .await
+    }
+
+    /// For a request that only proves, as by a signature, that its sender knew a token.
+    pub async fn session_whose_token(
+        self: &Arc<Self>,
+        protocol: &str,
+        fits: impl Fn(&str) -> bool,
+    ) -> Result<InSession, Error> {
+        let mut held = self
+            .sessions_where(|session| is_live_in(session, protocol))
+            .into_iter();
+        self.enter_as_maker(held.find(|session| fits(&self.pass(Pass::Token, &session.id))))
+            .await
+    }
+
+    /// Acts for the key that made the session, with the rights that it has now.
+    async fn enter_as_maker(
+        self: &Arc<Self>,
+        session: Option<Arc<LiveSession>>,
+    ) -> Result<InSession, Error> {
+        let session = session.ok_or_else(missing)?;
+        let SessionInfo {
+            adapter, profile, ..
+        } = session.info();
+        let caller = self
+            .caller_with_id(&adapter.ok_or_else(missing)?.key_id)
+            .await?;
+        caller.act_for(None)?;
+        caller.require_profile(&profile)?;
+        Ok(InSession::enter(self, &caller, session))
+    }
+
+    /// Newest first. An alias gives access, so only sessions that the key may use are listed.
+    pub fn aliased_sessions(
+        &self,
+        caller: &Caller,
+        protocol: &str,
+    ) -> Result<Vec<SessionInfo>, Error> {
+        let owner = caller.act_for(None)?;
+        let held =
+            self.sessions_where(|session| session.owner == owner && is_live_in(session, protocol));
+        let mut listed: Vec<_> = held.iter().map(|session| session.info()).collect();
+        listed.retain(|info| caller.require_profile(&info.profile).is_ok());
+        listed.sort_by_key(|info| std::cmp::Reverse(info.created_at));
+        Ok(listed)
+    }
+
+    /// A session that is busy with a run is paused by a later call.
+    pub(crate) fn pause_due_sessions(self: &Arc<Self>) {
+        let due_at = |session: &LiveSession| session.info.lock().adapter.as_ref()?.pause_at;
+        let now = Timestamp::now();
+        for session in self.sessions_where(|session| due_at(session).is_some_and(|at| at <= now)) {
+            if session.sandbox.try_lock().is_ok() {
+                let session = InSession::enter(self, &Caller::system(), session);
+                self.tasks
+                    .spawn(async move { drop(session.set_paused(true).await) });
+            }
+        }
+    }
+}
+
+impl InSession {
+    /// Whom this use of the session acts for.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Sets its end, sooner or later than before, within its profile's maximum. `None` is that maximum.
+    pub async fn set_end(&self, seconds: Option<f64>, at_end: AtEnd) -> Result<SessionInfo, Error> {
+        let rules = &self.profile()?.sessions;
+        let latest = self.info().created_at.plus(rules.max_lifetime);
+        let wanted = seconds
+            .map(|seconds| rules.grant("the time-out", seconds))
+            .transpose()?;
+        let end = wanted.map(|(span, _)| Timestamp::now().plus(span).min(latest));
+        let (pause_at, expires_at) = match at_end {
+            AtEnd::Expire => (None, end.unwrap_or(latest)),
+            AtEnd::Pause => (end, latest),
+        };
+        self.update(None, |info| {
+            info.expires_at = expires_at;
+            if let Some(adapter) = &mut info.adapter {
+                adapter.pause_at = pause_at;
+            }
+        })
+        .await
+    }
+
+    pub async fn set_labels(&self, labels: BTreeMap<String, String>) -> Result<SessionInfo, Error> {
+        check_labels(&labels)?;
+        self.update(None, |info| info.labels = labels).await
+    }
+
+    pub async fn set_note(&self, name: &str, value: Value) -> Result<SessionInfo, Error> {
+        let mut changed = self.info().adapter.unwrap_or_default();
+        changed.notes.insert(name.to_owned(), value.clone());
+        check_adapter(&changed)?;
+        self.update(None, |info| {
+            if let Some(adapter) = &mut info.adapter {
+                adapter.notes.insert(name.to_owned(), value);
+            }
+        })
+        .await
+    }
+
+    /// `None` while its sandbox has not started, as after a restart.
+    pub async fn consumption(&self) -> Option<Consumption> {
+        let open = self.sandbox.lock().await.clone()?;
+        let measure = move || Consumption {
+            usage: open.sandbox.usage(),
+            workspace_bytes: open.sandbox.workspace_bytes(),
+        };
+        tokio::task::spawn_blocking(measure).await.ok()
+    }
+}
