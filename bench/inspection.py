@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from . import machine
@@ -22,6 +23,7 @@ from .template import Template, cache_dir
 _HEADER = b"order,date,region,product,units,price,discount,paid,comment\n"
 _TYPES = ["integer", "date", "string", "string", "integer", "number", "number", "boolean", "string"]
 _BLOCK_ROWS = 100_000
+_FEW_ROWS = 100
 _MEMORY_TARGET_MB = 200
 _POLL_SECONDS = 0.02
 _READ_CSV = """
@@ -105,11 +107,15 @@ def _read_csv(template: Template, table: Table, *threads: str) -> float:
 
 
 def _compare_speed(binary: Path, template: Template, table: Table, repeats: int) -> bool:
+    few = Table(table.path.with_name("few.csv"), _FEW_ROWS)
+    with table.path.open("rb") as file:
+        few.path.write_bytes(b"".join(islice(file, few.rows + 1)))
     contenders: dict[str, Callable[[], float]] = {
         "`pandas.read_csv`, the call alone": lambda: _read_csv(template, table),
         "`fumehood inspect`": lambda: _inspect(binary, table),
         "`pandas.read_csv` on one thread": lambda: _read_csv(template, table, "1"),
         "`fumehood inspect --clean`": lambda: _inspect(binary, table, "--clean", "clean.parquet"),
+        f"`fumehood inspect` of {few.rows} rows: its start and end": lambda: _inspect(binary, few),
     }
     # In turns, so that a busy moment costs each alike. The first turn warms the caches.
     turns = [[measure() for measure in contenders.values()] for _ in range(repeats + 1)][1:]

@@ -49,3 +49,7 @@ table = pa.table(
 )
 for codec in ("snappy", "zstd", "gzip", "lz4", "brotli"):
     pq.write_table(table, f"{codec}.parquet", compression=codec)
+
+secrets = pa.array([[("ssn", "CANARY")]], pa.map_(pa.string(), pa.string()))
+nested = {"id": [1], "people": [[{"name": "Ada", "ssn": "CANARY"}]], "facts": secrets}
+pq.write_table(pa.table(nested), "nested.parquet")

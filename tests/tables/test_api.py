@@ -120,6 +120,12 @@ def test_parquet_keeps_its_types(owner, made, codec):
     assert (types(report)["ratio"], report["clean_file"]) == ("number", None)
 
 
+def test_an_excluded_key_takes_its_parquet_column_with_it(owner, made):
+    report = inspect(owner, made["nested.parquet"], excluded_columns=["ssn"])
+    assert report["excluded_columns"] == ["ssn", "people", "facts"]
+    assert load(owner, report)[1:] == ({"id": "int64"}, [[1]])
+
+
 def test_a_long_integer_keeps_its_digits_beside_a_null(owner, made):
     _, dtypes, rows = load(owner, inspect(owner, made["snappy.parquet"]))
     assert (dtypes["id"], rows[0][0]) == ("Int64", 2**62 + 1)

@@ -8,13 +8,15 @@ use crate::layout::{Layout, unit_in};
 use crate::report::Rows;
 use crate::row::Row;
 use crate::stop::{Outcome, refuse};
-use crate::tally::{Sample, Tally};
-use crate::words::{TotalLabel, may_label_total, opens_note, total_label};
+use crate::tally::{Lane, Sample, Tally};
+use crate::words::{TotalLabel, is_caption, may_label_total, opens_note, total_label};
 
 const MAX_SET_ASIDE: usize = 2_000_000;
 /// More doubtful rows than this, or longer ones, are data.
 const MAX_NOTES: usize = 100;
 const MAX_NOTE_BYTES: usize = 16 * 1024;
+/// How often the lanes are chosen anew.
+const LANE_ROWS: u64 = 1024;
 
 enum Verdict {
     Data,
@@ -29,6 +31,10 @@ pub(crate) struct Body<'a> {
     sample_size: usize,
     /// Of the row in hand.
     readings: Vec<Reading>,
+    /// What they have counted is not yet in the tallies.
+    lanes: Vec<Lane>,
+    /// The columns of the row in hand whose cells fit no lane.
+    strays: Vec<usize>,
     undecided: Vec<(Row, AsideReason)>,
     /// A column of numbers, dates or booleans.
     anchor: Option<(usize, Class)>,
@@ -52,6 +58,8 @@ impl<'a> Body<'a> {
             keeps_totals: options.keep_totals || !layout.is_grid,
             sample_size: options.sample_rows.unwrap_or(DEFAULT_SAMPLE_ROWS) as usize,
             readings: Vec::new(),
+            lanes: Vec::new(),
+            strays: Vec::new(),
             undecided: Vec::new(),
             anchor: None,
             last_row: layout.first_row.saturating_sub(1),
@@ -89,13 +97,23 @@ impl<'a> Body<'a> {
         let gap = row.number.saturating_sub(self.last_row + 1);
         self.last_row = row.number;
         if self.is_plainly_data(row) {
-            for (column, tally) in self.tallies[..row.len()].iter_mut().enumerate() {
-                tally.read_and_add(row, column, self.layout.scale(column));
+            self.lanes[..row.len()].iter_mut().for_each(Lane::keep);
+            for column in self.strays.iter().copied() {
+                self.tallies[column].read_and_add(row, column, self.layout.scale(column));
             }
             self.blank_rows += gap;
             self.count(row);
+            if self.rows.is_multiple_of(LANE_ROWS) {
+                self.merge_lanes();
+            }
             return Ok(());
         }
+        self.merge_lanes();
+        self.weigh(row, gap)
+    }
+
+    #[inline(never)]
+    fn weigh(&mut self, row: &Row, gap: u64) -> Outcome<()> {
         self.read(row);
         match self.judge(row, gap > 0) {
             Verdict::Aside(reason) => return self.set_aside(row, reason),
@@ -125,6 +143,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn finish(&mut self) -> Outcome<()> {
+        self.merge_lanes();
         for (row, reason) in std::mem::take(&mut self.undecided) {
             self.set_aside(&row, reason)?;
         }
@@ -143,18 +162,48 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Spares most rows the judgement: one with a value in its place and no total's label passes.
-    fn is_plainly_data(&self, row: &Row) -> bool {
-        let has_its_value =
-            |(column, class)| Reading::of(row.cell(column), 0).class() == Some(class);
-        self.anchor.is_some_and(has_its_value)
-            && self.undecided.is_empty()
-            && row.len() <= self.tallies.len()
-            && !(0..row.len()).any(|column| {
-                may_label_total(row.bytes_of(column))
-                    && total_label(row.cell(column).text).is_some()
-            })
-            && !self.repeats_header(row)
+    fn merge_lanes(&mut self) {
+        for (lane, tally) in self.lanes.drain(..).zip(&mut self.tallies) {
+            lane.merge_into(tally);
+        }
+    }
+
+    /// Spares most rows the judgement: one with no total's label passes if it has a value in its
+    /// place, or fills a table of text. Its cells are left in the lanes, or among the strays.
+    fn is_plainly_data(&mut self, row: &Row) -> bool {
+        if !self.undecided.is_empty() || row.len() > self.tallies.len() {
+            return false;
+        } else if self.lanes.is_empty() {
+            self.lanes.extend(self.tallies.iter().map(Lane::after));
+        }
+        self.strays.clear();
+        for (column, (lane, cell)) in self.lanes.iter_mut().zip(row.glances()).enumerate() {
+            let fits = lane.hold(cell);
+            if !fits {
+                self.strays.push(column);
+            }
+            if (!fits || lane.is_text())
+                && may_label_total(cell.bytes)
+                && total_label(row.cell(column).text).is_some()
+            {
+                return false;
+            }
+        }
+        let is_data = match self.anchor {
+            Some((column, class)) => {
+                (column < row.len() && self.lanes[column].holds(class))
+                    || Reading::of(row.cell(column), 0).class() == Some(class)
+            }
+            None => {
+                row.filled() >= self.width()
+                    && self.tallies.iter().all(|it| it.usual_class().is_none())
+            }
+        };
+        is_data && !self.repeats_header(row)
+    }
+
+    fn width(&self) -> usize {
+        self.tallies.len().max(self.layout.labels.len())
     }
 
     fn repeats_header(&self, row: &Row) -> bool {
@@ -171,6 +220,7 @@ impl<'a> Body<'a> {
         self.count(row);
     }
 
+    #[inline]
     fn count(&mut self, row: &Row) {
         self.rows += 1;
         if self.layout.lengths.is_some_and(|(least, most)| {
@@ -290,7 +340,7 @@ impl<'a> Body<'a> {
         let usual = self.tallies[row.first_filled()].samples.first();
         let is_opened =
             opens_note(text) && !usual.is_some_and(|usual| opens_note(usual.cell().text));
-        let width = self.tallies.len().max(self.layout.labels.len());
+        let width = self.width();
         let is_misplaced = self.has_misplaced_text();
         if filled == width {
             let is_typed = self
@@ -309,7 +359,14 @@ impl<'a> Body<'a> {
         let is_marked_off = follows_gap || self.follows_total() || !self.undecided.is_empty();
         let is_sentence = is_short && text.split_whitespace().count() > 3;
         let is_sparse = filled * 2 <= width;
-        let is_unlike_column = is_sparse || is_short || is_misplaced || is_marked_off;
+        // `Unit: 4B` beside other values is an address, whereas a signature line is all captions.
+        let has_values = is_caption(text)
+            && !text.ends_with([':', '：'])
+            && row
+                .cells()
+                .any(|cell| !cell.text.is_empty() && !is_caption(cell.text));
+        let is_unlike_column =
+            (is_sparse && !has_values) || is_short || is_misplaced || is_marked_off;
         (is_opened && is_unlike_column)
             || (is_sparse && (is_marked_off || is_misplaced || is_sentence))
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -21,8 +22,10 @@ use crate::column::{Settled, Value};
 use crate::source::Source;
 use crate::stop::{Outcome, Stop};
 
-/// How much is gathered before it is written, which bounds the memory used.
-const GROUP_BYTES: usize = 24 << 20;
+/// How much is gathered before it is written, which bounds the memory used. A wide table gets
+/// more, since the writer keeps a record of every column of every group.
+const GROUP_BYTES: RangeInclusive<usize> = 8 << 20..=24 << 20;
+const GROUP_BYTES_A_COLUMN: usize = 64 << 10;
 const CELL_BYTES: usize = 10;
 
 pub(crate) fn write(
@@ -43,6 +46,8 @@ pub(crate) fn write(
     let mut writer = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?;
     let mut gathered: Vec<_> = columns.iter().map(|_| Gathered::default()).collect();
     let (mut aside, mut bytes) = (body.aside.as_slice(), 0);
+    let group_bytes =
+        (columns.len() * GROUP_BYTES_A_COLUMN).clamp(*GROUP_BYTES.start(), *GROUP_BYTES.end());
     source.scan(&mut |row| {
         while aside
             .first()
@@ -61,7 +66,7 @@ pub(crate) fn write(
             gathered.add(column.value(row.cell(column.index)));
         }
         bytes += row.bytes() + columns.len() * CELL_BYTES;
-        if bytes > GROUP_BYTES {
+        if bytes > group_bytes {
             bytes = 0;
             write_group(&mut writer, &mut gathered)?;
         }

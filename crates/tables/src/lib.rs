@@ -8,12 +8,14 @@ mod body;
 mod cell;
 mod clean;
 mod column;
+mod exclusion;
 mod layout;
 mod report;
 mod row;
 mod source;
 mod stop;
 mod tally;
+mod units;
 mod words;
 
 use std::fs::File;
@@ -21,7 +23,9 @@ use std::fs::File;
 use fumehood_types::{InspectOptions, Inspection, TableFault, TableRefusal};
 
 use crate::body::Body;
+use crate::exclusion::Screened;
 use crate::layout::Layout;
+use crate::source::Source;
 use crate::stop::{Outcome, Stop, refuse};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
@@ -60,6 +64,7 @@ fn read(
     check_options(options).or_else(|message| refuse(TableFault::WrongOption, message))?;
     let mut source = source::open(name, content, options)?;
     let layout = Layout::find(source.as_mut(), options.header_row)?;
+    let mut source = Screened::new(source, &layout, column::excluded_places(&layout, options));
     let mut body = Body::new(&layout, options);
     source.scan(&mut |row| body.take(row))?;
     body.finish()?;
@@ -69,11 +74,10 @@ fn read(
         ..Inspection::default()
     };
     source.describe(&mut inspection);
-    let labels = source.names().unwrap_or(&layout.labels);
-    let columns = column::settle(labels, &body, options, &mut inspection)?;
+    let columns = column::settle(&source, &body, options, &mut inspection)?;
     report::complete(&mut inspection, &body, &columns);
     if let Some(clean) = clean {
-        clean::write(source.as_mut(), &body, &columns, clean)?;
+        clean::write(&mut source, &body, &columns, clean)?;
     }
     Ok(inspection)
 }

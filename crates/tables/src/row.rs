@@ -22,6 +22,40 @@ pub(crate) struct Cell<'a> {
     pub origin: Origin,
 }
 
+/// A cell as the hot path sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Glance<'a> {
+    pub bytes: &'a [u8],
+    /// The first eight, the first lowest, with zeros past the end.
+    pub word: u64,
+    pub is_written: bool,
+}
+
+/// One look-up, where a match would branch.
+#[derive(Clone)]
+pub(crate) struct ByteSet([bool; 256]);
+
+impl ByteSet {
+    pub const fn of(mut bytes: &[u8]) -> Self {
+        let mut set = [false; 256];
+        while let [byte, rest @ ..] = bytes {
+            set[*byte as usize] = true;
+            bytes = rest;
+        }
+        Self(set)
+    }
+
+    pub fn from_fn(has: impl Fn(u8) -> bool) -> Self {
+        let members: Vec<_> = (0..=u8::MAX).filter(|byte| has(*byte)).collect();
+        Self::of(&members)
+    }
+
+    #[inline]
+    pub fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Span {
     start: usize,
@@ -38,6 +72,7 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    #[inline]
     pub fn restart(&mut self, number: u64) {
         self.number = number;
         self.text.clear();
@@ -55,8 +90,11 @@ impl Row {
     }
 
     /// One copy for all the marked cells.
+    #[inline]
     pub fn set_line(&mut self, line: &str) {
         self.text.push_str(line);
+        // So that a glance at the last cell can load a whole word.
+        self.text.push_str("\0\0\0\0\0\0\0\0");
     }
 
     pub fn set_text(&mut self, column: usize, text: &str, origin: Origin) {
@@ -98,6 +136,31 @@ impl Row {
             .map_or(&[], |span| &self.text.as_bytes()[span.start..span.end])
     }
 
+    #[inline]
+    pub fn glances(&self) -> impl Iterator<Item = Glance<'_>> {
+        const KEPT: [u64; 9] = {
+            let (mut masks, mut length) = ([0; 9], 1);
+            while length < masks.len() {
+                masks[length] = masks[length - 1] << 8 | 0xff;
+                length += 1;
+            }
+            masks
+        };
+        self.spans.iter().map(|span| {
+            let rest = &self.text.as_bytes()[span.start..];
+            let bytes = &rest[..span.end - span.start];
+            let word = match rest.first_chunk() {
+                Some(word) => u64::from_le_bytes(*word),
+                None => rest.iter().rfold(0, |word, it| word << 8 | u64::from(*it)),
+            };
+            Glance {
+                bytes,
+                word: word & KEPT[bytes.len().min(8)],
+                is_written: span.origin == Origin::Written,
+            }
+        })
+    }
+
     pub fn has(&self, column: usize) -> bool {
         self.spans
             .get(column)
@@ -108,6 +171,7 @@ impl Row {
         (0..self.len()).map(|column| self.cell(column))
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.spans.len()
     }
@@ -116,6 +180,7 @@ impl Row {
         self.text.len()
     }
 
+    #[inline]
     pub fn is_blank(&self) -> bool {
         self.spans.iter().all(|span| span.start == span.end)
     }
@@ -139,7 +204,7 @@ impl Row {
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         (0..self.len().max(other.len()))
-            .all(|column| self.cell(column).text == other.cell(column).text)
+            .all(|column| self.bytes_of(column) == other.bytes_of(column))
     }
 }
 

@@ -1,9 +1,10 @@
-//! The words that mark totals, notes and units.
+//! The words that mark totals and notes.
 
-use crate::row::clipped;
+use crate::row::ByteSet;
 
 const MAX_LABEL_BYTES: usize = 80;
-const MAX_UNIT_CHARACTERS: usize = 40;
+/// With the last bytes of 计, 計, 계, 总, 均, 值, о, ： and ）.
+const TOTAL_ENDINGS: ByteSet = ByteSet::of(b"lL:)\xa1\x88\x84\xbb\x87\xbc\xbe\x9a\x89");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum TotalLabel {
@@ -24,15 +25,8 @@ pub(crate) fn may_label_total(text: &[u8]) -> bool {
     let [first, second, .., last] = text else {
         return false;
     };
-    if first.is_ascii_digit() && last.is_ascii_digit() {
-        return false;
-    }
     let opening = [first | 0x20, second | 0x20];
-    // The last bytes of 计, 計, 계, 总, 均, 值, о, ： and ）.
-    matches!(
-        last,
-        b'l' | b'L' | b':' | b')' | 0xa1 | 0x88 | 0x84 | 0xbb | 0x87 | 0xbc | 0xbe | 0x9a | 0x89
-    ) || matches!(&opening, b"to" | b"su" | b"ge" | b"av" | b"me")
+    TOTAL_ENDINGS.has(*last) || [*b"to", *b"su", *b"ge", *b"av", *b"me"].contains(&opening)
 }
 
 pub(crate) fn total_label(text: &str) -> Option<TotalLabel> {
@@ -107,60 +101,9 @@ pub(crate) fn is_caption(text: &str) -> bool {
     text.contains('：') || text.contains(": ") || text.ends_with(':')
 }
 
-/// The unit in a line such as `单位：万元` or `Revenue (in thousands of USD)`.
-pub(crate) fn stated_unit(text: &str) -> Option<String> {
-    // 单位 also means the organisation that made the table.
-    const MEASURES: [char; 17] = [
-        '元', '円', '万', '萬', '亿', '億', '千', '吨', '克', '斤', '米', '人', '个', '件', '台',
-        '户', '%',
-    ];
-    let lower = text.to_ascii_lowercase();
-    let after = |label: &str| {
-        lower.match_indices(label).find_map(|(start, _)| {
-            let rest = text[start + label.len()..]
-                .trim_start()
-                .strip_prefix([':', '：'])?;
-            let unit = rest.split([')', '）', ';', '；']).next()?.trim();
-            let is_chinese = !label.is_ascii();
-            let unit = if is_chinese {
-                unit.split_whitespace().next()?
-            } else {
-                unit
-            };
-            let is_measure = unit.ends_with(MEASURES) || unit.starts_with(['万', '亿', '千']);
-            (!unit.is_empty() && (is_measure || !is_chinese)).then_some(unit)
-        })
-    };
-    let scale = || {
-        let scales = ["in thousands", "in millions", "in billions"];
-        let start = scales.iter().find_map(|words| lower.find(words))?;
-        text[start + "in ".len()..]
-            .split([')', ',', ';', '.'])
-            .next()
-    };
-    let labelled = ["单位", "單位", "単位", "units", "unit"]
-        .into_iter()
-        .find_map(after);
-    Some(clipped(
-        labelled.or_else(scale)?.trim(),
-        MAX_UNIT_CHARACTERS,
-    ))
-}
-
-/// The power of ten in a unit or a heading, such as 4 for `收入（万元）`.
-pub(crate) fn scale_in(text: &str) -> Option<i32> {
-    const SCALES: [(&str, i32); 8] = [
-        ("万亿", 12),
-        ("千万", 7),
-        ("百万", 6),
-        ("亿", 8),
-        ("億", 8),
-        ("万", 4),
-        ("萬", 4),
-        ("千元", 3),
-    ];
-    SCALES
-        .iter()
-        .find(|(word, _)| text.contains(word))
-        .map(|(_, power)| *power)
+/// What stands where a number is not known, and would not name a column.
+pub(crate) fn says_unknown(text: &str) -> bool {
+    const WORDS: &str = "unknown,withheld,redacted,undisclosed,unavailable,no data,not available,\
+        not applicable,not known,not measured,not recorded,not stated,n.a.,n.d.,tbd,?,未知,不详,暂无,保密";
+    WORDS.split(',').any(|word| word.eq_ignore_ascii_case(text))
 }

@@ -3,8 +3,8 @@
 mod moment;
 mod number;
 
-pub(crate) use self::moment::{DAY, DAY_FIRST, MONTH_FIRST, Moment};
-pub(crate) use self::number::{Amount, COMMA, Number, POINT, plain};
+pub(crate) use self::moment::{DAY, DAY_FIRST, MONTH_FIRST, Moment, midnight};
+pub(crate) use self::number::{Amount, COMMA, Number, POINT, POWERS_OF_TEN, plain};
 use crate::row::{Cell, Origin};
 
 /// No number or date is longer.
@@ -49,7 +49,7 @@ impl Reading {
 
     #[inline]
     pub fn of_text(text: &str, scale: i32) -> Self {
-        match number::plain(text) {
+        match number::plain(text.as_bytes()) {
             Some(number) => Self::Number(number),
             None if text.is_empty() => Self::Null,
             None => Self::of_other_text(text, scale),

@@ -53,7 +53,7 @@ pub(super) fn read(text: &str) -> Option<Moment> {
     (scanner.0.is_empty() && days != [None; 2]).then_some(moment)
 }
 
-fn midnight(year: u32, month: u32, day: u32) -> Option<i64> {
+pub(crate) fn midnight(year: u32, month: u32, day: u32) -> Option<i64> {
     let date = NaiveDate::from_ymd_opt(year.cast_signed(), month, day).filter(|_| year > 0)?;
     Some(i64::from(date.to_epoch_days()) * DAY)
 }

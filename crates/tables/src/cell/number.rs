@@ -8,7 +8,7 @@ pub(crate) const COMMA: usize = 1;
 
 /// A longer run of digits is an identifier, and a float would not hold it.
 const MAX_EXACT_DIGITS: usize = 15;
-const POWERS_OF_TEN: [f64; MAX_EXACT_DIGITS + 1] = [
+pub(crate) const POWERS_OF_TEN: [f64; MAX_EXACT_DIGITS + 1] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 ];
 const SCALES: [(&str, i32); 9] = [
@@ -79,9 +79,9 @@ pub(super) fn stored(text: &str, unit: Option<&'static str>) -> Option<Number> {
     clippy::inline_always,
     reason = "its result then never passes through memory"
 )]
-pub(crate) fn plain(text: &str) -> Option<Number> {
-    let is_negative = text.starts_with('-');
-    let bytes = &text.as_bytes()[usize::from(is_negative)..];
+pub(crate) fn plain(text: &[u8]) -> Option<Number> {
+    let is_negative = text.first() == Some(&b'-');
+    let bytes = &text[usize::from(is_negative)..];
     let (mut digits, mut point) = (0_i64, None);
     for (index, byte) in bytes.iter().enumerate() {
         match byte {
@@ -98,9 +98,10 @@ pub(crate) fn plain(text: &str) -> Option<Number> {
     let by_mark = match point {
         None if before > MAX_EXACT_DIGITS => return None,
         None => [Some(whole.negated_if(is_negative)); 2],
-        Some(_) if bytes.len() > MAX_EXACT_DIGITS + 1 => {
-            [Some(Amount::Real(text.parse().ok()?)), None]
-        }
+        Some(_) if bytes.len() > MAX_EXACT_DIGITS + 1 => [
+            Some(Amount::Real(str::from_utf8(text).ok()?.parse().ok()?)),
+            None,
+        ],
         Some(_) => {
             let after = bytes.len() - before - 1;
             // Both are exact, so their quotient is correctly rounded.

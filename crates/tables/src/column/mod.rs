@@ -9,12 +9,16 @@ use fumehood_types::{ColumnType, InspectOptions, Inspection, TableFault};
 use self::typing::Habits;
 use crate::body::Body;
 use crate::cell::{Amount, Reading};
+use crate::exclusion::covers;
+use crate::layout::Layout;
 use crate::report::{warn, warn_of};
-use crate::row::{Cell, clipped};
+use crate::row::{Cell, Origin, clipped};
+use crate::source::Source;
 use crate::stop::{Outcome, empty, refuse};
 use crate::tally::Tally;
 
 const MAX_NAME_CHARACTERS: usize = 256;
+const MAX_NAMED_COLUMNS: usize = 10;
 
 pub(crate) struct Settled {
     /// Its place in a row.
@@ -41,7 +45,11 @@ impl Settled {
     /// The report and the clean copy both come through here, so they agree.
     #[inline]
     pub fn value<'a>(&self, cell: Cell<'a>) -> Option<Value<'a>> {
-        match (Reading::of(cell, self.scale), self.kind) {
+        let reading = match (self.kind, cell.origin) {
+            (ColumnType::String, Origin::Written) => Reading::among_text(cell.text),
+            _ => Reading::of(cell, self.scale),
+        };
+        match (reading, self.kind) {
             (Reading::Null, _) => None,
             (_, ColumnType::String) => Some(Value::Text(cell.text)),
             (Reading::Boolean(truth), _) => Some(Value::Boolean(truth)),
@@ -62,11 +70,12 @@ impl Settled {
 }
 
 pub(crate) fn settle(
-    labels: &[String],
+    source: &dyn Source,
     body: &Body,
     options: &InspectOptions,
     inspection: &mut Inspection,
 ) -> Outcome<Vec<Settled>> {
+    let labels = source.names().unwrap_or(&body.layout.labels);
     let habits = Habits::of(&body.tallies, options, inspection.delimiter.as_deref());
     let mut names = Names::new(labels);
     let (mut columns, mut unused) = (Vec::new(), 0);
@@ -78,12 +87,20 @@ pub(crate) fn settle(
             continue;
         }
         let (name, is_repeat) = names.give(label, index);
-        if options
-            .excluded_columns
-            .iter()
-            .any(|it| covers(it, &name) || covers(it, label))
-        {
-            inspection.excluded_columns.push(name);
+        let paths = || {
+            source
+                .inner_keys()
+                .into_iter()
+                .flat_map(|keys| keys.of(index))
+        };
+        let is_within = |key: &&String| paths().any(|path| covers(key, &format!("{label}{path}")));
+        if let Some(key) = exclusion(options, body.layout, index, [&name, label]) {
+            list_excluded(inspection, key, name, label);
+            continue;
+        } else if let Some(key) = options.excluded_columns.iter().find(is_within) {
+            let predicate = format!("is left out whole, since its cells hold the excluded {key:?}");
+            warn_of(inspection, &name, "excluded_within", &predicate);
+            list_excluded(inspection, key, name, label);
             continue;
         } else if is_repeat {
             warn_of(
@@ -105,6 +122,7 @@ pub(crate) fn settle(
         habits.give_type(&mut column, inspection);
         columns.push(column);
     }
+    warn_of_markers(&columns, inspection);
     if unused > 0 {
         let message =
             format!("Columns with neither a name nor a value are left out. There are {unused}.");
@@ -120,19 +138,70 @@ pub(crate) fn settle(
     }
 }
 
-/// Generous, since a miss would disclose the column: any case and padding, and its nested parts.
-fn covers(excluded: &str, name: &str) -> bool {
-    let plain = |text: &str| {
-        text.split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .to_lowercase()
+/// The option that covers a column's name, its label, or any level of its header.
+fn exclusion<'a>(
+    options: &'a InspectOptions,
+    layout: &Layout,
+    index: usize,
+    names: [&str; 2],
+) -> Option<&'a String> {
+    let headings = layout.headings.get(index).into_iter().flatten();
+    let names = headings.map(String::as_str).chain(names);
+    let mut keys = options.excluded_columns.iter();
+    keys.find(|key| names.clone().any(|name| covers(key, name)))
+}
+
+/// With the option too where the name does not show it, so that a caller can tell that it was found.
+fn list_excluded(inspection: &mut Inspection, key: &str, name: String, label: &str) {
+    let listed = &mut inspection.excluded_columns;
+    if !(covers(key, &name) || covers(key, label) || listed.iter().any(|it| it == key)) {
+        listed.push(key.to_owned());
+    }
+    listed.push(name);
+}
+
+/// In order. Only a format with ragged rows needs to know before it is read.
+pub(crate) fn excluded_places(layout: &Layout, options: &InspectOptions) -> Vec<usize> {
+    let mut names = Names::new(&layout.labels);
+    let is_excluded = |index: &usize| {
+        let label = layout.labels.get(*index).map_or("", String::as_str);
+        exclusion(
+            options,
+            layout,
+            *index,
+            [&names.give(label, *index).0, label],
+        )
+        .is_some()
     };
-    let (excluded, name) = (plain(excluded), plain(name));
-    !excluded.is_empty()
-        && name
-            .strip_prefix(&excluded)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    let width = layout.lengths.map_or(0, |(_, most)| most);
+    (0..width).filter(is_excluded).collect()
+}
+
+/// Among text a marker may have been a value, such as Namibia's code, so each such column is
+/// warned of. One warning serves the rest.
+fn warn_of_markers(columns: &[Settled], inspection: &mut Inspection) {
+    let (text, typed): (Vec<_>, Vec<_>) = columns
+        .iter()
+        .filter(|column| column.tally.null_markers > 0)
+        .partition(|column| column.kind == ColumnType::String);
+    for column in text {
+        let predicate = format!(
+            "has a marker such as NA or None in {} of its cells, which count as missing even if it was meant as text",
+            column.tally.null_markers
+        );
+        warn_of(inspection, &column.name, "null_markers", &predicate);
+    }
+    if !typed.is_empty() {
+        let named = typed.iter().take(MAX_NAMED_COLUMNS);
+        let named: Vec<_> = named.map(|it| format!("\"{}\"", it.name)).collect();
+        let more = match typed.len() - named.len() {
+            0 => String::new(),
+            more => format!(" and {more} more columns"),
+        };
+        let named = named.join(", ");
+        let message = format!("Markers such as NA or None count as missing in {named}{more}.");
+        warn(inspection, "null_markers", message);
+    }
 }
 
 struct Names<'a> {

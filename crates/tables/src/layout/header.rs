@@ -7,9 +7,9 @@ use fumehood_content::MergedCells;
 use crate::cell::{Amount, Class, POINT, Reading};
 use crate::row::Row;
 use crate::source::Source;
-use crate::words::{is_caption, opens_note};
+use crate::units::{is_unit, is_unit_label};
+use crate::words::{is_caption, opens_note, says_unknown};
 
-const MAX_UNIT_CHARACTERS: usize = 12;
 const MAX_LEVELS: usize = 3;
 const MAX_TITLES_AHEAD: usize = 20;
 
@@ -106,26 +106,37 @@ impl<'a> Head<'a> {
             })
     }
 
-    /// Whether this row has only short words or dashes, and only over numbers.
+    /// Whether this row has only known units or dashes, and the units over numbers or dates.
     pub fn gives_units(&self, index: usize) -> bool {
         if index == 0 || index + 1 >= self.rows.len() || !self.adjoins_next(index - 1) {
             return false;
         }
         let (row, body) = (&self.rows[index], &self.rows[index + 1..]);
         let classes = classes(body);
-        let is_unit = |column: usize| {
-            classes.get(column) == Some(&Some(Class::Number))
-                && matches!(reading(row, column), Reading::Text | Reading::Placeholder)
-                && row.cell(column).text.chars().count() <= MAX_UNIT_CHARACTERS
-                && body
-                    .iter()
-                    .all(|below| below.cell(column).text != row.cell(column).text)
+        let gives_unit = |column: &usize| {
+            let text = row.cell(*column).text;
+            classes.get(*column).is_some_and(Option::is_some)
+                && reading(row, *column) == Reading::Text
+                && is_unit(text)
+                && body.iter().all(|below| below.cell(*column).text != text)
         };
-        // A row of data would have its key, in the first column.
-        !row.has(body[0].first_filled())
-            && (0..row.len())
-                .filter(|column| row.has(*column))
-                .all(is_unit)
+        let key = body[0].first_filled();
+        let is_labelled = is_unit_label(row.cell(key).text);
+        let is_silent =
+            |column| reading(row, column).class().is_none() || (column == key && is_labelled);
+        let is_dash = |column| {
+            !row.has(column)
+                || (reading(row, column) == Reading::Placeholder
+                    && classes.get(column) == Some(&Some(Class::Number)))
+        };
+        // A row of data would have its key, so with that cell filled it takes more.
+        let least = if row.has(key) && !is_labelled {
+            2
+        } else {
+            usize::from(!(0..row.len()).all(is_dash))
+        };
+        (0..row.len()).all(|column| is_silent(column) || gives_unit(&column))
+            && (0..row.len()).filter(gives_unit).count() >= least
     }
 
     fn adjoins_next(&self, index: usize) -> bool {
@@ -150,20 +161,14 @@ impl<'a> Head<'a> {
             return false;
         }
         let classes = classes(body);
-        let over_typed = texts_over_typed(lower, &classes);
-        let has_gaps = (1..lower.extent()).any(|column| {
-            lower.has(column)
-                && (!upper.has(column) || upper.cell(column).text == upper.cell(column - 1).text)
-        });
+        let has_gaps = (1..lower.extent()).any(|column| joins_group(upper, lower, column));
         let is_years =
             has_gaps && !upper.has(lower.extent() - 1) && is_numbered(lower, &classes, body);
-        // Under a full header it takes more, such as a unit for each of several columns.
-        let is_units =
-            over_typed > 1 && over_typed == classes.iter().flatten().count() && body.len() > 2;
+        let divides = || names_over_typed(lower, &classes) > 0 && only_divides(upper, lower);
         is_years
-            || is_all_text(lower)
-                && ((has_gaps && (over_typed > 0 || self.has_merged_group(upper, lower)))
-                    || is_units)
+            || (has_gaps
+                && is_all_text(lower)
+                && (self.has_merged_group(upper, lower) || divides()))
     }
 
     /// Whether this sparse row names groups of the columns below it.
@@ -219,25 +224,65 @@ fn classes(rows: &[Row]) -> Vec<Option<Class>> {
     (0..width).map(class_of).collect()
 }
 
-fn texts_over_typed(row: &Row, classes: &[Option<Class>]) -> usize {
-    let is_text = |column: &usize| reading(row, *column) == Reading::Text;
+/// Whether the heading to the left also spans this column.
+fn joins_group(upper: &Row, lower: &Row, column: usize) -> bool {
+    column > 0
+        && lower.has(column)
+        && (!upper.has(column) || upper.cell(column).text == upper.cell(column - 1).text)
+}
+
+/// A lower level divides groups, whereas a row of data also fills the columns that stand alone.
+/// Several groups are evidence enough.
+fn only_divides(upper: &Row, lower: &Row) -> bool {
+    let (groups, alone): (Vec<_>, Vec<_>) = (0..upper.extent())
+        .filter(|column| upper.has(*column) && !joins_group(upper, lower, *column))
+        .partition(|column| joins_group(upper, lower, column + 1));
+    let adds_nothing = |column: &usize| {
+        let text = lower.cell(*column).text;
+        text.is_empty() || text == upper.cell(*column).text || is_unit(text)
+    };
+    groups.len() > 1 || alone.iter().all(adds_nothing)
+}
+
+/// How many cells could name a column of numbers, dates or booleans.
+fn names_over_typed(row: &Row, classes: &[Option<Class>]) -> usize {
+    let is_name = |column: &usize| {
+        reading(row, *column) == Reading::Text && !says_unknown(row.cell(*column).text)
+    };
     (0..classes.len())
         .filter(|column| classes[*column].is_some())
-        .filter(is_text)
+        .filter(is_name)
         .count()
 }
 
 fn names_columns(row: &Row, body: &[Row]) -> bool {
-    is_all_text(row) && texts_over_typed(row, &classes(body)) > 0
+    is_all_text(row) && names_over_typed(row, &classes(body)) > 0
 }
 
 fn is_data(row: &Row, classes: &[Option<Class>], body: &[Row]) -> bool {
-    let typed = classes
-        .iter()
-        .enumerate()
-        .filter_map(|(column, class)| Some((*class)? == reading(row, column).class()?));
+    let is_unknown = |column: usize| says_unknown(row.cell(column).text);
+    let typed = classes.iter().enumerate().filter_map(|(column, class)| {
+        Some((*class)? == reading(row, column).class()? || is_unknown(column))
+    });
     let matches: Vec<_> = typed.collect();
-    !matches.is_empty() && !matches.contains(&false) && !is_numbered(row, classes, body)
+    if matches.is_empty() {
+        return (0..row.len()).any(|column| is_like_those_below(row, column, body));
+    }
+    !matches.contains(&false) && !is_numbered(row, classes, body)
+}
+
+/// Where no type tells: a name does not recur among its values, and is no address as they are.
+fn is_like_those_below(row: &Row, column: usize, body: &[Row]) -> bool {
+    let is_address = |text: &str| {
+        let is_mail = |(user, host): (&str, &str)| !user.is_empty() && host.contains('.');
+        !text.contains(' ') && (text.contains("://") || text.split_once('@').is_some_and(is_mail))
+    };
+    let text = row.cell(column).text;
+    let is_alike = |below: &&Row| {
+        let other = below.cell(column).text;
+        (other == text || (is_address(text) && is_address(other))) && !below.says_the_same_as(row)
+    };
+    reading(row, column) == Reading::Text && body.iter().filter(is_alike).count() > 1
 }
 
 /// Whether the row's numbers are names: years, or a count such as 1, 2, 3.

@@ -4,7 +4,8 @@ use fumehood_content::MergedCells;
 
 use crate::row::Row;
 
-pub(super) fn flatten(levels: &[Row], merged: &[MergedCells]) -> Vec<String> {
+/// The headings over each column, from the top.
+pub(super) fn headings(levels: &[Row], merged: &[MergedCells]) -> Vec<Vec<String>> {
     let width = levels.iter().map(Row::extent).max().unwrap_or(0);
     let label = |column| {
         let mut parts: Vec<_> = (0..levels.len())
@@ -13,11 +14,8 @@ pub(super) fn flatten(levels: &[Row], merged: &[MergedCells]) -> Vec<String> {
             .collect();
         parts.dedup();
         // Headings are wrapped and padded to fit their cells.
-        parts
-            .join("_")
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
+        let unwrapped = |part: &str| part.split_whitespace().collect::<Vec<_>>().join(" ");
+        parts.into_iter().map(unwrapped).collect()
     };
     (0..width).map(label).collect()
 }

@@ -6,11 +6,10 @@ mod labels;
 use fumehood_types::TableFault;
 
 use self::header::Head;
-use crate::cell::Reading;
 use crate::row::Row;
 use crate::source::Source;
 use crate::stop::{Outcome, Stop, empty, or_enough, refuse};
-use crate::words::{scale_in, stated_unit};
+use crate::units::{is_unit, is_unit_label, scale_in, stated_unit};
 
 const HEAD_ROWS: usize = 200;
 const HEAD_BYTES: usize = 4 << 20;
@@ -30,8 +29,12 @@ pub(crate) struct Layout {
     pub has_row_names: bool,
     pub first_row: u64,
     pub labels: Vec<String>,
+    /// The parts of each label.
+    pub headings: Vec<Vec<String>>,
     /// The fewest cells that a row should have, and the most, if the format can be ragged.
     pub lengths: Option<(usize, usize)>,
+    /// Of a row with no cell too many. It may end in a delimiter.
+    sound_length: usize,
     pub unit: Option<String>,
     scales: Vec<i32>,
 }
@@ -72,7 +75,12 @@ impl Layout {
             layout.units = Some(rows[header.end].clone());
             layout.first_row += 1;
         }
-        layout.labels = labels::flatten(&layout.header, source.merged_cells());
+        layout.headings = labels::headings(&layout.header, source.merged_cells());
+        layout.labels = layout
+            .headings
+            .iter()
+            .map(|parts| parts.join("_"))
+            .collect();
         if source.is_delimited() {
             layout.measure(&rows[header.end..], head.length);
         }
@@ -92,8 +100,19 @@ impl Layout {
     }
 
     pub fn unit_of(&self, column: usize) -> Option<&str> {
-        let cell = self.units.as_ref()?.cell(column);
-        (Reading::of(cell, 0) == Reading::Text).then_some(cell.text)
+        let text = self.units.as_ref()?.cell(column).text;
+        (is_unit(text) && !is_unit_label(text)).then_some(text)
+    }
+
+    /// How far a stray delimiter may have pushed this row's cells.
+    pub fn surplus(&self, row: &Row) -> usize {
+        match self.lengths {
+            Some((_, most)) if !self.header.iter().any(|it| row.says_the_same_as(it)) => {
+                let beyond_header = row.extent().saturating_sub(most);
+                beyond_header.max(row.len().saturating_sub(self.sound_length))
+            }
+            _ => 0,
+        }
     }
 
     fn read_head(&mut self, source: &mut dyn Source, from: u64) -> Outcome<Vec<Row>> {
@@ -131,6 +150,7 @@ impl Layout {
     fn measure(&mut self, body: &[Row], usual_length: usize) {
         let Some(longest) = self.header.iter().map(Row::len).max() else {
             self.lengths = Some((usual_length, usual_length));
+            self.sound_length = usual_length;
             return;
         };
         self.has_row_names = longest > 1
@@ -144,7 +164,11 @@ impl Layout {
                 .all(|pair| pair[0].cell(0).text != pair[1].cell(0).text);
         if self.has_row_names {
             self.labels.insert(0, String::new());
+            self.headings.insert(0, Vec::new());
         }
+        let lengths = body.iter().map(Row::len);
+        let shortest = lengths.filter(|length| *length >= self.labels.len()).min();
+        self.sound_length = shortest.unwrap_or(longest).min(longest + 1);
         self.lengths = Some((self.labels.len(), longest + usize::from(self.has_row_names)));
     }
 }

@@ -11,10 +11,12 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 use serde_json::value::RawValue;
 
 use super::encoding::Charset;
+use super::frame::{self, INDEX, Split};
 use super::respell::Respelled;
 use super::sheets::Sheets;
 use super::{Source, Visit, reread};
 use crate::MAX_COLUMNS;
+use crate::exclusion::InnerKeys;
 use crate::report::warn;
 use crate::row::{Origin, Row, trimmed};
 use crate::stop::{Outcome, Stop, or_enough, refuse, too_many_columns};
@@ -22,9 +24,11 @@ use crate::stop::{Outcome, Stop, or_enough, refuse, too_many_columns};
 const MAX_OBJECT_MIB: u64 = 64;
 /// Deeper objects stay JSON text.
 const MAX_FLATTENED_DEPTH: usize = 3;
+/// How deep a cell is searched for an excluded key.
+const MAX_SEARCHED_DEPTH: usize = 64;
 
 /// Raw, so that numbers keep their digits.
-type Raw = Box<RawValue>;
+pub(super) type Raw = Box<RawValue>;
 
 pub(super) struct Json<'a> {
     file: &'a File,
@@ -57,7 +61,10 @@ impl<'a> Json<'a> {
             charset,
             shape: if is_list { Shape::List } else { Shape::Lines },
             sheets: None,
-            records: Records::default(),
+            records: Records {
+                inner_keys: InnerKeys::new(options),
+                ..Records::default()
+            },
             is_grid: false,
         };
         if !is_list {
@@ -90,14 +97,18 @@ impl<'a> Json<'a> {
             let items = value.get().strip_prefix('[');
             items.is_some_and(|items| items.trim_start().starts_with(['{', '[']))
         };
-        if members.iter().any(|(_, value)| is_table(value)) {
-            let headings = members.iter().find(|(name, _)| name == "columns");
-            let headings =
-                headings.and_then(|(_, list)| serde_json::from_str::<Vec<String>>(list.get()).ok());
-            for heading in headings.unwrap_or_default() {
-                self.records.column(&heading)?;
+        let split = frame::split(&members);
+        // A frame's headings and labels are lists of lists if they have levels.
+        let is_axis = |name: &str| split.is_some() && matches!(name, "columns" | INDEX);
+        let holds_rows = |(name, value): &(String, Raw)| {
+            let is_data = split.is_some() && name == "data" && value.get().starts_with('[');
+            is_data || (is_table(value) && !is_axis(name))
+        };
+        if members.iter().any(holds_rows) {
+            members.retain(holds_rows);
+            if let Some(split) = split {
+                self.records.follow(split)?;
             }
-            members.retain(|(_, value)| is_table(value));
             let all = members.iter().map(|(name, _)| SheetInfo {
                 name: name.clone(),
                 is_empty: false,
@@ -108,20 +119,7 @@ impl<'a> Json<'a> {
             self.sheets = Some(sheets);
             return Ok(());
         }
-        let mut index = None;
-        let columns = members.into_iter().map(|(name, value)| {
-            let cells = serde_json::from_str::<Vec<Raw>>(value.get())
-                .ok()
-                .or_else(|| {
-                    let Members(cells) = serde_json::from_str(value.get()).ok()?;
-                    let (keys, cells): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
-                    let is_numbered = keys.iter().all(|key| key.parse::<i64>().is_ok());
-                    (is_numbered && *index.get_or_insert_with(|| keys.clone()) == keys)
-                        .then_some(cells)
-                })?;
-            Some((name, cells))
-        });
-        if let Some(columns) = columns.collect() {
+        if let Some(columns) = frame::columns(members) {
             self.shape = Shape::Columns(columns);
         }
         Ok(())
@@ -185,6 +183,10 @@ impl Source for Json<'_> {
     fn names(&self) -> Option<&[String]> {
         (!self.is_grid).then_some(&self.records.names)
     }
+
+    fn inner_keys(&self) -> Option<&InnerKeys> {
+        Some(&self.records.inner_keys)
+    }
 }
 
 /// Turns records into rows, with a column for each key in the order of their first use.
@@ -192,21 +194,50 @@ impl Source for Json<'_> {
 struct Records {
     names: Vec<String>,
     places: HashMap<String, usize>,
+    /// A frame's row labels, which are the first column if there are any.
+    index: Vec<Raw>,
+    is_frame: bool,
     row: Row,
     has_nesting: bool,
+    inner_keys: InnerKeys,
 }
 
 impl Records {
+    /// By place, since a frame may repeat a name.
+    fn follow(&mut self, Split { headings, index }: Split) -> Outcome<()> {
+        self.names
+            .extend((!index.is_empty()).then(|| INDEX.to_owned()));
+        for heading in headings {
+            self.places
+                .entry(heading.clone())
+                .or_insert(self.names.len());
+            self.names.push(heading);
+        }
+        (self.index, self.is_frame) = (index, true);
+        if self.names.len() > MAX_COLUMNS {
+            return too_many_columns();
+        }
+        Ok(())
+    }
+
     fn read(&mut self, record: &RawValue) -> Outcome<&Row> {
         self.row.restart(self.row.number + 1);
+        let (index, place) = (std::mem::take(&mut self.index), self.row.number - 1);
+        if let Some(label) = usize::try_from(place).ok().and_then(|it| index.get(it)) {
+            self.set(0, label)?;
+        }
+        self.index = index;
+        let first = usize::from(!self.index.is_empty());
         if record.get().starts_with('{') {
             for (name, value) in parsed::<Members>(record)?.0 {
                 self.add(&name, &value, 1)?;
             }
         } else if record.get().starts_with('[') {
             for (column, value) in parsed::<Vec<Raw>>(record)?.iter().enumerate() {
-                self.set(column, value)?;
+                self.set(first + column, value)?;
             }
+        } else if self.names.len() == first + 1 && self.is_frame {
+            self.set(first, record)?;
         } else if record.get() != "null" {
             self.add("value", record, 1)?;
         }
@@ -246,10 +277,38 @@ impl Records {
             Some(b'{' | b'[') => {
                 self.has_nesting = true;
                 self.row.set(column, text, Origin::Literal);
+                if self.inner_keys.is_wanted() {
+                    self.note_keys(column, "", value, 0)?;
+                }
             }
             Some(b't' | b'f') => self.row.set(column, text, Origin::Written),
             Some(b'n') | None => {}
             Some(_) => self.row.set(column, text, Origin::Number),
+        }
+        Ok(())
+    }
+
+    fn note_keys(
+        &mut self,
+        column: usize,
+        path: &str,
+        value: &RawValue,
+        depth: usize,
+    ) -> Outcome<()> {
+        if depth > MAX_SEARCHED_DEPTH {
+            let message = format!(
+                "a value is nested deeper than the limit of {MAX_SEARCHED_DEPTH} levels that are searched for excluded columns. Flatten it"
+            );
+            return refuse(TableFault::TooLarge, message);
+        } else if value.get().starts_with('{') {
+            for (key, inner) in parsed::<Members>(value)?.0 {
+                let path = self.inner_keys.note(column, path, &key);
+                self.note_keys(column, &path, &inner, depth + 1)?;
+            }
+        } else if value.get().starts_with('[') {
+            for inner in parsed::<Vec<Raw>>(value)? {
+                self.note_keys(column, path, &inner, depth + 1)?;
+            }
         }
         Ok(())
     }
@@ -276,7 +335,7 @@ fn malformed(error: &serde_json::Error) -> Stop {
 }
 
 /// An object's members, in the file's order.
-struct Members(Vec<(String, Raw)>);
+pub(super) struct Members(pub Vec<(String, Raw)>);
 
 impl<'de> Deserialize<'de> for Members {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

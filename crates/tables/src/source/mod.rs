@@ -3,6 +3,7 @@
 mod delimited;
 mod dialect;
 mod encoding;
+mod frame;
 mod json;
 mod parquet;
 mod respell;
@@ -19,6 +20,7 @@ use fumehood_types::{InspectOptions, Inspection, TableFault};
 pub(crate) use self::dialect::chosen_delimiter;
 pub(crate) use self::encoding::chosen_encoding;
 use crate::MAX_FILE_BYTES;
+use crate::exclusion::InnerKeys;
 use crate::row::Row;
 use crate::stop::{Outcome, refuse};
 
@@ -35,6 +37,11 @@ pub(crate) trait Source {
 
     /// For a format that names its columns, and so has no header row, titles or notes.
     fn names(&self) -> Option<&[String]> {
+        None
+    }
+
+    /// For a format whose cells may hold lists and objects. Complete after a full scan.
+    fn inner_keys(&self) -> Option<&InnerKeys> {
         None
     }
 
@@ -62,7 +69,7 @@ pub(crate) fn open<'a>(
     } else if head.starts_with(b"\xd0\xcf\x11\xe0") {
         return Ok(Box::new(workbook::Workbook::open_xls(file, options)?));
     } else if head.starts_with(b"PAR1\x15") || head.starts_with(b"PAR1") && head.contains(&0) {
-        return Ok(Box::new(parquet::Parquet::open(file)?));
+        return Ok(Box::new(parquet::Parquet::open(file, options)?));
     }
     let charset = encoding::detect(file, &head, options)?;
     let (text, _) = charset.encoding.decode_with_bom_removal(&head);

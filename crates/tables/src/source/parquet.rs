@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use chrono::DateTime;
-use fumehood_types::{Inspection, TableFault};
+use fumehood_types::{InspectOptions, Inspection, TableFault};
 use parquet::basic::{Compression, LogicalType, TimeUnit};
 use parquet::data_type::Decimal;
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -12,6 +12,7 @@ use parquet::record::Field;
 use super::{Source, Visit};
 use crate::MAX_COLUMNS;
 use crate::cell::DAY;
+use crate::exclusion::InnerKeys;
 use crate::report::warn;
 use crate::row::{Origin, Row};
 use crate::stop::{Outcome, Stop, refuse, too_many_columns};
@@ -23,6 +24,7 @@ pub(super) struct Parquet {
     in_nanoseconds: Vec<bool>,
     has_zones: bool,
     has_nesting: bool,
+    inner_keys: InnerKeys,
 }
 
 fn damaged(_: impl std::error::Error) -> Stop {
@@ -30,7 +32,7 @@ fn damaged(_: impl std::error::Error) -> Stop {
 }
 
 impl Parquet {
-    pub fn open(file: &File) -> Outcome<Self> {
+    pub fn open(file: &File, options: &InspectOptions) -> Outcome<Self> {
         let reader = SerializedFileReader::new(file.try_clone()?).map_err(damaged)?;
         let schema = reader.metadata().file_metadata().schema_descr_ptr();
         if schema.num_columns() > MAX_COLUMNS {
@@ -70,6 +72,7 @@ impl Parquet {
                 .flatten()
                 .any(|timestamp| timestamp.is_adjusted_to_u_t_c),
             has_nesting: fields.iter().any(|field| field.is_group()),
+            inner_keys: InnerKeys::new(options),
         })
     }
 }
@@ -81,6 +84,9 @@ impl Source for Parquet {
             row.restart(number);
             let record = record.map_err(damaged)?;
             for (column, (_, field)) in record.get_column_iter().enumerate() {
+                if self.inner_keys.is_wanted() {
+                    note_keys(&mut self.inner_keys, column, "", field);
+                }
                 match field {
                     Field::Long(nanos) if self.in_nanoseconds[column] => {
                         set_moment(&mut row, column, nanos.div_euclid(1000));
@@ -112,6 +118,38 @@ impl Source for Parquet {
 
     fn names(&self) -> Option<&[String]> {
         Some(&self.names)
+    }
+
+    fn inner_keys(&self) -> Option<&InnerKeys> {
+        Some(&self.inner_keys)
+    }
+}
+
+fn note_keys(keys: &mut InnerKeys, column: usize, path: &str, field: &Field) {
+    let mut enter = |key: &str, inner: &Field| {
+        let path = keys.note(column, path, key);
+        note_keys(keys, column, &path, inner);
+    };
+    match field {
+        Field::Group(members) => {
+            for (key, inner) in members.get_column_iter() {
+                enter(key, inner);
+            }
+        }
+        Field::MapInternal(map) => {
+            for (key, inner) in map.entries() {
+                match key {
+                    Field::Str(key) => enter(key, inner),
+                    other => enter(&other.to_string(), inner),
+                }
+            }
+        }
+        Field::ListInternal(list) => {
+            for inner in list.elements() {
+                note_keys(keys, column, path, inner);
+            }
+        }
+        _ => {}
     }
 }
 

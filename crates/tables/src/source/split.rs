@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use crate::MAX_COLUMNS;
-use crate::row::{Origin, Row, may_be_padded, trimmed};
+use crate::row::{ByteSet, Origin, Row, may_be_padded, trimmed};
+
+const BLOCK_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
@@ -16,6 +18,9 @@ pub(super) struct Dialect {
 
 pub(super) struct Splitter {
     dialect: Dialect,
+    /// A field that opens or closes with none of these stands as it is.
+    doubtful_first: ByteSet,
+    doubtful_last: ByteSet,
     /// The text of the fields that differ from how they stand in the line, and their columns.
     unquoted: String,
     rewritten: Vec<(usize, Range<usize>)>,
@@ -34,8 +39,20 @@ enum Quoted {
 
 impl Splitter {
     pub fn new(dialect: Dialect) -> Self {
+        // Beside an empty field stand its ends, which are no padding.
+        let is_end = |byte| byte != b' ' && [dialect.delimiter, b'\n', b'\r'].contains(&byte);
+        let is_control = |byte| byte <= b' ' && !is_end(byte);
         Self {
             dialect,
+            doubtful_first: ByteSet::from_fn(|byte| {
+                is_control(byte)
+                    || byte == dialect.quote
+                    || matches!(byte, b'=' | 0xc2 | 0xe1..=0xe3 | 0xef)
+            }),
+            doubtful_last: ByteSet::from_fn(|byte| {
+                is_control(byte)
+                    || matches!(byte, 0x80..=0x8b | 0x9f | 0xa0 | 0xa8 | 0xa9 | 0xaf | 0xbf)
+            }),
             rewritten: Vec::new(),
             unquoted: String::new(),
             quoted_fields: 0,
@@ -53,39 +70,10 @@ impl Splitter {
         self.unquoted.clear();
         self.rewritten.clear();
         let used = loop {
-            while bytes.get(at) == Some(&b' ') {
-                at += 1;
-            }
-            let kept = self.unquoted.len();
-            let quoted = if bytes.get(at) == Some(&self.dialect.quote) {
-                self.read_quoted(text, at + 1, is_last)
-            } else {
-                Quoted::Not
+            let end = match self.mark_plain_fields(bytes, &mut at, row) {
+                Some(end) => end,
+                None => self.mark_field(text, at, is_last, row)?,
             };
-            let (end, is_as_it_stands) = match quoted {
-                Quoted::NeedsMore => return None,
-                Quoted::Until(end) => {
-                    self.quoted_fields += 1;
-                    (end, false)
-                }
-                Quoted::Not => {
-                    let end = self.end_of_field(bytes, at);
-                    let field = &bytes[at..end];
-                    let is_plain = !may_be_padded(field) && field.first() != Some(&b'=');
-                    if !is_plain {
-                        self.unquoted.truncate(kept);
-                        self.unquoted.push_str(&text[at..end]);
-                    }
-                    (end, is_plain)
-                }
-            };
-            // One too many is enough for a refusal.
-            if row.len() <= MAX_COLUMNS {
-                if !is_as_it_stands {
-                    self.rewritten.push((row.len(), kept..self.unquoted.len()));
-                }
-                row.mark(at..end);
-            }
             match &bytes[end..] {
                 [] | [b'\r'] if !is_last => return None,
                 [] => break end,
@@ -95,11 +83,107 @@ impl Splitter {
             }
         };
         row.set_line(&text[..used]);
-        for (column, range) in self.rewritten.drain(..) {
-            let (field, origin) = unwrapped(trimmed(&self.unquoted[range]));
-            row.set_text(column, field, origin);
+        for (column, range) in &self.rewritten {
+            let (field, origin) = unwrapped(trimmed(&self.unquoted[range.clone()]));
+            row.set_text(*column, field, origin);
         }
         Some(used)
+    }
+
+    /// The hot path. Gives the line's end, or leaves `at` on a field that needs a closer look.
+    #[inline]
+    fn mark_plain_fields(&self, bytes: &[u8], at: &mut usize, row: &mut Row) -> Option<usize> {
+        if self.doubtful_first.has(*bytes.get(*at)?) {
+            return None;
+        }
+        let mut base = *at;
+        while row.len() + BLOCK_BYTES <= MAX_COLUMNS {
+            let mut ends = self.ends_in(bytes[base..].first_chunk()?);
+            while ends != 0 {
+                let end = base + ends.trailing_zeros() as usize;
+                if self.doubtful_first.has(bytes[*at])
+                    || (self.doubtful_last.has(bytes[end.saturating_sub(1)])
+                        && may_be_padded(&bytes[*at..end]))
+                {
+                    return None;
+                }
+                row.mark(*at..end);
+                if bytes[end] != self.dialect.delimiter {
+                    return Some(end);
+                }
+                *at = end + 1;
+                ends &= ends - 1;
+            }
+            base += BLOCK_BYTES;
+        }
+        None
+    }
+
+    /// A bit for each byte that ends a field. The compiler makes vector comparisons of this.
+    #[inline]
+    fn ends_in(&self, block: &[u8; BLOCK_BYTES]) -> u64 {
+        /// Brings the lowest bit of each byte into the top byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let (mut flags, delimiter) = ([0; BLOCK_BYTES], self.dialect.delimiter);
+        for (flag, byte) in flags.iter_mut().zip(block) {
+            *flag =
+                u8::from(*byte == delimiter) | u8::from(*byte == b'\n') | u8::from(*byte == b'\r');
+        }
+        // Left to itself, it would take the comparisons apart again to fit the words below.
+        let (words, _) = std::hint::black_box(&flags).as_chunks();
+        words.iter().rfold(0, |ends, word| {
+            (ends << 8) | (u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56)
+        })
+    }
+
+    /// Gives the field's end, or `None` if it needs more.
+    fn mark_field(
+        &mut self,
+        text: &str,
+        mut at: usize,
+        is_last: bool,
+        row: &mut Row,
+    ) -> Option<usize> {
+        let bytes = text.as_bytes();
+        while bytes.get(at) == Some(&b' ') {
+            at += 1;
+        }
+        let kept = self.unquoted.len();
+        let quoted = if bytes.get(at) == Some(&self.dialect.quote) {
+            self.read_quoted(text, at + 1, is_last)
+        } else {
+            Quoted::Not
+        };
+        let is_plain = |field: &[u8]| !may_be_padded(field) && field.first() != Some(&b'=');
+        let (end, as_it_stands) = match quoted {
+            Quoted::NeedsMore => return None,
+            Quoted::Until(end) => {
+                self.quoted_fields += 1;
+                let inside = at + 1..end - 1;
+                let is_unchanged = inside.len() == self.unquoted.len() - kept;
+                (
+                    end,
+                    Some(inside).filter(|it| is_unchanged && is_plain(&bytes[it.clone()])),
+                )
+            }
+            Quoted::Not => {
+                let end = self.end_of_field(bytes, at);
+                let as_it_stands = is_plain(&bytes[at..end]).then_some(at..end);
+                if as_it_stands.is_none() {
+                    self.unquoted.truncate(kept);
+                    self.unquoted.push_str(&text[at..end]);
+                }
+                (end, as_it_stands)
+            }
+        };
+        // One too many is enough for a refusal.
+        if row.len() <= MAX_COLUMNS {
+            if as_it_stands.is_none() {
+                self.rewritten.push((row.len(), kept..self.unquoted.len()));
+            }
+            row.mark(as_it_stands.unwrap_or(at..end));
+        }
+        Some(end)
     }
 
     /// Eight bytes at a time. Fields are too short for `memchr` to repay its call.

@@ -172,6 +172,84 @@ fn headers_are_flattened_numbered_or_found_missing() {
 }
 
 #[test]
+fn a_first_row_with_words_among_numbers_is_data() {
+    for (header, first) in [
+        ("name,height,weight", "Ann,not measured,refused"),
+        ("name,height,weight", "Ann,cm,kg"),
+        ("name,height,weight", ",tall,"),
+        ("name,height,weight", "Ann,-,-"),
+        ("name,score,score", "Ann,absent,late"),
+        ("name,,weight", "Ann,tall,heavy"),
+        ("name,height,weight", "Ann,tall,heavy,extra"),
+        ("name,height,weight\n", "Ann,unknown,withheld"),
+    ] {
+        let table = read(format!(
+            "{header}\n{first}\nBob,180,80\nCy,170,70\nDi,160,60\n"
+        ));
+        assert_eq!(
+            (table.rows, names(&table)[0], aside(&table)),
+            (4, "name", json!([])),
+            "{header} {first}"
+        );
+    }
+}
+
+#[test]
+fn a_missing_header_is_noticed_without_a_number_in_the_first_row() {
+    for text in [
+        "Ann,unknown\nBob,31\nCy,32\n",
+        "Ann,5,withheld\nBob,6,31\nCy,7,32\n",
+        "Ann,ann@example.com\nBob,bob@example.com\nCy,cy@example.com\n",
+        "Ann,Rome\nBob,Rome\nCy,Rome\n",
+    ] {
+        let table = read(text);
+        assert_eq!((table.rows, names(&table)[0]), (3, "column_1"), "{text}");
+        assert!(codes(&table).contains(&"no_header"), "{text}");
+    }
+    assert_eq!(
+        names(&read("town,men,unknown\nRome,1,2\nOslo,3,4\n")),
+        ["town", "men", "unknown"]
+    );
+}
+
+#[test]
+fn a_frames_index_is_kept_unless_it_counts_the_rows() {
+    for (text, headings, values) in [
+        (
+            r#"{"columns":["a","a"],"index":["x","y"],"data":[[1,2],[3,4]]}"#,
+            "index a a_2",
+            json!([["x", 1, 2], ["y", 3, 4]]),
+        ),
+        (
+            r#"{"columns":["a"],"index":[0,1],"data":[[1],[3]]}"#,
+            "a",
+            json!([[1], [3]]),
+        ),
+        (
+            r#"{"columns":[["a","b"],7],"index":[["x",1]],"data":[[1,2]]}"#,
+            "index a_b 7",
+            json!([["[\"x\",1]", 1, 2]]),
+        ),
+        (
+            r#"{"name":"n","index":["x","y"],"data":[1,3]}"#,
+            "index n",
+            json!([["x", 1], ["y", 3]]),
+        ),
+        (
+            r#"{"n":{"2023":1,"2024":3}}"#,
+            "index n",
+            json!([[2023, 1], [2024, 3]]),
+        ),
+    ] {
+        let table = read(text);
+        assert_eq!(
+            (names(&table).join(" "), rows(&table)),
+            (headings.to_owned(), values)
+        );
+    }
+}
+
+#[test]
 fn ragged_rows_and_stray_quotes_lose_nothing() {
     let ragged = read("a,b,c\n1,2,3\n4,5\n6,7,8,9\n1,2,3\n");
     assert_eq!(rows(&ragged)[2], json!([6, 7, 8, 9]));
@@ -227,7 +305,7 @@ fn json_keeps_digits_and_flattens_objects() {
 
 #[test]
 fn no_warning_quotes_a_cell_and_an_excluded_column_leaves_only_its_name() {
-    let text = "CANARY title\nn,when,Secret,secret\n1,01/02/2024,HIDDEN,=HIDDEN()\n2,01/02/2024,HIDDEN,\nCANARY,01/02/2024,,,=CANARY()\n3,,,\nNote: CANARY\n";
+    let text = "CANARY title\nn,when,Secret,secret\n1,01/02/2024,HIDDEN,=HIDDEN()\n2,01/02/2024,HIDDEN,\n=CANARY(),01/02/2024,,,HIDDEN\n3,,\nNote: CANARY\n";
     let table = read_with(text, json!({"excluded_columns": ["secret", "absent"]}));
     assert_eq!(table.excluded_columns, ["Secret", "secret"]);
     assert!(table.warnings.len() >= 6, "{:?}", codes(&table));

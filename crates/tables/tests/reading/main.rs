@@ -1,6 +1,8 @@
 //! Files in, reports and clean copies out.
 
 mod layouts;
+mod long_files;
+mod privacy;
 mod round_trip;
 mod values;
 

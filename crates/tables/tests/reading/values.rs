@@ -97,6 +97,7 @@ fn a_row_of_units_is_no_data() {
         .collect();
     assert_eq!(units, [None, Some("kg"), Some("percent"), None]);
     assert_eq!((table.rows, codes(&table)), (2, vec!["units_row"]));
+    assert_eq!(read("part,count\n,-\nbolt,3\nnut,4\n").rows, 2);
 }
 
 #[test]
@@ -199,8 +200,15 @@ fn a_column_has_a_type_only_if_nothing_is_lost() {
         &["1", "NA", "", "null", "#N/A"],
         "integer",
         json!([1, null, null, null, null]),
-        "",
+        "null_markers",
     );
+    check(
+        &["US", "NA", "None"],
+        "string",
+        json!(["US", null, null]),
+        "null_markers",
+    );
+    check(&["US", ""], "string", json!(["US", null]), "");
     check(
         &["1", "-", "#DIV/0!"],
         "integer",

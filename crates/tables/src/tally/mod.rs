@@ -1,5 +1,8 @@
 //! What a column's cells have been so far, under each way of reading them.
 
+mod lane;
+
+pub(crate) use self::lane::Lane;
 use crate::cell::{
     Amount, COMMA, Class, DAY, Moment, Number, POINT, Reading, looks_like_formula, plain,
 };
@@ -89,6 +92,8 @@ pub(crate) struct Tally {
     classes: [(u64, u64); 4],
     is_surely_text: bool,
     pub placeholders: u64,
+    /// Such as `NA`.
+    pub null_markers: u64,
     pub formulas: u64,
     /// Text that is all digits, such as `00123`.
     pub identifiers: u64,
@@ -117,7 +122,7 @@ impl Tally {
             .find(|class| self.count(*class) * 2 > self.values())
     }
 
-    /// Reads and adds in one step, which is the hot path.
+    /// Reads and adds in one step.
     #[inline]
     pub fn read_and_add(&mut self, row: &Row, column: usize, scale: i32) {
         let cell = row.cell(column);
@@ -125,7 +130,7 @@ impl Tally {
             self.add(row, column, &Reading::of(cell, scale));
         } else if self.is_surely_text {
             self.add(row, column, &Reading::among_text(cell.text));
-        } else if let Some(number) = plain(cell.text) {
+        } else if let Some(number) = plain(cell.text.as_bytes()) {
             self.numbers.add(&number);
             self.count_in(Class::Number, row, column);
         } else {
@@ -145,7 +150,8 @@ impl Tally {
                 self.formulas += u64::from(looks_like_formula(cell.text));
                 self.identifiers += u64::from(cell.text.bytes().all(|byte| byte.is_ascii_digit()));
             }
-            Reading::Null | Reading::Boolean(_) => {}
+            Reading::Null => self.null_markers += u64::from(row.has(column)),
+            Reading::Boolean(_) => {}
         }
         if let Some(class) = reading.class() {
             self.count_in(class, row, column);
@@ -177,10 +183,14 @@ impl Tally {
     /// Whether this is the sum of the rows so far or of those since the last total, give or take
     /// rounding.
     pub fn adds_up_to(&self, number: &Number) -> bool {
+        // Under a mark that fits fewer of the cells, the sum is of some rows only.
+        let [point, comma] = &self.numbers.by_mark;
+        let most = point.all.count.max(comma.all.count);
         number
             .by_mark
             .iter()
             .zip(&self.numbers.by_mark)
+            .filter(|(_, seen)| seen.all.count == most)
             .any(|(amount, seen)| {
                 let is_near =
                     |sum: f64| amount.is_some_and(|it| (it.real() - sum).abs() < sum.abs() * 1e-3);
