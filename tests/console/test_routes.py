@@ -111,6 +111,18 @@ def test_rendering_is_bounded(tenant):
     assert len(pieces(tenant, ">" * 20_000)) == 40_000
 
 
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("> ", "\r\n"), ("", "\r")])
+def test_short_rows_count_as_the_cells_that_they_become(tenant, start, end):
+    def table(columns, rows):
+        lines = ["|a" * columns + "|", "|-" * columns + "|", *["|b"] * rows]
+        return "".join(start + line + end for line in lines)
+
+    for text in (table(500, 500), "\n".join([table(50, 50)] * 50)):
+        assert_problem(tenant.post("/v1/render/markdown", json={"text": text}), 413, "20000 cells")
+    found = pieces(tenant, table(50, 10) + "\n\n" + "prose\n" * 1000)
+    assert sum(piece.get("element") == "cell" for piece in found) == 500
+
+
 def test_runs_are_searched_within_what_the_caller_may_see(server, tenant):
     runner = server.new_tenant(tenant.record["tenant"], "run")
     ids = {

@@ -48,6 +48,25 @@ struct Writer<'a> {
     is_in_head: bool,
 }
 
+/// At least as many cells as the parser would make. It pads each short row to its table's width,
+/// so a few kilobytes could become millions of cells.
+pub(super) fn most_cells(source: &str) -> usize {
+    let (mut cells, mut width) = (0_usize, 0);
+    for line in source.lines() {
+        if line.trim_matches([' ', '\t']).is_empty() {
+            width = 0;
+        }
+        for row in line.split('\r') {
+            let rule = &row[row.trim_end_matches(['|', '-', ':', ' ', '\t']).len()..];
+            if rule.contains('|') && rule.contains('-') {
+                width = width.max(rule.split('|').filter(|part| part.contains('-')).count());
+            }
+            cells = cells.saturating_add(width);
+        }
+    }
+    cells
+}
+
 pub(super) fn pieces(source: &str, marks: &[Mark]) -> Vec<Piece> {
     let starts = source.char_indices().map(|(offset, _)| offset);
     let offsets: Vec<_> = starts.chain([source.len()]).collect();

@@ -22,6 +22,7 @@ use crate::problem::Problem;
 
 const MAX_TEXT_BYTES: usize = 256 * 1024;
 const MAX_MARKS: usize = 4096;
+const MAX_CELLS: usize = 20_000;
 const QUEUE_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -33,7 +34,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct MarkdownRequest {
-    /// At most 256 KiB.
+    /// At most 256 KiB, with 20,000 cells in all its tables.
     text: String,
     /// Up to 4,096 stretches of the text to point out, such as an answer's claims.
     #[serde(default)]
@@ -44,7 +45,7 @@ struct MarkdownRequest {
 #[utoipa::path(post, path = "/v1/render/markdown", tag = "console", request_body = MarkdownRequest,
     responses(
         (status = 200, description = "Its elements and text, in order", body = List<Piece>),
-        (status = 413, description = "The text is too large, or has too many marks"),
+        (status = 413, description = "The text is too large, or has too many marks or cells"),
         (status = 429, description = "Too much is being rendered"),
     ),
 )]
@@ -55,6 +56,12 @@ async fn render_markdown(
     static TURN: Semaphore = Semaphore::const_new(1);
     if request.marks.len() > MAX_MARKS {
         return Err(Error::TooLarge(format!("marks may hold at most {MAX_MARKS}")).into());
+    }
+    if markdown::most_cells(&request.text) > MAX_CELLS {
+        return Err(Error::TooLarge(format!(
+            "the tables may hold at most {MAX_CELLS} cells, counting those that short rows leave out"
+        ))
+        .into());
     }
     in_turn(&TURN, request.text, move |text| {
         markdown::pieces(text, &request.marks)
@@ -91,18 +98,22 @@ async fn render_code(
 
 /// One at a time, so that rendering cannot take the processors from runs.
 async fn in_turn<T: Send + 'static>(
-    turn: &Semaphore,
+    turn: &'static Semaphore,
     text: String,
     render: impl FnOnce(&str) -> Vec<T> + Send + 'static,
 ) -> Result<Json<List<T>>, Problem> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(Error::TooLarge("at most 256 KiB can be rendered".into()).into());
     }
-    let _turn = tokio::time::timeout(QUEUE_PATIENCE, turn.acquire())
+    let turn = tokio::time::timeout(QUEUE_PATIENCE, turn.acquire())
         .await
         .map_err(|_| Error::Busy("too much is being rendered".into()))?;
-    let items = tokio::task::spawn_blocking(move || render(&text))
-        .await
-        .map_err(|error| Error::from(std::io::Error::from(error)))?;
+    let items = tokio::task::spawn_blocking(move || {
+        // The work goes on if the client hangs up, and so must keep its turn.
+        let _turn = turn;
+        render(&text)
+    })
+    .await
+    .map_err(|error| Error::from(std::io::Error::from(error)))?;
     Ok(Json(List { items }))
 }
