@@ -98,6 +98,10 @@ pub struct RunSubject {
     pub network: Vec<String>,
     pub packages: Option<PackageRequest>,
     pub tools: Vec<ShownTool>,
+    /// Approving it also approves its calls of tools that would otherwise ask, unless its session
+    /// holds code that nobody approved.
+    #[serde(default)]
+    pub covers_calls: bool,
     /// A command that goes on to read input, which nobody will be asked about.
     pub takes_input: bool,
 }

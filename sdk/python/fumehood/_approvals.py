@@ -34,6 +34,8 @@ class Subject(Record):
     mounts: list[dict[str, Any]]
     network: list[str]
     tools: list[dict[str, Any]]
+    covers_calls: bool | None
+    """Approving the run also approves its calls of `tools`."""
     takes_input: bool | None
     """A command that goes on to read input, which nobody will be asked about."""
     packages: dict[str, Any] | None

@@ -20,6 +20,8 @@ export type Subject =
       network: string[];
       packages: Packages | null;
       tools: { name: string; risk: Risk | null }[];
+      /** Approving the run also approves its calls of `tools`. */
+      coversCalls: boolean;
       takesInput: boolean;
     }
   | {

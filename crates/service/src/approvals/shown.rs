@@ -120,6 +120,10 @@ fn code(run: &RunSubject) -> Vec<String> {
             .map(|packages| format!("Installs: {}", wanted(packages))),
     );
     lines.extend(
+        run.covers_calls
+            .then(|| "Approving it also approves its calls of those tools.".to_owned()),
+    );
+    lines.extend(
         run.takes_input
             .then(|| "It goes on to read input, which nobody will be asked about.".to_owned()),
     );

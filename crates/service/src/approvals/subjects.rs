@@ -48,6 +48,13 @@ impl Service {
             risk: tool.definition.risk,
             definition_sha256: self.tool_digest(tool),
         };
+        // Of the profile alone: a session can only ask more, and the digest must outlast a restart.
+        let rules = &profile.approvals;
+        let covers_calls = !rules.asks_for_each_call(false)
+            && shown
+                .tools
+                .iter()
+                .any(|tool| rules.asks_about(&tool.definition));
         Ok(Subject::Run(Box::new(RunSubject {
             origin: shown.origin,
             code: shown.code.to_owned(),
@@ -71,6 +78,7 @@ impl Service {
             network: profile.network.describe_reach(shown.allow_network),
             packages: shown.packages.cloned(),
             tools: shown.tools.iter().map(tool).collect(),
+            covers_calls,
             takes_input: shown.takes_input,
         })))
     }
