@@ -1,5 +1,6 @@
 """Cookies, links and users, over plain HTTP."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pytest
 
 from harness import assert_problem, expect, wait_until
 from harness.agent import configured_server
+from harness.events import events
 from harness.session import Session
 from harness.sign_in import cookie_of, signed_in, token_of, try_sign_in
 
@@ -99,6 +101,8 @@ def test_a_link_has_no_more_than_its_key(server, tenant):
     for fields, status, cause in [
         ({"roles": ["approve"]}, 403, "lacks the approve role"),
         ({"roles": []}, 400, "at least one"),
+        ({"profiles": []}, 400, "at least one"),
+        ({"profiles": ["absent"]}, 400, "absent"),
         ({"user": "a\nb"}, 400, "user must be"),
         ({"expires_in_seconds": 3601}, 400, "from 1 to 3600"),
     ]:
@@ -108,6 +112,69 @@ def test_a_link_has_no_more_than_its_key(server, tenant):
     assert_problem(approver.post("/v1/sign-in-links"), 403, "Use a key")
     limited = signed_in(server, server.create_key("--profile", "strict")["key"])
     assert_problem(limited.try_run("1"), 403, "may not use the profile")
+
+
+def test_a_link_is_narrowed_to_some_of_its_keys_profiles(server):
+    key = server.connect(server.create_key("--profile", "strict,standard")["key"])
+    assert_problem(key.post("/v1/sign-in-links", json={"profiles": ["agent"]}), 403, "may not use")
+    narrow = signed_in(server, link(key, user="flo", profiles=["strict"]))
+    assert narrow.fetch("/v1/sign-in")["profiles"] == ["strict"]
+    assert [profile["name"] for profile in narrow.fetch("/v1/profiles")["items"]] == ["strict"]
+    assert narrow.run("1", profile="strict")["value"] == 1
+    for refused in (narrow.try_run("1"), narrow.post("/v1/sessions", json={})):
+        assert_problem(refused, 403, "this sign-in may not use the profile")
+
+
+def test_a_user_cannot_answer_for_the_applications_function(server, tenant):
+    application = server.connect(tenant.key, "gil")
+    tool = {"name": "is_allowed", "risk": "read_only"}
+    run = application.submit("call_tool('is_allowed')", tools=[tool], profile="agent")
+    with application.stream("GET", f"/v1/runs/{run['id']}/events") as stream:
+        call = next(event for event in events(stream) if event["event"] == "tool_call")["data"]
+    route, answer = f"/v1/runs/{run['id']}/tool-results", {"call_id": call["id"]}
+    forged = signed_in(server, tenant.key, "gil").post(route, json=answer | {"value": True})
+    assert_problem(forged, 403, "only the application")
+    assert application.post(route, json=answer | {"value": False}).status_code == 204
+    assert application.result(run)["value"] is False
+
+
+def test_a_user_enters_no_session_that_the_application_made(server, tenant):
+    application, hal = server.connect(tenant.key, "hal"), signed_in(server, tenant.key, "hal")
+    theirs, own = Session(application, env={"TOKEN": "a-secret"}), Session(hal)
+    for method, route, options in [
+        ("POST", "/runs", {"json": RUN}),
+        ("POST", "/processes", {"json": {"command": "env"}}),
+        ("POST", "/reset", {}),
+        ("GET", "/variables", {}),
+        ("GET", "/workspace/content?path=a", {}),
+        ("PUT", "/workspace/content?path=a", {}),
+    ]:
+        refused = hal.request(method, theirs.path + route, **options)
+        assert_problem(refused, 403, "the application made this session")
+    assert [each.created["created_by_user"] for each in (theirs, own)] == [False, True]
+    own.ok("1")
+    for session in (theirs, own):
+        assert session.request("DELETE").status_code == 204
+
+
+def test_a_user_and_the_application_never_share_a_default_session(server, tenant):
+    application, ivy = server.connect(tenant.key, "ivy"), signed_in(server, tenant.key, "ivy")
+
+    def call(client, code):
+        function = {"name": "run_python", "arguments": json.dumps({"code": code})}
+        where = {"conversation": "c", "profile": "agent"}
+        sent = client.post("/v1/tool-calls", params=where, json={"id": "1", "function": function})
+        return expect(sent, 200)["content"]
+
+    call(application, "kept = 6 * 7")
+    [default] = application.every("/v1/sessions")
+    assert "NameError" in call(ivy, "kept")
+    assert "42" in call(application, "kept")
+    decoy = Session(ivy, profile="agent", conversation="c", labels=default["labels"])
+    decoy.ok("planted = 1")
+    assert "NameError" in call(application, "planted")
+    for session in application.every("/v1/sessions"):
+        application.delete(f"/v1/sessions/{session['id']}")
 
 
 def test_a_bound_sign_in_acts_for_its_user_without_naming_them(server, tenant):
@@ -155,10 +222,13 @@ threading.Thread(target=HTTPServer(("127.0.0.1", 8000), Echo).serve_forever).sta
 
 
 def test_the_command_line_makes_a_link(server, tenant):
-    made = server.invoke("sign-in", "--key", tenant.record["id"], "--user", "ed")
+    narrowed = ["--user", "ed", "--profile", "strict"]
+    made = server.invoke("sign-in", "--key", tenant.record["id"], *narrowed)
     assert made.stdout.startswith("http://127.0.0.1:7878/console/#sign-in=")
     who = signed_in(server, token_of(made.stdout.strip())).fetch("/v1/sign-in")
     assert (who["tenant"], who["user"]) == (tenant.record["tenant"], "ed")
+    assert who["profiles"] == ["strict"]
+    assert "absent" in server.invoke("sign-in", "--profile", "absent").stderr
     assert "fumehood key list" in server.invoke("sign-in", "--key", "cli").stderr
 
 

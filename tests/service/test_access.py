@@ -168,6 +168,7 @@ CLOSED_TO_ONE_USER = {
     "PUT /v1/host-tools/{name}",
     "DELETE /v1/host-tools/{name}",
     "POST /v1/sign-in-links",
+    "POST /v1/runs/{id}/tool-results",
 }
 
 

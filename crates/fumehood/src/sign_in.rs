@@ -22,12 +22,20 @@ pub struct Options {
     /// A role of that key; may be repeated [default: run for a user, and otherwise all]
     #[arg(long = "role", value_name = "ROLE", value_delimiter = ',', value_parser = from_word::<Role>)]
     roles: Vec<Role>,
+    /// A profile of that key; may be repeated [default: all]
+    #[arg(long = "profile", value_name = "NAME", value_delimiter = ',')]
+    profiles: Vec<String>,
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
+    let known = settings.profiles()?;
+    for name in &options.profiles {
+        known.get(Some(name))?;
+    }
     let request = SignInLinkRequest {
         user: options.user,
         roles: Some(options.roles).filter(|roles| !roles.is_empty()),
+        profiles: Some(options.profiles).filter(|profiles| !profiles.is_empty()),
         expires_in_seconds: None,
     };
     let store = open_store(settings).await?;

@@ -16,7 +16,7 @@ pub struct Caller {
     pub(crate) key_id: String,
     pub(crate) tenant: String,
     pub(crate) roles: Vec<Role>,
-    profiles: Option<Vec<String>>,
+    pub(crate) profiles: Option<Vec<String>>,
     /// The one user whom a bound sign-in can see and act for.
     pub(crate) user: Option<String>,
     /// Its id and its end, if a sign-in stands for the key.
@@ -79,12 +79,22 @@ impl Caller {
         match &self.profiles {
             Some(allowed) if !allowed.iter().any(|profile| profile == name) => {
                 Err(Error::Forbidden(format!(
-                    "this key may not use the profile {name:?}. It may use: {}",
+                    "this {} may not use the profile {name:?}. It may use: {}",
+                    if self.sign_in.is_some() {
+                        "sign-in"
+                    } else {
+                        "key"
+                    },
                     allowed.join(", ")
                 )))
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether this is an end user in person, and not the application that serves them.
+    pub(crate) fn is_end_user(&self) -> bool {
+        self.user.is_some()
     }
 
     /// The owner that this caller acts for, which takes the `run` role.

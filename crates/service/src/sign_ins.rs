@@ -24,6 +24,8 @@ pub struct SignInLinkRequest {
     pub user: Option<String>,
     /// Some of the key's. By default `run` for a user, and otherwise all of them.
     pub roles: Option<Vec<Role>>,
+    /// Some of the key's. By default all of them.
+    pub profiles: Option<Vec<String>>,
     /// How long the link can wait for its one use.
     #[schema(minimum = 1, maximum = 3600, default = 600)]
     pub expires_in_seconds: Option<u64>,
@@ -36,6 +38,8 @@ pub struct Identity {
     pub owner: Owner,
     pub key_id: String,
     pub roles: Vec<Role>,
+    /// Null if it may use them all.
+    pub profiles: Option<Vec<String>>,
     /// When the sign-in ends. Null for a key.
     pub expires_at: Option<Timestamp>,
 }
@@ -120,6 +124,17 @@ impl<'a> SignIns<'a> {
             roles.iter().try_for_each(|role| caller.require(*role))?;
             caller.roles.retain(|role| roles.contains(role));
         }
+        if let Some(mut profiles) = request.profiles {
+            if profiles.is_empty() {
+                return Err(Error::Invalid("profiles must name at least one".into()));
+            }
+            profiles
+                .iter()
+                .try_for_each(|name| caller.require_profile(name))?;
+            profiles.sort_unstable();
+            profiles.dedup();
+            caller.profiles = Some(profiles);
+        }
         caller.user = request.user;
         self.draft(&caller, true, Duration::from_secs(seconds))
             .await
@@ -145,6 +160,7 @@ impl<'a> SignIns<'a> {
             key_id: caller.key_id.clone(),
             owner: caller.identity().owner,
             roles: caller.roles.clone(),
+            profiles: caller.profiles.clone(),
             expires_at,
         };
         Ok((stored, Token { secret, expires_at }))
@@ -167,6 +183,10 @@ impl<'a> SignIns<'a> {
             other => other,
         })?;
         caller.roles.retain(|role| found.roles.contains(role));
+        if let Some(mut profiles) = found.profiles {
+            profiles.retain(|name| caller.require_profile(name).is_ok());
+            caller.profiles = Some(profiles);
+        }
         caller.user = found.owner.user;
         caller.sign_in = Some((found.id, found.expires_at));
         Ok(caller)
@@ -182,6 +202,7 @@ impl Caller {
             },
             key_id: self.key_id.clone(),
             roles: self.roles.clone(),
+            profiles: self.profiles.clone(),
             expires_at: self.sign_in.as_ref().map(|(_, end)| *end),
         }
     }
@@ -247,6 +268,9 @@ impl Service {
             return Err(Error::Forbidden(
                 "a sign-in cannot make a sign-in link. Use a key".into(),
             ));
+        }
+        for name in request.profiles.iter().flatten() {
+            self.profile_for(caller, Some(name))?;
         }
         let (link, token) = self.sign_ins().draft_link(caller.clone(), request).await?;
         let mut entry = caller.entry(Action::SignInLinkCreated, link.owner.clone());

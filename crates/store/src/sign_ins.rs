@@ -15,6 +15,7 @@ pub struct StoredSignIn {
     pub key_id: String,
     pub owner: Owner,
     pub roles: Vec<Role>,
+    pub profiles: Option<Vec<String>>,
     pub expires_at: Timestamp,
 }
 
@@ -33,13 +34,14 @@ impl Store {
                 return Ok(false);
             }
         }
-        sqlx::query("INSERT INTO sign_ins (id, is_link, key_id, tenant, user_id, roles, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)")
+        sqlx::query("INSERT INTO sign_ins (id, is_link, key_id, tenant, user_id, roles, profiles, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
             .bind(&sign_in.id)
             .bind(i64::from(sign_in.is_link))
             .bind(&sign_in.key_id)
             .bind(&sign_in.owner.tenant)
             .bind(user_column(&sign_in.owner))
             .bind(serde_json::to_string(&sign_in.roles)?)
+            .bind(sign_in.profiles.as_ref().map(serde_json::to_string).transpose()?)
             .bind(sign_in.expires_at.micros())
             .execute(&mut *transaction)
             .await?;
@@ -85,6 +87,7 @@ fn read(row: &AnyRow) -> Result<StoredSignIn, Error> {
         key_id: row.try_get("key_id")?,
         owner: row.owner()?,
         roles: row.json("roles")?,
+        profiles: row.json("profiles")?,
         expires_at: row.time("expires_at")?,
     })
 }

@@ -35,6 +35,9 @@ pub struct SessionInfo {
     pub inputs: Vec<Input>,
     pub volumes: Vec<VolumeMount>,
     pub idle_timeout_seconds: f64,
+    /// Whether a sign-in that is bound to its user made it. Such a sign-in can enter no other.
+    #[serde(default)]
+    pub created_by_user: bool,
     pub created_at: Timestamp,
     /// When it ends even if it is in use.
     pub expires_at: Timestamp,

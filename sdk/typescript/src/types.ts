@@ -247,6 +247,8 @@ export interface SessionRecord {
   volumes: VolumeMount[];
   recovery: boolean;
   idleTimeoutSeconds: number;
+  /** A sign-in that is bound to its user made it. */
+  createdByUser: boolean;
   createdAt: string;
   expiresAt: string;
   warnings?: Warning[];

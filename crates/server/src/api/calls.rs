@@ -88,8 +88,7 @@ async fn answer_tool_call(
         (value, None) => Ok(value.as_deref().unwrap_or(RawValue::NULL).get().to_owned()),
     };
     app.service
-        .run(&caller, query.user.as_deref(), &id)
-        .await?
-        .answer_call(&body.call_id, answer)?;
+        .answer_call(&caller, query.user.as_deref(), &id, &body.call_id, answer)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -122,7 +122,13 @@ impl Toolkit {
     }
 
     fn label_value(&self) -> String {
-        format!("{}/{}", self.profile.name, self.template.name)
+        // An end user's own calls and the application's never share a session.
+        let maker = if self.caller.is_end_user() {
+            "/user"
+        } else {
+            ""
+        };
+        format!("{}/{}{maker}", self.profile.name, self.template.name)
     }
 
     async fn find_default(
@@ -143,7 +149,9 @@ impl Toolkit {
             .list_sessions(&self.caller, self.user(), &filter, &newest);
         // Anyone who can make a session can give it this label.
         let is_ours = |info: &SessionInfo| {
-            info.profile == self.profile.name && info.template == self.template.name
+            info.profile == self.profile.name
+                && info.template == self.template.name
+                && info.created_by_user == self.caller.is_end_user()
         };
         Ok(page.await?.items.pop().filter(is_ours))
     }

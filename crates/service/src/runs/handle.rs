@@ -21,7 +21,7 @@ pub enum RunEvent {
         stream: Stream,
         text: String,
     },
-    /// A function that the caller serves is called. See [`RunHandle::answer_call`].
+    /// A function that the caller serves is called. See [`Service::answer_call`].
     ToolCall(Arc<ToolCall>),
     Finished(Arc<RunResult>),
 }
@@ -78,8 +78,7 @@ impl RunHandle {
         .await
     }
 
-    /// `answer` is the function's value as JSON text, or what went wrong.
-    pub fn answer_call(&self, call_id: &str, answer: ToolAnswer) -> Result<(), Error> {
+    pub(super) fn answer_call(&self, call_id: &str, answer: ToolAnswer) -> Result<(), Error> {
         match (&self.source, CallId::parse(call_id)) {
             (Source::Live(run), Some(id)) if run.answer(&id, answer) => Ok(()),
             _ => Err(Error::Conflict(

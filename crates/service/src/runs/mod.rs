@@ -17,6 +17,7 @@ use fumehood_types::{Owner, Page, RunId, SessionId};
 pub use self::handle::{RunEvent, RunHandle};
 pub(crate) use self::inputs::{check_host_mounts, host_mounts, name_in_sandbox};
 pub(crate) use self::live::LiveRun;
+use self::live::ToolAnswer;
 pub(crate) use self::plan::Plan;
 pub use self::request::{MAX_CODE_BYTES, RunRequest};
 pub(crate) use self::request::{Order, check_env, check_list};
@@ -31,6 +32,25 @@ impl Service {
         id: &str,
     ) -> Result<RunHandle, Error> {
         self.owned_run(&caller.act_for(user)?, id).await
+    }
+
+    /// `answer` is the function's value as JSON text, or what went wrong.
+    pub async fn answer_call(
+        self: &Arc<Self>,
+        caller: &Caller,
+        user: Option<&str>,
+        run_id: &str,
+        call_id: &str,
+        answer: ToolAnswer,
+    ) -> Result<(), Error> {
+        if caller.is_end_user() {
+            return Err(Error::Forbidden(
+                "only the application answers a tool call, and this sign-in is bound to one user. Use a key".into(),
+            ));
+        }
+        self.run(caller, user, run_id)
+            .await?
+            .answer_call(call_id, answer)
     }
 
     async fn owned_run(self: &Arc<Self>, owner: &Owner, id: &str) -> Result<RunHandle, Error> {

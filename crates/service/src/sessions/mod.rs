@@ -41,7 +41,7 @@ impl Service {
         let profile = self.profile_for(caller, request.profile.as_deref())?;
         let packages = request.packages.clone();
         let input_files = request.input_files.clone().unwrap_or_default();
-        let (info, recipe, warnings) = request.resolve(owner, profile)?;
+        let (info, recipe, warnings) = request.resolve(owner, caller.is_end_user(), profile)?;
         let inputs = self
             .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
             .await?;
@@ -115,6 +115,12 @@ impl Service {
     ) -> Result<InSession, Error> {
         let session = self.find_session(&caller.act_for(user)?, id).await?;
         caller.require_profile(&session.info.lock().profile)?;
+        // The application's variables, and the code that it runs later, would be the user's to take.
+        if caller.is_end_user() && !session.info.lock().created_by_user {
+            return Err(Error::Forbidden(
+                "the application made this session, and this sign-in is bound to one user. Create a session of your own".into(),
+            ));
+        }
         Ok(InSession::enter(self, caller, session))
     }
 

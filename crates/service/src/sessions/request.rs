@@ -59,6 +59,7 @@ impl SessionRequest {
     pub(super) fn resolve(
         self,
         owner: Owner,
+        created_by_user: bool,
         profile: &Profile,
     ) -> Result<(SessionInfo, Recipe, Vec<Warning>), Error> {
         let rules = &profile.sessions;
@@ -114,6 +115,7 @@ impl SessionRequest {
                 rules.idle_timeout,
             )?
             .as_secs_f64(),
+            created_by_user,
             created_at,
             expires_at: created_at.plus(grant(
                 "lifetime_seconds",
