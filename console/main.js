@@ -1,10 +1,10 @@
 // Signs in, and shows the page that the address names.
 
 import { get, hasStatus, remove } from "./lib/api.js";
-import { fill, h, repeat } from "./lib/dom.js";
-import { forget, identity, may, setIdentity } from "./lib/identity.js";
+import { fill, h } from "./lib/dom.js";
+import { forget, identity, isCurrent, may, otherTabs, setIdentity } from "./lib/identity.js";
 import { t, word } from "./lib/language.js";
-import { refreshPending } from "./lib/pending.js";
+import { watchPending } from "./lib/pending.js";
 import { activityPage } from "./pages/activity/index.js";
 import { analysePage } from "./pages/analyse/index.js";
 import { approvalsPage } from "./pages/approvals.js";
@@ -20,7 +20,6 @@ import { shell } from "./parts/shell.js";
 /** @import { Identity, Visit } from "./types.js" */
 
 const LINK = "#sign-in=";
-const PENDING_EVERY_MILLISECONDS = 3000;
 /** @type {(import("./parts/shell.js").Place & {show: (visit: Visit) => Child})[]} */
 const PAGES = [
   { name: "analyse", roles: ["run"], show: analysePage },
@@ -46,7 +45,7 @@ function leavePage() {
  * @param {Child} [reason] Why nobody is signed in.
  */
 function become(who, reason) {
-  setIdentity(who);
+  const isSomeoneElse = setIdentity(who);
   applyPreferences();
   leavePage();
   framed.abort();
@@ -55,10 +54,25 @@ function become(who, reason) {
   document.title = `${t("signIn.title")} · Fumehood`;
   fill(app, frame?.element ?? signInPage(become, reason));
   showPage();
-  if (may("approve")) {
-    refreshPending().catch(() => {});
-    void repeat(PENDING_EVERY_MILLISECONDS, framed.signal, refreshPending);
+  if (who) void watchPending(framed.signal);
+  if (who && isSomeoneElse) {
+    toast(t("signIn.changed", { name: who.user ?? t("shell.tenant", { tenant: who.tenant }) }));
   }
+}
+
+/** @returns {Promise<Identity | null>} */
+function whoIsSignedIn() {
+  return get("sign-in").catch((error) => (hasStatus(error, 401) ? null : Promise.reject(error)));
+}
+
+/** All tabs share the cookie, so this one would otherwise act as someone it does not show. */
+async function followCookie() {
+  const before = identity;
+  const who = await whoIsSignedIn().catch(() => before);
+  if (!who || identity !== before || isCurrent(who)) return;
+  // Only a reload is sure to end the uploads, and drop the data, of whoever was here.
+  app.inert = true;
+  location.reload();
 }
 
 /** @param {string} part */
@@ -94,6 +108,11 @@ function showPage() {
 
 async function signOut() {
   await remove("sign-in");
+  otherTabs.postMessage("signed out");
+  clear();
+}
+
+function clear() {
   forget();
   history.replaceState(null, "", location.pathname);
   become(null);
@@ -111,9 +130,7 @@ function takeToken() {
 async function start(token) {
   applyPreferences();
   try {
-    const who = await get("sign-in").catch((error) =>
-      hasStatus(error, 401) ? null : Promise.reject(error),
-    );
+    const who = await whoIsSignedIn();
     if (who || !token) become(who);
     // Someone else's link would put this person's uploads in that someone's hands.
     const ask = () =>
@@ -153,6 +170,9 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   if (document.activeElement === document.body) frame?.main.focus({ preventScroll: true });
 });
+otherTabs.onmessage = ({ data }) => (data === "signed out" ? clear() : followCookie());
+// A tab that the browser had put to sleep has heard nothing.
+addEventListener("visibilitychange", () => identity && !document.hidden && followCookie());
 addEventListener("redraw", () => become(identity));
 addEventListener("unauthorized", () => frame && become(null, notice("info", t("signIn.ended"))));
 // A file dropped beside its target would otherwise replace the page.

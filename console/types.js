@@ -7,7 +7,7 @@
 
 /**
  * @typedef {"run" | "approve" | "administer"} Role
- * @typedef {{tenant: string, user: string | null, key_id: string, roles: Role[], expires_at: string | null}} Identity
+ * @typedef {{tenant: string, user: string | null, key_id: string, roles: Role[], profiles: string[] | null, expires_at: string | null}} Identity
  * @typedef {{path: string[], query: URLSearchParams, signal: AbortSignal}} Visit
  * @typedef {{code: string, message: string, file?: string}} Warning
  * @typedef {{name: string, message: string, line: number | null, traceback: string}} CodeError
@@ -74,6 +74,7 @@
  * @property {string[]} network
  * @property {Packages | null} packages
  * @property {{name: string, risk: string | null}[]} tools
+ * @property {boolean} covers_calls
  * @property {boolean} takes_input
  */
 
@@ -96,6 +97,7 @@
  * @property {boolean} needs_confirmation
  * @property {string | null} user
  * @property {string | null} conversation
+ * @property {string | null} session_id
  * @property {string} created_at
  * @property {string} expires_at
  * @property {string | null} reason
@@ -137,6 +139,7 @@
  * @property {string | null} instructions
  * @property {Record<string, string>} column_descriptions
  * @property {Privacy} privacy
+ * @property {boolean} approve_plan
  * @property {string | null} answer
  * @property {Claim[]} claims
  * @property {CodeError | null} error
@@ -181,7 +184,7 @@
  * @property {Packages} [requested]
  * @property {{name: string}} [tool]
  * @property {{tool: string}} [call]
- * @property {{tool: string, status: string}} [approval]
+ * @property {{kind: string, tool: string, status: string}} [approval]
  * @property {{method: string, host: string | null}} [network]
  */
 

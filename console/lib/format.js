@@ -1,7 +1,7 @@
 // Numbers, times and values, for reading.
 
 import { h } from "./dom.js";
-import { language, t } from "./language.js";
+import { language, t, word } from "./language.js";
 
 /** @param {number} amount */
 const short = (amount) =>
@@ -56,6 +56,37 @@ export function cellText(value) {
   // Hides the noise of binary fractions, as in 0.30000000000000004.
   if (typeof value === "number" && !Number.isInteger(value)) return `${+value.toPrecision(15)}`;
   return value === null || value === undefined ? "" : JSON.stringify(value);
+}
+
+const USUAL_DECIMALS = 4;
+
+/**
+ * How to write a column's cells: its numbers all get the same decimals, so that they line up.
+ * @param {unknown[]} values
+ * @returns {(value: unknown) => string}
+ */
+export function columnText(values) {
+  const decimals = (/** @type {unknown} */ value) =>
+    typeof value === "number" ? (/\.(\d+)$/.exec(cellText(value))?.[1].length ?? 0) : 0;
+  const most = values.reduce(
+    (/** @type {number} */ most, value) => Math.max(most, decimals(value)),
+    0,
+  );
+  const places = Math.min(most, USUAL_DECIMALS);
+  return (value) => {
+    if (typeof value !== "number" || Math.abs(value) >= 1e11) return cellText(value);
+    const fixed = value.toFixed(places);
+    // A small number keeps three significant digits, and never looks like zero.
+    return Math.abs(value) < 0.01 && +fixed !== value ? `${+value.toPrecision(3)}` : fixed;
+  };
+}
+
+/**
+ * A key's id, or the name of one of the callers that have none.
+ * @param {string} id
+ */
+export function actor(id) {
+  return word("actor", id);
 }
 
 /** @param {(string | null | undefined | false)[]} parts */

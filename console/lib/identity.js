@@ -5,13 +5,34 @@
 /** @type {Identity | null} */
 export let identity = null;
 
-/** @param {Identity | null} who */
+/** Tells the other tabs that the cookie has changed. */
+export const otherTabs = new BroadcastChannel(`fumehood ${location.pathname}`);
+
+/**
+ * @param {Identity | null} who
+ * @returns {boolean} Whether this tab was someone else's before.
+ */
 export function setIdentity(who) {
   identity = who;
-  const name = who && JSON.stringify([who.tenant, who.user, who.key_id]);
+  if (!who) return false;
+  const [name, before] = [
+    JSON.stringify([who.tenant, who.user, who.key_id]),
+    recall("identity", ""),
+  ];
   // Drafts outlast a sign-in that expired, but are never shown to someone else.
-  if (name && recall("identity", name) !== name) forget();
-  if (name) remember("identity", name);
+  if (before !== name) forget();
+  remember("identity", name);
+  return before !== "" && before !== name;
+}
+
+/**
+ * Whether this tab shows that person, with those rights.
+ * @param {Identity} who
+ */
+export function isCurrent(who) {
+  const essence = (/** @type {Identity | null} */ one) =>
+    JSON.stringify({ ...one, expires_at: null });
+  return essence(who) === essence(identity);
 }
 
 /** @param {Role[]} roles Any one of them is enough. */

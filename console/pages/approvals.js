@@ -1,22 +1,19 @@
 // One request at a time, beside the queue; then past decisions, and the remembered ones.
 
-import { get, remove, request as send } from "../lib/api.js";
-import { fill, h, pause } from "../lib/dom.js";
-import { dotted, fromNow, when } from "../lib/format.js";
+import { every, get, remove } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { actor, dotted, fromNow, when } from "../lib/format.js";
 import { t, word } from "../lib/language.js";
 import { pending, refreshPending } from "../lib/pending.js";
 import { approvalCard } from "../parts/approval.js";
 import { button, dialog, sections } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { pageHeading } from "../parts/layout.js";
-import { badge, empty, failure, loaded, toast } from "../parts/notices.js";
+import { badge, empty, failure, loaded, notice, toast } from "../parts/notices.js";
 import { pagedRecords } from "../parts/paging.js";
 import { subjectTitle } from "../parts/subject.js";
 
 /** @import { Approval, Visit } from "../types.js" */
-
-const WAIT_SECONDS = 30;
-const RETRY_MILLISECONDS = 3000;
 
 /** @param {Visit} visit */
 export function approvalsPage({ path, query, signal }) {
@@ -30,15 +27,15 @@ export function approvalsPage({ path, query, signal }) {
       names.map((name) => [name, word("approvals", name)]),
       section,
     ),
-    content ? content() : loaded(() => desk(query.get("file"), signal)),
+    content ? content() : loaded(() => desk(query, signal)),
   ];
 }
 
 /**
- * @param {string | null} file The held file to begin with.
+ * @param {URLSearchParams} query Its `file` and `run` name a held file to begin with.
  * @param {AbortSignal} signal
  */
-async function desk(file, signal) {
+async function desk(query, signal) {
   const [place, after, queue] = [h("div", "stack"), h("div"), h("aside", "list-panel")];
   /** @type {ReturnType<typeof approvalCard> | null} */
   let shown = null;
@@ -48,8 +45,11 @@ async function desk(file, signal) {
   const show = (request) => {
     const hadFocus =
       place.contains(document.activeElement) || queue.contains(document.activeElement);
-    shown = request && approvalCard(request, decided);
+    // A request is never swapped for another while someone may be about to click on it.
+    const onEnded = () => shown?.id === request?.id && offerNext();
+    shown = request && approvalCard(request, { onDecided: decided, onEnded });
     fill(after);
+    if (request && request.status !== "pending") offerNext();
     fill(
       place,
       shown?.element ?? empty("approvals", t("approvals.none"), t("approvals.noneText")),
@@ -57,19 +57,9 @@ async function desk(file, signal) {
     );
     if (hadFocus) shown?.title.focus();
     drawQueue();
-    if (!request) void awaitNext();
-  };
-  const awaitNext = async () => {
-    const options = { query: { wait_seconds: WAIT_SECONDS }, signal };
-    while (!shown && !signal.aborted) {
-      const next = await send("GET", "approvals/next", options).catch(() =>
-        pause(RETRY_MILLISECONDS),
-      );
-      if (next && !shown) show(next);
-    }
-    await refreshPending().catch(() => {});
   };
   const showNext = async () => show(await get("approvals/next"));
+  const offerNext = () => fill(after, button(t("approvals.next"), showNext, { look: "primary" }));
   /** @param {Approval} request */
   const decided = async (request) => {
     toast(icon("check"), `${word("status", request.status)} · ${subjectTitle(request.subject)}`);
@@ -77,7 +67,7 @@ async function desk(file, signal) {
   };
 
   const drawQueue = () => {
-    const current = shown?.request().id;
+    const current = shown?.id;
     const state = [current, ...pending.items.map(({ id }) => id)].join();
     if (state === drawn) return;
     drawn = state;
@@ -97,30 +87,37 @@ async function desk(file, signal) {
     fill(queue, items.length > 0 && [h("h2", "label", t("approvals.queue")), items]);
   };
 
-  // A request is never swapped for another while someone may be about to click on it.
-  const notice = async () => {
-    const card = shown;
+  const follow = async () => {
     drawQueue();
-    if (card && (card.request().status === "pending" || !after.hasChildNodes())) {
-      const { id } = card.request();
-      const now =
-        pending.items.find((request) => request.id === id) ?? (await get(`approvals/${id}`));
-      if (card !== shown) return;
-      if (now.needs_confirmation || now.status !== "pending") card.update(now);
-      if (now.status !== "pending")
-        fill(after, button(t("approvals.next"), showNext, { look: "primary" }));
-    }
+    if (shown || pending.items.length === 0) return;
+    const next = await get("approvals/next");
+    if (next && !shown) show(next);
   };
 
   await refreshPending();
-  const asked = pending.items.find(
-    ({ subject }) => subject.kind === "artifact" && subject.file.id === file,
-  );
-  show(asked ?? (await get("approvals/next")));
-  addEventListener("pending", () => notice().catch((error) => fill(after, failure(error))), {
+  const file = query.get("file");
+  const first = await (file ? requestAbout(file, query.get("run")) : get("approvals/next"));
+  if (file && !first) {
+    // Another request must not appear where this one is expected.
+    const others = h("a", { class: "button", href: "#/approvals" }, t("approvals.next"));
+    return notice("info", h("p", null, t("approvals.noFile")), others);
+  }
+  show(first);
+  addEventListener("pending", () => follow().catch((error) => fill(after, failure(error))), {
     signal,
   });
   return h("div", "with-panel", place, queue);
+}
+
+/**
+ * It may be far down the queue, or decided already.
+ * @param {string} file
+ * @param {string | null} run
+ */
+async function requestAbout(file, run) {
+  /** @type {Approval[]} */
+  const all = await every("approvals", run ? { run_id: run } : { status: "pending" });
+  return all.find(({ subject }) => subject.kind === "artifact" && subject.file.id === file);
 }
 
 /** @param {Approval} request */
@@ -141,7 +138,7 @@ function history() {
     button(subjectTitle(request.subject), () => open(request), { look: "link" }),
     badge(request.status),
     request.user,
-    request.decided_by,
+    request.decided_by && actor(request.decided_by),
     when(request.created_at),
   ];
   const nothing = empty("clock", t("approvals.noHistory"), t("approvals.noneText"));
@@ -157,10 +154,9 @@ function remembered() {
       toast(icon("check"), t("approvals.revoked"));
       fill(place, remembered());
     };
-    const covered = t(
-      decision.scope === "tool" ? "approvals.anyArguments" : "approvals.sameArguments",
-      { tool: decision.tool },
-    );
+    const scope = decision.scope === "tool" ? "any" : "same";
+    const ofTool = t(`approvals.${scope}Arguments`, { tool: decision.tool });
+    const covered = word(`remembered.${scope}`, decision.tool, ofTool);
     return [
       button(covered, async () => open(await get(`approvals/${decision.approval_id}`)), {
         look: "link",

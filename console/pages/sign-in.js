@@ -2,6 +2,7 @@
 
 import { ApiError, hasStatus, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { otherTabs } from "../lib/identity.js";
 import { t } from "../lib/language.js";
 import { field } from "../parts/controls.js";
 import { failure, notice, ticked } from "../parts/notices.js";
@@ -20,6 +21,7 @@ export async function signIn(secret, user) {
   if (!/^[!-~]+$/.test(secret)) throw new ApiError(401);
   const headers = { Authorization: `Bearer ${secret}` };
   await request("POST", "sign-in", { headers, query: { user } });
+  otherTabs.postMessage("signed in");
   // This shows whether the browser kept the cookie.
   return request("GET", "sign-in").catch((error) => {
     throw hasStatus(error, 401) ? new ApiError(0, { code: "no_cookie" }) : error;
@@ -34,7 +36,8 @@ export function signInPage(onSignedIn, reason) {
   const key = h("input", {
     type: "password",
     required: true,
-    autocomplete: "current-password",
+    // With "off", a browser still offers to store what is typed in a password field.
+    autocomplete: "one-time-code",
     autofocus: true,
   });
   const user = h("input", {

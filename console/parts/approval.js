@@ -2,10 +2,10 @@
 
 import { get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { dotted, fromNow } from "../lib/format.js";
+import { actor, dotted, fromNow } from "../lib/format.js";
 import { may } from "../lib/identity.js";
-import { t } from "../lib/language.js";
-import { refreshPending } from "../lib/pending.js";
+import { said, t } from "../lib/language.js";
+import { pending, refreshPending } from "../lib/pending.js";
 import { revealed } from "./code.js";
 import { button, field } from "./controls.js";
 import { facts } from "./layout.js";
@@ -17,6 +17,18 @@ import { subjectDetails, subjectTitle } from "./subject.js";
 /** The second half of a double click must not approve what has only just appeared. */
 const ARMING_MILLISECONDS = 600;
 
+/** @type {WeakMap<Element, () => Promise<void>>} */
+const refreshers = new WeakMap();
+
+// Wherever a card is, someone else may decide it, and it may expire.
+addEventListener("pending", () => {
+  for (const card of document.querySelectorAll(".approval")) {
+    refreshers
+      .get(card)?.()
+      .catch(() => {});
+  }
+});
+
 /** @param {string} id */
 export function awaitedApproval(id) {
   return loaded(async () => approvalCard(await get(`approvals/${id}`)).element);
@@ -24,10 +36,12 @@ export function awaitedApproval(id) {
 
 /**
  * @param {Approval} request
- * @param {(decided: Approval) => unknown} [onDecided]
+ * @param {{onDecided?: (decided: Approval) => unknown, onEnded?: () => void}} [listeners]
+ *   `onDecided` is for a decision on this card, and `onEnded` for any end, that one included.
  */
-export function approvalCard(request, onDecided) {
+export function approvalCard(request, { onDecided, onEnded } = {}) {
   const [state, problem, footer] = [h("span"), h("div"), h("footer", "stack tight")];
+  const about = h("p", "caption");
 
   /** @type {(decision: string, more?: object) => Promise<void>} */
   const decide = async (decision, more) => {
@@ -38,7 +52,6 @@ export function approvalCard(request, onDecided) {
       if (request.status !== "pending") await onDecided?.(request);
     } catch (error) {
       fill(problem, failure(error));
-      update(await get(`approvals/${request.id}`));
     }
     await refreshPending();
   };
@@ -54,19 +67,21 @@ export function approvalCard(request, onDecided) {
     const confirm = button(t(isFile ? "approval.delete" : "approval.deny"), deny, {
       look: "danger",
     });
-    const back = button(t("cancel"), draw, { key: "deny" });
+    const back = button(t("cancel"), draw);
     fill(footer, field(t("approval.reason"), reason), h("div", "row", confirm, back));
     reason.focus();
   };
 
   const draw = () => {
+    // The focus never moves to a button that approves, where one more key press would decide.
+    if (footer.contains(document.activeElement)) title.focus({ preventScroll: true });
     fill(state, badge(request.status));
     if (request.status !== "pending") {
       fill(
         footer,
         facts(
-          [t("approval.decidedBy"), request.decided_by],
-          [t("approval.reason"), request.reason],
+          [t("approval.decidedBy"), request.decided_by && actor(request.decided_by)],
+          [t("approval.reason"), request.reason && said(request.reason)],
         ),
       );
     } else if (may("approve")) {
@@ -78,35 +93,53 @@ export function approvalCard(request, onDecided) {
 
   /** @param {Approval} now */
   const update = (now) => {
-    const isSame =
-      now.status === request.status && now.needs_confirmation === request.needs_confirmation;
-    request = now;
-    if (!isSame) draw();
+    // A reply may have been overtaken, so a request only ever moves on.
+    const hasEnded = request.status === "pending" && now.status !== "pending";
+    const hasMoved =
+      request.status === "pending" && now.needs_confirmation > request.needs_confirmation;
+    if (hasEnded || hasMoved) {
+      request = now;
+      draw();
+    }
+    describe();
+    if (hasEnded) onEnded?.();
+  };
+  const refresh = async () => {
+    const { id, status } = request;
+    if (status !== "pending") return;
+    update(pending.items.find((other) => other.id === id) ?? (await get(`approvals/${id}`)));
+  };
+  let described = "";
+  const describe = () => {
+    const text = circumstances(request);
+    if (text !== described) fill(about, revealed((described = text)));
   };
 
-  draw();
-  const about = dotted(
-    request.user && t("approval.for", { user: request.user }),
-    t("approval.asked", { when: fromNow(request.created_at) }),
-    request.status === "pending" && t("approval.expires", { when: fromNow(request.expires_at) }),
-    request.conversation && t("approval.in", { conversation: request.conversation }),
-  );
   const title = h("h2", { tabindex: -1 }, revealed(subjectTitle(request.subject)));
-  const header = h(
-    "header",
-    "row spread",
-    h("div", "grow", title, h("p", "caption", revealed(about))),
-    state,
-  );
+  const header = h("header", "row spread", h("div", "grow", title, about), state);
   const element = h(
     "article",
     "card approval stack",
     header,
-    subjectDetails(request.subject),
+    subjectDetails(request),
     problem,
     footer,
   );
-  return { element, title, update, request: () => request };
+  draw();
+  describe();
+  refreshers.set(element, refresh);
+  return { element, title, id: request.id };
+}
+
+/** @param {Approval} request */
+function circumstances({ user, created_at, status, expires_at, conversation, session_id }) {
+  return dotted(
+    user && t("approval.for", { user }),
+    t("approval.asked", { when: fromNow(created_at) }),
+    status === "pending" && t("approval.expires", { when: fromNow(expires_at) }),
+    conversation && t("approval.in", { conversation }),
+    session_id && t("approval.session", { id: session_id }),
+  );
 }
 
 /**
@@ -129,7 +162,6 @@ function choices({ subject, conversation, needs_confirmation }, decide, askWhy) 
         button(t(isFile ? "approval.release" : "approval.once"), () => decide("approve"), {
           icon: "check",
           look: "primary",
-          key: "deny",
         }),
       ];
   if (canRemember) {
@@ -139,11 +171,14 @@ function choices({ subject, conversation, needs_confirmation }, decide, askWhy) 
       button(exactly, () => decide("always_with_arguments")),
     );
   }
-  approving.forEach((choice) => (choice.disabled = true));
+  for (const choice of approving) {
+    choice.disabled = true;
+    // A key that is still held down from something else decides nothing.
+    choice.onkeydown = (event) => !event.repeat || event.key === "Tab";
+  }
   setTimeout(() => approving.forEach((choice) => (choice.disabled = false)), ARMING_MILLISECONDS);
   const deny = button(t(isFile ? "approval.deleteAsk" : "approval.denyAsk"), askWhy, {
     look: "caution",
-    key: "deny",
   });
   return [
     isIrreversible &&

@@ -23,14 +23,16 @@ export class Artifacts {
    * @param {string | null} [user]
    */
   static async of(run, user) {
-    return new Artifacts(run ? await every("files", { run_id: run, user }) : [], user);
+    return new Artifacts(run ? await every("files", { run_id: run, user }) : [], run, user);
   }
 
   /**
    * @param {Artifact[]} stored
+   * @param {string | null} run
    * @param {string | null} [user]
    */
-  constructor(stored, user) {
+  constructor(stored, run, user) {
+    this.run = run;
     this.stored = new Map(stored.map((file) => [file.id, file]));
     this.query = { user };
   }
@@ -91,7 +93,7 @@ export class Artifacts {
     };
     const href = address(`${path}/content`, this.query);
     const download = { class: "button small", href, download: true, "data-key": "file" };
-    const review = { class: "button small", href: `#/approvals?file=${file.id}` };
+    const review = { class: "button small", href: `#/approvals?file=${file.id}&run=${this.run}` };
     return [
       file.handling === "review"
         ? may("approve") && h("a", review, t("file.review"))

@@ -1,7 +1,7 @@
 // Headings, cards, facts and tables.
 
 import { h } from "../lib/dom.js";
-import { cellText } from "../lib/format.js";
+import { cellText, columnText } from "../lib/format.js";
 import { t } from "../lib/language.js";
 
 /** @import { Children, Child } from "../lib/dom.js" */
@@ -96,13 +96,19 @@ export function dataTable({ columns, rows, index, total_rows }) {
     const isNumeric = rows.every((row) => typeof row[column] !== "string");
     return isNumeric ? "number" : null;
   });
+  const writers = columns.map((_, column) => columnText(rows.map((row) => row[column])));
+  /** @type {(value: unknown, column: number) => HTMLElement} */
+  const cell = (value, column) => {
+    const [text, exact] = [(writers[column] ?? cellText)(value), cellText(value)];
+    return h("td", { class: looks[column], title: text !== exact && exact }, text);
+  };
   const head = columns.map((name, column) => h("th", { scope: "col", class: looks[column] }, name));
   const body = rows.map((row, number) =>
     h(
       "tr",
       null,
       labels && h("th", { scope: "row" }, [labels[number]].flat().map(cellText).join(" / ")),
-      row.map((cell, column) => h("td", looks[column], cellText(cell))),
+      row.map(cell),
     ),
   );
   const heading = h("thead", null, h("tr", null, labels && h("td"), head));

@@ -42,13 +42,16 @@ export function printed(run) {
   return element.hasChildNodes() && element;
 }
 
+/** @param {number} line */
+const lineNumber = (line) => h("span", "muted line-number", t("code.line", { line }));
+
 /**
  * @param {Finding[]} all
  * @param {boolean} withFixes They are for whoever wrote the code, not for an approver.
  */
 export function findings(all, withFixes) {
   const items = all.map(({ line, message, fix }) => {
-    const place = h("span", "muted", ` ${t("code.line", { line })} `);
+    const place = [" ", lineNumber(line), " "];
     return h("li", null, ticked(said(message)), place, withFixes && ticked(said(fix)));
   });
   return all.length > 0 && h("ul", "bare", items);
@@ -63,8 +66,7 @@ export function codeError(error, refusals = []) {
   const message = said(error.message);
   const first = message.split("\n")[0].slice(0, MAX_ERROR_CHARACTERS);
   const rest = error.traceback || (first !== message && message);
-  const place =
-    error.line !== null && h("span", "muted", ` ${t("code.line", { line: error.line })}`);
+  const place = error.line !== null && [" ", lineNumber(error.line)];
   return notice(
     "error",
     h(

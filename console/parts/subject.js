@@ -12,7 +12,7 @@ import { chips, facts } from "./layout.js";
 import { badge, loaded, notice } from "./notices.js";
 import { findings } from "./output.js";
 
-/** @import { Artifact, Packages, Plan, RunSubject, Subject } from "../types.js" */
+/** @import { Approval, Artifact, Packages, Plan, RunSubject, Subject } from "../types.js" */
 
 const MAX_VIEWED_BYTES = 256 * 1024;
 
@@ -37,8 +37,8 @@ export function subjectTitle(subject) {
   }
 }
 
-/** @param {Subject} subject */
-export function subjectDetails(subject) {
+/** @param {Approval} request */
+export function subjectDetails({ subject, session_id }) {
   switch (subject.kind) {
     case "tool_call":
       return [
@@ -53,7 +53,7 @@ export function subjectDetails(subject) {
         jsonBlock(subject.arguments),
       ];
     case "run":
-      return run(subject);
+      return run(subject, session_id !== null);
     case "install":
       return facts(
         [t("subject.packages"), packages(subject.packages)],
@@ -99,18 +99,24 @@ function packages({ pip, npm, reason }) {
   return names.length > 0 && [named(names), reason && h("p", "muted", revealed(reason))];
 }
 
-/** @param {RunSubject} subject */
-function run(subject) {
+/**
+ * @param {RunSubject} subject
+ * @param {boolean} isInSession
+ */
+function run(subject, isInSession) {
   const none = () => h("span", "muted", t("none"));
   const mounts = subject.mounts.map(({ path, writable }) =>
     t(writable ? "subject.writable" : "subject.readOnly", { path }),
   );
   const tools = subject.tools.map(({ name, risk }) => [name, " ", riskBadge(risk)]);
+  const asksAgain = !subject.covers_calls && h("p", "caption", t("subject.asksAgain"));
   const marked = subject.findings.map((finding) => finding.line);
   return [
     codeBlock(subject.code, subject.language, { marked }),
     marked.length > 0 && notice("warning", findings(subject.findings, false)),
     subject.takes_input && notice("warning", t("subject.takesInput")),
+    subject.covers_calls &&
+      notice("warning", t(isInSession ? "subject.coversSessionCalls" : "subject.coversCalls")),
     h("h3", "label", t("subject.reach")),
     facts(
       [
@@ -122,12 +128,13 @@ function run(subject) {
         ),
       ],
       [t("template"), subject.template],
+      [t("session"), isInSession ? t("subject.inSession") : none()],
       [
         t("subject.files"),
         named(subject.files.map((file) => `${file.path} · ${size(file.size_bytes)}`)) || none(),
       ],
       [t("subject.network"), named(subject.network.map(said)) || none()],
-      [t("subject.tools"), chips(tools) || none()],
+      [t("subject.tools"), tools.length > 0 ? [chips(tools), asksAgain] : none()],
       [t("subject.mounts"), named(mounts) || none()],
       [t("subject.variables"), named(subject.env_names) || none()],
       [t("subject.packages"), (subject.packages && packages(subject.packages)) || none()],

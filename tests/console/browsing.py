@@ -1,5 +1,7 @@
 """A tab on the console, which fails its test if the page throws, breaks its policy or calls out."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 from harness import scaled
@@ -79,8 +81,30 @@ class Tab:
         expect(picture).to_have_js_property("complete", True)
         expect(picture).not_to_have_js_property("naturalWidth", 0)
 
+    @contextmanager
+    def on(self, server):
+        """Lends it to one test, and takes away all that the test leaves."""
+        self.server = server
+        yield
+        self.context.set_offline(False)
+        self._note_injection()
+        # The console is left first, so that it stores nothing afterwards.
+        self.page.goto(f"{server.url}/console/icon.svg")
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.context.clear_cookies()
+        for other in self.context.pages[1:]:
+            other.close()
+        self._assert_no_faults()
+
     def close(self):
-        injected = self.find("#injected, img[src=x]").count()
+        self._note_injection()
         self.context.close()
-        assert not self.faults, self.faults
-        assert not injected, "markup became an element"
+        self._assert_no_faults()
+
+    def _note_injection(self):
+        if self.find("#injected, img[src=x]").count():
+            self.faults.append("markup became an element")
+
+    def _assert_no_faults(self):
+        faults, self.faults = self.faults, []
+        assert not faults, faults

@@ -1,8 +1,8 @@
-"""One browser and one server. Each test is a new user, in a new browser profile."""
+"""One browser and one server. Each test is a new user, in a tab that remembers nothing."""
 
 import os
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -22,6 +22,10 @@ uploads.blocked_extensions = ["exe"]
 [profiles.always]
 extends = "agent"
 approvals.runs = "always"
+
+[profiles.each]
+extends = "always"
+approvals.each_call = true
 """
 
 
@@ -55,16 +59,20 @@ def host(built_template, model):
         yield server.start()
 
 
-@pytest.fixture
-def open_tab(browser, host):
-    """`open_tab(server=host, **options)`; the options are those of a Playwright context."""
-    with ExitStack() as stack:
-        yield lambda server=host, **options: stack.enter_context(
-            closing(Tab(browser, server, **options))
-        )
+@pytest.fixture(scope="package")
+def shared_tab(browser):
+    """A new window, renderer and cache would cost more than most tests do."""
+    with closing(Tab(browser, None)) as tab:
+        yield tab
 
 
 @pytest.fixture
-def tab(open_tab, agent):  # noqa: F811
+def signed_out(shared_tab, host):
+    with shared_tab.on(host):
+        yield shared_tab
+
+
+@pytest.fixture
+def tab(signed_out, agent):  # noqa: F811
     """Signed in as `agent`'s user, with every role."""
-    return open_tab().sign_in(agent.client.key, agent.user)
+    return signed_out.sign_in(agent.client.key, agent.user)

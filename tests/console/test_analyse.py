@@ -73,7 +73,7 @@ def test_from_a_dropped_file_to_a_download(tab, model):
     assert sorted(order, key=text.index) == order
     tab.assert_picture_loads(tab.page.get_by_alt_text("chart.png"))
     table = tab.find(".file").filter(has_text="totals.csv")
-    expect(table.locator("tbody tr")).to_have_text(["APAC800", "EMEA1500.5"])
+    expect(table.locator("tbody tr")).to_have_text(["APAC800.0", "EMEA1500.5"])
     assert tab.download(tab.link("Download", table)) == (
         "totals.csv",
         b"region,revenue\nAPAC,800.0\nEMEA,1500.5\n",
@@ -184,10 +184,16 @@ def test_the_sheet_and_header_that_were_chosen_are_analysed_once_the_plan_is_app
     tab.label("Header row").fill("1")
     tab.label("Header row").press("Enter")
     expect(tab.find(".columns .name")).to_have_text(["draft", "copy"])
+    tab.label("What the model sees of copy").select_option("excluded")
     tab.label("Header row").fill("2")
     tab.label("Header row").press("Enter")
     expect(tab.find(".columns .name")).to_have_text(["region", "revenue"])
-    tab.shows("above the header", within=".dataset .notice")
+    tab.shows("above the header", within=".dataset .notice.warning")
+    tab.label("Question").fill("Which?")
+    tab.page.reload()
+    tab.shows("You had hidden copy, and the columns have changed")
+    expect(tab.button("Ask")).to_be_disabled()
+    tab.button("I have checked").click()
     tab.unfold("Privacy and options")
     tab.label("Let me approve the plan").check()
     ask(tab)
@@ -199,6 +205,13 @@ def test_the_sheet_and_header_that_were_chosen_are_analysed_once_the_plan_is_app
     tab.button("Approve once").click()
     tab.shows("EMEA leads", within=".prose")
     assert "salary" not in model.heard
+
+    model.will_say(plan())
+    tab.page.evaluate("sessionStorage.clear()")
+    ask(tab, "And least?")
+    tab.shows("Carry out a plan", "And least?", within=".approval")
+    tab.button("Stop").click()
+    tab.shows("The analysis was stopped.")
 
 
 def test_a_failure_is_one_sentence_and_the_code_can_be_edited_and_run_again(tab, model, agent):

@@ -4,13 +4,14 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from harness import expect as reply
 from harness.environment import CHECKOUT
 from harness.session import Session
 
-from .browsing import MARKUP
+from .browsing import MARKUP, Tab
 from .proxy import Proxy
 
 PAGES = ["Analyse", "Playground", "Approvals", "Activity", "Policy"]
@@ -18,9 +19,10 @@ STORAGE = "JSON.stringify([localStorage, sessionStorage, document.cookie, locati
 ENGLISH_PROSE = re.compile(r"\b(the|and|is|are|of|may|with)\b")
 
 
-def test_a_key_signs_in_and_is_kept_nowhere_until_it_is_revoked(open_tab, host):
-    tab, owner = open_tab(), host.new_tenant()
+def test_a_key_signs_in_and_is_kept_nowhere_until_it_is_revoked(signed_out, host):
+    tab, owner = signed_out, host.new_tenant()
     tab.page.goto(host.url)
+    expect(tab.label("API key")).to_have_attribute("autocomplete", "one-time-code")
     for key in ("错误的密钥", "fh_wrong"):
         tab.label("API key").fill(key)
         tab.button("Sign in").click()
@@ -39,11 +41,11 @@ def test_a_key_signs_in_and_is_kept_nowhere_until_it_is_revoked(open_tab, host):
     tab.shows("Your sign-in has ended")
 
 
-def test_a_link_signs_a_user_in_once_and_shows_only_what_is_theirs(open_tab, host, agent):
+def test_a_link_signs_a_user_in_once_and_shows_only_what_is_theirs(signed_out, host, agent):
     agent.run("'their own'")
     host.connect(agent.client.key, "other").run("'of another'")
     url, another = (reply(agent.client.post("/v1/sign-in-links"), 201)["url"] for _ in range(2))
-    tab = open_tab()
+    tab = signed_out
     tab.page.goto(url)
     expect(tab.find(".sidebar nav a")).to_have_text(["Analyse", "Playground", "Activity", "Policy"])
     visited = tab.context.new_cdp_session(tab.page).send("Page.getNavigationHistory")["entries"]
@@ -61,6 +63,24 @@ def test_a_link_signs_a_user_in_once_and_shows_only_what_is_theirs(open_tab, hos
     tab.shows("API key")
     tab.page.goto(url)
     tab.shows("was used already")
+
+
+def test_a_tab_follows_another_that_signs_in_or_out(tab, agent):
+    tab.go("playground")
+    tab.find("textarea").fill("'a private draft'")
+    with closing(tab.context.new_page()) as other:
+        other.goto(
+            reply(agent.client.post("/v1/sign-in-links", params={"user": "next"}), 201)["url"]
+        )
+        other.get_by_role("button", name="Use the link").click()
+        tab.shows("next", within=".who")
+        tab.shows("The sign-in has changed: next", within="#toasts")
+        expect(tab.find("textarea")).to_have_value(re.compile("import"))
+        expect(tab.link("Approvals")).to_have_count(0)
+        tab.find("textarea").fill("'a private draft'")
+        other.get_by_role("button", name="Sign out").click()
+        tab.shows("API key")
+    assert "a private draft" not in tab.page.evaluate(STORAGE)
 
 
 def test_the_browser_enforces_the_policy_and_another_port_cannot_use_the_cookie(tab, agent):
@@ -92,10 +112,9 @@ def test_the_browser_enforces_the_policy_and_another_port_cannot_use_the_cookie(
     assert agent.client.every("/v1/runs") == []
 
 
-def test_it_works_under_a_name_and_a_path_of_a_reverse_proxy(open_tab, host, agent):
+def test_it_works_under_a_name_and_a_path_of_a_reverse_proxy(browser, host, agent):
     # Off loopback and without TLS, the browser sends no Sec-Fetch-Site.
-    with closing(Proxy(host)) as proxy:
-        tab = open_tab(proxy)
+    with closing(Proxy(host)) as proxy, closing(Tab(browser, proxy)) as tab:
         tab.page.goto(f"{proxy.url}/")
         tab.label("API key").fill(agent.client.key)
         tab.button("Sign in").click()
@@ -138,8 +157,8 @@ def test_activity_finds_and_opens_a_run_and_stops_a_session(tab, agent):
     assert agent.client.every("/v1/sessions") == []
 
 
-def test_policy_is_in_plain_words_in_both_languages(open_tab, host):
-    tab = open_tab().sign_in(host.key)
+def test_policy_is_in_plain_words_in_both_languages(signed_out, host):
+    tab = signed_out.sign_in(host.key)
     tab.go("policy/profiles/strict")
     topics = host.client.fetch("/v1/profiles/strict")["topics"]
     said = [text.replace("`", "") for topic in topics for text in topic["statements"]]
@@ -164,8 +183,9 @@ def test_policy_is_in_plain_words_in_both_languages(open_tab, host):
     assert [text for text in translated if ENGLISH_PROSE.search(text) or text.isascii()] == []
 
 
-def test_both_string_tables_have_the_same_keys_and_name_all_that_the_api_does(tab, host):
-    tab.go("policy")
+def test_both_string_tables_have_the_same_keys_and_name_all_that_the_api_does(signed_out, host):
+    tab = signed_out
+    tab.page.goto(f"{host.url}/console/icon.svg")
     load = "async name => (await import(`./strings/${name}.js`)).default"
     english, chinese = (tab.page.evaluate(load, name) for name in ("en", "zh-CN"))
 
@@ -180,6 +200,14 @@ def test_both_string_tables_have_the_same_keys_and_name_all_that_the_api_does(ta
         f"{group}.{value}" for name, group in groups.items() for value in schemas[name]["enum"]
     }
     assert needed - english.keys() == set()
+
+    write = "async cells => cells.map((await import('./lib/format.js')).columnText(cells))"
+    for cells, texts in [
+        ([2024, 7], ["2024", "7"]),
+        ([1500.25, 8, 0.1 + 0.2, None], ["1500.25", "8.00", "0.30", ""]),
+        ([2 / 3, 0, 0.00001234, 1e-9], ["0.6667", "0.0000", "0.0000123", "1e-9"]),
+    ]:
+        assert tab.page.evaluate(write, cells) == texts
 
 
 def test_no_script_can_turn_a_string_into_markup():
@@ -215,12 +243,18 @@ def test_code_can_be_written_and_run_with_the_keyboard_alone(tab):
     expect(tab.button("Run")).to_be_focused()
 
 
-def test_every_page_fits_a_phone_in_chinese_and_in_the_dark(open_tab, agent):
+@pytest.fixture
+def phone(browser, host):
+    options = {"locale": "zh-CN", "color_scheme": "dark", "viewport": {"width": 360, "height": 700}}
+    with closing(Tab(browser, host, **options)) as tab:
+        yield tab
+
+
+def test_every_page_fits_a_phone_in_chinese_and_in_the_dark(phone, agent):
     wide = f"'{'x' * 300}'"
     agent.run(wide)
     request = agent.ask(wide, profile="always")
-    phone = {"locale": "zh-CN", "color_scheme": "dark", "viewport": {"width": 360, "height": 700}}
-    tab = open_tab(**phone).sign_in(agent.client.key, agent.user)
+    tab = phone.sign_in(agent.client.key, agent.user)
     tab.go()
     tab.choose_file("销售.csv", "销售报表,\n\n地区,金额\n华东,1\n华北,2\n合计,3\n".encode())
     tab.shows("已忽略表头上方的内容：第 1 行", "已忽略合计行：第 6 行")
@@ -230,6 +264,8 @@ def test_every_page_fits_a_phone_in_chinese_and_in_the_dark(open_tab, agent):
         expect(tab.find(content).first).to_be_visible()
         assert tab.page.evaluate("document.documentElement.scrollWidth") == 360, content
     agent.decide(request, "deny")
+    tab.go("activity/audit")
+    expect(tab.find("tr").filter(has_text="发起审批")).to_contain_text("代码运行")
 
     dark = tab.find("body").evaluate("body => getComputedStyle(body).backgroundColor")
     tab.button("主题：跟随系统").click()

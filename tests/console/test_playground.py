@@ -35,10 +35,10 @@ def owner(server):
 
 
 @pytest.fixture
-def tab(open_tab, server, owner):
-    opened = open_tab(server).sign_in(owner.key)
-    opened.go("playground")
-    return opened
+def tab(shared_tab, server, owner):
+    with shared_tab.on(server):
+        shared_tab.sign_in(owner.key).go("playground")
+        yield shared_tab
 
 
 def test_it_opens_on_an_example_that_gives_a_chart_a_table_and_a_file(tab, owner):

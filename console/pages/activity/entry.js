@@ -2,9 +2,9 @@
 
 import { get, hasStatus, post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { moment } from "../../lib/format.js";
+import { actor, moment } from "../../lib/format.js";
 import { may } from "../../lib/identity.js";
-import { listed, t, word } from "../../lib/language.js";
+import { listed, said, t, word } from "../../lib/language.js";
 import { codeBlock, jsonBlock } from "../../parts/code.js";
 import { button, dialog, fold } from "../../parts/controls.js";
 import { chips, facts } from "../../parts/layout.js";
@@ -35,7 +35,7 @@ export function gist({
   const found = [
     file?.path,
     call?.tool,
-    approval?.tool,
+    approval && (approval.kind === "tool_call" ? approval.tool : word("kind", approval.tool)),
     tool?.name,
     network && `${network.method} ${network.host ?? ""}`,
     lines
@@ -52,9 +52,9 @@ export function gist({
 }
 
 /** @param {string | null | undefined} id */
-function searchFor(id) {
+function searchFor(id, name = id) {
   const href = `#/activity/${may("administer") ? "audit" : "runs"}?${new URLSearchParams({ search: id ?? "" })}`;
-  return id && h("a", { href }, h("code", null, id));
+  return id && h("a", { href }, name === id ? h("code", null, id) : name);
 }
 
 /** @param {AuditEntry} entry */
@@ -70,12 +70,12 @@ export function openEntry(entry) {
       [t("activity.about"), !code && gist(entry)],
       [t("time"), moment(entry.time)],
       [t("user"), entry.user],
-      [t("key"), searchFor(entry.key_id)],
+      [t("key"), searchFor(entry.key_id, actor(entry.key_id))],
       [t("profile"), entry.profile],
       [t("action.run"), searchFor(entry.run_id)],
       [t("session"), searchFor(entry.session_id)],
       [t("conversation"), searchFor(entry.conversation)],
-      [t("approval.reason"), entry.reason],
+      [t("approval.reason"), entry.reason && said(entry.reason)],
       [t("activity.inputs"), chips(entry.inputs?.map((file) => file.name) ?? [])],
       [t("activity.outputs"), !isRun && chips(entry.outputs?.map((file) => file.path) ?? [])],
     ),

@@ -2,7 +2,7 @@
 
 import { address } from "../../lib/api.js";
 import { debounced, fill, h } from "../../lib/dom.js";
-import { duration, when } from "../../lib/format.js";
+import { actor, duration, when } from "../../lib/format.js";
 import { identity, may } from "../../lib/identity.js";
 import { t, valuesOf, word } from "../../lib/language.js";
 import { button, select, textInput } from "../../parts/controls.js";
@@ -65,7 +65,7 @@ export function auditSearch(query, signal) {
         gist(entry) && h("bdi", "gist", gist(entry)),
         status && badge(status),
         entry.user,
-        h("span", "gist short", entry.key_id),
+        h("span", "gist short", actor(entry.key_id)),
         when(entry.time),
       ];
     },

@@ -33,17 +33,12 @@ export async function conversationView(conversation, onChange, signal) {
   let underWay = 0;
 
   /** @type {(earlier: Analysis, changes: object) => Promise<void>} */
-  const askAgain = async (
-    { question, files, instructions, column_descriptions, privacy, profile },
-    changes,
-  ) => {
-    const briefing = { question, files, instructions, column_descriptions, privacy, profile };
-    const analysis = await ask({
-      ...briefing,
-      conversation,
-      approve_plan: recall(`plans ${conversation}`, false),
-      ...changes,
-    });
+  const askAgain = async (earlier, changes) => {
+    // The server would otherwise take these from the last question, which this may not be.
+    const { question, files, instructions, column_descriptions, privacy, profile, approve_plan } =
+      earlier;
+    const briefing = { files, instructions, column_descriptions, privacy, profile, approve_plan };
+    const analysis = await ask({ question, conversation, ...briefing, ...changes });
     all.push(analysis);
     add(analysis).scrollIntoView({ behavior: "smooth" });
     onChange();

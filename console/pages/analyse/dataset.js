@@ -7,8 +7,8 @@ import { listed, t, word } from "../../lib/language.js";
 import { button, checkbox, field, fold, select, tabs, textInput } from "../../parts/controls.js";
 import { icon } from "../../parts/icons.js";
 import { dataTable, records } from "../../parts/layout.js";
-import { failure, waiting, warnings } from "../../parts/notices.js";
-import { columnChoice } from "./draft.js";
+import { failure, notice, waiting, warnings } from "../../parts/notices.js";
+import { columnChoice, displaced, noteHidden } from "./draft.js";
 
 /** @import { Column, Inspection, ReadOptions } from "../../types.js" */
 /** @import { Draft, DraftTable } from "./draft.js" */
@@ -45,6 +45,7 @@ export function datasetCard(table, draft, { onChange, onRemove, onAdd }) {
   /** @param {ReadOptions} options */
   const read = async (options) => {
     const reading = ++readings;
+    noteHidden(table, draft);
     [table.options, table.schema] = [options, null];
     onChange();
     fill(findings, waiting(t("dataset.reading")));
@@ -76,6 +77,18 @@ export function datasetCard(table, draft, { onChange, onRemove, onAdd }) {
     const [next] = unusedSheets();
     if (next) onAdd({ file: table.file, options: { sheet: next.name }, schema: null });
     draw();
+  };
+
+  const privacyCheck = () => {
+    const names = displaced(table);
+    const confirm = () => {
+      table.earlier = [];
+      onChange();
+      draw();
+    };
+    const text = t("dataset.displaced", { names: listed(names) });
+    const checked = button(t("dataset.checked"), confirm, { look: "small" });
+    return names.length > 0 && notice("error", h("p", null, text), checked);
   };
 
   const draw = () => {
@@ -118,6 +131,7 @@ export function datasetCard(table, draft, { onChange, onRemove, onAdd }) {
       findings,
       warnings(few),
       others,
+      privacyCheck(),
       tabs(views, { first: tab, onChange: (index) => (tab = index) }),
     );
   };

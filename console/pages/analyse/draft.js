@@ -9,6 +9,7 @@ import { recall, remember } from "../../lib/identity.js";
  * @property {import("../../parts/uploads.js").Upload} file
  * @property {ReadOptions} options
  * @property {Inspection | null} schema Null until it has been read with these options.
+ * @property {{columns: string[], hidden: string[]}[]} [earlier] Readings in which a column was hidden.
  */
 
 /**
@@ -48,6 +49,34 @@ export function columnChoice({ columns }, name) {
   return found ?? columns[columns.push({ name, access: "values", description: "" }) - 1];
 }
 
+/** @param {DraftTable} table */
+const columnsOf = ({ schema }) => schema?.columns.map(({ name }) => name) ?? [];
+/** @type {(one: string[], other: string[]) => boolean} */
+const areSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/**
+ * Choices go by name, and the next reading may give the same cells another.
+ * @param {DraftTable} table About to be read again.
+ * @param {Draft} draft
+ */
+export function noteHidden(table, draft) {
+  const columns = columnsOf(table);
+  const hidden = draft.columns
+    .filter(({ name, access }) => access !== "values" && columns.includes(name))
+    .map(({ name }) => name);
+  const others = table.earlier?.filter((reading) => !areSame(reading.columns, columns)) ?? [];
+  table.earlier = hidden.length > 0 ? [...others, { columns, hidden }] : others;
+}
+
+/**
+ * The columns that were hidden when the table had others than it has now.
+ * @param {DraftTable} table
+ */
+export function displaced(table) {
+  const others = table.earlier?.filter(({ columns }) => !areSame(columns, columnsOf(table))) ?? [];
+  return [...new Set(others.flatMap(({ hidden }) => hidden))];
+}
+
 /** @param {Draft} draft */
 export function requestFor({
   tables,
@@ -58,9 +87,7 @@ export function requestFor({
   profile,
   question,
 }) {
-  const present = new Set(
-    tables.flatMap(({ schema }) => schema?.columns.map(({ name }) => name) ?? []),
-  );
+  const present = new Set(tables.flatMap(columnsOf));
   const chosen = columns.filter(({ name }) => present.has(name));
   /** @param {string} access */
   const named = (access) =>

@@ -2,7 +2,7 @@
 
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { may, remember } from "../../lib/identity.js";
+import { may } from "../../lib/identity.js";
 import { t, word } from "../../lib/language.js";
 import { button, checkbox, field, fold, select } from "../../parts/controls.js";
 import { icon } from "../../parts/icons.js";
@@ -10,7 +10,7 @@ import { notice, ticked } from "../../parts/notices.js";
 import { uploader } from "../../parts/uploads.js";
 import { ask, composer } from "./composer.js";
 import { datasetCard } from "./dataset.js";
-import { recallDraft, rememberDraft, requestFor } from "./draft.js";
+import { displaced, recallDraft, rememberDraft, requestFor } from "./draft.js";
 import { sampleTable } from "./sample.js";
 
 /** @import { List, Profile } from "../../types.js" */
@@ -36,7 +36,8 @@ export async function newAnalysis(signal) {
     question.block(
       (!model && t("analyse.needsModel")) ||
         (draft.tables.length === 0 && t("analyse.needsFile")) ||
-        (!isRead && t("analyse.needsReading")),
+        (!isRead && t("analyse.needsReading")) ||
+        (draft.tables.some((table) => displaced(table).length > 0) && t("analyse.needsCheck")),
     );
     fill(privacy, icon("eye"), " ", privacyInWords(draft));
   };
@@ -68,7 +69,6 @@ export async function newAnalysis(signal) {
     onAsk: async () => {
       const { conversation } = await ask(requestFor(draft));
       rememberDraft(null);
-      remember(`plans ${conversation}`, draft.approvesPlan);
       location.hash = `#/analyse/${encodeURIComponent(conversation)}`;
     },
   });
