@@ -91,6 +91,7 @@ def test_the_whole_loop_runs_on_anthropics_api(own_desk):
     first, headers = desk.model.requests[0], desk.model.headers[0]
     assert first.keys() - {"temperature"} <= MessageCreateParamsBase.__annotations__.keys()
     assert first["output_config"]["format"]["type"] == "json_schema"
+    assert "maxItems" not in str(first["output_config"])
     assert [turn["role"] for turn in first["messages"]] == ["user"]
     assert (headers["x-api-key"], headers["anthropic-version"]) == (KEY, "2023-06-01")
 

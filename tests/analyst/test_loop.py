@@ -111,6 +111,12 @@ def test_a_tool_call_and_thinking_are_understood(desk):
     assert (analysis["answer"], analysis["retries"], codes(analysis)) == (ANSWER, [], [])
 
 
+def test_a_finding_that_the_answer_leaves_out_is_added_and_traced(desk):
+    analysis = desk.ask(plan(), TOTALS, "EMEA leads, with 60%.")
+    assert analysis["answer"] == "EMEA leads, with 60%.\n\nAlso computed:\n\n- amount: 1500.5"
+    assert analysis["claims"][-1]["source"] == "summary.json#/amount"
+
+
 def test_an_invented_number_and_link_are_flagged(desk):
     answer = "EMEA sold 1,500.5, up 17%. See [more](https://evil.test/a) and [it](regions.png)."
     analysis = desk.ask(plan(), CHART, answer)

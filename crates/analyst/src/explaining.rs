@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use crate::abridging::{MAX_SHOWN_ITEMS, abridged};
 use crate::claims::{Evidence, scale_in};
+use crate::completing::completed;
 use crate::job::{Job, Stop};
 use crate::results::{Results, SUMMARY};
 use crate::veil::Veil;
-use crate::{replies, shortened};
+use crate::{is_chinese, replies, shortened};
 
 const MAX_ANSWER_CHARACTERS: usize = 20_000;
 const MAX_SHOWN_CHARACTERS: usize = 6000;
@@ -48,9 +49,13 @@ impl Job {
             Err(Stop::Model(error)) => Err(error.to_string()),
             Err(other) => return Err(other),
         };
-        let text = text.unwrap_or_else(|reason| {
+        let (summary, is_in_chinese) = (
+            shown_summary(&results.summary),
+            is_chinese(&self.analysis.question),
+        );
+        let text = text.map(|text| completed(text, &summary, is_in_chinese)).unwrap_or_else(|reason| {
             self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
-            format!("```json\n{:#}\n```", shown_summary(&results.summary))
+            format!("```json\n{summary:#}\n```")
         });
         self.conclude(AnalysisStatus::Answered, text, Some(results));
         Ok(())

@@ -5,6 +5,7 @@
 
 mod abridging;
 mod claims;
+mod completing;
 mod datasets;
 mod describing;
 mod explaining;

@@ -10,6 +10,8 @@ use crate::model::Message;
 use crate::{replies, shortened};
 
 const MAX_ITEMS: usize = 20;
+/// What a schema allows. A model that repeats itself would go on to the end of its tokens.
+const MAX_ASKED_ITEMS: usize = 8;
 const MAX_ITEM_CHARACTERS: usize = 400;
 /// Endpoints limit the size of a schema.
 const MAX_ENUMERATED_COLUMNS: usize = 100;
@@ -95,10 +97,10 @@ fn schema(columns: &[String]) -> Value {
     if (1..=MAX_ENUMERATED_COLUMNS).contains(&names.len()) {
         column["enum"] = json!(names);
     }
-    let texts = json!({"type": "array", "items": {"type": "string"}});
+    let texts = json!({"type": "array", "items": {"type": "string"}, "maxItems": MAX_ASKED_ITEMS});
     json!({
         "type": "object",
-        "properties": {"columns": {"type": "array", "items": column}, "steps": texts, "to_draw": texts, "to_write": texts, "verdict": {"type": "string", "enum": ["answerable", "unanswerable"]}},
+        "properties": {"columns": {"type": "array", "items": column, "maxItems": columns.len().max(1)}, "steps": texts, "to_draw": texts, "to_write": texts, "verdict": {"type": "string", "enum": ["answerable", "unanswerable"]}},
         "required": ["columns", "steps", "to_draw", "to_write", "verdict"],
         "additionalProperties": false,
     })

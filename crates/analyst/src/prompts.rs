@@ -28,16 +28,16 @@ impl Job {
              - \"to_write\": files, only if any are asked for\n\
              - \"verdict\": \"answerable\", or \"unanswerable\" if no column holds what is asked about. \
              Then say in \"steps\" what is missing\n\
-             For \"What is the median price?\" that would be:\n\
-             {{\"columns\": [\"price\"], \"steps\": [\"Median of price\"], \"to_draw\": [], \"to_write\": [], \"verdict\": \"answerable\"}}",
+             For \"How many orders came from Lima?\" that would be:\n\
+             {{\"columns\": [\"city\"], \"steps\": [\"Count the rows whose city is Lima\"], \"to_draw\": [], \"to_write\": [], \"verdict\": \"answerable\"}}",
             self.language()
         );
-        self.prompt(&task)
+        self.prompt("", &task)
     }
 
     /// `problems` tell of the attempts so far, and `last_code` is the last one's.
     pub fn script_prompt(&self, problems: &[String], last_code: &str) -> Prompt {
-        let mut task = self.plan_in_words();
+        let mut task = String::new();
         if last_code.lines().count() >= MIN_REPEATED_LINES {
             let _ = write!(task, "\nThe last attempt:\n```python\n{last_code}\n```\n");
         }
@@ -69,7 +69,7 @@ impl Job {
             " Reply with only the script.\n```python\n{imports}\n{}\n...\nsummary = {{...}}\n```",
             loading.join("\n")
         );
-        self.prompt(task.trim_start())
+        self.prompt(&self.plan_in_words(), task.trim_start())
     }
 
     /// A model uses what it sees imported, so the library is shown only where it is wanted.
@@ -127,7 +127,7 @@ impl Job {
             .datasets
             .iter()
             .any(|dataset| dataset.schema.unit.is_some());
-        self.prompt(&format!(
+        self.prompt("", &format!(
             "A script was run on the data. Its results:\n{results}\n\nAnswer the question briefly, {}. If it asks yes or no, begin with that. {figures}.{} Write no code.",
             self.language(),
             if units { " Give amounts with their unit." } else { "" }
@@ -142,7 +142,8 @@ impl Job {
         }
     }
 
-    fn prompt(&self, task: &str) -> Prompt {
+    /// A model heeds most what it read last, so a plan comes before the question that it serves.
+    fn prompt(&self, plan: &str, task: &str) -> Prompt {
         let Analysis {
             briefing,
             outcome,
@@ -165,6 +166,7 @@ impl Job {
                 .iter()
                 .filter_map(|earlier| self.recall(earlier)),
         );
+        parts.extend((!plan.is_empty()).then(|| plan.trim_end().to_owned()));
         parts.extend([format!("Question: {question}"), task.to_owned()]);
         Prompt {
             system: SYSTEM,

@@ -233,7 +233,8 @@ impl Job {
         });
         Some(match error.name.as_str() {
             "DataNotRead" | "FileNotFoundError" => "Load the data exactly as below.".to_owned(),
-            "OutputContractError" | "EmptySummary" => "End the script by putting the findings in `summary`.".to_owned(),
+            "OutputContractError" => "End the script by putting the findings in `summary`.".to_owned(),
+            "EmptySummary" => "Put the findings in `summary`. If they were NaN, drop missing values first.".to_owned(),
             "KeyError" => format!("The only columns are {}.", self.column_names()),
             "NameError" | "AttributeError" | "ImportError" => "Import all that you use, from the library that has it. Statistical tests are in scipy.stats, and models in sklearn.".to_owned(),
             "OSError" | "PermissionError" => "Files can be written only in output/.".to_owned(),

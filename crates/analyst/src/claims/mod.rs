@@ -195,6 +195,14 @@ impl Evidence {
     }
 }
 
+/// Whether the text has this number, rounded or as a percentage.
+pub(crate) fn states_number(text: &str, number: f64) -> bool {
+    let mut evidence = Evidence::default();
+    evidence.numbers.push((number, String::new()));
+    let claims = evidence.check(text);
+    claims.iter().any(|claim| claim.source.is_some())
+}
+
 struct Link {
     address: String,
     place: Range<usize>,

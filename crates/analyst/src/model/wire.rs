@@ -76,7 +76,8 @@ pub(super) fn request(model: &Model, dialect: Dialect, prompt: &Prompt) -> Value
             body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": schema}});
         }
         (Some(schema), Structure::Schema, Api::Anthropic) => {
-            body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
+            body["output_config"] =
+                json!({"format": {"type": "json_schema", "schema": without_bounds(schema)}});
         }
         (Some(_), Structure::AnyObject, _) => {
             body["response_format"] = json!({"type": "json_object"});
@@ -84,6 +85,18 @@ pub(super) fn request(model: &Model, dialect: Dialect, prompt: &Prompt) -> Value
         _ => {}
     }
     body
+}
+
+/// Anthropic refuses a schema that bounds the length of a list.
+fn without_bounds(schema: &Value) -> Value {
+    match schema {
+        Value::Object(fields) => {
+            let kept = fields.iter().filter(|(key, _)| *key != "maxItems");
+            kept.map(|(key, field)| (key.clone(), without_bounds(field)))
+                .collect()
+        }
+        other => other.clone(),
+    }
 }
 
 pub(super) fn reply(api: Api, body: &Value) -> Result<Reply, ModelError> {
