@@ -86,7 +86,7 @@ except fumehood.LocalServerError as error: print(error)
 def test_other_systems_are_shown_the_container_route(monkeypatch, platform):
     with monkeypatch.context() as patch:
         patch.setattr("sys.platform", platform)
-        with pytest.raises(fumehood.LocalServerError, match="docker run"):
+        with pytest.raises(fumehood.LocalServerError, match="docker compose"):
             Fumehood.local()
 
 

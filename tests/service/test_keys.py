@@ -31,7 +31,7 @@ def test_a_configured_run_key_only_runs(serve):
     client = server.connect("a-key-from-the-environment")
     assert client.run("1")["value"] == 1
     assert_problem(client.get("/v1/audit"), 403, "administer", "forbidden")
-    assert server.audit()[0]["key_id"] == "run"
+    assert server.client.audit()[0]["key_id"] == "run"
 
 
 def test_the_default_address_is_loopback(cli):

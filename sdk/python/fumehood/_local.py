@@ -26,9 +26,9 @@ _NOT_INHERITED = ("URL", "API_KEY", "BINARY", "CLIENT_ONLY", "PUBLIC_URL")
 
 _CONTAINER_ROUTE = """\
 Fumehood's sandboxes need Linux, so here this package is only a client. Run the server in a \
-container: build its image in a clone of the repository with `docker build -t fumehood .`, start \
-it with `docker run`, publishing port 7878 and setting FUMEHOOD_ADMIN_KEY as the repository's \
-README says, and connect with Fumehood("http://127.0.0.1:7878", api_key=KEY)."""
+container: in a clone of the repository, set FUMEHOOD_RUN_KEY to a secret and run \
+`docker compose --file deploy/compose.yaml up --build`. Then connect with \
+Fumehood("http://127.0.0.1:7878", api_key=KEY)."""
 
 _servers: "weakref.WeakSet[LocalServer]" = weakref.WeakSet()
 

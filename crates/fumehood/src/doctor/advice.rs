@@ -21,8 +21,8 @@ pub const DEFECT: &str =
     "Do not run untrusted code on this host. Report this output, with the kernel's version.";
 
 const DOCKER: &str = "\
-A container's default profiles forbid nested sandboxes. Start it with
---security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
+A container's default profiles forbid nested sandboxes. Use deploy/compose.yaml, or start it with
+--security-opt seccomp=deploy/seccomp.json --security-opt apparmor=unconfined --security-opt systempaths=unconfined
 (in Podman, the last is unmask=ALL). It does not need --privileged.";
 
 /// `read` gives the content of a file, if it exists.

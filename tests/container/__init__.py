@@ -1,0 +1,1 @@
+"""The Dockerfile and the Compose file, under a container runtime."""
