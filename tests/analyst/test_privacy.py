@@ -35,7 +35,8 @@ def test_no_hidden_value_reaches_the_model(desk, privacy):
     files = [desk.upload(TABLE)["id"]]
     analysis = desk.ask(plan(), *FAILURES, SUCCESS, with_placeholders, files=files, privacy=privacy)
     assert errors(analysis) == ["ValueError", "Zq7canary", "SystemExit"]
-    assert (analysis["answer"], unsupported(analysis)) == ("Zq7canary earns 918273645.", [])
+    answer = "Zq7canary earns 918273645.\n\nAlso computed:\n\n- by Zq7canary: 5\n- by 金丝雀: 7"
+    assert (analysis["answer"], unsupported(analysis)) == (answer, [])
     assert "could not convert string to float" in desk.model.last_turn(2)
     assert ("EMEA" in desk.model.heard) == ("masked_columns" in privacy)
     heard = desk.model.heard

@@ -32,6 +32,7 @@ def test_a_configured_run_key_only_runs(serve):
     assert client.run("1")["value"] == 1
     assert_problem(client.get("/v1/audit"), 403, "administer", "forbidden")
     assert server.client.audit()[0]["key_id"] == "run"
+    assert_problem(client.post("/v1/sign-in-links", json={}), 403, "run_key cannot")
 
 
 def test_the_default_address_is_loopback(cli):

@@ -8,7 +8,7 @@ use crate::{Error, Service, sha256};
 const COMMAND_LINE: &str = "cli";
 pub(crate) const ADMINISTRATOR: &str = "admin";
 /// The id of the key that the setting `run_key` gives.
-const RUNNER: &str = "run";
+pub(crate) const RUNNER: &str = "run";
 const MAX_LABEL_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]

@@ -229,6 +229,7 @@ impl Service {
             }
             other => other?,
         };
+        refuse_run_key(&caller)?;
         caller.user = caller.narrow(user)?;
         let lifetime = self.settings.console.sign_in_hours.0;
         let (stored, token) = sign_ins.draft(&caller, false, lifetime).await?;
@@ -269,6 +270,7 @@ impl Service {
                 "a sign-in cannot make a sign-in link. Use a key".into(),
             ));
         }
+        refuse_run_key(caller)?;
         for name in request.profiles.iter().flatten() {
             self.profile_for(caller, Some(name))?;
         }
@@ -278,4 +280,14 @@ impl Service {
         self.store.add_sign_in(&link, None, Some(&entry)).await?;
         Ok(token)
     }
+}
+
+/// Changing the setting would not end its sign-ins, as revoking a key does.
+fn refuse_run_key(caller: &Caller) -> Result<(), Error> {
+    if caller.key_id == crate::caller::RUNNER {
+        return Err(Error::Forbidden(
+            "run_key cannot sign in. Create a key with `fumehood key create`".into(),
+        ));
+    }
+    Ok(())
 }
