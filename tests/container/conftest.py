@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.environment import BINARY, CACHE_DIR, scaled
+from packages import samples
 
 from . import bundle
 
@@ -39,6 +40,7 @@ class Container:
             "PATH": f"/opt/fumehood:{node.parent}:/usr/bin:/bin",
             "FUMEHOOD_RUN_KEY": self.key,
             "FUMEHOOD_SANDBOX__POOL_SIZE": "1",
+            "FUMEHOOD_PROFILES__AGENT__PACKAGES__PIP__WHEEL_DIR": "/opt/wheels",
         }
         written = bundle.configuration(service, self._image(node), self._volume, variables)
         (folder / "config.json").write_text(json.dumps(written))
@@ -66,6 +68,9 @@ class Container:
                 shared.append(path)
         if not node.is_relative_to("/usr"):
             shared.append(node.parents[1])
+        (wheels := root / "opt/wheels").mkdir(parents=True)
+        name, content = samples.wheel("tqdm")
+        (wheels / name).write_bytes(content)
         cache = bundle.image_variables()["FUMEHOOD_CACHE_DIR"]
         return [
             *(bundle.bind(path, path) for path in shared if path.exists()),

@@ -46,6 +46,13 @@ def test_a_session_survives_a_crash(container):
     assert container.call(runs, {"code": "x + 1"})["value"] == 42
 
 
+def test_a_package_installs_and_is_cached_in_its_volume(container):
+    request = {"code": "import tqdm", "profile": "agent", "packages": {"pip": ["tqdm"]}}
+    result = container.call("/v1/runs", request)
+    assert result.get("status") == "success", result
+    assert list((container.folder / "packages").glob("*/label.json"))
+
+
 def test_code_is_still_contained(container):
     look = "import os; [os.path.exists('/var/lib/fumehood'), 'FUMEHOOD_RUN_KEY' in os.environ]"
     assert container.call("/v1/runs", {"code": look})["value"] == [False, False]
