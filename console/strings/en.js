@@ -468,6 +468,7 @@ export default {
   "action.file_released": "File released",
   "action.file_deleted": "File deleted",
   "action.session_created": "Session created",
+  "action.network_filter_changed": "Network rules changed",
   "action.session_reset": "Session reset",
   "action.session_deleted": "Session deleted",
   "action.session_expired": "Session expired",

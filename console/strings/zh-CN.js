@@ -467,6 +467,7 @@ export default {
   "action.file_released": "放行文件",
   "action.file_deleted": "删除文件",
   "action.session_created": "创建会话",
+  "action.network_filter_changed": "更改网络规则",
   "action.session_reset": "重置会话",
   "action.session_deleted": "删除会话",
   "action.session_expired": "会话过期",

@@ -52,12 +52,18 @@ pub(crate) async fn dial(
     let upstream = upstream.filter(|_| purpose != Purpose::Service);
     let resolving_upstream = upstream.filter(|upstream| upstream.resolves_names);
     own::refuse_by_name(gateway, origin)?;
+    if purpose != Purpose::Service {
+        gateway.filter().judge_name(origin)?;
+    }
     let addresses = match resolve(route, &origin.host).await {
         Ok(addresses) => check(addresses, origin, private_ranges, purpose, exchange).await?,
         Err(_) if resolving_upstream.is_some() => Vec::new(),
         Err(error) => return Err(Stop::failed(&format!("resolve {}", origin.host), error)),
     };
     if let Some(upstream) = resolving_upstream {
+        if addresses.is_empty() {
+            gateway.filter().judge(origin, None)?;
+        }
         return dial_by_name(gateway, upstream, origin, purpose).await;
     }
     let mut failure = Stop::Failed(format!("{} has no address", origin.host));
@@ -95,7 +101,11 @@ async fn check(
     exchange.note_address(first);
     own::refuse_by_address(gateway, &addresses, origin.port).await?;
     if purpose != Purpose::Service {
-        let judge = |address| gateway.rules.judge_address(origin, private_ranges, address);
+        let filter = gateway.filter();
+        let judge = |address| {
+            let by_profile = gateway.rules.judge_address(origin, private_ranges, address);
+            by_profile.and_then(|()| filter.judge(origin, Some(address)))
+        };
         addresses.retain(|address| judge(*address).is_ok());
         if let (true, Some(first)) = (addresses.is_empty(), first) {
             judge(first)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_policy::network::{Limit, NetworkRules, Refusal};
+use fumehood_policy::network::{Filter, Limit, NetworkRules, Refusal};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -33,6 +33,7 @@ pub struct Gateway {
     pub(crate) rules: NetworkRules,
     pub(crate) trust: Arc<Trust>,
     pub(crate) supervisor: Arc<dyn Supervisor>,
+    filter: Mutex<Arc<Filter>>,
     places: Semaphore,
     used: Mutex<Used>,
     /// For each door, cancelled while it is closed.
@@ -60,6 +61,7 @@ impl Gateway {
             rules,
             trust,
             supervisor,
+            filter: Mutex::default(),
             used: Mutex::default(),
             closed: Default::default(),
         }
@@ -77,6 +79,19 @@ impl Gateway {
         } else if closed.is_cancelled() {
             *closed = CancellationToken::new();
         }
+    }
+
+    /// Also ends the proxy's connections, which the last filter judged.
+    pub fn set_filter(&self, filter: Filter) {
+        *self.filter.lock() = Arc::new(filter);
+        let mut closed = self.closed[Door::Proxy as usize].lock();
+        if !closed.is_cancelled() {
+            std::mem::take(&mut *closed).cancel();
+        }
+    }
+
+    pub(crate) fn filter(&self) -> Arc<Filter> {
+        Arc::clone(&self.filter.lock())
     }
 
     /// Serves until `stop`, and returns once the listener and its connections are closed.

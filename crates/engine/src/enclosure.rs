@@ -133,16 +133,24 @@ impl Enclosure {
         target: &str,
         writable: bool,
     ) -> Result<(), Error> {
-        let access = Access {
+        let access = self.access(writable);
+        Ok(self.live.jail.attach(&self.cell, source, target, access)?)
+    }
+
+    pub fn access(&self, writable: bool) -> Access {
+        Access {
             writable,
             executable: !self.shape.restrictions.no_own_native_code,
-        };
-        Ok(self.live.jail.attach(&self.cell, source, target, access)?)
+        }
     }
 
     /// The folders that Landlock leaves writable. The mounts say the same.
     pub fn writable_folders(&self) -> &'static [&'static str] {
         match self.shape.restrictions.writable {
+            // A session may have volumes in `/mnt`.
+            Writable::Workspace if self.shape.workspace_bytes.is_some() => {
+                &[WORKSPACE, "/tmp", "/dev/shm", "/mnt"]
+            }
             Writable::Workspace => &[WORKSPACE, "/tmp", "/dev/shm"],
             Writable::Output => &["/workspace/output", "/tmp", "/dev/shm"],
             Writable::Tmp => &["/tmp"],

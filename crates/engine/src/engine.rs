@@ -100,8 +100,8 @@ impl Engine {
         spec: SessionSpec,
     ) -> Result<Session, Error> {
         let runtime = Arc::clone(&template.runtime);
-        // A session that resumes has a folder already, which a ready sandbox has not mounted.
-        let ready = (!spec.folder.exists())
+        let ready = spec
+            .can_take_ready_sandbox()
             .then(|| {
                 template
                     .pool(Tier::for_context(Language::Python), spec.shape())

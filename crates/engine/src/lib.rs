@@ -54,8 +54,8 @@ pub use rootfs::HOMES;
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
 pub use session::{
-    Chunk, Command, CommandEvent, CommandSpec, Context, Session, SessionSpec, TerminalSize,
-    detach_input, remove_folder,
+    Chunk, Command, CommandEvent, CommandSpec, Context, Placement, Session, SessionSpec,
+    TerminalSize, detach_input, remove_folder,
 };
 pub use worker::Worker;
 pub use workspace::{Change, ChangeKind, Draft, Stat, Watcher, Workspace};

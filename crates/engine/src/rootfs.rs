@@ -62,10 +62,10 @@ pub(crate) fn describe(
         }
     }
     // Last, so that they displace nothing.
-    let homes = HOMES.map(PathBuf::from).into_iter();
-    let homes: Vec<_> = homes.filter(|home| root.is_free(home)).collect();
+    let empty = HOMES.into_iter().chain(["/var"]).map(PathBuf::from);
+    let empty: Vec<_> = empty.filter(|folder| root.is_free(folder)).collect();
     let Root(mut spec) = root;
-    spec.folders.extend(homes);
+    spec.folders.extend(empty);
     let shows_data = |bind: &&Bind| host.data_dir.starts_with(&bind.source);
     match spec.binds.iter().find(shows_data) {
         Some(bind) => Err(Error::DataVisible {

@@ -40,7 +40,8 @@ impl Sandbox {
             .map(|_| runtime.host.scratch_folder("session"))
             .transpose()?;
         if let Some((folder, bytes)) = folder.as_ref().zip(shape.workspace_bytes) {
-            crate::session::furnish(&enclosure, folder.path(), bytes)?;
+            let workspace = folder.path().join("workspace");
+            crate::session::furnish(&enclosure, folder.path(), &workspace, bytes)?;
         } else {
             // Where writing is restricted, the cell comes with an output folder.
             let output = (shape.restrictions.writable == Writable::Workspace).then_some("output");

@@ -113,10 +113,36 @@ impl Jail {
         target: &str,
         access: Access,
     ) -> Result<(), Error> {
-        let (source, target) = (
+        self.attach_opened(cell, &open_source(&self.host_view, source)?, target, access)
+    }
+
+    /// The same for the folder `inner` of `source`, which no link or mount may lead to.
+    pub fn attach_part(
+        &self,
+        cell: &Cell,
+        (source, inner): (&Path, &Path),
+        target: &str,
+        access: Access,
+    ) -> Result<(), Error> {
+        let part = openat2(
             open_source(&self.host_view, source)?,
-            open_target(cell, target)?,
+            Path::new(".").join(inner),
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV,
         );
+        let part = part.context(format_args!("open {}", inner.display()))?;
+        self.attach_opened(cell, &part, target, access)
+    }
+
+    fn attach_opened(
+        &self,
+        cell: &Cell,
+        source: &OwnedFd,
+        target: &str,
+        access: Access,
+    ) -> Result<(), Error> {
+        let target = open_target(cell, target)?;
         self.ask_mounter(
             &MounterRequest::Attach(access),
             &[source.as_fd(), cell.mount_namespace(), target.as_fd()],

@@ -6,6 +6,7 @@ mod connections;
 mod console;
 mod download;
 mod extract;
+mod forward;
 pub mod mcp;
 mod openapi;
 mod problem;

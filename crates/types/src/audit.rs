@@ -39,6 +39,7 @@ pub enum Action {
     ToolRegistered,
     ToolDeleted,
     NetworkRequest,
+    NetworkFilterChanged,
     /// Of packages, whether it succeeded or not.
     Install,
     ToolCall,
@@ -107,6 +108,9 @@ pub struct AuditDetails {
     pub file: Option<AuditedFile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<crate::NetworkRequest>,
+    /// A session's own network rules, as they were set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network_filter: Option<crate::NetworkFilter>,
     /// The key that a key action concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_key_id: Option<String>,

@@ -39,7 +39,7 @@ pub use id::{
 };
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
-pub use network::{NetworkOutcome, NetworkRequest};
+pub use network::{FilterAction, FilterRule, NetworkFilter, NetworkOutcome, NetworkRequest};
 pub use package::{InstalledPackage, PackageManager, PackageRequest};
 pub use restrictions::{Restrictions, Writable};
 pub use result::{

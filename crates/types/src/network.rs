@@ -42,3 +42,30 @@ pub struct NetworkRequest {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub later_refusals_omitted: bool,
 }
+
+/// Narrows what a session's profile lets it reach. It never widens that.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NetworkFilter {
+    /// The first that matches decides.
+    pub rules: Vec<FilterRule>,
+    /// For a request that no rule matches.
+    pub otherwise: FilterAction,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FilterRule {
+    pub action: FilterAction,
+    /// `example.com`, `*.example.com`, `*`, an address, or a range such as `10.0.0.0/8`.
+    pub target: String,
+    /// Every port, if it is empty.
+    pub ports: Vec<u16>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FilterAction {
+    /// Leaves it to the profile.
+    #[default]
+    Allow,
+    Deny,
+}

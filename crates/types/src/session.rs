@@ -28,6 +28,9 @@ pub struct SessionInfo {
     pub template: String,
     /// What its runs and commands get, unless a run says otherwise.
     pub allow_network: Option<bool>,
+    /// Present if an adapter has narrowed its network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network_filter: Option<crate::NetworkFilter>,
     pub limits: Limits,
     /// Whether Python contexts keep a standby to recover from.
     pub recovery: bool,
@@ -64,6 +67,8 @@ pub struct Adapter {
     pub home: Option<String>,
     /// When it pauses by itself.
     pub pause_at: Option<Timestamp>,
+    /// A port in the sandbox that accepts connections while code can run, for clients that look.
+    pub ready_port: Option<u16>,
     /// What only that protocol has a name for.
     pub notes: BTreeMap<String, serde_json::Value>,
 }
@@ -90,13 +95,27 @@ pub struct ContextInfo {
     pub cwd: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct VolumeMount {
-    /// The volume appears as `/workspace/NAME`.
     pub name: String,
     #[serde(default)]
     pub read_only: bool,
+    /// `/workspace` itself, or beneath `/workspace`, `/mnt` or `/tmp`. By default, `/workspace/NAME`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// With `path`: the one folder of the volume to show.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sub_path: Option<String>,
+    /// With `path`: `name` is one of the profile's host mounts, to show there too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host: bool,
+}
+
+impl VolumeMount {
+    pub fn is_workspace(&self) -> bool {
+        self.path.as_deref().map(std::path::Path::new) == Some("/workspace".as_ref())
+    }
 }
 
 /// Runs in its language's default context whenever the session's sandbox starts.

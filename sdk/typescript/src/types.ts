@@ -232,6 +232,11 @@ export interface Context {
 export interface VolumeMount {
   name: string;
   readOnly?: boolean;
+  /** `/workspace` itself, or beneath `/workspace`, `/mnt` or `/tmp`. By default, `/workspace/NAME`. */
+  path?: string;
+  subPath?: string;
+  /** `name` is one of the profile's host mounts. */
+  host?: boolean;
 }
 
 export interface SessionRecord {

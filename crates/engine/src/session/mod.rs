@@ -5,9 +5,10 @@ mod command_output;
 mod context;
 mod disk;
 mod monitor;
+mod placement;
 mod recovery;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use self::command::{Command, CommandSpec, TerminalSize};
 pub use self::command_output::{Chunk, CommandEvent};
 pub use self::context::Context;
 use self::monitor::Monitor;
+pub use self::placement::Placement;
 use crate::enclosure::{Deferred, Enclosure, Shape};
 use crate::error::blocking;
 use crate::host::{create_private_folder, create_readable_folder};
@@ -46,11 +48,35 @@ pub struct SessionSpec {
     pub host_mounts: Vec<Mount>,
     /// Folders of Fumehood's own, which count towards the workspace's limit.
     pub volumes: Vec<Mount>,
+    /// A volume that is the workspace.
+    pub workspace: Option<PathBuf>,
+    pub placements: Vec<Placement>,
     /// One of [`HOMES`](crate::HOMES), at which the workspace appears a second time.
     pub home: Option<String>,
 }
 
 impl SessionSpec {
+    /// A ready sandbox has mounted a new workspace, and its Landlock rules name the bare `/mnt`.
+    pub(crate) fn can_take_ready_sandbox(&self) -> bool {
+        !self.folder.exists() && self.workspace.is_none() && self.in_mounts().next().is_none()
+    }
+
+    fn workspace_folder(&self) -> PathBuf {
+        let own = || self.folder.join("workspace");
+        self.workspace.clone().unwrap_or_else(own)
+    }
+
+    /// The folders that count towards the workspace's limit.
+    fn counted(&self) -> Vec<PathBuf> {
+        let volumes = self.volumes.iter().filter(|volume| volume.writable);
+        let placed = self.placements.iter();
+        let placed = placed.filter(|each| each.is_volume && each.writable);
+        let mut folders = BTreeSet::from([self.workspace_folder()]);
+        folders.extend(volumes.map(|volume| volume.source.clone()));
+        folders.extend(placed.map(|each| each.source.clone()));
+        folders.into_iter().collect()
+    }
+
     pub(crate) fn shape(&self) -> Shape {
         let (shape, limit) = (
             Shape::new(&self.limits, self.restrictions),
@@ -66,30 +92,52 @@ impl SessionSpec {
     }
 }
 
-/// Mounts the workspace and the inputs that `folder` holds, creating them if need be. Blocks.
-pub(crate) fn furnish(enclosure: &Enclosure, folder: &Path, limit: u64) -> Result<(), Error> {
-    let (workspace, inputs) = (folder.join("workspace"), folder.join("input"));
-    disk::prepare(&enclosure.runtime.host, &workspace, limit).context("prepare the workspace")?;
+/// Mounts the workspace, and the inputs that `folder` holds, creating them if need be. Blocks.
+pub(crate) fn furnish(
+    enclosure: &Enclosure,
+    folder: &Path,
+    workspace: &Path,
+    limit: u64,
+) -> Result<(), Error> {
+    let inputs = folder.join("input");
+    create_private_folder(folder)
+        .and_then(|()| disk::prepare(&enclosure.runtime.host, workspace, limit))
+        .context("prepare the workspace")?;
+    // Mounting would delete it, and only a volume can have one.
+    let in_the_way = workspace.join("input").symlink_metadata();
+    if in_the_way.is_ok_and(|found| found.is_file()) {
+        return Err(Error::Template(
+            "a volume with a file named `input` cannot be the workspace. Rename that file".into(),
+        ));
+    }
     if !inputs.exists() {
         create_readable_folder(&inputs).context("prepare the inputs")?;
     }
-    enclosure.mount(&workspace, WORKSPACE, true)?;
+    enclosure.mount(workspace, WORKSPACE, true)?;
     // It is there already when the session resumes.
     let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
     enclosure.attach_input_folder(&inputs)
 }
 
+/// Whether a folder of the root can be covered. Blocks.
+fn is_vacant(enclosure: &Enclosure, folder: &str) -> bool {
+    let is_own_root = matches!(enclosure.runtime.template.system, System::Own { .. });
+    let (files, folder) = (enclosure.cell.files(), Path::new(folder));
+    let is_empty = |path: PathBuf| files.list(&path, 1).is_ok_and(|held| held.is_empty());
+    // On the host's system, anything but a bare mount point belongs to an interpreter.
+    files.list(folder, usize::MAX).is_ok_and(|held| {
+        is_own_root || held.iter().all(|entry| is_empty(folder.join(&entry.name)))
+    })
+}
+
 /// Repeats the workspace, and what is mounted in it, at `home`. Blocks.
 fn mirror(enclosure: &Enclosure, spec: &SessionSpec, home: &str) -> Result<(), Error> {
-    let is_own_root = matches!(enclosure.runtime.template.system, System::Own { .. });
-    let held = enclosure.cell.files().list(Path::new(home), 1);
-    // On the host's system, whatever is there belongs to an interpreter.
-    if !held.is_ok_and(|entries| is_own_root || entries.is_empty()) {
+    if !is_vacant(enclosure, home) {
         return Err(Error::Template(format!(
             "the workspace cannot be shown at {home}. Use a Python and a Node from outside that folder, or a root filesystem that has it"
         )));
     }
-    enclosure.mount(&spec.folder.join("workspace"), home, true)?;
+    enclosure.mount(&spec.workspace_folder(), home, true)?;
     enclosure.mount(&spec.folder.join("input"), &format!("{home}/input"), false)?;
     let mut mounts = spec.host_mounts.iter().chain(&spec.volumes);
     mounts.try_for_each(|mount| {
@@ -139,7 +187,7 @@ impl Session {
             (enclosure, Some(interpreter))
         } else {
             let enclosure = Enclosure::create(runtime, spec.shape())?;
-            furnish(&enclosure, &spec.folder, limit)?;
+            furnish(&enclosure, &spec.folder, &spec.workspace_folder(), limit)?;
             (enclosure.into(), None)
         };
         *enclosure.inputs.lock() = Some(StagedInputs::lasting(spec.folder.join("input"))?);
@@ -153,15 +201,10 @@ impl Session {
         if let Some(home) = &spec.home {
             mirror(&enclosure, &spec, home)?;
         }
+        placement::place_all(&enclosure, &spec)?;
 
-        let volumes = spec
-            .volumes
-            .iter()
-            .filter(|volume| volume.writable)
-            .map(|volume| volume.source.clone());
-        let counted = volumes.chain([spec.folder.join("workspace")]).collect();
         let shared = Arc::new(Shared {
-            monitor: Monitor::start(&enclosure, &spec, counted)?,
+            monitor: Monitor::start(&enclosure, &spec, spec.counted())?,
             spec,
             env: parking_lot::Mutex::default(),
             paused: parking_lot::Mutex::default(),
@@ -212,6 +255,13 @@ impl Session {
     /// The same access, to `/tmp`.
     pub fn temporary_files(&self) -> Workspace {
         Workspace::new(Arc::clone(&self.0), "/tmp")
+    }
+
+    /// The same access to `/mnt`, and its path, if anything is mounted there.
+    pub fn mounted_files(&self) -> Option<(PathBuf, Workspace)> {
+        self.0.spec.in_mounts().next()?;
+        let files = Workspace::new(Arc::clone(&self.0), placement::MOUNTS);
+        Some((placement::MOUNTS.into(), files))
     }
 
     /// Stops every process where it is, or lets them go on.

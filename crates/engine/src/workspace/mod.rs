@@ -22,7 +22,8 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 pub(crate) use self::removal::{remove_tree, unlock};
-use self::resolve::{create_folders, open, open_folder, parent_of, refuse_mount};
+pub(crate) use self::resolve::create_folders;
+use self::resolve::{open, open_folder, parent_of, refuse_mount};
 pub use self::watch::{Change, ChangeKind, Watcher};
 use crate::sandbox::WORKSPACE;
 use crate::session::Shared;

@@ -37,7 +37,7 @@ pub(super) fn open_folder(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
     open(root, path, OFlags::PATH | OFlags::DIRECTORY)
 }
 
-pub(super) fn create_folders(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
+pub(crate) fn create_folders(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
     let (mut folder, mut reached) = (open_folder(root, Path::new(""))?, PathBuf::new());
     for name in path {
         match mkdirat(&folder, name, Mode::from_raw_mode(0o755)) {

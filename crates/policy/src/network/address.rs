@@ -119,6 +119,11 @@ impl Range {
         Ok(Self(range.trunc()))
     }
 
+    /// In whichever form the address is written.
+    pub(super) fn holds(self, address: IpAddr) -> bool {
+        self.0.contains(&address) || self.0.contains(&innermost(address))
+    }
+
     /// A wide range never opens the machine itself, or its credentials, by accident.
     pub(super) fn opens(self, address: IpAddr) -> bool {
         let ends = [self.0.network(), self.0.broadcast()];

@@ -2,6 +2,7 @@
 
 mod address;
 mod describe;
+mod filter;
 mod host;
 mod judge;
 mod limits;
@@ -17,6 +18,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use address::{Range, innermost};
+pub use filter::Filter;
 pub use host::{Host, Origin, Pattern};
 pub use judge::{Passage, Permit};
 pub use limits::{Limit, NetworkLimits};

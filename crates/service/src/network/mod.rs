@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(crate) use certificates::Certificates;
 use fumehood_egress::{Door, Gateway, Trust, read_secret};
 use fumehood_engine::{Fittings, Slot};
-use fumehood_policy::network::{Host, Origin};
+use fumehood_policy::network::{Filter, Host, Origin};
 use fumehood_policy::{NetworkRules, Profile};
 use fumehood_types::Warning;
 use tokio_util::sync::CancellationToken;
@@ -137,6 +137,10 @@ impl Service {
 impl NetworkLink {
     pub fn env(&self) -> BTreeMap<String, String> {
         self.env.clone()
+    }
+
+    pub fn set_filter(&self, filter: Filter) {
+        self.doors.gateway.set_filter(filter);
     }
 
     /// In a session several uses can overlap, and background processes go on between them.

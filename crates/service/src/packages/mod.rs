@@ -83,7 +83,7 @@ impl Service {
             });
         }
         let (stock, scratch) = if let Some(id) = &scope.session_id {
-            (self.stock_of(id), None)
+            (self.stock_of(id).await?, None)
         } else {
             let scratch = Scratch::within(self.host.scratch())?;
             (Stock(scratch.path().to_owned()), Some(scratch))
@@ -108,8 +108,10 @@ impl Service {
         })
     }
 
-    fn stock_of(&self, session: &SessionId) -> Stock {
-        Stock(self.session_folder(session).join("packages"))
+    async fn stock_of(&self, session: &SessionId) -> Result<Stock, Error> {
+        let info = self.sessions.lock().get(session).map(|live| live.info());
+        let info = info.ok_or_else(|| Error::NotFound("the session has ended".into()))?;
+        Ok(Stock(self.packages_folder(&info).await?))
     }
 }
 
@@ -201,14 +203,15 @@ impl InSession {
             self.require_active()?;
         }
         installed.transpose()?;
-        self.packages()
+        self.packages().await
     }
 
     /// What was installed in the session. The template's packages are not among them.
-    pub fn packages(&self) -> Result<Vec<InstalledPackage>, Error> {
+    pub async fn packages(&self) -> Result<Vec<InstalledPackage>, Error> {
         Ok(self
             .service
             .stock_of(&self.id)
+            .await?
             .list(&self.profile()?.packages))
     }
 }

@@ -113,16 +113,19 @@ impl InSession {
 
     /// Cancels the context's runs, and ends its interpreter. Its next run starts afresh.
     pub async fn reset_context(&self, id: &str) -> Result<ContextInfo, Error> {
-        let context = self.find_context(Some(id), None)?;
-        let runs = self
-            .service
-            .runs_in(&self.id)
-            .into_iter()
-            .filter(|run| run.context().as_deref() == Some(id));
-        crate::runs::end_all(runs.collect()).await;
+        let context = self.cancel_runs(id).await?;
         if let Some(open) = self.sandbox.lock().await.as_ref() {
             open.contexts.lock().remove(id);
         }
+        Ok(context)
+    }
+
+    /// Cancels the context's runs, and keeps its variables.
+    pub async fn cancel_runs(&self, id: &str) -> Result<ContextInfo, Error> {
+        let context = self.find_context(Some(id), None)?;
+        let mut runs = self.service.runs_in(&self.id);
+        runs.retain(|run| run.context().as_deref() == Some(id));
+        crate::runs::end_all(runs).await;
         Ok(context)
     }
 

@@ -45,6 +45,7 @@ pub(crate) struct Open {
     pub(super) contexts: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Context>>>>,
     pub(super) processes: Mutex<Vec<Process>>,
     pub(super) process_room: Arc<tokio::sync::Semaphore>,
+    pub(super) _ready_port: Option<tokio_util::task::AbortOnDropHandle<()>>,
 }
 
 impl LiveSession {
@@ -193,6 +194,13 @@ impl InSession {
         .await
     }
 
+    /// Starts the sandbox if need be.
+    pub async fn current_usage(&self) -> Result<fumehood_types::SessionUsage, Error> {
+        let open = self.open().await?;
+        let usage = tokio::task::spawn_blocking(move || open.sandbox.usage());
+        Ok(usage.await.map_err(std::io::Error::from)?)
+    }
+
     pub(crate) fn require_active(&self) -> Result<(), Error> {
         match self.info.lock().state {
             _ if self.ended.is_cancelled() => Err(Error::NotFound("the session has ended".into())),
@@ -201,6 +209,12 @@ impl InSession {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+impl Clone for InSession {
+    fn clone(&self) -> Self {
+        Self::enter(&self.service, &self.caller, Arc::clone(&self.session))
     }
 }
 

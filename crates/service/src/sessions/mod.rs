@@ -2,10 +2,13 @@
 
 mod adapted;
 mod contexts;
+mod filter;
 mod inputs;
 mod live;
+mod placement;
 mod places;
 mod processes;
+mod ready_port;
 mod request;
 mod startup;
 mod upkeep;
@@ -47,7 +50,7 @@ impl Service {
             .await?;
         let session = Arc::new(LiveSession::new(info, recipe, None));
         let session = InSession::enter(self, caller, session);
-        self.volume_mounts(&session.info()).await?;
+        self.lay_out(&session.info(), profile).await?;
         session.scope().await?;
         // Any use of a session runs its script, so none exists until that is cleared.
         session.clear_startup_script(&inputs).await?;
@@ -59,6 +62,7 @@ impl Service {
         let started = async {
             let mut entry = session.entry(Action::SessionCreated);
             entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
+            entry.details.network_filter = session.info().network_filter;
             self.store
                 .add_session(
                     &session.info(),

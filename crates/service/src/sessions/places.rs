@@ -26,6 +26,7 @@ impl Places {
         Self::Absolute(
             folders
                 .chain([("/tmp".into(), sandbox.temporary_files())])
+                .chain(sandbox.mounted_files())
                 .collect(),
         )
     }

@@ -79,7 +79,7 @@ pub struct ProcessInfo {
     pub id: ProcessId,
     /// Inside the sandbox.
     pid: u32,
-    command: String,
+    pub command: String,
     pub status: Status,
     limit: Option<LimitName>,
     exit_code: Option<i32>,
@@ -89,7 +89,7 @@ pub struct ProcessInfo {
     truncated: Vec<Truncated>,
     pub(crate) warnings: Vec<Warning>,
     usage: Usage,
-    started_at: Timestamp,
+    pub started_at: Timestamp,
 }
 
 impl Process {

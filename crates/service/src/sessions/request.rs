@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_policy::{LimitRequest, Profile, check_mount_name};
+use fumehood_policy::network::Filter;
+use fumehood_policy::{LimitRequest, Profile};
 use fumehood_store::Recipe;
 use fumehood_types::{
-    Adapter, Language, Owner, PackageRequest, SessionId, SessionInfo, SessionState, Startup,
-    Timestamp, VolumeMount, Warning, WarningCode,
+    Adapter, Language, NetworkFilter, Owner, PackageRequest, SessionId, SessionInfo, SessionState,
+    Startup, Timestamp, VolumeMount, Warning, WarningCode,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -18,7 +19,6 @@ use crate::caller::check_label;
 use crate::runs::{check_env, check_list};
 
 const MAX_LABELS: usize = 32;
-const MAX_VOLUMES: usize = 8;
 const MAX_SCRIPT_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
@@ -50,6 +50,9 @@ pub struct SessionRequest {
     pub volumes: Option<Vec<VolumeMount>>,
     pub user: Option<String>,
     pub conversation: Option<String>,
+    /// Only an adapter sets this.
+    #[serde(skip)]
+    pub network_filter: Option<NetworkFilter>,
     /// Only an adapter sets this. Its `key_id` is filled in.
     #[serde(skip)]
     pub adapter: Option<Adapter>,
@@ -100,6 +103,7 @@ impl SessionRequest {
                 .choose_template(self.template.as_deref())?
                 .to_owned(),
             allow_network: self.allow_network,
+            network_filter: self.network_filter,
             limits,
             recovery: profile.allows_recovery() && self.recovery != Some(false),
             contexts: default_contexts(
@@ -145,20 +149,7 @@ impl SessionRequest {
         self.env.iter().try_for_each(check_env)?;
         self.labels.iter().try_for_each(check_labels)?;
         self.adapter.iter().try_for_each(check_adapter)?;
-        let volumes = self.volumes.as_deref().unwrap_or_default();
-        for (index, volume) in volumes.iter().enumerate() {
-            check_mount_name(&volume.name)?;
-            if index >= MAX_VOLUMES
-                || profile.mounts.contains_key(&volume.name)
-                || volumes[..index]
-                    .iter()
-                    .any(|other| other.name == volume.name)
-            {
-                return Err(Error::Invalid(format!(
-                    "a session has at most {MAX_VOLUMES} volumes, each named unlike any other mount"
-                )));
-            }
-        }
+        self.network_filter.as_ref().map(Filter::new).transpose()?;
         if let Some(startup) = &self.startup {
             profile.check_language(startup.language.unwrap_or(Language::Bash))?;
             profile.limits.resolve(LimitRequest {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fumehood_engine::{Job, SessionSpec};
+use fumehood_policy::network::Filter;
 use fumehood_policy::{LimitRequest, RunApproval};
 use fumehood_types::{Action, Language, Origin, PackageRequest, Startup, Status, StoredFile, word};
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 
 use super::{InSession, Open};
@@ -84,13 +86,20 @@ impl InSession {
             timeout_seconds: None,
             memory_mib: Some(info.limits.memory_mib.into()),
         };
+        let layout = self.service.lay_out(&info, profile).await?;
+        if layout.workspace.is_some() {
+            // Earlier sessions have written it.
+            self.note_unseen_code();
+        }
         let spec = SessionSpec {
             folder: self.service.session_folder(&self.id),
             limits: profile.limits.resolve(wanted)?.0,
             recovery: info.recovery && profile.allows_recovery(),
             restrictions: profile.restrictions,
             host_mounts: host_mounts(profile),
-            volumes: self.service.volume_mounts(&info).await?,
+            volumes: layout.volumes,
+            workspace: layout.workspace,
+            placements: layout.placements,
             home: info.home().map(str::to_owned),
         };
         let sandbox = self
@@ -102,6 +111,12 @@ impl InSession {
             .service
             .outfit(scope, &sandbox.fittings(), info.allow_network)
             .await?;
+        if let (Some(link), Some(rules)) = (&outfit.network, &info.network_filter) {
+            link.set_filter(Filter::new(rules)?);
+        }
+        let port = info.adapter.as_ref().and_then(|adapter| adapter.ready_port);
+        let ready_port = port.map(|port| super::ready_port::open(sandbox.fittings(), port));
+        let ready_port = OptionFuture::from(ready_port).await.transpose()?;
         sandbox.set_env(
             outfit
                 .env
@@ -117,6 +132,7 @@ impl InSession {
             contexts: Mutex::default(),
             processes: Mutex::default(),
             process_room: super::processes::process_room(),
+            _ready_port: ready_port,
         })
     }
 

@@ -12,6 +12,7 @@ use crate::{Caller, Error, Service};
 
 const SESSIONS: &str = "sessions";
 pub(super) const VOLUMES: &str = "volumes";
+pub(super) const VOLUME_PACKAGES: &str = "volume-packages";
 
 pub(super) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
     Ok(
@@ -132,7 +133,10 @@ impl Service {
                 .flatten()
                 .map(|entry| entry.path())
         };
-        let folders: Vec<_> = list(SESSIONS).chain(list(VOLUMES)).collect();
+        let folders: Vec<_> = [SESSIONS, VOLUMES, VOLUME_PACKAGES]
+            .into_iter()
+            .flat_map(list)
+            .collect();
         if folders.is_empty() {
             return Ok(());
         }

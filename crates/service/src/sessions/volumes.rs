@@ -1,11 +1,12 @@
 //! Named volumes: folders that outlive sessions.
 
-use fumehood_engine::Mount;
+use std::path::PathBuf;
+
 use fumehood_policy::check_mount_name;
 use fumehood_types::{Action, AuditEntry, Owner, SessionInfo, Timestamp, Volume, VolumeId};
 
-use super::upkeep::{VOLUMES, remove_folder};
-use crate::{Caller, Error, Service};
+use super::upkeep::{VOLUME_PACKAGES, VOLUMES, remove_folder};
+use crate::{Caller, Error, Service, sha256};
 
 const MAX_VOLUMES_PER_TENANT: u64 = 1000;
 
@@ -62,12 +63,10 @@ impl Service {
         user: Option<&str>,
         name: &str,
     ) -> Result<(), Error> {
-        let volume = self
-            .find_volume(&caller.act_for(user)?, name)
-            .await?
-            .ok_or_else(|| missing(name))?;
+        let volume = self.existing_volume(&caller.act_for(user)?, name).await?;
         let uses_it = |info: &SessionInfo| {
-            info.owner == volume.owner && info.volumes.iter().any(|mount| mount.name == name)
+            let mut mounts = info.volumes.iter();
+            info.owner == volume.owner && mounts.any(|mount| mount.name == name && !mount.host)
         };
         if let Some(session) = self
             .sessions
@@ -83,7 +82,10 @@ impl Service {
         self.store
             .delete_volume(&volume.id, &entry(caller, Action::VolumeDeleted, &volume))
             .await?;
-        remove_folder(self.host.data_dir.join(VOLUMES).join(volume.id.as_str())).await
+        for parent in [VOLUMES, VOLUME_PACKAGES] {
+            remove_folder(self.host.data_dir.join(parent).join(volume.id.as_str())).await?;
+        }
+        Ok(())
     }
 
     async fn find_volume(&self, owner: &Owner, name: &str) -> Result<Option<Volume>, Error> {
@@ -95,19 +97,20 @@ impl Service {
             .find(|volume| volume.name == name))
     }
 
-    pub(super) async fn volume_mounts(&self, info: &SessionInfo) -> Result<Vec<Mount>, Error> {
-        let mut mounts = Vec::new();
-        for wanted in &info.volumes {
-            let volume = self
-                .find_volume(&info.owner, &wanted.name)
-                .await?
-                .ok_or_else(|| missing(&wanted.name))?;
-            mounts.push(Mount {
-                name: volume.name,
-                source: self.host.data_dir.join(VOLUMES).join(volume.id.as_str()),
-                writable: !wanted.read_only,
-            });
-        }
-        Ok(mounts)
+    pub(super) async fn existing_volume(&self, owner: &Owner, name: &str) -> Result<Volume, Error> {
+        let found = self.find_volume(owner, name).await?;
+        found.ok_or_else(|| missing(name))
+    }
+
+    /// A volume that is a workspace keeps what was installed beside it, out of the code's reach.
+    /// Each profile and template has a share of its own, since their rules and Pythons differ.
+    pub(crate) async fn packages_folder(&self, info: &SessionInfo) -> Result<PathBuf, Error> {
+        let Some(mount) = info.volumes.iter().find(|mount| mount.is_workspace()) else {
+            return Ok(self.session_folder(&info.id).join("packages"));
+        };
+        let volume = self.existing_volume(&info.owner, &mount.name).await?;
+        let share = sha256(format!("{:?}", (&info.profile, &info.template)));
+        let parent = self.host.data_dir.join(VOLUME_PACKAGES);
+        Ok(parent.join(volume.id.as_str()).join(&share[..32]))
     }
 }

@@ -1,6 +1,7 @@
 //! Direct access to a session's files, where its profile allows that.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -130,7 +131,19 @@ impl WorkspaceAccess {
 
     /// Nothing has checked these bytes, so they are given no type.
     pub async fn read(&self, path: &str) -> Result<Download, Error> {
-        let (file, size_bytes) = self.on(path, Workspace::read).await?;
+        self.read_part(path, |size| 0..size).await
+    }
+
+    /// `choose` is given the file's size.
+    pub async fn read_part(
+        &self,
+        path: &str,
+        choose: impl FnOnce(u64) -> Range<u64>,
+    ) -> Result<Download, Error> {
+        let (mut file, whole_bytes) = self.on(path, Workspace::read).await?;
+        let part = choose(whole_bytes);
+        let size_bytes = part.end.min(whole_bytes).saturating_sub(part.start);
+        file.seek(SeekFrom::Start(part.start.min(whole_bytes)))?;
         self.record(Action::WorkspaceRead, &[path]).await?;
         let content = ReaderStream::with_capacity(
             tokio::fs::File::from_std(file).take(size_bytes),

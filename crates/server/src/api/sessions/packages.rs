@@ -40,6 +40,6 @@ async fn list_packages(
     _: Query<ForUser>,
 ) -> Result<Json<List<InstalledPackage>>, Problem> {
     Ok(Json(List {
-        items: session.packages()?,
+        items: session.packages().await?,
     }))
 }

@@ -1,0 +1,105 @@
+//! Folders that a session mounts at paths of its choosing.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use fumehood_jail::Context as _;
+
+use super::{SessionSpec, disk, is_vacant};
+use crate::Error;
+use crate::enclosure::Enclosure;
+use crate::host::create_readable_folder;
+use crate::sandbox::WORKSPACE;
+use crate::workspace::create_folders;
+
+pub(crate) const MOUNTS: &str = "/mnt";
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub source: PathBuf,
+    /// The part of `source` to show. Code may have arranged it, so no link in it is followed.
+    pub inner: PathBuf,
+    /// Beneath `/workspace`, `/mnt` or `/tmp`.
+    pub target: PathBuf,
+    pub writable: bool,
+    /// Whether `source` is a folder of Fumehood's own.
+    pub is_volume: bool,
+}
+
+impl SessionSpec {
+    /// What appears in `/mnt`, relative to it.
+    pub(crate) fn in_mounts(&self) -> impl Iterator<Item = &Path> {
+        let targets = self.placements.iter().map(|each| &each.target);
+        targets.filter_map(|target| target.strip_prefix(MOUNTS).ok())
+    }
+}
+
+/// Blocks.
+pub(super) fn place_all(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(), Error> {
+    if spec.in_mounts().next().is_some() {
+        cover_mounts(enclosure, spec)?;
+    }
+    for placement in &spec.placements {
+        if placement.is_volume {
+            let limit = spec.limits.workspace_bytes();
+            disk::prepare(&enclosure.runtime.host, &placement.source, limit)
+                .context("prepare a volume")?;
+        }
+        place(enclosure, placement, spec.home.as_deref()).map_err(|error| {
+            tracing::debug!(%error, "could not place a volume");
+            Error::Template(format!(
+                "nothing can be mounted at {}. That path and the volume's sub-path must be folders, reached through no link",
+                placement.target.display()
+            ))
+        })?;
+    }
+    Ok(())
+}
+
+/// The root is shared and read-only, so the mount points go in a folder that covers `/mnt`.
+fn cover_mounts(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(), Error> {
+    if !is_vacant(enclosure, MOUNTS) {
+        return Err(Error::Template(format!(
+            "no volume can be shown in {MOUNTS}, which holds this server's Python or Node. Choose a path in {WORKSPACE}"
+        )));
+    }
+    let cover = spec.folder.join("mnt");
+    for path in spec.in_mounts() {
+        let folders: Vec<_> = path.ancestors().map(|each| cover.join(each)).collect();
+        for folder in folders.iter().rev().filter(|folder| !folder.exists()) {
+            create_readable_folder(folder).context("prepare a mount point")?;
+        }
+    }
+    enclosure.mount(&cover, MOUNTS, false)
+}
+
+fn place(enclosure: &Enclosure, placement: &Placement, home: Option<&str>) -> Result<(), Error> {
+    let (files, Placement { source, inner, .. }) = (enclosure.cell.files(), placement);
+    if placement.is_volume || placement.writable {
+        let root = File::open(source).context("open a volume")?.into();
+        // If it fails, so does the mount.
+        let _ = files.identity().act(|| create_folders(&root, inner));
+    }
+    let mut targets = vec![placement.target.clone()];
+    for root in [WORKSPACE, "/tmp"] {
+        let Ok(rest) = placement.target.strip_prefix(root) else {
+            continue;
+        };
+        let folder = files.open_folder(root).context("open a folder")?;
+        let created = files.identity().act(|| create_folders(&folder, rest));
+        created.context("create a mount point")?;
+        if root == WORKSPACE {
+            let name = rest.to_string_lossy().into_owned();
+            enclosure.mounted.lock().push(name);
+            targets.extend(home.map(|home| Path::new(home).join(rest)));
+        }
+    }
+    targets.iter().try_for_each(|target| {
+        let (access, target) = (
+            enclosure.access(placement.writable),
+            target.to_string_lossy(),
+        );
+        let jail = &enclosure.live.jail;
+        Ok(jail.attach_part(&enclosure.cell, (source, inner), &target, access)?)
+    })
+}
