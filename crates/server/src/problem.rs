@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 /// An error may quote what the client sent, which can be megabytes.
 const MAX_DETAIL_BYTES: usize = 2000;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub(crate) struct Problem {
     title: &'static str,
     pub status: u16,
@@ -86,6 +86,8 @@ impl IntoResponse for Problem {
         let mut response = (
             status,
             [(header::CONTENT_TYPE, "application/problem+json")],
+            // For an adapter to put in its own form.
+            axum::Extension(self.clone()),
             axum::Json(self),
         )
             .into_response();

@@ -1,5 +1,7 @@
 //! Other systems' protocols. Each adapter translates, so profiles, limits and audit apply unchanged.
 
+mod opensandbox;
+
 use axum::Router;
 use serde::Deserialize;
 
@@ -8,15 +10,17 @@ use crate::App;
 /// `[compat.NAME]`
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct CompatSettings {}
+pub struct CompatSettings {
+    opensandbox: opensandbox::Settings,
+}
 
 impl CompatSettings {
     /// Each setting that names a profile, and its value.
     pub fn profiles(&self) -> Vec<(&'static str, &str)> {
-        vec![]
+        vec![("compat.opensandbox.profile", &self.opensandbox.profile)]
     }
 }
 
 pub(crate) fn routes() -> Router<App> {
-    Router::new()
+    Router::new().merge(opensandbox::routes())
 }

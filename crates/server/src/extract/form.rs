@@ -88,7 +88,7 @@ pub(crate) async fn read_upload(
 }
 
 /// Adds each chunk to `overhead`; the reader takes off what turns out to be content.
-fn metered(
+pub(crate) fn metered(
     request: Request,
     overhead: Arc<AtomicUsize>,
 ) -> impl Stream<Item = io::Result<Bytes>> + Send {

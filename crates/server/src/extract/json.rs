@@ -16,33 +16,38 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let too_large = || {
-            let detail =
-                "the body is larger than the limit of 8 MiB. Upload data as a file instead";
-            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
-        };
-        let declared = request
-            .headers()
-            .get(header::CONTENT_LENGTH)
-            .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-        if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
-            return Err(too_large());
-        }
-        let (mut body, mut chunks) = (
-            Vec::new(),
-            std::pin::pin!(super::body_chunks(request.into_body())),
-        );
-        while let Some(chunk) = chunks.next().await {
-            body.extend_from_slice(&chunk?);
-            if body.len() > MAX_BODY_BYTES {
-                return Err(too_large());
-            }
-        }
-        parse(if body.is_empty() { b"{}" } else { &body }).map(Self)
+        let body = read_body(request).await?;
+        parse_json(if body.is_empty() { b"{}" } else { &body }).map(Self)
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+/// At most 8 MiB.
+pub(crate) async fn read_body(request: Request) -> Result<Vec<u8>, Problem> {
+    let too_large = || {
+        let detail = "the body is larger than the limit of 8 MiB. Upload data as a file instead";
+        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    };
+    let declared = request
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
+        return Err(too_large());
+    }
+    let (mut body, mut chunks) = (
+        Vec::new(),
+        std::pin::pin!(super::body_chunks(request.into_body())),
+    );
+    while let Some(chunk) = chunks.next().await {
+        body.extend_from_slice(&chunk?);
+        if body.len() > MAX_BODY_BYTES {
+            return Err(too_large());
+        }
+    }
+    Ok(body)
+}
+
+pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Serde would take an array as the fields in order.
     if body.trim_ascii_start().first() != Some(&b'{') {

@@ -1,0 +1,116 @@
+//! Writing files: whole, or by replacing text in them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::header;
+use fumehood_service::{Error, WorkspaceAccess};
+use futures_util::{TryStreamExt, stream};
+use multer::Multipart;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::access::Files;
+use super::files::{Permission, check_count};
+use crate::extract::{JsonBody, metered, parse_json};
+use crate::problem::Problem;
+
+const MAX_EDITED_BYTES: usize = 16 * 1024 * 1024;
+const EXPECTED: &str = "send multipart/form-data with a JSON part `metadata` before each `file`";
+
+#[derive(Deserialize)]
+struct Metadata {
+    path: String,
+    #[serde(flatten)]
+    permission: Permission,
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("the form could not be read ({cause}): {EXPECTED}"))
+}
+
+pub(super) async fn upload(Files(files): Files, request: Request) -> Result<(), Problem> {
+    let content_type = request.headers().get(header::CONTENT_TYPE);
+    let content_type = content_type.and_then(|value| value.to_str().ok());
+    let boundary = multer::parse_boundary(content_type.unwrap_or_default()).map_err(malformed)?;
+    let overhead = Arc::new(AtomicUsize::new(0));
+    let mut form = Multipart::new(metered(request, Arc::clone(&overhead)), boundary);
+    let mut count = 0;
+    while let Some(part) = form.next_field().await.map_err(malformed)? {
+        count += 1;
+        check_count(count)?;
+        if part.name() != Some("metadata") {
+            return Err(Problem::invalid(EXPECTED));
+        }
+        let text = part.bytes().await.map_err(malformed)?;
+        let Metadata { path, permission } = parse_json(&text)?;
+        let mode = permission.check()?;
+        let part = form.next_field().await.map_err(malformed)?;
+        let content = part
+            .filter(|part| part.name() == Some("file"))
+            .ok_or_else(|| Problem::invalid(EXPECTED))?
+            .inspect_ok(|chunk| _ = overhead.fetch_sub(chunk.len(), Ordering::Relaxed))
+            .map_err(malformed);
+        let written = files.write(&path, content).await?;
+        if let Some(mode) = mode.filter(|mode| *mode != written.mode) {
+            files.set_mode(&path, mode).await?;
+        }
+    }
+    if count == 0 {
+        return Err(Problem::invalid(EXPECTED));
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+pub(super) struct Replacement {
+    old: String,
+    new: String,
+}
+
+pub(super) async fn replace(
+    Files(files): Files,
+    JsonBody(wanted): JsonBody<BTreeMap<String, Replacement>>,
+) -> Result<Json<Value>, Problem> {
+    check_count(wanted.len())?;
+    let mut counts = Map::new();
+    for (path, replacement) in wanted {
+        let count = replacement.apply(&files, &path).await?;
+        counts.insert(path, json!({"replacedCount": count}));
+    }
+    Ok(Json(counts.into()))
+}
+
+impl Replacement {
+    async fn apply(&self, files: &WorkspaceAccess, path: &str) -> Result<usize, Error> {
+        let Self { old, new } = self;
+        let too_large = || {
+            Error::TooLarge(format!(
+                "text is replaced only in files of up to 16 MiB, unlike {path:?}. Run `sed`"
+            ))
+        };
+        if old.is_empty() {
+            return Err(Error::Invalid("the text to replace cannot be empty".into()));
+        }
+        let file = files.read(path).await?;
+        if file.size_bytes > MAX_EDITED_BYTES as u64 {
+            return Err(too_large());
+        }
+        let chunks: Vec<_> = file.content.try_collect().await?;
+        let text = String::from_utf8(chunks.concat())
+            .map_err(|_| Error::Invalid(format!("{path:?} is not UTF-8 text")))?;
+        let count = text.matches(old).count();
+        if text.len() - count * old.len() + count * new.len() > MAX_EDITED_BYTES {
+            return Err(too_large());
+        }
+        if count > 0 {
+            files
+                .write(path, stream::iter([Ok(text.replace(old, new).into())]))
+                .await?;
+        }
+        Ok(count)
+    }
+}
