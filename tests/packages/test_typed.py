@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness.environment import CHECKOUT
+
 from .conftest import install, python, versions
 
 SUBPROCESS = "import subprocess, sys\nsubprocess.check_call([sys.executable, '-m', 'pip', 'install'"
@@ -84,7 +86,9 @@ def test_a_live_node_sees_each_install(create):
     assert '"@team/modern": "^1.0.0"' in session.shell("npm i @team/modern && cat package.json")
     code = "import { v } from '@team/modern'; [v, require('left').v]"
     assert session.value(code, language="javascript") == ["esm", "1.0.0"]
-    assert session.shell("npm ls") == "@team/modern@1.0.0\nleft@1.0.0\nright@2.0.0\n"
+    bundled = json.loads((CHECKOUT / "templates/default/package.json").read_text())["dependencies"]
+    expected = bundled | {"@team/modern": "1.0.0", "left": "1.0.0", "right": "2.0.0"}
+    assert session.shell("npm ls").split() == sorted(map("@".join, expected.items()))
 
 
 def test_without_installs_the_stand_ins_say_what_there_is(tenant):

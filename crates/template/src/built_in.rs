@@ -8,11 +8,10 @@ use crate::definition::Mirror;
 use crate::index::Source;
 use crate::interpreter::Interpreter;
 use crate::manifest::Manifest;
-use crate::npm::Npm;
 use crate::recipe::Recipe;
 use crate::runner::Runner;
 use crate::venv::Venv;
-use crate::{Error, Progress, Template, Templates, folder, site, typescript};
+use crate::{Error, Extra, Progress, Template, Templates, folder, site};
 
 const STEPS: u32 = 6;
 
@@ -25,7 +24,7 @@ impl Templates {
     }
 
     /// Returns the default template, building it first if need be. Where there is npm, it tries
-    /// once to add TypeScript, and does without if that fails.
+    /// once to add each [`Extra`], and does without if that fails.
     ///
     /// Setting `cancel` ends the build with [`Error::Cancelled`] and removes its files.
     pub fn ensure_default(
@@ -36,39 +35,42 @@ impl Templates {
         let template = self.ensure(&Recipe::DEFAULT, progress, cancel)?;
         // In a read-only cache, the template does without.
         let _ = site::add_hook(&template.dir);
-        if typescript::is_worth_trying(&template.dir)
-            && let Err(Error::Cancelled) = self.add_typescript(&template, progress, cancel)
-        {
-            return Err(Error::Cancelled);
+        for extra in Extra::ALL {
+            if extra.is_worth_trying(&template.dir)
+                && let Err(Error::Cancelled) = self.add_extra(&template, extra, progress, cancel)
+            {
+                return Err(Error::Cancelled);
+            }
         }
         Ok(template)
     }
 
-    /// Adds the TypeScript compiler if it is missing, even if an earlier attempt failed. Running
-    /// sandboxes see it at once. After an error the template still runs every other language.
-    pub fn add_typescript(
+    /// Adds `extra` to the default template if it is missing, even if an earlier attempt failed.
+    /// Running sandboxes see it at once. After an error the template is still usable.
+    pub fn add_extra(
         &self,
         template: &Template,
+        extra: Extra,
         progress: &dyn Fn(Progress),
         cancel: &AtomicBool,
     ) -> Result<(), Error> {
-        if template.has_typescript() {
+        if extra.is_installed(&template.dir) {
             return Ok(());
         }
         let steps = steps(&template.name, progress);
         let cache = Cache::new(&self.cache_dir)?;
         let lock = cache.lock(cancel, || steps.waiting())?;
-        if template.has_typescript() {
+        if extra.is_installed(&template.dir) {
             return Ok(());
         }
-        steps.begin(STEPS, "Adding the TypeScript compiler");
+        steps.begin(STEPS, extra.step());
         let staging = cache.staging(&lock)?;
         let place = Place {
             dir: &template.dir,
             scratch: staging.path(),
             runner: Runner::new(cancel).holding(&lock),
         };
-        typescript::install(place, Mirror::choose(None, self.wheel_dir.as_deref()))
+        extra.install(place, Mirror::choose(None, self.wheel_dir.as_deref()))
     }
 
     pub(crate) fn find_built_in(&self, recipe: &Recipe) -> Result<Option<Template>, Error> {
@@ -124,10 +126,6 @@ impl Templates {
         let mut manifest = Manifest::new(recipe.name, interpreter);
         steps.begin(3, "Installing packages");
         venv.install(&uv, &source, recipe.python_lock, &source.fix())?;
-        if let Some(lock) = recipe.npm_lock {
-            let mirror = Mirror::choose(None, self.wheel_dir.as_deref());
-            manifest.npm_packages = Npm::new(place, mirror)?.add_to_template(lock)?;
-        }
         if let Some(script) = recipe.finish {
             steps.begin(4, "Preparing fonts");
             venv.prepare_fonts(script)?;

@@ -16,7 +16,7 @@ use crate::requirements::{self, Resolver};
 use crate::runner::Runner;
 use crate::system::{self, Root, System};
 use crate::venv::{self, Venv};
-use crate::{Error, Progress, Template, Templates, debian, folder, site, typescript};
+use crate::{Error, Extra, Progress, Template, Templates, debian, folder, site};
 
 const STEPS: u32 = 7;
 const ADD_FONTS: &str = include_str!("../../../templates/add_fonts.py");
@@ -240,12 +240,12 @@ impl Build<'_> {
 
     /// Returns why the compiler is missing, unless the definition insists on it.
     fn add_typescript(&self, dir: &Path) -> Result<Option<Error>, Error> {
-        if !self.definition.wants_typescript() || typescript::is_installed(dir) {
+        if !self.definition.wants_typescript() || Extra::TypeScript.is_installed(dir) {
             return Ok(None);
         }
         self.steps.begin(6, "Adding the TypeScript compiler");
         let mirror = self.mirror(self.definition.npm.mirror.as_ref());
-        let outcome = typescript::install(Place { dir, ..self.place }, mirror);
+        let outcome = Extra::TypeScript.install(Place { dir, ..self.place }, mirror);
         match outcome {
             Err(Error::Cancelled) => Err(Error::Cancelled),
             Err(error) if self.definition.npm.typescript.is_some() => Err(error),

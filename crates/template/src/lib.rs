@@ -9,6 +9,7 @@ mod cache;
 mod debian;
 mod definition;
 mod error;
+mod extra;
 mod folder;
 mod from_file;
 mod index;
@@ -29,7 +30,6 @@ mod system;
 mod tool_settings;
 mod transfer;
 mod tree;
-mod typescript;
 mod uv;
 mod venv;
 
@@ -40,6 +40,7 @@ use std::sync::Arc;
 use fumehood_types::{Startup, TemplateInfo, TemplatePackages, Timestamp};
 
 pub use crate::error::Error;
+pub use crate::extra::Extra;
 pub use crate::from_file::Built;
 pub use crate::installer::Installer;
 use crate::lease::Lease;
@@ -104,7 +105,15 @@ pub struct Template {
 
 impl Template {
     pub fn has_typescript(&self) -> bool {
-        typescript::is_installed(&self.dir)
+        Extra::TypeScript.is_installed(&self.dir)
+    }
+
+    /// With the default template's. Those are not among `npm_packages`, since an install may
+    /// replace them.
+    pub fn all_npm_packages(&self) -> BTreeMap<String, String> {
+        let mut packages = Extra::NpmPackages.versions(&self.dir);
+        packages.extend(self.npm_packages.clone());
+        packages
     }
 
     /// False once the template has been rebuilt or removed. Costs one system call.
@@ -123,7 +132,7 @@ impl Template {
             rootfs: self.system.is_own(),
             packages: TemplatePackages {
                 python: self.packages.clone(),
-                npm: self.npm_packages.clone(),
+                npm: self.all_npm_packages(),
                 debian: self.debian_packages.clone(),
             },
             preload: self.preload.clone(),

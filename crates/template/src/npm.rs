@@ -141,11 +141,11 @@ impl<'a> Npm<'a> {
 }
 
 /// A damaged lock reads as one that pins nothing.
-fn parse(lock: &str) -> Value {
+pub(crate) fn parse(lock: &str) -> Value {
     serde_json::from_str(lock).unwrap_or_default()
 }
 
-fn dependencies(lock: &Value) -> &Value {
+pub(crate) fn dependencies(lock: &Value) -> &Value {
     &lock["packages"][""]["dependencies"]
 }
 

@@ -10,8 +10,6 @@ pub(crate) struct Recipe {
     pub name: &'static str,
     /// A requirements file that pins every package, with hashes.
     pub python_lock: &'static str,
-    /// A `package-lock.json` of packages for JavaScript to use.
-    pub npm_lock: Option<&'static str>,
     /// A Python script that is run on the template's folder after installing.
     pub finish: Option<&'static str>,
 }
@@ -20,7 +18,6 @@ impl Recipe {
     pub const DEFAULT: Self = Self {
         name: "default",
         python_lock: include_str!("../../../templates/default/requirements.txt"),
-        npm_lock: None,
         finish: Some(include_str!("../../../templates/default/finish.py")),
     };
 
@@ -34,7 +31,7 @@ impl Recipe {
     pub fn folder_name(&self) -> String {
         let mut hash = Sha256::new();
         let parts = [BUILD_FORMAT, self.python_lock, self.finish.unwrap_or("")];
-        for part in parts.into_iter().chain(self.npm_lock) {
+        for part in parts {
             hash.update(Sha256::digest(part));
         }
         let hash = hex::encode(&hash.finalize()[..HASH_BYTES]);
@@ -55,21 +52,19 @@ mod tests {
 
     #[test]
     fn every_ingredient_changes_the_folder_name() {
-        let name = |python_lock, finish, npm_lock| {
+        let name = |python_lock, finish| {
             Recipe {
                 name: "t",
                 python_lock,
-                npm_lock,
                 finish: Some(finish),
             }
             .folder_name()
         };
-        let first = name("a", "b", None);
-        assert_eq!(first, name("a", "b", None));
+        let first = name("a", "b");
+        assert_eq!(first, name("a", "b"));
         for (lock, finish) in [("x", "b"), ("a", "x"), ("ab", "")] {
-            assert_ne!(first, name(lock, finish, None));
+            assert_ne!(first, name(lock, finish));
         }
-        assert_ne!(first, name("a", "b", Some("c")));
     }
 
     #[test]

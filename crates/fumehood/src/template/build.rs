@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fumehood_template::{Locking, Template};
+use fumehood_template::{Extra, Locking, Template};
 use tokio_util::sync::CancellationToken;
 
 use super::progress::with_progress;
@@ -51,15 +51,20 @@ pub async fn command(
 
 async fn build_default(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<()> {
     let template = ensure(settings, stop).await?;
-    let built = template.clone();
-    if let Err(error) = with_progress(settings, stop, move |templates, progress, cancel| {
-        templates.remove_other_versions();
-        templates.add_typescript(&built, progress, cancel)
-    })
-    .await
-    {
-        anyhow::ensure!(!stop.is_cancelled(), error);
-        warn_of_typescript(&error);
+    for extra in Extra::ALL {
+        let built = template.clone();
+        if let Err(error) = with_progress(settings, stop, move |templates, progress, cancel| {
+            templates.remove_other_versions();
+            templates.add_extra(&built, extra, progress, cancel)
+        })
+        .await
+        {
+            anyhow::ensure!(!stop.is_cancelled(), error);
+            match extra {
+                Extra::TypeScript => warn_of_typescript(&error),
+                Extra::NpmPackages => eprintln!("warning: there will be no npm packages: {error}"),
+            }
+        }
     }
     report(&template, "ready");
     Ok(())

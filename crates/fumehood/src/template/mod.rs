@@ -92,8 +92,9 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
 }
 
 pub fn describe(template: &Template) -> String {
-    let count =
-        template.packages.len() + template.npm_packages.len() + template.debian_packages.len();
+    let count = template.packages.len()
+        + template.all_npm_packages().len()
+        + template.debian_packages.len();
     format!(
         "The {} template (Python {}, {count} package{})",
         template.name,

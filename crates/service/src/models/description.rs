@@ -118,11 +118,9 @@ impl Toolkit {
         let has_node = languages
             .iter()
             .any(|it| it.interpreter() == Language::Javascript);
-        if has_node && !self.template.npm_packages.is_empty() {
-            sentences.push(format!(
-                "npm packages: {}.",
-                packages(&self.template.npm_packages)
-            ));
+        let npm_packages = self.template.all_npm_packages();
+        if has_node && !npm_packages.is_empty() {
+            sentences.push(format!("npm packages: {}.", packages(&npm_packages)));
         }
         if !self.template.debian_packages.is_empty() {
             sentences.push(format!(

@@ -174,8 +174,8 @@ fn link_template_modules(modules: &Path, template: &Template) -> io::Result<()> 
         .flatten();
     let programs = programs.map(|entry| Path::new(".bin").join(entry.file_name()));
     for name in template
-        .npm_packages
-        .keys()
+        .all_npm_packages()
+        .into_keys()
         .map(PathBuf::from)
         .chain(programs)
     {
