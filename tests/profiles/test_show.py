@@ -9,7 +9,7 @@ from harness import assert_problem
 TOPICS = [
     "isolation", "files", "limits", "network", "packages", "secrets", "logs", "review", "clean-up"
 ]  # fmt: skip
-BUILT_IN = ["agent", "analyst", "code-node", "standard", "strict"]
+BUILT_IN = ["agent", "analyst", "code-node", "code-node-open", "standard", "strict"]
 
 
 def statements(cli, profile):

@@ -99,6 +99,7 @@ impl ForkServer {
     pub fn fork(
         &self,
         enclosure: &Enclosure,
+        becomes_node: bool,
         files: &ConfinementFiles,
         ends: [BorrowedFd<'_>; 4],
         stdin: Option<BorrowedFd<'_>>,
@@ -106,7 +107,7 @@ impl ForkServer {
         let restrictions = enclosure.shape.restrictions;
         let filter = restrictions
             .narrow_system_calls()
-            .then(|| restriction_filter(restrictions))
+            .then(|| restriction_filter(restrictions, becomes_node))
             .transpose()?;
         let namespaces = enclosure.cell.open_namespaces()?;
         let rest = namespaces

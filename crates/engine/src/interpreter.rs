@@ -60,11 +60,18 @@ impl Interpreter {
             outputs[0].as_fd(),
             outputs[1].as_fd(),
         ];
-        server.fork(enclosure, &files, ends, input.as_ref().map(AsFd::as_fd))?;
+        let becomes_node = tier == Tier::Node;
+        server.fork(
+            enclosure,
+            becomes_node,
+            &files,
+            ends,
+            input.as_ref().map(AsFd::as_fd),
+        )?;
         drop((status_end, control_end, outputs, input));
         let (pid, [handle]) = status.receive_reply()?;
         cell.verify_confined(pid)?;
-        if tier == Tier::Node {
+        if becomes_node {
             let path = runtime.node.as_deref().ok_or(Error::NoNode)?;
             std::io::Write::write_all(&mut &control, &Request::Node { path }.encode())
                 .context("start Node")?;

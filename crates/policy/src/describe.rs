@@ -65,6 +65,7 @@ impl Profile {
     fn isolation(&self) -> Vec<String> {
         let restrictions = self.restrictions;
         let languages = format!("Languages: {}.", in_words(self.languages.iter().map(word)));
+        let only_python = self.languages == [Language::Python];
         those_that_apply([
             (
                 true,
@@ -76,8 +77,12 @@ impl Profile {
             ),
             (true, &languages),
             (
-                restrictions.no_new_processes,
+                restrictions.no_new_processes && only_python,
                 "The kernel refuses to start any process or program.",
+            ),
+            (
+                restrictions.no_new_processes && !only_python,
+                "The kernel refuses to start any process.",
             ),
             (
                 restrictions.no_own_native_code,

@@ -155,8 +155,12 @@ impl Profile {
                 "a name in env cannot be empty or hold \"=\", and neither part can hold NUL",
             ),
             (
-                self.restrictions.narrow_system_calls() && self.languages != [Language::Python],
-                "only Python runs without new processes or native code. Set languages = [\"python\"], or allow both under kernel",
+                self.restrictions.no_own_native_code && self.languages != [Language::Python],
+                "only Python runs without native code of its own. Set languages = [\"python\"], or kernel.native_code = true",
+            ),
+            (
+                self.restrictions.no_new_processes && self.languages.contains(&Language::Bash),
+                "bash needs new processes. Leave it out of languages, or set kernel.new_processes = true",
             ),
             (
                 restricts_writing && self.sessions.enabled,

@@ -10,7 +10,7 @@ use crate::{Error, Profile, ProfileSettings};
 pub const DEFAULT_PROFILE: &str = "standard";
 const MAX_NAME_BYTES: usize = 100;
 
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 6] = [
     (
         DEFAULT_PROFILE,
         include_str!("../../../profiles/standard.toml"),
@@ -20,6 +20,10 @@ const BUILT_IN: [(&str, &str); 5] = [
     (
         "code-node",
         include_str!("../../../profiles/code-node.toml"),
+    ),
+    (
+        "code-node-open",
+        include_str!("../../../profiles/code-node-open.toml"),
     ),
     ("agent", include_str!("../../../profiles/agent.toml")),
 ];
@@ -141,6 +145,7 @@ mod tests {
             ("a.extends = 'nothing'", "not a profile"),
             ("strict.extends = 'agent'", "built-in"),
             ("strict.languages = ['bash']", "only Python"),
+            ("code-node.languages = ['bash']", "needs new processes"),
             ("analyst.sessions.enabled = true", "writable workspace"),
             ("a.languages = ['cobol']", "cobol"),
         ] {

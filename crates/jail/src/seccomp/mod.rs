@@ -74,11 +74,14 @@ pub fn cell_filter(policy: SyscallPolicy) -> Result<Filter, Error> {
     refuse(rules)
 }
 
-/// What an interpreter takes on last, where a profile restricts it.
-pub fn restriction_filter(restrictions: Restrictions) -> Result<Filter, Error> {
+/// What an interpreter takes on last, where a profile restricts it. One that `becomes_node` has
+/// yet to execute that, so it can replace its one process but never add another.
+pub fn restriction_filter(restrictions: Restrictions, becomes_node: bool) -> Result<Filter, Error> {
     let mut rules = Rules::new();
     if restrictions.no_new_processes {
-        rules.extend(syscalls::NEW_PROCESS.iter().map(|number| (*number, vec![])));
+        let programs = syscalls::NEW_PROGRAM.iter().filter(|_| !becomes_node);
+        let refused = syscalls::NEW_PROCESS.iter().chain(programs);
+        rules.extend(refused.map(|number| (*number, vec![])));
         rules.insert(
             libc::SYS_clone,
             vec![flags_are(&[(0, libc::CLONE_THREAD, 0)])?],

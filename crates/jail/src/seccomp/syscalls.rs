@@ -108,8 +108,10 @@ const NATIVE: &[c_long] = &[
 #[cfg(target_arch = "aarch64")]
 const NATIVE: &[c_long] = &[38, 71, 163, 164, 223];
 
-/// Besides `clone`, the ways to start a process or a program.
+pub(super) const NEW_PROGRAM: &[c_long] = &[SYS_execve, SYS_execveat];
+
+/// Besides `clone`, the ways to start a process.
 #[cfg(target_arch = "x86_64")]
-pub(super) const NEW_PROCESS: &[c_long] = &[SYS_execve, SYS_execveat, SYS_fork, SYS_vfork];
+pub(super) const NEW_PROCESS: &[c_long] = &[SYS_fork, SYS_vfork];
 #[cfg(target_arch = "aarch64")]
-pub(super) const NEW_PROCESS: &[c_long] = &[SYS_execve, SYS_execveat];
+pub(super) const NEW_PROCESS: &[c_long] = &[];
