@@ -11,7 +11,8 @@ const { Promise } = globalThis;
 
 /**
  * @typedef {{ code: string, language: string, env?: Record<string, string>, one_shot: boolean,
- *   max_value_bytes: number, max_tool_argument_bytes: number }} Request
+ *   max_value_bytes: number, max_tool_argument_bytes: number,
+ *   main?: import("./fastgpt.js").MainCall }} Request
  * @typedef {ReturnType<Cell["helpers"]>} Helpers
  */
 
@@ -20,6 +21,8 @@ class Cell {
   value;
   /** @type {{ code: number, error: import("./errors.js").Failure | null } | undefined} */
   ending;
+  /** @type {{ text: string | null, truncated: boolean } | undefined} In place of `value`. */
+  encoded;
   hasReturned = false;
   /** @type {{ thrown: unknown, line: number } | undefined} */
   lastRejection;

@@ -70,6 +70,10 @@ class Runner {
     interrupts.setRunningCell(cell.number);
     if (cell.request.one_shot) this.#endWhenIdle(cell);
     try {
+      if (cell.request.main) {
+        cell.encoded = await require("./fastgpt.js").callMain(cell, cell.request.main);
+        return this.#end(cell, 0, null);
+      }
       const settled = await compile(cell.request, cell.filename)(cell.helpers());
       cell.hasReturned = true;
       if (settled !== undefined) cell.value = settled;
@@ -156,9 +160,9 @@ class Runner {
   }
 
   /** @param {Cell} cell */
-  #report({ value, ending, request, restoreVariables }) {
+  #report({ value, encoded, ending, request, restoreVariables }) {
     const hasValue = !ending?.error && value !== undefined && value !== null;
-    const encoded = hasValue ? encode(value, request.max_value_bytes) : undefined;
+    if (hasValue) encoded = encode(value, request.max_value_bytes);
     interrupts.undisturbed(() => {
       restoreVariables();
       process.exitCode = undefined;

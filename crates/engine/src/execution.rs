@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Buf;
 use fumehood_types::{Language, LimitName, Limits, Stream, ToolFailure, ToolFailureKind};
 use futures_util::future::{BoxFuture, OptionFuture};
+use serde::Serialize;
 use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 use tokio_util::sync::CancellationToken;
@@ -43,6 +44,17 @@ pub struct Job<'a> {
     pub listener: &'a (dyn Fn(Output) + Sync),
     pub cancel: &'a CancellationToken,
     pub tools: Option<&'a dyn Tools>,
+    pub main: Option<MainCall<'a>>,
+}
+
+/// Runs the code as FastGPT's code node does: the value is what its `main` returns.
+#[derive(Clone, Copy, Serialize)]
+pub struct MainCall<'a> {
+    /// A JSON object, as text.
+    pub variables: &'a str,
+    /// For JavaScript's `require`.
+    pub allowed_imports: &'a [String],
+    pub blocked_imports: &'a [String],
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +88,7 @@ impl Job<'_> {
             max_value_bytes: self.limits.output_bytes(),
             threads,
             max_tool_argument_bytes: max_argument_bytes(self.tools),
+            main: self.main,
         }
         .encode()
     }

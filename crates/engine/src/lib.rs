@@ -38,7 +38,7 @@ mod workspace;
 pub use enclosure::Mount;
 pub use engine::{Engine, EngineSettings, SandboxSpec};
 pub use error::Error;
-pub use execution::{Job, Output, Tools};
+pub use execution::{Job, MainCall, Output, Tools};
 pub use export::Unfit;
 pub use fittings::{Fittings, Slot};
 pub use freezer::Frozen;

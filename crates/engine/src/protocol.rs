@@ -38,6 +38,8 @@ pub(crate) enum Request<'a> {
         max_value_bytes: usize,
         threads: usize,
         max_tool_argument_bytes: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        main: Option<crate::MainCall<'a>>,
     },
     ToolResult {
         id: u64,

@@ -64,6 +64,15 @@ impl<'r> Judge<'r> {
         self.require(at, CodeRule::Import, module, standing, &self.rules.imports)
     }
 
+    pub fn require_is_guarded(&self) -> bool {
+        self.code.follows_fastgpt
+    }
+
+    /// Whether the module may be imported. Reports nothing.
+    pub fn allows(&self, module: &str) -> bool {
+        self.module_standing(module) == Standing::Allowed
+    }
+
     pub fn computed_import(&mut self, at: usize) {
         if self.rules.imports.restricts() {
             self.report.add(
@@ -118,10 +127,13 @@ impl<'r> Judge<'r> {
         let (Some(owner), Some(qualified)) = (owner, qualified) else {
             return Meaning::Unknown;
         };
-        let qualified = self.canonical(&qualified);
+        let (written, qualified) = (&qualified, self.canonical(&qualified));
         let may_be_submodule =
             self.language == Language::Python && !name.starts_with("__") && self.can_import(owner);
-        if may_be_submodule && !self.import(at, qualified) {
+        let is_only_held = self.code.follows_fastgpt
+            && qualified != written
+            && self.module_standing(qualified) == Standing::Unlisted;
+        if may_be_submodule && !is_only_held && !self.import(at, qualified) {
             return Meaning::Unknown;
         }
         Meaning::named(qualified)

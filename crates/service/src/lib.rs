@@ -15,6 +15,7 @@ pub mod keys;
 mod metrics;
 pub mod models;
 mod network;
+mod offer;
 mod outfit;
 mod packages;
 mod profiles;
@@ -53,6 +54,7 @@ pub use fumehood_store::{
 };
 use fumehood_types::{FileId, RunId, SessionId};
 pub use metrics::Metrics;
+pub use offer::{Offer, Readiness};
 use parking_lot::Mutex;
 pub use review::{CheckRequest, CheckResult};
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};

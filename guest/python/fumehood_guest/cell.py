@@ -6,7 +6,18 @@ import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import displays, environment, errors, hooks, ipython, shutdown, source, values, variables
+from . import (
+    displays,
+    environment,
+    errors,
+    fastgpt,
+    hooks,
+    ipython,
+    shutdown,
+    source,
+    values,
+    variables,
+)
 from .buffers import OpenFiles
 from .channel import Frames
 from .history import history
@@ -127,7 +138,14 @@ class Interpreter:
         recursion_limit = sys.getrecursionlimit()
         value, interrupted = None, False
         try:
-            value = self.evaluate(text)
+            if call := request.get("main"):
+                given = fastgpt.furnish(self._main, call["variables"])
+                self.evaluate(text)
+                returned = fastgpt.call_main(self._main, given)
+                encoded = fastgpt.encode(returned, request["max_value_bytes"])
+                done["value"], done["value_truncated"] = encoded
+            else:
+                value = self.evaluate(text)
         except BaseException as exception:
             sys.setrecursionlimit(max(recursion_limit, sys.getrecursionlimit()))
             done["exit_code"], done["error"] = errors.outcome(exception)

@@ -188,6 +188,7 @@ async fn run(
         listener: &drop,
         cancel,
         tools: None,
+        main: None,
     };
     engine.acquire(spec).await?.run(&job).await
 }

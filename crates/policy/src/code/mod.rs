@@ -4,6 +4,7 @@ mod advisory;
 mod language;
 mod names;
 
+use fumehood_types::Language;
 use serde::{Deserialize, Serialize};
 
 use self::language::LanguageSettings;
@@ -30,10 +31,14 @@ pub struct CodeSettings {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is set by itself")]
 pub struct CodeRules {
     enabled: bool,
     /// The findings inform a person, and refuse nothing.
     pub are_advice: bool,
+    /// For a FastGPT node. Its `require` applies the lists itself, by throwing, and its allowlist
+    /// does not concern a module that an allowed one holds, such as `platform.os`.
+    pub follows_fastgpt: bool,
     pub max_kib: u64,
     /// Bash, commands, and a notebook's `!command`.
     pub allow_shell: bool,
@@ -50,6 +55,7 @@ impl Default for CodeRules {
         Self {
             enabled: true,
             are_advice: false,
+            follows_fastgpt: false,
             max_kib: 1024,
             allow_shell: true,
             readable_paths: vec![ANYWHERE.to_owned()],
@@ -71,6 +77,7 @@ impl CodeRules {
         let rules = Self {
             enabled: settings.enabled.unwrap_or(self.enabled),
             are_advice: self.are_advice,
+            follows_fastgpt: self.follows_fastgpt,
             max_kib,
             allow_shell: settings.allow_shell.unwrap_or(self.allow_shell),
             readable_paths: folders("readable", self.readable_paths, &settings.readable_paths)?,
@@ -94,6 +101,14 @@ impl CodeRules {
                 || !is_anywhere(&self.writable_paths)
                 || self.python.restricts()
                 || self.javascript.restricts())
+    }
+
+    pub fn imports_in_force(&self, language: Language) -> NameRules {
+        match language {
+            _ if !self.enabled => NameRules::default(),
+            Language::Python => self.python.imports.clone(),
+            _ => self.javascript.imports.clone(),
+        }
     }
 
     /// For a command, which is not reviewed any further.

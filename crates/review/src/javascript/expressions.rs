@@ -8,7 +8,7 @@ use oxc_ast_visit::{Visit, walk};
 
 use super::files;
 use super::names::{DYNAMIC_IMPORT, REQUIRE};
-use super::reader::{Reader, offset};
+use super::reader::{Reader, module_of, offset};
 use crate::meaning::Meaning;
 
 impl Reader<'_, '_> {
@@ -124,6 +124,7 @@ impl Reader<'_, '_> {
         }
         let at = |position: usize| offset(&call.arguments[position]);
         match (function, values.as_slice()) {
+            (REQUIRE, [specifier, ..]) if self.leaves_to_guard(call, specifier) => Meaning::Unknown,
             (REQUIRE, [specifier, ..]) => self.import_by_value(at(0), specifier),
             ("module.createRequire", _) => Meaning::named(REQUIRE),
             ("Reflect.get", [owner, key, ..]) => self.judge.member_by_key(at(1), owner, key),
@@ -131,6 +132,15 @@ impl Reader<'_, '_> {
             ("path.resolve", parts) => parts.iter().fold(Meaning::literal(""), Meaning::resolved),
             _ => Meaning::Unknown,
         }
+    }
+
+    /// A guarded `require` can judge a computed name, and refuse in a way that the code can catch.
+    fn leaves_to_guard(&self, call: &CallExpression, specifier: &Meaning) -> bool {
+        self.judge.require_is_guarded()
+            && call.callee.is_specific_id(REQUIRE)
+            && specifier
+                .whole_text()
+                .is_none_or(|name| self.is_caught && !self.judge.allows(module_of(name)))
     }
 
     fn import_by_value(&mut self, at: usize, specifier: &Meaning) -> Meaning {

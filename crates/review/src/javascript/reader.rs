@@ -7,7 +7,7 @@ use oxc_ast::ast::{
     BindingPattern, CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression,
     ForOfStatement, Function, IdentifierReference, ImportDeclaration, ImportDeclarationSpecifier,
     MemberExpression, Program, PropertyKey, Statement, TSImportEqualsDeclaration,
-    TSModuleReference, VariableDeclarator,
+    TSModuleReference, TryStatement, VariableDeclarator,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{ScopeFlags, Scoping, SymbolId};
@@ -25,6 +25,8 @@ enum Variable {
 
 pub(super) struct Reader<'s, 'r> {
     pub judge: Judge<'r>,
+    /// Whether this is inside a `try` block that has a `catch`.
+    pub is_caught: bool,
     scoping: &'s Scoping,
     variables: HashMap<Variable, Meaning>,
 }
@@ -33,10 +35,15 @@ pub(super) fn offset(node: &impl GetSpan) -> usize {
     node.span().start as usize
 }
 
+pub(super) fn module_of(specifier: &str) -> &str {
+    specifier.strip_prefix("node:").unwrap_or(specifier)
+}
+
 impl<'s, 'r> Reader<'s, 'r> {
     pub fn new(judge: Judge<'r>, scoping: &'s Scoping) -> Self {
         Self {
             judge,
+            is_caught: false,
             scoping,
             variables: HashMap::new(),
         }
@@ -51,7 +58,7 @@ impl<'s, 'r> Reader<'s, 'r> {
     }
 
     pub fn import(&mut self, at: usize, specifier: &str) -> Meaning {
-        let module = specifier.strip_prefix("node:").unwrap_or(specifier);
+        let module = module_of(specifier);
         if self.judge.import(at, module) {
             Meaning::named(&module.replace('/', "."))
         } else {
@@ -239,6 +246,19 @@ impl<'a> Visit<'a> for Reader<'_, '_> {
             self.judge.asynchronous(offset(function));
         }
         walk::walk_arrow_function_expression(self, function);
+    }
+
+    fn visit_try_statement(&mut self, statement: &TryStatement<'a>) {
+        let was_caught = self.is_caught;
+        self.is_caught |= statement.handler.is_some();
+        self.visit_block_statement(&statement.block);
+        self.is_caught = was_caught;
+        if let Some(handler) = &statement.handler {
+            self.visit_catch_clause(handler);
+        }
+        if let Some(finalizer) = &statement.finalizer {
+            self.visit_block_statement(finalizer);
+        }
     }
 
     fn visit_for_of_statement(&mut self, statement: &ForOfStatement<'a>) {

@@ -71,6 +71,27 @@ fn what_the_guest_accepts_is_parsed() {
 }
 
 #[test]
+fn only_a_guarded_require_is_left_to_refuse_by_itself() {
+    let mut rules = built_in("code-node");
+    check(
+        &rules,
+        Javascript,
+        &["try { require(⟨import⟩'fs') } catch {}"],
+    );
+    rules.follows_fastgpt = true;
+    check(
+        &rules,
+        Javascript,
+        &[
+            "try { require('fs'); ⟨builtin⟩eval('1') } catch {} require(name)",
+            "try {} catch { require(⟨import⟩'fs') } require(⟨import⟩'net')",
+            "try { require(⟨import⟩'fs') } finally {}",
+            "try { process.getBuiltinModule(⟨import⟩'fs') } catch {}",
+        ],
+    );
+}
+
+#[test]
 fn types_run_nothing() {
     check(
         &built_in("code-node"),

@@ -15,8 +15,8 @@ use fumehood_types::{Approval, Page, Remembered, Role};
 pub use self::deciding::DecisionRequest;
 pub use self::shown::shown;
 pub(crate) use self::subjects::ShownCode;
-pub(crate) use self::waiting::Pending;
 pub use self::waiting::while_client_waits;
+pub(crate) use self::waiting::{Pending, client_left};
 use crate::{Caller, Error, Service};
 
 /// How soon a decision is noticed when another process made it.

@@ -98,7 +98,7 @@ impl Service {
     }
 
     /// A plain hash would let a secret in `value` be guessed.
-    fn keyed_digest(&self, value: &impl Serialize) -> String {
+    pub(crate) fn keyed_digest(&self, value: &impl Serialize) -> String {
         digest(&(value, &self.link_secret))
     }
 }

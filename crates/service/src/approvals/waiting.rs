@@ -27,6 +27,11 @@ pub fn while_client_waits<F: Future>(
     CLIENT_LEFT.scope(left, request)
 }
 
+/// Is cancelled when the client of this task's request hangs up.
+pub(crate) fn client_left() -> CancellationToken {
+    CLIENT_LEFT.try_with(Clone::clone).unwrap_or_default()
+}
+
 /// A stored request that this instance waits for. Dropping it cancels the request.
 pub(crate) struct Pending {
     service: Arc<Service>,
@@ -60,7 +65,7 @@ impl Service {
             .and_then(|id| self.sessions.lock().get(id).cloned());
         let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
         self.record_progress(run.as_deref()).await?;
-        let left = CLIENT_LEFT.try_with(Clone::clone).unwrap_or_default();
+        let left = client_left();
         let outcome = tokio::select! {
             () = left.cancelled() => Err(Error::Conflict("the client stopped waiting for approval".into())),
             outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,

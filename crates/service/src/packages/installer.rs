@@ -138,6 +138,7 @@ impl Service {
             listener: &drop,
             cancel: &self.interrupting,
             tools: None,
+            main: None,
         };
         let outcome = sandbox.run(&job).await?;
         let refusals = OptionFuture::from(network.map(NetworkUse::finish))

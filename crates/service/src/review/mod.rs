@@ -54,6 +54,18 @@ impl Service {
         self.findings(&rules, language, code).await
     }
 
+    /// Likewise, for code whose `main` will be called.
+    pub(crate) async fn review_main(
+        &self,
+        profile: &Profile,
+        language: Language,
+        code: &str,
+    ) -> Result<Vec<Finding>, Error> {
+        let mut rules = profile.code.clone();
+        rules.follows_fastgpt = true;
+        self.findings(&rules, language, code).await
+    }
+
     /// What an approver should notice in code that the profile accepts. The same code must give
     /// the same findings, since they are part of what is approved.
     pub(crate) async fn advise_on_code(

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use fumehood_engine::{Context, Fittings, Job, Outcome, Outputs, Sandbox, SandboxSpec};
+use fumehood_engine::{Context, Fittings, Job, MainCall, Outcome, Outputs, Sandbox, SandboxSpec};
 use fumehood_policy::{Collected as Collecting, artifact_path};
 use fumehood_types::{
-    Artifact, Display, Image, RunResult, Status, StoredFile, Warning, WarningCode,
+    Artifact, Display, Image, Language, RunResult, Status, StoredFile, Warning, WarningCode,
 };
 
 use super::{LiveRun, Plan, host_mounts, name_in_sandbox};
@@ -110,6 +110,9 @@ impl Service {
         };
         env.extend(plan.env.clone());
         let tools = Toolbox::new(self, plan, live, fittings.clone());
+        let rules = &plan.scope.profile.code;
+        let imports = (plan.main_variables.as_deref())
+            .map(|variables| (variables, rules.imports_in_force(Language::Javascript)));
         let job = Job {
             code: &plan.code,
             language: plan.language,
@@ -118,6 +121,11 @@ impl Service {
             listener: &|output| live.add_output(output),
             cancel: &live.cancel,
             tools: Some(&tools),
+            main: imports.as_ref().map(|(variables, imports)| MainCall {
+                variables,
+                allowed_imports: &imports.allowed,
+                blocked_imports: &imports.blocked,
+            }),
         };
         let usage = outfit.begin(&plan.scope, plan.allow_network);
         let (mut outcome, outputs) = match place {

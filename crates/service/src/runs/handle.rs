@@ -8,6 +8,7 @@ use fumehood_types::{ApprovalId, CallId, RunResult, Status, Stream, ToolCall};
 use tokio::sync::mpsc;
 
 use super::live::{LiveRun, State, ToolAnswer};
+use crate::approvals::client_left;
 use crate::{Error, Service};
 
 /// How often to look at a run that another process is executing.
@@ -62,6 +63,15 @@ impl RunHandle {
 
     pub async fn finished(&self) -> Result<Arc<RunResult>, Error> {
         self.until(|_| false).await
+    }
+
+    /// For a protocol that cannot fetch a result later: a client who hangs up cancels the run.
+    pub async fn finished_unless_abandoned(&self) -> Result<Arc<RunResult>, Error> {
+        if let Some(result) = client_left().run_until_cancelled(self.finished()).await {
+            return result;
+        }
+        self.cancel()?;
+        self.finished().await
     }
 
     /// Waits until the run has finished, or awaits an approval other than `seen`.

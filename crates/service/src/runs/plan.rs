@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub scope: Scope,
     pub code: String,
     pub language: Language,
+    /// The JSON object for the code's `main`, if that is to be called.
+    pub main_variables: Option<String>,
     pub env: BTreeMap<String, String>,
     pub limits: Limits,
     pub contract: Contract,
@@ -53,6 +55,11 @@ impl Plan {
             .iter()
             .flat_map(|(session, _)| &session.recipe.env)
             .chain(&self.env)
+    }
+
+    /// What it holds while it waits.
+    pub(super) fn bytes(&self) -> usize {
+        self.code.len() + self.main_variables.as_ref().map_or(0, String::len)
     }
 
     /// Runs in one context share a lane of the queue.
@@ -122,7 +129,11 @@ impl Service {
         order: Order,
         id: RunId,
     ) -> Result<(Plan, RunResult), Error> {
-        let Order { mut request, call } = order;
+        let Order {
+            mut request,
+            call,
+            main_variables,
+        } = order;
         let place = session
             .map(|session| place_in(session, &mut request))
             .transpose()?;
@@ -179,9 +190,11 @@ impl Service {
         } else {
             profile.check_language(language)?;
             scope.template.check_language(language)?;
-            result.findings = self
-                .review_run(&scope, language, &request.code, request.packages.as_ref())
-                .await?;
+            let (code, packages) = (&request.code, request.packages.as_ref());
+            result.findings = match main_variables {
+                Some(_) => self.review_main(profile, language, code).await?,
+                None => self.review_run(&scope, language, code, packages).await?,
+            };
             None
         };
         let mut plan = Plan {
@@ -189,6 +202,7 @@ impl Service {
             scope,
             code: request.code,
             language,
+            main_variables,
             env: request.env.unwrap_or_default(),
             limits,
             contract,
@@ -261,7 +275,12 @@ impl Service {
             tools: &plan.tools_for_code().cloned().collect::<Vec<_>>(),
             takes_input: false,
         };
-        self.subject_of(&plan.scope, shown).await
+        let mut subject = self.subject_of(&plan.scope, shown).await?;
+        // An approval is for these values, which like those of `env` may be secret.
+        if let (Subject::Run(run), Some(variables)) = (&mut subject, &plan.main_variables) {
+            run.env_digest = self.keyed_digest(&(&run.env_digest, variables));
+        }
+        Ok(subject)
     }
 
     /// Refuses a contract that no code could meet.

@@ -60,6 +60,8 @@ pub(crate) struct Order {
     pub request: RunRequest,
     /// With this, the request has no code and exactly one tool.
     pub call: Option<DirectCall>,
+    /// With this JSON object, the code's `main` is called.
+    pub main_variables: Option<String>,
 }
 
 impl RunRequest {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fumehood_store::Idempotency;
 use fumehood_types::{Finding, Owner, RunId, RunResult, Status};
+use serde_json::value::RawValue;
 
 use super::supervise::Gate;
 use super::{LiveRun, Order, Plan, RunHandle, RunRequest};
@@ -26,8 +27,28 @@ impl Service {
         let order = Order {
             request,
             call: None,
+            main_variables: None,
         };
         Box::pin(self.place_order(caller, session, order, idempotency_key)).await
+    }
+
+    /// Likewise, by the rules of FastGPT's code node: `variables` go to the code's `main`, and the
+    /// run's value is what that returns.
+    pub async fn submit_main(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: RunRequest,
+        variables: &RawValue,
+    ) -> Result<RunHandle, Error> {
+        if !variables.get().starts_with('{') {
+            return Err(Error::Invalid("variables must be an object".into()));
+        }
+        let order = Order {
+            request,
+            call: None,
+            main_variables: Some(variables.get().to_owned()),
+        };
+        Box::pin(self.place_order(caller, None, order, None)).await
     }
 
     pub(crate) async fn place_order(
@@ -76,7 +97,7 @@ impl Service {
             (result.status, result.approval_id) =
                 (Status::AwaitingApproval, Some(approval.id.clone()));
         } else if !is_refused {
-            let ticket = self.queue.enter(&owner, plan.lane(), plan.code.len())?;
+            let ticket = self.queue.enter(&owner, plan.lane(), plan.bytes())?;
             result.status = if ticket.is_granted() {
                 Status::Running
             } else {

@@ -38,7 +38,7 @@ impl Service {
             }
             Ok(Collected::default())
         };
-        let (collected, mut failure) = match attempt.await {
+        let (collected, mut failure) = match Box::pin(attempt).await {
             Ok(collected) => (collected, None),
             Err(error) => (Collected::default(), explain(&mut result, error)),
         };
@@ -115,7 +115,7 @@ impl Service {
                 live.report(result.clone());
                 self.store.update_run(result, None).await?;
                 self.queue
-                    .enter(&plan.scope.owner, plan.lane(), plan.code.len())?
+                    .enter(&plan.scope.owner, plan.lane(), plan.bytes())?
             }
         };
         self.wait_for_turn(result, &ticket, live).await?;

@@ -224,6 +224,7 @@ impl InSession {
             listener: &drop,
             cancel: &self.service.interrupting,
             tools: None,
+            main: None,
         };
         let context = open.context(&self.find_context(None, Some(language))?);
         let mut context = context.lock().await;

@@ -96,6 +96,7 @@ impl Service {
                 id: CallId::generate(),
                 arguments,
             }),
+            main_variables: None,
         };
         self.place_order(caller, None, order, idempotency_key).await
     }
