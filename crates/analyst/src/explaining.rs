@@ -53,7 +53,8 @@ impl Job {
             shown_summary(&results.summary),
             is_chinese(&self.analysis.question),
         );
-        let text = text.map(|text| completed(text, &summary, is_in_chinese)).unwrap_or_else(|reason| {
+        let text = text.map(|text| completed(text, &summary, is_in_chinese));
+        let text = text.unwrap_or_else(|reason| {
             self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
             format!("```json\n{summary:#}\n```")
         });
