@@ -49,8 +49,11 @@ class Runner {
     else interrupts.listen((number) => this.#interrupt(number), start);
   }
 
-  /** @param {unknown} value */
-  display(value) {
+  /**
+   * @param {unknown} value
+   * @param {boolean} [isValue] whether it is the last expression
+   */
+  display(value, isValue = false) {
     if (!this.#current) return;
     const room = this.#maxDisplayBytes - FRAME_ALLOWANCE;
     const text = typeof value === "string" ? value : inspect(value, { depth: 4 });
@@ -58,7 +61,7 @@ class Runner {
     const share = isData ? Math.floor(room / 2) : room;
     const json = isData ? encode(value, share) : undefined;
     const data = json && !json.truncated ? `,"json":${json.text}` : "";
-    const body = `{"text":${encode(text, share).text}${data}}`;
+    const body = `{"text":${encode(text, share).text}${data},"is_value":${isValue}}`;
     interrupts.undisturbed(() => this.#frames.sendText("display", body));
   }
 
@@ -159,10 +162,20 @@ class Runner {
     this.#report(cell);
   }
 
+  /** @param {unknown} value */
+  #displayValue(value) {
+    try {
+      this.display(value, true);
+    } catch {
+      // An object's own way to inspect it can throw, and the cell must still end.
+    }
+  }
+
   /** @param {Cell} cell */
   #report({ value, encoded, ending, request, restoreVariables }) {
     const hasValue = !ending?.error && value !== undefined && value !== null;
     if (hasValue) encoded = encode(value, request.max_value_bytes);
+    if (hasValue && request.env?.FUMEHOOD_NOTEBOOK) this.#displayValue(value);
     interrupts.undisturbed(() => {
       restoreVariables();
       process.exitCode = undefined;

@@ -54,7 +54,7 @@ pub use rootfs::HOMES;
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
 pub use session::{
-    Chunk, Command, CommandEvent, CommandSpec, Context, Placement, Session, SessionSpec,
+    Chunk, Command, CommandEvent, CommandSpec, Context, Follower, Placement, Session, SessionSpec,
     TerminalSize, detach_input, remove_folder,
 };
 pub use worker::Worker;

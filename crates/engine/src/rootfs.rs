@@ -28,6 +28,10 @@ const PREFIX_PARTS: [&str; 3] = ["bin", "lib", "lib64"];
 /// Where other systems' clients expect the workspace, and a session can show it.
 pub const HOMES: [&str; 2] = ["/home/user", "/home/sandbox"];
 
+/// DeerFlow, a client of E2B, wants `sudo` unless both exist. Its prompts name the first as the
+/// workspace.
+pub(crate) const DEERFLOW_FOLDERS: [&str; 2] = ["/mnt/user-data", "/mnt/acp-workspace"];
+
 /// Where the host's Node goes in a root filesystem that has none.
 const LENT_NODE: &str = "/opt/node/bin/node";
 
@@ -62,7 +66,8 @@ pub(crate) fn describe(
         }
     }
     // Last, so that they displace nothing.
-    let empty = HOMES.into_iter().chain(["/var"]).map(PathBuf::from);
+    let empty = HOMES.into_iter().chain(DEERFLOW_FOLDERS).chain(["/var"]);
+    let empty = empty.map(PathBuf::from);
     let empty: Vec<_> = empty.filter(|folder| root.is_free(folder)).collect();
     let Root(mut spec) = root;
     spec.folders.extend(empty);

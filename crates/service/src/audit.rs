@@ -11,6 +11,8 @@ use crate::{Caller, Error, Service};
 
 /// Shorter values, such as `1` or `utf-8`, would match all over ordinary code.
 const MIN_MASKED_BYTES: usize = 6;
+/// A key works with this prefix too, in E2B's protocol.
+const E2B_PREFIX: &str = "e2b_";
 const MASK: &str = "***";
 
 impl Caller {
@@ -58,14 +60,18 @@ pub(crate) fn mask_secrets<'a>(text: &str, values: impl IntoIterator<Item = &'a 
             text
         }
     });
-    let mut pieces = text.split(SECRET_PREFIX);
+    mask_keys(&mask_keys(&text, SECRET_PREFIX), E2B_PREFIX)
+}
+
+fn mask_keys(text: &str, prefix: &str) -> String {
+    let mut pieces = text.split(prefix);
     let mut masked = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         match piece.split_at_checked(2 * SECRET_BYTES) {
             Some((digits, rest)) if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                 masked.extend([MASK, rest]);
             }
-            _ => masked.extend([SECRET_PREFIX, piece]),
+            _ => masked.extend([prefix, piece]),
         }
     }
     masked

@@ -43,7 +43,7 @@ pub use caller::Caller;
 pub use doctor::Doctor;
 pub use error::Error;
 pub use files::{Download, Link, Received, UploadOptions};
-pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Signal, Watcher};
+pub use fumehood_engine::{Change, ChangeKind, CommandEvent, Follower, Outcome, Signal, Watcher};
 use fumehood_engine::{Engine, Host};
 pub use fumehood_policy::ProfileReport;
 use fumehood_policy::Profiles;
@@ -60,7 +60,7 @@ pub use review::{CheckRequest, CheckResult};
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
 pub use sessions::{
     AtEnd, Consumption, ContextRequest, InSession, Pass, Process, ProcessInfo, ProcessRequest, Pty,
-    SessionRequest, WorkspaceAccess, WorkspaceEntry,
+    SessionRequest, WorkspaceAccess, WorkspaceEntry, check_attributes,
 };
 pub use settings::ServiceSettings;
 pub use sign_ins::{Identity, SignInLinkRequest, SignIns};

@@ -65,6 +65,7 @@ class Interpreter:
             "error": None,
         }
         outlet.open(self._emit, text, request["max_value_bytes"])
+        outlet.is_notebook = "FUMEHOOD_NOTEBOOK" in replaced
         line = self._frames and Line(self._frames, request.get("max_tool_argument_bytes", 0))
         try:
             try:

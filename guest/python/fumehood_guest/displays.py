@@ -51,16 +51,17 @@ def display(
         if not outlet.is_open():
             print(_text(item))
         elif raw:
-            _publish({"text": _text(item)} | _from_bundle(dict(item)))
+            _publish({"text": "" if outlet.is_notebook else _text(item)} | _from_bundle(dict(item)))
         elif not _show_rich(item, is_value=False):
             _publish({"text": _text(item)})
     return DisplayHandle(display_id) if display_id else None
 
 
 def show_value(value: object) -> None:
-    """Displays the last expression if it has a rich form. The result holds its plain one."""
-    if id(type(value)) not in _PLAIN:
-        _show_rich(value, is_value=True)
+    """Displays the last expression if it has a rich form, and in a notebook whatever it is."""
+    is_shown = id(type(value)) not in _PLAIN and _show_rich(value, is_value=True)
+    if outlet.is_notebook and not is_shown:
+        _publish({"text": _text(value, sys.maxsize), "is_value": True})
 
 
 def _show_rich(item: Any, *, is_value: bool) -> bool:
@@ -69,7 +70,9 @@ def _show_rich(item: Any, *, is_value: bool) -> bool:
         figures.gallery.show(figure, is_value=is_value)
         return True
     try:
-        rich = tables.describe(item) or _from_bundle(_bundle(item))
+        rich = tables.describe(item, in_full=outlet.is_notebook) or {}
+        if not rich or outlet.is_notebook:
+            rich |= _from_bundle(_bundle(item))
     except Exception as error:
         _complain(item, "Displaying", error)
         return False
@@ -136,9 +139,9 @@ def _parse_integer(digits: str) -> int | str:
     return int(digits) if len(digits.lstrip("-")) <= _MAX_EXACT_DIGITS else digits
 
 
-def _text(item: object) -> str:
+def _text(item: object, limit: int = _MAX_TEXT) -> str:
     try:
-        return shorten(repr(item), _MAX_TEXT)
+        return shorten(repr(item), limit)
     except Exception:
         return shorten(object.__repr__(item), _MAX_TEXT)
 

@@ -11,6 +11,7 @@ from typing import Any
 # The guest module whose `install()` runs once each library module has loaded.
 _ADAPTERS = {
     "IPython.core.display_functions": "ipython",
+    "PIL.Image": "pictures",
     "inspect": "history",
     "matplotlib": "fonts",
     "matplotlib.figure": "saving",

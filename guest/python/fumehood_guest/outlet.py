@@ -25,6 +25,8 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 class Outlet:
     def __init__(self) -> None:
         self.code = ""
+        # Whether the displays are to be those that a Jupyter kernel would send.
+        self.is_notebook = False
         self._emit: Emit | None = None
         self._max_bytes = 0
         self._pid = 0
@@ -99,10 +101,11 @@ def is_collected(path: str) -> bool:
 
 
 def as_collected(path: str) -> str:
-    """Resolves a path. Where a profile makes /tmp the output folder, it goes by the latter name."""
-    path, output = os.path.realpath(path), f"{WORKSPACE}/output"
-    if path.startswith("/tmp/") and os.path.isdir(output) and os.path.samefile("/tmp", output):
-        return output + path.removeprefix("/tmp")
+    """Resolves a path to its name in the workspace, which /tmp or the home folder may repeat."""
+    path, home = os.path.realpath(path), os.environ.get("HOME", "/tmp")
+    for other, own in (("/tmp", f"{WORKSPACE}/output"), (home, WORKSPACE)):
+        if path.startswith(f"{other}/") and os.path.isdir(own) and os.path.samefile(other, own):
+            return own + path.removeprefix(other)
     return path
 
 

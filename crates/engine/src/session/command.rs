@@ -16,6 +16,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{sleep, timeout};
 
+use super::command_follower::{Follower, Followers};
 use super::command_output::{Backlog, CommandEvent};
 use super::{Session, Shared};
 use crate::enclosure::Enclosure;
@@ -55,6 +56,7 @@ pub struct Command {
     input: Mutex<Option<pipe::Sender>>,
     terminal: parking_lot::Mutex<Option<OwnedFd>>,
     backlog: watch::Sender<Backlog>,
+    followers: Followers,
 }
 
 impl Session {
@@ -94,6 +96,7 @@ impl Session {
             input: Mutex::new(input),
             terminal: terminal.into(),
             backlog,
+            followers: Followers::default(),
         });
         tokio::spawn(Arc::clone(&command).attend(process, spec.timeout));
         Ok(command)
@@ -171,7 +174,10 @@ impl Command {
         };
         let (mut check, mut limit) = (Box::pin(sleep(CHECK_EVERY)), None);
         let (mut unpaused, mut last_check) = (Duration::ZERO, started);
+        let mut kept_up = started;
         loop {
+            let is_far_behind = |position| self.backlog.borrow().could_drop_after(position);
+            let is_held = self.followers.need_time(&mut kept_up, is_far_behind);
             tokio::select! {
                 biased;
                 () = process.ended() => break,
@@ -185,7 +191,7 @@ impl Command {
                     limit.inspect(|_| session.kill_family(self.pid));
                     check.set(sleep(CHECK_EVERY));
                 }
-                (stream, bytes) = streams.read() => record(stream, &bytes),
+                (stream, bytes) = streams.read(), if !is_held => record(stream, &bytes),
             }
         }
         let status = process.exit_status().await;
@@ -244,6 +250,16 @@ impl Command {
             }
             let _ = changes.changed().await;
         }
+    }
+
+    /// The position of the latest chunk.
+    pub fn position(&self) -> u64 {
+        self.backlog.borrow().count
+    }
+
+    /// Reads on from `position`.
+    pub fn follow(self: &Arc<Self>, position: u64) -> Follower {
+        Follower::new(self, &self.followers, position)
     }
 
     pub async fn ended(&self) -> Arc<Outcome> {

@@ -30,7 +30,7 @@ pub(super) struct Backlog {
     chunks: VecDeque<Chunk>,
     room: usize,
     limit: usize,
-    count: u64,
+    pub count: u64,
     /// The start of a character, for stdout and for stderr.
     partial: [Vec<u8>; 2],
     pub outcome: Option<Arc<Outcome>>,
@@ -78,6 +78,18 @@ impl Backlog {
             stream,
             bytes: bytes.into(),
         });
+    }
+
+    /// Whether what comes after `position` takes over half the room, so that more might push it out.
+    pub fn could_drop_after(&self, position: u64) -> bool {
+        let latest = self.chunks.iter().rev();
+        let mut size = 0;
+        latest
+            .take_while(|chunk| chunk.position > position)
+            .any(|chunk| {
+                size += chunk.bytes.len() + CHUNK_OVERHEAD;
+                size > self.limit / 2
+            })
     }
 
     pub fn after(&self, position: u64) -> Option<CommandEvent> {

@@ -1,6 +1,7 @@
 //! A sandbox that lasts: a workspace on disk, several contexts, and commands beside them.
 
 mod command;
+mod command_follower;
 mod command_output;
 mod context;
 mod disk;
@@ -22,6 +23,7 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 pub use self::command::{Command, CommandSpec, TerminalSize};
+pub use self::command_follower::Follower;
 pub use self::command_output::{Chunk, CommandEvent};
 pub use self::context::Context;
 use self::monitor::Monitor;
@@ -31,6 +33,7 @@ use crate::error::blocking;
 use crate::host::{create_private_folder, create_readable_folder};
 use crate::inputs::StagedInputs;
 use crate::interpreter::Interpreter;
+use crate::rootfs::{DEERFLOW_FOLDERS, HOMES};
 use crate::runtime::Runtime;
 use crate::sandbox::WORKSPACE;
 use crate::{Error, Fittings, Frozen, InputFile, Mount, Sandbox, Workspace};
@@ -51,7 +54,7 @@ pub struct SessionSpec {
     /// A volume that is the workspace.
     pub workspace: Option<PathBuf>,
     pub placements: Vec<Placement>,
-    /// One of [`HOMES`](crate::HOMES), at which the workspace appears a second time.
+    /// One of [`HOMES`], at which the workspace appears a second time.
     pub home: Option<String>,
 }
 
@@ -200,6 +203,10 @@ impl Session {
             .try_for_each(|mount| enclosure.attach(mount))?;
         if let Some(home) = &spec.home {
             mirror(&enclosure, &spec, home)?;
+            let [user_data, _] = DEERFLOW_FOLDERS;
+            if home == HOMES[0] && is_vacant(&enclosure, user_data) {
+                mirror(&enclosure, &spec, user_data)?;
+            }
         }
         placement::place_all(&enclosure, &spec)?;
 

@@ -1,6 +1,7 @@
 //! A session's files, for its owner. Every path is resolved by the kernel beneath `/workspace`,
 //! with the sandbox's own permissions, so no link or race leads anywhere else.
 
+mod attributes;
 mod removal;
 mod resolve;
 mod watch;

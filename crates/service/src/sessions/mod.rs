@@ -2,6 +2,7 @@
 
 mod adapted;
 mod contexts;
+mod facts;
 mod filter;
 mod inputs;
 mod live;
@@ -28,6 +29,7 @@ pub use self::live::InSession;
 pub(crate) use self::live::{LiveSession, Open};
 pub use self::processes::{Process, ProcessInfo, ProcessRequest, Pty};
 pub use self::request::SessionRequest;
+pub use self::workspace::attributes::check_attributes;
 pub use self::workspace::{WorkspaceAccess, WorkspaceEntry};
 use crate::{Caller, Error, Service};
 

@@ -43,6 +43,9 @@ pub struct ProcessRequest {
     /// Answer with server-sent events.
     pub stream: Option<bool>,
     pub user: Option<String>,
+    /// What only an adapter's protocol has a name for. The process keeps it.
+    #[serde(skip)]
+    pub note: serde_json::Value,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
@@ -68,10 +71,11 @@ pub struct Process {
     id: ProcessId,
     line: Arc<str>,
     started_at: Timestamp,
-    warnings: Vec<Warning>,
+    warnings: Arc<[Warning]>,
     /// About its use of the network, once it has ended.
     late_warnings: tokio::sync::watch::Receiver<Option<Vec<Warning>>>,
     pub command: Arc<Command>,
+    pub note: Arc<serde_json::Value>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -265,9 +269,10 @@ impl InSession {
             id: ProcessId::generate(),
             line: line.into(),
             started_at: Timestamp::now(),
-            warnings,
+            warnings: warnings.into(),
             late_warnings,
             command: started?,
+            note: request.note.into(),
         };
         let mut processes = open.processes.lock();
         let has_ended = |process: &Process| process.command.outcome().is_some();

@@ -1,5 +1,7 @@
 //! Direct access to a session's files, where its profile allows that.
 
+pub(super) mod attributes;
+
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
