@@ -1,6 +1,7 @@
 //! Other systems' protocols. Each adapter translates, so profiles, limits and audit apply unchanged.
 
 mod dify;
+mod e2b;
 mod fastgpt;
 mod opensandbox;
 
@@ -14,6 +15,7 @@ use crate::App;
 #[serde(default)]
 pub struct CompatSettings {
     dify: dify::Settings,
+    e2b: e2b::Settings,
     fastgpt: fastgpt::Settings,
     opensandbox: opensandbox::Settings,
 }
@@ -23,6 +25,7 @@ impl CompatSettings {
     pub fn profiles(&self) -> Vec<(&'static str, &str)> {
         vec![
             ("compat.dify.profile", &self.dify.profile),
+            ("compat.e2b.profile", &self.e2b.profile),
             ("compat.fastgpt.profile", &self.fastgpt.profile),
             ("compat.opensandbox.profile", &self.opensandbox.profile),
         ]
@@ -32,6 +35,7 @@ impl CompatSettings {
 pub(crate) fn routes() -> Router<App> {
     Router::new()
         .merge(dify::routes())
+        .merge(e2b::routes())
         .merge(fastgpt::routes())
         .merge(opensandbox::routes())
 }

@@ -108,7 +108,7 @@ pub(crate) fn metered(
 }
 
 /// .NET sends a name that is not ASCII as `filename*`. Browsers escape quotes as `%22`.
-fn file_name(part: &Field<'_>) -> String {
+pub(crate) fn file_name(part: &Field<'_>) -> String {
     let disposition = part
         .headers()
         .get(header::CONTENT_DISPOSITION)
@@ -129,7 +129,7 @@ fn file_name(part: &Field<'_>) -> String {
     clippy::needless_pass_by_value,
     reason = "it is an argument to map_err"
 )]
-fn malformed(error: multer::Error) -> Error {
+pub(crate) fn malformed(error: multer::Error) -> Error {
     let cause =
         std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
     Error::Invalid(format!("the form could not be read ({cause}): {EXPECTED}"))

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 pub(crate) use self::body::body_chunks;
-pub(crate) use self::form::{UploadForm, metered, read_upload};
+pub(crate) use self::form::{UploadForm, file_name, malformed, metered, read_upload};
 pub(crate) use self::json::{JsonBody, parse_json, read_body};
 use crate::App;
 use crate::console::cookie;
