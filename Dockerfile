@@ -25,7 +25,7 @@ ENV FUMEHOOD_LISTEN=0.0.0.0:7878 \
 USER 10001:10001
 
 # The template brings the Python packages, the npm packages and the fonts.
-RUN fumehood template build \
+RUN fumehood template build --locked \
     && find /var/lib/fumehood -mindepth 1 -delete
 
 EXPOSE 7878

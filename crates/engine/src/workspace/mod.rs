@@ -92,6 +92,14 @@ impl Workspace {
         files.identity().act(|| action(&root))
     }
 
+    /// `None` when over the limit. `/tmp` is bounded by its own file system.
+    fn room(&self) -> Option<u64> {
+        if self.root == "/tmp" {
+            return Some(u64::MAX);
+        }
+        self.session.workspace_room()
+    }
+
     fn change<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
         let changed = self.act(action);
         self.session.note_change();
@@ -168,7 +176,7 @@ impl Workspace {
     /// Starts writing a file, creating the folders above it.
     pub fn draft(&self, path: &Path) -> io::Result<(Draft, File)> {
         let (room, temporary) = (
-            self.session.workspace_room().unwrap_or(0),
+            self.room().unwrap_or(0),
             format!(".upload-{}", random_token(12)),
         );
         self.change(|root| {
@@ -200,7 +208,7 @@ impl Workspace {
     }
 
     pub fn create_folder(&self, path: &Path) -> io::Result<Stat> {
-        if self.session.workspace_room().is_none_or(|room| room == 0) {
+        if self.room().is_none_or(|room| room == 0) {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
         self.change(|root| describe(&create_folders(root, path)?, ".".as_ref(), path))
@@ -259,9 +267,7 @@ impl Draft {
     pub fn commit(self) -> io::Result<Stat> {
         let name = self.path.file_name().unwrap_or_default();
         // Other writers may have taken the same room meanwhile.
-        if describe(&self.folder, name, &self.path).is_err()
-            && self.workspace.session.workspace_room().is_none()
-        {
+        if describe(&self.folder, name, &self.path).is_err() && self.workspace.room().is_none() {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
         self.workspace.change(|_| {

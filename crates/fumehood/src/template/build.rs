@@ -14,7 +14,7 @@ use crate::terminal::{inert, print};
 pub struct Options {
     /// The template's TOML file [default: build the default template]
     file: Option<PathBuf>,
-    /// Fail if a lock file is missing or stale
+    /// Fail if a lock file is missing or stale, or if the default template is left without its npm parts
     #[arg(long, conflicts_with = "upgrade")]
     locked: bool,
     /// Ignore the lock files, and write new ones with the latest versions
@@ -28,7 +28,7 @@ pub async fn command(
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
     let Some(file) = options.file else {
-        return build_default(settings, stop).await;
+        return build_default(settings, options.locked, stop).await;
     };
     let locking = match (options.locked, options.upgrade) {
         (true, _) => Locking::Require,
@@ -49,7 +49,11 @@ pub async fn command(
     Ok(())
 }
 
-async fn build_default(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<()> {
+async fn build_default(
+    settings: &Settings,
+    must_be_whole: bool,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
     let template = ensure(settings, stop).await?;
     for extra in Extra::ALL {
         let built = template.clone();
@@ -59,7 +63,7 @@ async fn build_default(settings: &Settings, stop: &CancellationToken) -> anyhow:
         })
         .await
         {
-            anyhow::ensure!(!stop.is_cancelled(), error);
+            anyhow::ensure!(!stop.is_cancelled() && !must_be_whole, error);
             match extra {
                 Extra::TypeScript => warn_of_typescript(&error),
                 Extra::NpmPackages => eprintln!("warning: there will be no npm packages: {error}"),

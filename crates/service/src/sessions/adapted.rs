@@ -77,11 +77,15 @@ impl Service {
     }
 
     fn prover(&self, kind: Pass, id: &SessionId) -> hmac::Hmac<sha2::Sha256> {
-        let purpose = match kind {
-            Pass::Alias => "alias",
-            Pass::Token => "token",
-        };
-        self.signer(&format!("{purpose} {id}"))
+        // A key from the settings is revoked by changing it, which must end what it was given.
+        let keys = [&self.admin_key_sha256, &self.run_key_sha256];
+        let keys = keys
+            .map(|hash| hash.as_deref().unwrap_or_default())
+            .join(" ");
+        self.signer(&match kind {
+            Pass::Alias => format!("alias {id}"),
+            Pass::Token => format!("token {id} {keys}"),
+        })
     }
 
     fn held_by_pass(&self, protocol: &str, kind: Pass, pass: &str) -> Option<Arc<LiveSession>> {
