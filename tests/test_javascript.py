@@ -333,5 +333,6 @@ def test_typescript_is_added_once_npm_works(cache_without_typescript, tmp_path):
 
         failed = cli.invoke("template", "build", env=broken)
         assert (failed.returncode, "no network" in failed.stderr) == (0, True)
+        assert cli.invoke("template", "build", "--locked", env=broken).returncode == 2
         assert cli.invoke("template", "build").returncode == 0
         assert run("typescript")["value"] == 2

@@ -12,7 +12,7 @@ from harness.data_folder import files_holding
 from harness.environment import NO_POOL
 from network.sites import Site
 
-from .e2b import client_variables, create, tenant  # noqa: F401
+from .e2b import access, client_variables, create, tenant  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -105,3 +105,16 @@ def test_the_id_and_token_outlast_a_restart_and_are_recorded_nowhere(server, ten
     for secret in (made.sandbox_id, made._envd_access_token, key):
         assert secret[-28:] not in seen
         assert files_holding(server.data_dir, secret[-28:]) == []
+
+
+def test_changing_a_key_in_the_settings_ends_the_tokens(server):
+    made = Sandbox.create(api_url=server.url, sandbox_url=server.url)
+    made.files.write("file", "text")
+
+    def read():
+        return httpx.get(f"{server.url}/files", params={"path": "file"}, headers=access(made))
+
+    assert read().text == "text"
+    server.env["FUMEHOOD_RUN_KEY"] = "another-key-than-before"
+    server.restart()
+    assert read().is_error
