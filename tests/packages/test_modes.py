@@ -29,7 +29,7 @@ def test_a_real_package_installs_from_the_index_for_one_session(create, tenant):
     refused(session, "not on this profile's list", pip=["torch"])
 
 
-@pytest.mark.parametrize("profile", ["standard", "analyst", "strict", "code-node"])
+@pytest.mark.parametrize("profile", ["standard", "strict", "code-node", "code-node-open"])
 def test_the_other_built_in_profiles_install_nothing(tenant, profile):
     result = tenant.run("1", profile=profile, packages={"pip": ["tqdm"]})
     assert (result["status"], result["error"]["name"]) == ("rejected", "PackageRefused")
