@@ -64,6 +64,11 @@ def test_output_comes_line_by_line_and_then_the_exit_code(sandbox):
     ]
 
 
+def test_output_beyond_what_is_kept_arrives_whole(sandbox):
+    lines = output(sandbox, "head -c 6000000 /dev/zero | tr '\\0' x | fold -w 10000")
+    assert lines == ["x" * 10_000] * 600
+
+
 def test_a_command_ends_at_its_time_out_an_interrupt_or_a_hang_up(host, sandbox, execd):
     commands = sandbox.commands
     late = commands.run("sleep 300", opts=RunCommandOpts(timeout=timedelta(milliseconds=50)))
@@ -138,6 +143,7 @@ def test_contexts_keep_their_own_variables(codes):
 def test_each_language_runs_or_is_refused(codes):
     assert texts(codes.run("const n: number = 2; n * 3", language="typescript").result) == ["6"]
     assert texts(codes.run("n + 1", language="javascript").result) == ["3"]
+    assert texts(codes.run("{'a': None}").result) == ["{'a': None}"]
     assert texts(codes.run("echo hi", language="bash").logs.stdout) == ["hi\n"]
     with refused(501):
         codes.create_context("java")

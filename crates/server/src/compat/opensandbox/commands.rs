@@ -98,18 +98,17 @@ pub(super) async fn run(
 }
 
 async fn follow(process: &Process, mut events: Events) {
-    let mut seen = 0;
+    let mut follower = process.command.follow(0);
     let outcome = loop {
         events.flush().await;
-        match process.command.next_event(seen).await {
-            CommandEvent::Ended(outcome) => break outcome,
-            CommandEvent::Output(chunk) => {
-                if chunk.position > seen + 1 {
-                    events.end_lines();
-                    events.note_lost_output();
-                }
-                seen = chunk.position;
+        match follower.next().await {
+            Some(CommandEvent::Ended(outcome)) => break outcome,
+            Some(CommandEvent::Output(chunk)) => {
                 events.lines(chunk.stream, &String::from_utf8_lossy(&chunk.bytes));
+            }
+            None => {
+                events.end_lines();
+                events.note_lost_output();
             }
         }
     };
