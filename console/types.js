@@ -70,7 +70,7 @@
  * @property {Finding[]} findings
  * @property {Artifact[]} files
  * @property {string[]} env_names
- * @property {{path: string, writable: boolean}[]} mounts
+ * @property {{path: string, writable: boolean, source?: string}[]} mounts
  * @property {string[]} network
  * @property {Packages | null} packages
  * @property {{name: string, risk: string | null}[]} tools

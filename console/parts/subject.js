@@ -105,8 +105,8 @@ function packages({ pip, npm, reason }) {
  */
 function run(subject, isInSession) {
   const none = () => h("span", "muted", t("none"));
-  const mounts = subject.mounts.map(({ path, writable }) =>
-    t(writable ? "subject.writable" : "subject.readOnly", { path }),
+  const mounts = subject.mounts.map(({ path, writable, source }) =>
+    t(writable ? "subject.writable" : "subject.readOnly", { path: source ? `${path} ← ${source}` : path }),
   );
   const tools = subject.tools.map(({ name, risk }) => [name, " ", riskBadge(risk)]);
   const asksAgain = !subject.covers_calls && h("p", "caption", t("subject.asksAgain"));

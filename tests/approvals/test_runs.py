@@ -44,6 +44,18 @@ def test_a_request_shows_the_code_and_all_that_it_can_reach(agent):
     assert agent.settle(request)["value"] == {"a": 1}
 
 
+def test_a_request_shows_where_a_volume_appears(agent):
+    expect(agent.client.put("/v1/named-volumes/notes"), 200, 201)
+    volumes = [{"name": "notes", "path": "/mnt/old", "sub_path": "2025", "read_only": True}]
+    session = Session(agent.client, profile="mounted", volumes=volumes)
+    waiting = expect(session.try_post("/runs", code="1"), 202)
+    request = agent.client.fetch(f"/v1/approvals/{waiting['approval_id']}")
+    assert request["subject"]["mounts"][1:] == [
+        {"path": "/mnt/old", "writable": False, "source": "volume:notes/2025"}
+    ]
+    session.delete()
+
+
 def test_a_request_shows_the_network(agent):
     opened, closed = (
         agent.ask("1", profile="connected", allow_network=choice) for choice in (None, False)

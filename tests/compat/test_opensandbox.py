@@ -154,6 +154,8 @@ def test_a_sandbox_takes_its_tenants_key_or_its_own_token(host):
         assert_error(host.call("GET", f"{path}/proxy/8000/", {}), 401)
         assert_error(host.call("GET", ping, {TOKEN_HEADER: sandbox.id}), 404)
         assert_error(host.call("GET", ping, other.get_endpoint(44772).headers), 403)
+        assert_error(host.call("GET", ping, sandbox.get_endpoint(8000).headers), 404)
+        assert_error(host.call("GET", f"{path}/networkpolicy", token), 401)
         assert_error(host.call("DELETE", path, token), 401)
         assert_error(host.call("GET", ping, stranger), 404)
         assert host.call("GET", "/v1/sandboxes", stranger).json()["items"] == []

@@ -107,6 +107,15 @@ def test_a_variable_that_is_set_reaches_later_commands_unchanged(sandbox, value)
     assert bytes.fromhex(shown).decode() == f"[{value}]"
 
 
+def test_variables_that_code_sets_neither_hide_nor_block_commands(host):
+    with host.sandbox() as sandbox:
+        output(sandbox, "seq 400 | sed 's/.*/V&=1/' >$EXECD_ENVS; echo 'A=echo seen' >>$EXECD_ENVS")
+        assert output(sandbox, "echo seen $V400") == ["seen 1"]
+        sandbox.commands.run_in_session(sandbox.commands.create_session(), "echo seen too")
+    assert host.client.audit(action="command")[0]["code"] == "echo seen $V400"
+    assert host.client.audit(action="run")[0]["code"] == "echo seen too"
+
+
 def test_a_shell_keeps_its_state(sandbox):
     commands = sandbox.commands
     shell = commands.create_session(working_directory="/tmp")

@@ -114,6 +114,15 @@ def test_a_volume_appears_where_it_is_asked_for(host):
     assert_error(host.try_create(volumes=[linked]), 400, "no link")
 
 
+@pytest.mark.parametrize("name", ["input", "shared"])
+def test_a_file_named_like_a_mount_is_never_lost(host, name):
+    with host.sandbox(volumes=[claim(name, "/mnt/v")]) as sandbox:
+        sandbox.files.write_file(f"/mnt/v/{name}", "kept")
+        volume = {"mountPath": "/workspace", "pvc": {"claimName": name}}
+        assert_error(host.try_create(volumes=[volume]), 400, f"a file named `{name}`")
+        assert sandbox.files.read_file(f"/mnt/v/{name}") == "kept"
+
+
 def test_a_host_folder_is_mounted_only_as_the_profile_offers_it(host):
     folder = Host(path=f"{host.folder}/shared/inner")
     with host.sandbox(volumes=[Volume(name="v", host=folder, mountPath="/mnt/in")]) as sandbox:

@@ -118,6 +118,9 @@ pub enum Origin {
 pub struct ShownMount {
     pub path: String,
     pub writable: bool,
+    /// Where the path does not say so: `volume:NAME` or `host:NAME`, and the folder of it, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

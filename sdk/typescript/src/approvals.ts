@@ -16,7 +16,7 @@ export type Subject =
       findings: Finding[];
       files: ShownFile[];
       envNames: string[];
-      mounts: { path: string; writable: boolean }[];
+      mounts: { path: string; writable: boolean; source?: string }[];
       network: string[];
       packages: Packages | null;
       tools: { name: string; risk: Risk | null }[];

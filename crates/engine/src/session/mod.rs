@@ -69,6 +69,21 @@ impl SessionSpec {
         self.workspace.clone().unwrap_or_else(own)
     }
 
+    /// Mounting would delete a file that has the mount's name.
+    fn check_mount_points(&self) -> Result<(), Error> {
+        let mounts = self.host_mounts.iter().chain(&self.volumes);
+        let mut names = mounts.map(|mount| mount.name.as_str()).chain(["input"]);
+        let is_file = |name: &&str| {
+            let found = self.workspace_folder().join(name).symlink_metadata();
+            found.is_ok_and(|found| found.is_file())
+        };
+        names.find(is_file).map_or(Ok(()), |name| {
+            Err(Error::Template(format!(
+                "the workspace holds a file named `{name}`, where a folder is to be mounted. Rename the file or the mount"
+            )))
+        })
+    }
+
     /// The folders that count towards the workspace's limit.
     fn counted(&self) -> Vec<PathBuf> {
         let volumes = self.volumes.iter().filter(|volume| volume.writable);
@@ -106,13 +121,6 @@ pub(crate) fn furnish(
     create_private_folder(folder)
         .and_then(|()| disk::prepare(&enclosure.runtime.host, workspace, limit))
         .context("prepare the workspace")?;
-    // Mounting would delete it, and only a volume can have one.
-    let in_the_way = workspace.join("input").symlink_metadata();
-    if in_the_way.is_ok_and(|found| found.is_file()) {
-        return Err(Error::Template(
-            "a volume with a file named `input` cannot be the workspace. Rename that file".into(),
-        ));
-    }
     if !inputs.exists() {
         create_readable_folder(&inputs).context("prepare the inputs")?;
     }
@@ -189,6 +197,7 @@ impl Session {
                 .context("take over a ready workspace")?;
             (enclosure, Some(interpreter))
         } else {
+            spec.check_mount_points()?;
             let enclosure = Enclosure::create(runtime, spec.shape())?;
             furnish(&enclosure, &spec.folder, &spec.workspace_folder(), limit)?;
             (enclosure.into(), None)

@@ -80,15 +80,15 @@ fn code(run: &RunSubject) -> Vec<String> {
             .map(|finding| format!("Note, line {}: {}", finding.line, finding.message)),
     );
     let mounts = run.mounts.iter().map(|mount| {
-        format!(
-            "{} ({})",
-            mount.path,
-            if mount.writable {
-                "writable"
-            } else {
-                "read-only"
-            }
-        )
+        let access = if mount.writable {
+            "writable"
+        } else {
+            "read-only"
+        };
+        match &mount.source {
+            Some(source) => format!("{} ({source}, {access})", mount.path),
+            None => format!("{} ({access})", mount.path),
+        }
     });
     lines.extend([
         format!(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_policy::Profile;
 use fumehood_types::{
     Approval, ApprovalId, ApprovalStatus, Language, Origin, PackageRequest, RunSubject, ShownMount,
     ShownTool, StoredFile, Subject, Timestamp, VolumeMount,
@@ -35,14 +36,6 @@ impl Service {
         shown: ShownCode<'_>,
     ) -> Result<Subject, Error> {
         let profile = &scope.profile;
-        let mount = |name: &str, writable| ShownMount {
-            path: format!("/workspace/{name}"),
-            writable,
-        };
-        let host_mounts = profile
-            .mounts
-            .iter()
-            .map(|(name, host)| mount(name, host.writable));
         let tool = |tool: &HostTool| ShownTool {
             name: tool.definition.name.clone(),
             risk: tool.definition.risk,
@@ -67,14 +60,7 @@ impl Service {
             files: shown.files.iter().map(Into::into).collect(),
             env_names: shown.env.keys().cloned().collect(),
             env_digest: self.keyed_digest(&shown.env),
-            mounts: host_mounts
-                .chain(
-                    shown
-                        .volumes
-                        .iter()
-                        .map(|volume| mount(&volume.name, !volume.read_only)),
-                )
-                .collect(),
+            mounts: shown_mounts(profile, shown.volumes),
             network: profile.network.describe_reach(shown.allow_network),
             packages: shown.packages.cloned(),
             tools: shown.tools.iter().map(tool).collect(),
@@ -101,6 +87,34 @@ impl Service {
     pub(crate) fn keyed_digest(&self, value: &impl Serialize) -> String {
         digest(&(value, &self.link_secret))
     }
+}
+
+fn shown_mounts(profile: &Profile, volumes: &[VolumeMount]) -> Vec<ShownMount> {
+    let by_name = |name: &str, writable| ShownMount {
+        path: format!("/workspace/{name}"),
+        writable,
+        source: None,
+    };
+    let placed = |volume: &VolumeMount| {
+        let host = profile.mounts.get(&volume.name).filter(|_| volume.host);
+        let writable = !volume.read_only && host.is_none_or(|host| host.writable);
+        let Some(path) = volume.path.clone() else {
+            return by_name(&volume.name, writable);
+        };
+        let kind = if volume.host { "host" } else { "volume" };
+        let inner = volume.sub_path.iter().flat_map(|inner| ["/", inner]);
+        let source = format!("{kind}:{}{}", volume.name, inner.collect::<String>());
+        ShownMount {
+            path,
+            writable,
+            source: Some(source),
+        }
+    };
+    let of_profile = profile.mounts.iter();
+    of_profile
+        .map(|(name, host)| by_name(name, host.writable))
+        .chain(volumes.iter().map(placed))
+        .collect()
 }
 
 impl Scope {

@@ -108,6 +108,7 @@ impl Service {
         } else {
             BTreeMap::new()
         };
+        env.extend(plan.sandbox_env.clone());
         env.extend(plan.env.clone());
         let tools = Toolbox::new(self, plan, live, fittings.clone());
         let rules = &plan.scope.profile.code;

@@ -25,6 +25,7 @@ pub(crate) struct Plan {
     /// The JSON object for the code's `main`, if that is to be called.
     pub main_variables: Option<String>,
     pub env: BTreeMap<String, String>,
+    pub sandbox_env: BTreeMap<String, String>,
     pub limits: Limits,
     pub contract: Contract,
     pub inputs: Vec<StoredFile>,
@@ -204,6 +205,7 @@ impl Service {
             language,
             main_variables,
             env: request.env.unwrap_or_default(),
+            sandbox_env: request.sandbox_env,
             limits,
             contract,
             inputs,
@@ -267,6 +269,7 @@ impl Service {
             files: &files,
             env: plan
                 .variables()
+                .chain(&plan.sandbox_env)
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect(),
             volumes: &volumes,

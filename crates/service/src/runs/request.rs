@@ -52,6 +52,10 @@ pub struct RunRequest {
     pub background: Option<bool>,
     /// Answer with server-sent events.
     pub stream: Option<bool>,
+    /// Variables that the sandbox's own code may have set, which `env` overrides. They are not
+    /// masked, or one could be chosen to hide code from the audit log.
+    #[serde(skip)]
+    pub sandbox_env: BTreeMap<String, String>,
 }
 
 /// Code to run, or a tool to call. It is stored while it awaits approval.

@@ -23,6 +23,8 @@ pub enum Pass {
     Alias,
     /// The access token that they send with it.
     Token,
+    /// A token for one of its ports.
+    Port(u16),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +87,7 @@ impl Service {
         self.signer(&match kind {
             Pass::Alias => format!("alias {id}"),
             Pass::Token => format!("token {id} {keys}"),
+            Pass::Port(port) => format!("port {port} {id} {keys}"),
         })
     }
 
@@ -210,9 +213,24 @@ impl InSession {
         .await
     }
 
-    pub async fn set_labels(&self, labels: BTreeMap<String, String>) -> Result<SessionInfo, Error> {
-        check_labels(&labels)?;
-        self.update(None, |info| info.labels = labels).await
+    /// `None` removes its label.
+    pub async fn change_labels(
+        &self,
+        changes: BTreeMap<String, Option<String>>,
+    ) -> Result<SessionInfo, Error> {
+        let mut checked = Ok(());
+        let change = |info: &mut SessionInfo| {
+            let mut labels = info.labels.clone();
+            for (name, value) in changes {
+                match value {
+                    Some(value) => labels.insert(name, value),
+                    None => labels.remove(&name),
+                };
+            }
+            checked = check_labels(&labels).map(|()| info.labels = labels);
+        };
+        let info = self.update(None, change).await?;
+        checked.map(|()| info)
     }
 
     pub async fn set_note(&self, name: &str, value: Value) -> Result<SessionInfo, Error> {

@@ -46,6 +46,9 @@ pub struct ProcessRequest {
     /// What only an adapter's protocol has a name for. The process keeps it.
     #[serde(skip)]
     pub note: serde_json::Value,
+    /// As in a run's request.
+    #[serde(skip)]
+    pub sandbox_env: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
@@ -203,7 +206,8 @@ impl InSession {
             )
         })?;
         crate::caller::check_label("cwd", request.cwd.as_deref())?;
-        let env = request.env.unwrap_or_default();
+        let (given, mut env) = (request.env.unwrap_or_default(), request.sandbox_env);
+        env.extend(given.clone());
 
         let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
             timeout_seconds: request.timeout_seconds,
@@ -237,7 +241,7 @@ impl InSession {
         })?;
 
         let share = self.service.allowances.commands.take(&self.owner.tenant)?;
-        let entry = self.begin_entry(Action::Command, &line, &env);
+        let entry = self.begin_entry(Action::Command, &line, &given);
         self.service.store.add_audit_entry(&entry).await?;
         let cwd = request
             .cwd

@@ -35,6 +35,11 @@ fn alias(parts: &Parts) -> &str {
     parts.uri.path().split('/').nth(3).unwrap_or_default()
 }
 
+/// Of a path `/v1/sandboxes/ID/proxy/PORT…`.
+fn port(parts: &Parts) -> Option<u16> {
+    parts.uri.path().split('/').nth(5)?.parse().ok()
+}
+
 pub(super) struct Key(pub Caller);
 
 impl FromRequestParts<App> for Key {
@@ -69,7 +74,7 @@ impl FromRequestParts<App> for Owned {
     }
 }
 
-/// The same, or for the sandbox's own token, which is all that some clients send to its ports.
+/// The same, or for the token of the port in the path, which is all that some clients send.
 pub(super) struct Inside(pub InSession);
 
 impl FromRequestParts<App> for Inside {
@@ -77,8 +82,10 @@ impl FromRequestParts<App> for Inside {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let token = header(parts, TOKEN_HEADER).filter(|_| header(parts, KEY_HEADER).is_none());
-        let session = if let Some(token) = token {
-            let session = app.service.session_by_pass(PROTOCOL, Pass::Token, token);
+        let session = if let Some((token, port)) = token.zip(port(parts)) {
+            let session = app
+                .service
+                .session_by_pass(PROTOCOL, Pass::Port(port), token);
             let session = session.await?;
             if app.service.pass(Pass::Alias, &session.info().id) != alias(parts) {
                 return Err(Error::Forbidden("that token is another sandbox's".into()).into());

@@ -175,7 +175,7 @@ pub(super) async fn run_in_shell(
         language: Some(Language::Bash),
         context: Some(id),
         timeout_seconds: Some(seconds(shell.timeout)),
-        env: Some(env_file::variables(&session).await?),
+        sandbox_env: env_file::variables(&session).await?,
         ..RunRequest::default()
     };
     cells::stream(app, session, request, Form::Command).await

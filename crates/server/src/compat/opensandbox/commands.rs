@@ -68,13 +68,12 @@ pub(super) async fn run(
     }
     let is_background = run.background == Some(true);
     let is_open_ended = is_background && run.timeout.is_none_or(|given| given == 0.0);
-    let mut env = env_file::variables(&session).await?;
-    env.extend(run.envs.into_iter().flatten());
     let request = ProcessRequest {
         command: run.command,
         argv: run.argv,
         cwd: folder(run.cwd),
-        env: Some(env),
+        env: run.envs,
+        sandbox_env: env_file::variables(&session).await?,
         timeout_seconds: (!is_open_ended).then(|| seconds(run.timeout)),
         background: run.background,
         ..ProcessRequest::default()

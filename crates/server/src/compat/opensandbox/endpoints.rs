@@ -48,7 +48,8 @@ pub(super) async fn describe(
         .filter(|host| public.split('/').next() != Some(host))
         .unwrap_or(public);
     let id = session.info().id;
-    let [alias, token] = [Pass::Alias, Pass::Token].map(|kind| app.service.pass(kind, &id));
+    let [alias, token] =
+        [Pass::Alias, Pass::Port(port.get())].map(|kind| app.service.pass(kind, &id));
     Ok(Json(json!({
         "endpoint": format!("{start}/v1/sandboxes/{alias}/proxy/{port}"),
         "headers": {TOKEN_HEADER: token},

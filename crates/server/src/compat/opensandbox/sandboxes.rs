@@ -168,12 +168,5 @@ pub(super) async fn patch_metadata(
     Owned(session): Owned,
     JsonBody(patch): JsonBody<BTreeMap<String, Option<String>>>,
 ) -> Result<Json<Value>, Problem> {
-    let mut labels = session.info().labels;
-    for (name, value) in patch {
-        match value {
-            Some(value) => labels.insert(name, value),
-            None => labels.remove(&name),
-        };
-    }
-    Ok(Json(describe(&app, &session.set_labels(labels).await?)))
+    Ok(Json(describe(&app, &session.change_labels(patch).await?)))
 }
