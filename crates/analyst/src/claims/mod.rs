@@ -145,7 +145,8 @@ impl Evidence {
             }
             .abs()
         };
-        let slack = claimed.value.abs() * 1e-9;
+        // Only for the arithmetic here: more would pass a wrong digit of a long number.
+        let slack = claimed.value.abs() * 1e-14;
         let factors: Vec<_> = [1.0]
             .into_iter()
             .chain(claimed.is_percentage.then_some(100.0))
