@@ -21,6 +21,7 @@ mod serve;
 mod settings;
 mod sign_in;
 mod startup;
+mod storage;
 mod template;
 mod terminal;
 
@@ -77,6 +78,9 @@ enum Command {
     SignIn(sign_in::Options),
     /// Read the audit log
     Audit(Box<audit::Options>),
+    /// Move from one machine to storage that replicas share
+    #[command(subcommand)]
+    Storage(storage::Command),
 }
 
 fn main() -> ExitCode {
@@ -105,6 +109,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Command::Key(command) => key::command(command, &settings).await,
             Command::SignIn(options) => sign_in::command(options, &settings).await,
             Command::Audit(options) => audit::command(*options, &settings).await,
+            Command::Storage(command) => storage::command(command, &settings).await,
             Command::Template(command) => template::command(command, &settings).await,
         }
     })

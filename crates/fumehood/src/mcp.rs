@@ -38,7 +38,10 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let lifetime = if profiles.get(Some(&options.profile))?.sessions.enabled {
         Lifetime::OneRun
     } else {
-        Lifetime::Server(None)
+        Lifetime::Server {
+            address: None,
+            for_replicas: None,
+        }
     };
     let host = startup::claim_host(settings)?;
     for weakness in startup::weaknesses(&host.enforcement()) {

@@ -1,11 +1,13 @@
 //! `fumehood serve`.
 
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow, ensure};
 use fumehood_analyst::Analyst;
+use fumehood_server::Listeners;
 use fumehood_service::{Service, SignInLinkRequest};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -40,25 +42,17 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             stop.cancel();
         });
     }
-    for weakness in startup::weaknesses(&host.enforcement()) {
-        tracing::warn!("{weakness}. Run `fumehood doctor` for the fix");
-    }
-    if !host.enforcement().workspace_quotas {
-        tracing::info!(
-            "session workspaces are limited by polling, because data_dir has no project quotas"
-        );
-    }
+    log_weaknesses(&host.enforcement());
     let address = options.listen.as_deref().unwrap_or(settings.listen());
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("could not listen on {address} (choose another with --listen)"))?;
-    let service = startup::start_service(
-        host,
-        settings,
-        Lifetime::Server(Some(listener.local_addr()?)),
-        &stop,
-    )
-    .await?;
+    let (replicas, for_replicas) = listen_for_replicas(settings).await?.unzip();
+    let lifetime = Lifetime::Server {
+        address: Some(listener.local_addr()?),
+        for_replicas,
+    };
+    let service = startup::start_service(host, settings, lifetime, &stop).await?;
     service.keep_swept().await;
     let analyst = Analyst::new(
         Arc::clone(&service),
@@ -85,7 +79,10 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     // Requests are still answered while runs drain, so that their results can be fetched.
     let drained = CancellationToken::new();
     let serving = fumehood_server::serve(
-        listener,
+        Listeners {
+            clients: listener,
+            replicas,
+        },
         Arc::clone(&service),
         analyst,
         settings.compat.clone(),
@@ -106,11 +103,39 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             .drain(async { _ = tokio::time::timeout(grace, again.cancelled()).await })
             .await;
         drained.cancel();
+        Ok(())
     };
-    let (served, ()) = tokio::join!(serving, draining);
+    let served = tokio::select! {
+        served = async { tokio::try_join!(serving, draining) } => served.map_err(Into::into),
+        () = service.lease_lost() => Err(anyhow!(
+            "this replica lost its lease, so it has stopped its sandboxes and others take its sessions. Start it again"
+        )),
+    };
     service.close().await;
-    served?;
-    Ok(ExitCode::SUCCESS)
+    served.map(|_| ExitCode::SUCCESS)
+}
+
+/// With the address at which the others reach it. `None` on a single machine.
+async fn listen_for_replicas(
+    settings: &Settings,
+) -> anyhow::Result<Option<(TcpListener, SocketAddr)>> {
+    if settings.shared_storage()?.is_none() {
+        return Ok(None);
+    }
+    let wanted = &settings.replica;
+    let listener = TcpListener::bind(&wanted.listen).await.with_context(|| {
+        format!(
+            "could not listen on {} (choose another with replica.listen)",
+            wanted.listen
+        )
+    })?;
+    let mut address = listener.local_addr()?;
+    address.set_ip(wanted.address.unwrap_or(address.ip()));
+    ensure!(
+        !address.ip().is_unspecified(),
+        "other replicas cannot reach {address}. Set replica.address to this machine's IP address"
+    );
+    Ok(Some((listener, address)))
 }
 
 /// Goes to standard output like the first key, and never to the log.
@@ -125,5 +150,16 @@ async fn invitation(service: &Service, settings: &Settings, address: &str) -> St
             tracing::info!("no sign-in link is printed: {error}");
             String::new()
         }
+    }
+}
+
+fn log_weaknesses(enforcement: &fumehood_engine::Enforcement) {
+    for weakness in startup::weaknesses(enforcement) {
+        tracing::warn!("{weakness}. Run `fumehood doctor` for the fix");
+    }
+    if !enforcement.workspace_quotas {
+        tracing::info!(
+            "session workspaces are limited by polling, because data_dir has no project quotas"
+        );
     }
 }

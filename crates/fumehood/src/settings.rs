@@ -12,8 +12,8 @@ use fumehood_analyst::{Api, ModelSettings};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_server::CompatSettings;
 use fumehood_service::settings::{
-    Concurrency, ConsoleSettings, InstallSettings, QueueSettings, Retention, Seconds,
-    ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
+    Concurrency, ConsoleSettings, InstallSettings, QueueSettings, ReplicaSettings, Retention,
+    Seconds, ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
 };
 use fumehood_template::Templates;
 use serde::Deserialize;
@@ -67,6 +67,7 @@ pub struct Settings {
     pub compat: CompatSettings,
     pub sandbox: SandboxSettings,
     pub storage: Storage,
+    pub replica: ReplicaSettings,
     uploads: Uploads,
     pub retention: Retention,
     concurrency: Concurrency,
@@ -167,6 +168,8 @@ impl Settings {
             self.analyst.max_repairs <= MAX_REPAIRS,
             "analyst.max_repairs may be at most {MAX_REPAIRS}"
         );
+        self.shared_storage()?;
+        self.replica.check().map_err(anyhow::Error::msg)?;
         let profiles = self.profiles()?;
         for (setting, name) in self.compat.profiles() {
             profiles
@@ -180,6 +183,7 @@ impl Settings {
     pub fn for_service(&self) -> ServiceSettings {
         ServiceSettings {
             storage: self.storage.clone(),
+            replica: self.replica.clone(),
             uploads: self.uploads.clone(),
             retention: self.retention.clone(),
             concurrency: self.concurrency.clone(),
@@ -190,6 +194,10 @@ impl Settings {
             packages: self.packages.clone(),
             console: self.console.clone(),
         }
+    }
+
+    pub fn shared_storage(&self) -> anyhow::Result<Option<fumehood_store::SharedStorage>> {
+        self.storage.shared().map_err(anyhow::Error::msg)
     }
 
     pub fn profiles(&self) -> anyhow::Result<Profiles> {

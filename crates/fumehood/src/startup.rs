@@ -20,8 +20,11 @@ pub enum Lifetime {
     OneRun,
     /// One job that runs no code, and so need not wait for Node to be found.
     OneInspection,
-    /// With its address, if it listens on one.
-    Server(Option<SocketAddr>),
+    Server {
+        /// `None` if it listens on none.
+        address: Option<SocketAddr>,
+        for_replicas: Option<SocketAddr>,
+    },
 }
 
 /// Cancelled by Ctrl-C, SIGTERM or a closed terminal, so that clean-up still happens.
@@ -59,9 +62,11 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
 }
 
 pub async fn open_store(settings: &Settings) -> anyhow::Result<Store> {
-    Store::open(&settings.data_dir()?, settings.storage.fsync)
-        .await
-        .map_err(plain)
+    match settings.shared_storage()? {
+        Some(shared) => Store::open_shared(&shared).await,
+        None => Store::open(&settings.data_dir()?, settings.storage.fsync).await,
+    }
+    .map_err(plain)
 }
 
 pub async fn start_service(
@@ -72,10 +77,16 @@ pub async fn start_service(
 ) -> anyhow::Result<Arc<Service>> {
     let store = open_store(settings).await?;
     let profiles = settings.profiles()?;
-    let is_server = matches!(lifetime, Lifetime::Server(_));
-    let listening = match lifetime {
-        Lifetime::Server(Some(address)) => vec![address],
-        _ => settings
+    let (is_server, address, for_replicas) = match lifetime {
+        Lifetime::Server {
+            address,
+            for_replicas,
+        } => (true, address, for_replicas),
+        _ => (false, None, None),
+    };
+    let listening = match address {
+        Some(address) => vec![address],
+        None => settings
             .listen()
             .to_socket_addrs()
             .into_iter()
@@ -117,6 +128,7 @@ pub async fn start_service(
         run_key: settings.run_key.clone(),
         own_addresses: OwnAddresses {
             listening,
+            for_replicas,
             public_url: settings.public_url.clone(),
         },
     };

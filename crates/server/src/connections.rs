@@ -12,19 +12,26 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: u32 = 4096;
 /// Also how long an idle connection is kept. Longer than a load balancer's usual 60 s.
 const HEADER_PATIENCE: Duration = Duration::from_secs(75);
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(5);
 const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
-pub(crate) async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    stop: CancellationToken,
+) {
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     let accept = async || {
         (
@@ -35,9 +42,9 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: Cancellat
     while let Some((permit, accepted)) = stop.run_until_cancelled(accept()).await {
         match accepted {
             Ok((stream, _)) => {
-                let (router, stop) = (router.clone(), stop.clone());
+                let (tls, router, stop) = (tls.clone(), router.clone(), stop.clone());
                 tokio::spawn(async move {
-                    converse(stream, router, &stop).await;
+                    attend(stream, tls, router, &stop).await;
                     drop(permit);
                 });
             }
@@ -51,9 +58,39 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: Cancellat
     let _ = timeout(CLOSING_PATIENCE, room.acquire_many(MAX_CONNECTIONS)).await;
 }
 
-async fn converse(stream: TcpStream, router: Router, stop: &CancellationToken) {
+async fn attend(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    stop: &CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
     let spare = stream.as_fd().try_clone_to_owned();
+    let was_upgraded = match tls {
+        None => converse(stream, router, stop).await,
+        Some(tls) => match timeout(HANDSHAKE_PATIENCE, tls.accept(stream)).await {
+            Ok(Ok(stream)) => converse(stream, router, stop).await,
+            _ => return,
+        },
+    };
+    // An upgraded connection goes on in other hands.
+    if !was_upgraded
+        && let Ok(mut stream) = spare.and_then(|socket| TcpStream::from_std(socket.into()))
+    {
+        let _ = timeout(
+            CLOSING_PATIENCE,
+            stop.run_until_cancelled(linger(&mut stream)),
+        )
+        .await;
+    }
+}
+
+/// Returns whether the connection was upgraded.
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    router: Router,
+    stop: &CancellationToken,
+) -> bool {
     let upgraded = Arc::new(AtomicBool::new(false));
     let seen = Arc::clone(&upgraded);
     let router = TowerToHyperService::new(router);
@@ -81,16 +118,7 @@ async fn converse(stream: TcpStream, router: Router, stop: &CancellationToken) {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
     }
-    // An upgraded connection goes on in other hands.
-    if !upgraded.load(Ordering::Relaxed)
-        && let Ok(mut stream) = spare.and_then(|socket| TcpStream::from_std(socket.into()))
-    {
-        let _ = timeout(
-            CLOSING_PATIENCE,
-            stop.run_until_cancelled(linger(&mut stream)),
-        )
-        .await;
-    }
+    upgraded.load(Ordering::Relaxed)
 }
 
 /// Closing with unread data resets the connection, and a client that is still sending an

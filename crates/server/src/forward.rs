@@ -8,7 +8,7 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
-use fumehood_service::{Error, InSession, Share};
+use fumehood_service::{Error, InSession};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode;
@@ -110,10 +110,10 @@ impl Destination {
         let protocol = request.headers().get(header::UPGRADE).cloned();
         (*request.uri_mut(), *request.version_mut()) = (target, Version::HTTP_11);
         let headers = request.headers_mut();
-        HOP_BY_HOP
-            .into_iter()
-            .chain(NOT_SENT)
-            .for_each(|name| _ = headers.remove(name));
+        remove_hop_by_hop(headers);
+        for name in NOT_SENT {
+            headers.remove(name);
+        }
         headers.extend(
             HeaderValue::try_from(format!("localhost:{port}")).map(|host| (header::HOST, host)),
         );
@@ -149,7 +149,13 @@ impl Destination {
     }
 }
 
-fn offer_upgrade(headers: &mut HeaderMap, protocol: Option<HeaderValue>) {
+pub(crate) fn remove_hop_by_hop(headers: &mut HeaderMap) {
+    for name in HOP_BY_HOP {
+        headers.remove(name);
+    }
+}
+
+pub(crate) fn offer_upgrade(headers: &mut HeaderMap, protocol: Option<HeaderValue>) {
     if let Some(protocol) = protocol {
         headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
         headers.insert(header::UPGRADE, protocol);
@@ -200,7 +206,8 @@ fn within(prefix: &str, location: &str) -> Option<HeaderValue> {
     is_plain.then(|| format!("{prefix}{location}").try_into().ok())?
 }
 
-async fn tunnel(ours: OnUpgrade, theirs: OnUpgrade, _in_use: Arc<(InSession, Share)>) {
+/// `_in_use` is held for as long as it lasts.
+pub(crate) async fn tunnel(ours: OnUpgrade, theirs: OnUpgrade, _in_use: impl Send) {
     if let Ok((ours, theirs)) = tokio::try_join!(ours, theirs) {
         let ((mut from_client, mut to_client), (mut from_port, mut to_port)) = (
             tokio::io::split(TokioIo::new(ours)),

@@ -10,6 +10,7 @@ mod forward;
 pub mod mcp;
 mod openapi;
 mod problem;
+mod relay;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -55,9 +56,15 @@ impl App {
     }
 }
 
+pub struct Listeners {
+    pub clients: TcpListener,
+    /// `None` on a single machine.
+    pub replicas: Option<TcpListener>,
+}
+
 /// Serves until `stop` is cancelled, and then briefly lets replies under way finish.
 pub async fn serve(
-    listener: TcpListener,
+    listeners: Listeners,
     service: Arc<Service>,
     analyst: Arc<Analyst>,
     compat: CompatSettings,
@@ -77,7 +84,10 @@ pub async fn serve(
             "/openapi.json",
             get(async || ([("content-type", "application/json")], document)),
         )
-        .route("/mcp", mcp::route(listener.local_addr()?.ip(), &app, &stop))
+        .route(
+            "/mcp",
+            mcp::route(listeners.clients.local_addr()?.ip(), &app, &stop),
+        )
         .merge(console::routes())
         .merge(compat::routes())
         .fallback(async || Problem::no_route())
@@ -91,8 +101,18 @@ pub async fn serve(
         .layer(middleware::from_fn(console::cookie::keep_private))
         .layer(middleware::from_fn_with_state(app.clone(), see_through))
         .layer(middleware::from_fn(mcp::notice_hang_up))
-        .with_state(app);
-    connections::serve(listener, router, stop).await;
+        .with_state(app.clone());
+    let Some(replicas) = listeners.replicas else {
+        connections::serve(listeners.clients, None, router, stop).await;
+        return Ok(());
+    };
+    let (relay, tls) = relay::Relay::new(&app.service).await?;
+    let router = router.layer(middleware::from_fn_with_state(relay, relay::route));
+    let inner = router.clone().layer(axum::Extension(relay::PassedOn));
+    tokio::join!(
+        connections::serve(listeners.clients, None, router, stop.clone()),
+        connections::serve(replicas, Some(tls), inner, stop),
+    );
     Ok(())
 }
 
@@ -113,7 +133,7 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
             )
             .into_response();
         }
-        next.run(request).await
+        relay::watching_for_detour(next.run(request)).await
     };
     let mut response = tokio::spawn(while_client_waits(left, answer))
         .await
@@ -130,6 +150,10 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
         response
             .headers_mut()
             .insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    // The replica that answers it counts it.
+    if response.extensions().get::<relay::Detour>().is_some() {
+        return response;
     }
     // The pattern rather than the path, which may hold a signed link or a user's id.
     let (route, status) = (

@@ -65,6 +65,14 @@ impl From<Error> for Problem {
             Error::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
             Error::Busy(_) => (StatusCode::TOO_MANY_REQUESTS, "busy"),
             Error::ShuttingDown => (StatusCode::SERVICE_UNAVAILABLE, "shutting_down"),
+            Error::Elsewhere(peer) => {
+                crate::relay::note_detour(peer.as_ref());
+                (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
+            }
+            Error::Unavailable(_) => {
+                tracing::warn!(%error, "a request failed");
+                (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
+            }
             Error::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
             Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");

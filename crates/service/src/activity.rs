@@ -8,6 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::audit::check_search;
+use crate::disk::blocking;
 use crate::sessions::LiveSession;
 use crate::{Caller, Error, Service};
 
@@ -15,7 +16,7 @@ use crate::{Caller, Error, Service};
 pub struct ActiveSession {
     #[serde(flatten)]
     pub info: SessionInfo,
-    /// Null while its sandbox has not started, as after a restart.
+    /// Null while its sandbox has not started, as after a restart, and if another replica holds it.
     pub usage: Option<SessionUsage>,
     pub runs_under_way: usize,
 }
@@ -69,25 +70,24 @@ impl Service {
         Ok(self.store.audit_entries(&filter, paging).await?)
     }
 
-    /// Those of this process, newest first. Looking keeps none of them alive.
-    pub fn active_sessions(
+    /// Those of this process and of other replicas, newest first. Looking keeps none of them alive.
+    pub async fn active_sessions(
         &self,
         caller: &Caller,
         user: Option<&str>,
     ) -> Result<Vec<ActiveSession>, Error> {
         let view = View::of(caller, user)?;
-        let held: Vec<Arc<LiveSession>> = self.sessions.lock().values().cloned().collect();
-        let mut shown: Vec<_> = held
-            .iter()
-            .filter(|session| view.shows(&session.owner) && !session.has_run_out())
-            .map(|session| ActiveSession {
-                info: session.info(),
-                usage: session.usage(),
-                runs_under_way: self.runs_in(&session.id).len(),
-            })
-            .collect();
-        shown.sort_by_key(|session| std::cmp::Reverse(session.info.created_at));
-        Ok(shown)
+        let (tenant, owner) = (&view.owner.tenant, Some(&view.owner));
+        let all = self
+            .live_sessions(tenant, owner.filter(|_| !view.is_whole_tenant))
+            .await?;
+        let runs = self.store.sessions_of_unfinished_runs(tenant).await?;
+        let describe = move |(info, here): (SessionInfo, Option<Arc<LiveSession>>)| ActiveSession {
+            usage: here.and_then(|session| session.usage()),
+            runs_under_way: runs.iter().filter(|id| **id == info.id).count(),
+            info,
+        };
+        Ok(blocking(move || Ok(all.into_iter().map(describe).collect())).await?)
     }
 
     /// Deletes it, as its owner could.
@@ -98,7 +98,10 @@ impl Service {
         id: &str,
     ) -> Result<(), Error> {
         let view = View::of(caller, user)?;
-        let held = SessionId::parse(id).and_then(|id| self.sessions.lock().get(&id).cloned());
+        let held = match SessionId::parse(id) {
+            Some(id) => self.held_session(&id).await?,
+            None => None,
+        };
         let session = held
             .filter(|session| view.shows(&session.owner))
             .ok_or_else(|| {

@@ -123,6 +123,16 @@ impl Service {
         self.end_analyses_of(&owner).await;
         self.end_runs_of(&owner).await;
         self.end_sessions_of(&owner).await?;
+        if self.is_replica() {
+            // The request goes to each in turn, and the last one erases.
+            for instance in self
+                .store
+                .instances_working_for(&caller.tenant, user)
+                .await?
+            {
+                self.defer_to(&instance).await?;
+            }
+        }
         let erased = self
             .store
             .erase_user(
@@ -132,6 +142,7 @@ impl Service {
             )
             .await?;
         self.remove_orphaned_folders().await?;
+        self.purge_copies().await?;
         Ok(erased)
     }
 }

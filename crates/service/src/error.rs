@@ -55,6 +55,11 @@ pub enum Error {
     Busy(String),
     #[error("the server is shutting down. Try again shortly")]
     ShuttingDown,
+    /// Nothing was done. The request belongs to that replica, or to one that is not known yet.
+    #[error("this is on another replica, or is moving to one. Try again shortly")]
+    Elsewhere(Option<crate::Peer>),
+    #[error("{0}. Try again shortly")]
+    Unavailable(String),
     #[error("{}", fumehood_store::Error::Full)]
     DiskFull,
     #[error("{0}")]
@@ -62,6 +67,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// For work that has begun, which no other replica may begin again.
+    pub(crate) fn for_here(self) -> Self {
+        match self {
+            Self::Elsewhere(_) => Self::Unavailable("a volume is on another replica".into()),
+            other => other,
+        }
+    }
+
     fn unexpected(error: impl std::error::Error + Send + Sync + 'static) -> Self {
         if is_out_of_space(&error) {
             Self::DiskFull
@@ -105,7 +118,9 @@ impl From<fumehood_store::Error> for Error {
         match error {
             Stored::Full => Self::DiskFull,
             Stored::OverQuota { .. } => Self::OverQuota(error.to_string()),
-            Stored::BadCursor => Self::Invalid(error.to_string()),
+            Stored::TooManySessions { .. } => Self::Busy(error.to_string()),
+            Stored::Unavailable(_) | Stored::LeaseLost => Self::Unavailable(error.to_string()),
+            Stored::BadCursor | Stored::Nul => Self::Invalid(error.to_string()),
             Stored::MissingBlob => Self::NotFound(error.to_string()),
             _ => Self::unexpected(error),
         }

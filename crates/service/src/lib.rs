@@ -7,6 +7,7 @@ pub mod approvals;
 mod artifacts;
 mod audit;
 mod caller;
+mod disk;
 mod doctor;
 mod error;
 mod files;
@@ -20,6 +21,7 @@ mod outfit;
 mod packages;
 mod profiles;
 mod queue;
+mod replicas;
 mod review;
 mod runs;
 mod scope;
@@ -56,6 +58,7 @@ use fumehood_types::{FileId, RunId, SessionId};
 pub use metrics::Metrics;
 pub use offer::{Offer, Readiness};
 use parking_lot::Mutex;
+pub use replicas::{Peer, copy_installation};
 pub use review::{CheckRequest, CheckResult};
 pub use runs::{MAX_CODE_BYTES, RunEvent, RunHandle, RunRequest};
 pub use sessions::{
@@ -70,13 +73,22 @@ use tokio_util::task::TaskTracker;
 pub use tools::{CallRequest, HostToolInfo, ServedFunction, ToolChoice, ToolRegistration};
 
 use crate::queue::Queue;
+use crate::replicas::Membership;
 use crate::runs::LiveRun;
 
 const MAX_SCHEMA_CHECKS: usize = 4;
 
 pub struct Service {
     engine: Engine,
-    store: Store,
+    store: Arc<Store>,
+    /// `None` on a single machine.
+    membership: Option<Arc<replicas::Membership>>,
+    /// Holds the folders of sessions and volumes. With a bucket, they are only working copies.
+    working_dir: std::path::PathBuf,
+    volume_copies: replicas::Copies,
+    /// Held while sessions or volumes pass to or from this instance.
+    moves: tokio::sync::Mutex<()>,
+    cache: files::Cache,
     profiles: Profiles,
     settings: ServiceSettings,
     admin_key_sha256: Option<String>,
@@ -126,6 +138,8 @@ pub struct OwnAddresses {
     /// Without a server in this process, where the settings would put one.
     pub listening: Vec<std::net::SocketAddr>,
     pub public_url: Option<String>,
+    /// Where other replicas reach this one.
+    pub for_replicas: Option<std::net::SocketAddr>,
 }
 
 impl Service {
@@ -135,9 +149,20 @@ impl Service {
             runs::check_host_mounts(profile, &parts.host.data_dir)?;
             network::check_network(profile).await?;
         }
+        let (store, lost) = (Arc::new(parts.store), CancellationToken::new());
+        let (draining, mut membership) = (lost.child_token(), None);
+        let mut working_dir = parts.host.data_dir.clone();
+        if store.is_shared() {
+            let address = parts.own_addresses.for_replicas.map(|it| it.to_string());
+            let (own, span) = (
+                (parts.host.instance(), address.as_deref()),
+                parts.settings.replica.lease_seconds.0,
+            );
+            membership = Some(Membership::join(&store, own, span, (&lost, &draining)).await?);
+            working_dir = parts.host.scratch().to_owned();
+        }
         let mut service = Self {
-            link_secret: parts
-                .store
+            link_secret: store
                 .secret("links", &fumehood_types::random_token(52))
                 .await?,
             admin_key_sha256: parts.admin_key.map(sha256),
@@ -148,7 +173,12 @@ impl Service {
                 &parts.engine.settings.templates.cache_dir,
             ),
             engine: parts.engine,
-            store: parts.store,
+            store,
+            membership,
+            working_dir,
+            volume_copies: Mutex::default(),
+            moves: tokio::sync::Mutex::default(),
+            cache: files::Cache::default(),
             profiles: parts.profiles,
             settings: parts.settings,
             metrics: Metrics::default(),
@@ -167,13 +197,21 @@ impl Service {
             doctor: parts.doctor,
             host_report: tokio::sync::Mutex::default(),
             tasks: TaskTracker::new(),
-            draining: CancellationToken::new(),
-            interrupting: CancellationToken::new(),
+            draining,
+            interrupting: lost.child_token(),
             host: parts.host,
         };
         service.load_configured_tools().await?;
         service.sweep().await;
-        Ok(Arc::new(service))
+        let service = Arc::new(service);
+        let holder = Arc::downgrade(&service);
+        tokio::spawn(async move {
+            lost.cancelled().await;
+            if let Some(service) = holder.upgrade() {
+                service.stop_all_sandboxes().await;
+            }
+        });
+        Ok(service)
     }
 }
 

@@ -1,19 +1,21 @@
 //! The operator's choices about storage, retention and load.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use fumehood_policy::{Extensions, Kept};
-use fumehood_store::Quota;
+use fumehood_store::{Quota, S3Settings, SharedStorage};
 use serde::Deserialize;
 
 pub use crate::packages::InstallSettings;
 pub use crate::tools::ToolSettings;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct ServiceSettings {
     pub storage: Storage,
+    pub replica: ReplicaSettings,
     pub uploads: Uploads,
     pub retention: Retention,
     pub concurrency: Concurrency,
@@ -62,10 +64,13 @@ impl Default for SessionCounts {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default)]
 pub struct Storage {
     pub fsync: bool,
+    database_url: Option<String>,
+    database_connections: NonZeroU32,
+    s3: S3Settings,
     tenant_mib: u64,
     user_mib: Option<u64>,
 }
@@ -74,6 +79,9 @@ impl Default for Storage {
     fn default() -> Self {
         Self {
             fsync: false,
+            database_url: None,
+            database_connections: NonZeroU32::new(16).expect("not zero"),
+            s3: S3Settings::default(),
             tenant_mib: 20 * 1024,
             user_mib: None,
         }
@@ -81,10 +89,74 @@ impl Default for Storage {
 }
 
 impl Storage {
+    /// `None` for SQLite and a folder.
+    pub fn shared(&self) -> Result<Option<SharedStorage>, &'static str> {
+        let s3 = &self.s3;
+        let is_postgres = |url: &str| {
+            ["postgres://", "postgresql://"]
+                .iter()
+                .any(|it| url.starts_with(it))
+        };
+        match &self.database_url {
+            None if s3.bucket.is_empty() => Ok(None),
+            None => Err("storage.s3 goes with PostgreSQL. Set storage.database_url too"),
+            Some(url) if !is_postgres(url) => {
+                Err("storage.database_url must start with postgres://. Leave it out to use SQLite")
+            }
+            Some(_) if s3.bucket.is_empty() => Err(
+                "with PostgreSQL, files go in a bucket that every replica reaches. Set storage.s3.bucket too",
+            ),
+            Some(_) if s3.access_key_id.is_some() != s3.secret_access_key.is_some() => Err(
+                "set both storage.s3.access_key_id and storage.s3.secret_access_key, or neither",
+            ),
+            Some(url) => Ok(Some(SharedStorage {
+                database_url: url.clone(),
+                database_connections: self.database_connections.get(),
+                s3: s3.clone(),
+            })),
+        }
+    }
+
     pub(crate) fn quota(&self) -> Quota {
         Quota {
             tenant_mib: self.tenant_mib,
             user_mib: self.user_mib.unwrap_or(u64::MAX),
+        }
+    }
+}
+
+/// `[replica]`, which counts only with PostgreSQL.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct ReplicaSettings {
+    pub listen: String,
+    /// At which the others reach this one, if that is not the one that it listens on.
+    pub address: Option<IpAddr>,
+    pub(crate) lease_seconds: Seconds,
+    pub(crate) save_seconds: Seconds,
+    pub(crate) cache_mib: u64,
+}
+
+impl Default for ReplicaSettings {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:0".to_owned(),
+            address: None,
+            lease_seconds: Span(Duration::from_secs(15)),
+            save_seconds: Span(Duration::from_mins(1)),
+            cache_mib: 4096,
+        }
+    }
+}
+
+impl ReplicaSettings {
+    pub fn check(&self) -> Result<(), &'static str> {
+        if !(2..=600).contains(&self.lease_seconds.0.as_secs()) {
+            Err("replica.lease_seconds must be from 2 to 600")
+        } else if self.save_seconds.0.as_secs() == 0 {
+            Err("replica.save_seconds must be at least 1")
+        } else {
+            Ok(())
         }
     }
 }

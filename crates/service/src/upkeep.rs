@@ -3,12 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fumehood_store::Held;
 use fumehood_types::Timestamp;
 
+use tokio_util::sync::CancellationToken;
+
+use crate::sessions::{SESSIONS, VOLUMES, remove_folder};
 use crate::{Error, Service};
 
 const FASTEST_SWEEP: Duration = Duration::from_secs(1);
 const SLOWEST_SWEEP: Duration = Duration::from_secs(10);
+const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What fails, as on a full disk, is tried again by the next sweep.
 fn warn_if_failed(step: Result<(), Error>) {
@@ -28,7 +33,7 @@ impl Service {
                 .retention
                 .shortest()
                 .clamp(FASTEST_SWEEP, SLOWEST_SWEEP);
-            while service.rest(pause).await {
+            while service.rest_unless_peers_change(pause).await {
                 service.sweep().await;
                 service.adopt().await;
             }
@@ -40,6 +45,21 @@ impl Service {
                 service.pause_due_sessions();
             }
         });
+        if self.is_replica() {
+            self.tasks.spawn(Arc::clone(self).keep_saving());
+        }
+    }
+
+    /// What a replica has left should not wait for the next sweep.
+    async fn rest_unless_peers_change(&self, pause: Duration) -> bool {
+        let Some(own) = &self.membership else {
+            return self.rest(pause).await;
+        };
+        let mut changes = own.leases.subscribe();
+        tokio::select! {
+            goes_on = self.rest(pause) => goes_on,
+            _ = changes.changed() => !self.is_draining(),
+        }
     }
 
     async fn adopt(self: &Arc<Self>) {
@@ -59,20 +79,33 @@ impl Service {
         warn_if_failed(self.settle_analyses().await);
         warn_if_failed(self.apply_retention().await);
         warn_if_failed(self.remove_orphaned_folders().await);
+        warn_if_failed(self.release_volumes().await);
+        warn_if_failed(self.purge_copies().await);
         self.store.restore_reserve().await;
+    }
+
+    /// What is left of deleted files in saved workspaces, and in this machine's cache.
+    pub(crate) async fn purge_copies(&self) -> Result<(), Error> {
+        if self.store.is_shared() {
+            self.store.purge_packs().await?;
+        }
+        self.sweep_cache().await
     }
 
     /// Marks as interrupted each run that nobody is executing any longer.
     async fn settle_runs(&self) -> Result<(), Error> {
-        let (unfinished, resumable) = (
-            self.store.unfinished_runs().await?,
-            self.settle_approvals().await?,
-        );
-        for run in unfinished {
+        let mut abandoned = Vec::new();
+        for run in self.store.unfinished_runs().await? {
+            let is_live = || self.live_runs.lock().contains_key(&run.id);
+            if self.is_abandoned(&run.instance, is_live).await? {
+                abandoned.push(run);
+            }
+        }
+        // After those were found, or a run could have been taken over and started in between.
+        let resumable = self.settle_approvals().await?;
+        for run in abandoned {
             if !resumable.contains(&run.id)
-                && self.is_abandoned(&run.instance, || {
-                    self.live_runs.lock().contains_key(&run.id)
-                })
+                && self.store.holder_of(Held::Run, run.id.as_str()).await? == Some(run.instance)
                 && let Some((_, mut result)) = self.store.run(&run.id).await?
             {
                 result.interrupt();
@@ -100,23 +133,26 @@ impl Service {
     }
 
     pub(crate) async fn purge_unsettled_files(&self) -> Result<(), Error> {
-        Ok(self
-            .store
-            .purge_unsettled_files(|instance, id| {
-                self.is_abandoned(instance, || self.staging.lock().contains(id))
-            })
-            .await?)
+        for (id, instance) in self.store.pending_files().await? {
+            if self
+                .is_abandoned(&instance, || self.staging.lock().contains(&id))
+                .await?
+            {
+                self.store.abandon_file(&id).await?;
+            }
+        }
+        Ok(self.store.purge_removed_files().await?)
     }
 
-    pub(crate) fn is_abandoned(
+    pub(crate) async fn is_abandoned(
         &self,
         instance: &str,
         is_in_our_hands: impl FnOnce() -> bool,
-    ) -> bool {
+    ) -> Result<bool, Error> {
         if instance == self.host.instance() {
-            !is_in_our_hands()
+            Ok(!is_in_our_hands())
         } else {
-            !self.host.is_running(instance)
+            self.has_ended(instance).await
         }
     }
 
@@ -125,22 +161,37 @@ impl Service {
     }
 
     /// Refuses new runs, and lets those under way finish until `impatience` completes. The rest,
-    /// and all that are still queued, are recorded as interrupted.
+    /// and all that are still queued, are recorded as interrupted. A replica hands its sessions over.
     pub async fn drain(&self, impatience: impl Future<Output = ()>) {
         self.draining.cancel();
         self.tasks.close();
-        tokio::select! {
-            () = self.tasks.wait() => {}
-            () = impatience => self.interrupting.cancel(),
-        }
-        self.tasks.wait().await;
+        let settled = CancellationToken::new();
+        let settle = async {
+            tokio::select! {
+                () = self.tasks.wait() => {}
+                () = impatience => self.interrupting.cancel(),
+            }
+            self.tasks.wait().await;
+            settled.cancel();
+        };
+        tokio::join!(settle, self.hand_over_sessions(&settled));
     }
 
     /// Comes after [`Service::drain`], once nothing more will be read.
     pub async fn close(&self) {
         self.interrupting.cancel();
-        self.sessions.lock().clear();
+        let Some(own) = &self.membership else {
+            self.sessions.lock().clear();
+            self.engine.stop();
+            return self.store.close().await;
+        };
+        let _ = tokio::time::timeout(CLOSING_PATIENCE, self.stop_all_sandboxes()).await;
         self.engine.stop();
-        self.store.close().await;
+        own.leave().await;
+        // The scratch folder's own removal cannot cope with all that code can build.
+        for name in [SESSIONS, VOLUMES] {
+            warn_if_failed(remove_folder(self.working_dir.join(name)).await);
+        }
+        let _ = tokio::time::timeout(CLOSING_PATIENCE, self.store.close()).await;
     }
 }

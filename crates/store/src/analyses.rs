@@ -26,7 +26,7 @@ impl Store {
         .bind(user_column(&analysis.owner))
         .bind(&analysis.conversation)
         .bind(word(&analysis.status))
-        .bind(&analysis.question)
+        .bind(audit::without_nul(&analysis.question))
         .bind(analysis.created_at.micros())
         .bind(serde_json::to_string(analysis)?)
         .execute(&mut *transaction)
@@ -37,14 +37,12 @@ impl Store {
 
     /// Also makes it `instance`'s. One that has finished, or was erased, stays as it is.
     pub async fn update_analysis(&self, analysis: &Analysis, instance: &str) -> Result<(), Error> {
-        sqlx::query("UPDATE analyses SET status = $1, record = $2, instance = $3 WHERE id = $4 AND instance IS NOT NULL")
+        let update = sqlx::query("UPDATE analyses SET status = $1, record = $2, instance = $3 WHERE id = $4 AND instance IS NOT NULL")
             .bind(word(&analysis.status))
             .bind(serde_json::to_string(analysis)?)
             .bind((!analysis.status.is_finished()).then_some(instance))
-            .bind(analysis.id.as_str())
-            .execute(&self.database.writer)
-            .await?;
-        Ok(())
+            .bind(analysis.id.as_str());
+        self.database.execute(update).await.map(drop)
     }
 
     pub async fn update_transcript(

@@ -65,9 +65,19 @@ impl Store {
             Subject::Artifact { file, .. } => Some(file.id.as_str()),
             _ => None,
         };
-        let mut transaction = self.database.begin().await?;
-        // Taken while no other can write, so that no request joins its line ahead of a visible one.
-        let created_at = Timestamp::now();
+        let (tenant, user) = (&approval.owner.tenant, user_column(&approval.owner));
+        let mut transaction = self.database.begin_on(&["approvals", tenant, user]).await?;
+        // No request joins its line ahead of a visible one, even if that came from a faster clock.
+        let last: Option<i64> = sqlx::query_scalar(
+            "SELECT created_at FROM approvals WHERE status = 'pending' AND tenant = $1 AND user_id = $2
+                 AND conversation = $3 ORDER BY created_at DESC LIMIT 1",
+        )
+        .bind(tenant)
+        .bind(user)
+        .bind(approval.conversation.as_deref())
+        .fetch_optional(&mut *transaction)
+        .await?;
+        let created_at = Timestamp::now().micros().max(last.unwrap_or(0) + 1);
         sqlx::query(
             "INSERT INTO approvals (id, instance, resume, tenant, user_id, conversation, run_id, session_id, file_id,
                  status, needs_confirmation, tool_key, digest, created_at, expires_at, subject)
@@ -84,7 +94,7 @@ impl Store {
         .bind(file_id)
         .bind(approval.subject.tool_key())
         .bind(&approval.digest)
-        .bind(created_at.micros())
+        .bind(created_at)
         .bind(approval.expires_at.micros())
         .bind(serde_json::to_string(&approval.subject)?)
         .execute(&mut *transaction)
@@ -131,13 +141,8 @@ impl Store {
         let update = sqlx::query(
             "UPDATE approvals SET instance = NULL, resume = NULL WHERE id = $1 AND instance = $2",
         );
-        Ok(update
-            .bind(id.as_str())
-            .bind(instance)
-            .execute(&self.database.writer)
-            .await?
-            .rows_affected()
-            > 0)
+        let update = update.bind(id.as_str()).bind(instance);
+        Ok(self.database.execute(update).await? > 0)
     }
 
     /// Whoever owns it.

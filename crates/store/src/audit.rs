@@ -85,14 +85,12 @@ impl Store {
 
     /// Stores an entry's new status and details, unless its user has been erased meanwhile.
     pub async fn update_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
-        sqlx::query("UPDATE audit SET status = $1, details = CASE WHEN user_id = $2 THEN $3 ELSE details END WHERE id = $4")
+        let update = sqlx::query("UPDATE audit SET status = $1, details = CASE WHEN user_id = $2 THEN $3 ELSE details END WHERE id = $4")
             .bind(entry.status.as_ref().map(word))
             .bind(user_column(&entry.owner))
             .bind(serde_json::to_string(&entry.details)?)
-            .bind(entry.id.as_str())
-            .execute(&self.database.writer)
-            .await?;
-        Ok(())
+            .bind(entry.id.as_str());
+        self.database.execute(update).await.map(drop)
     }
 
     /// For the calls that a run was making when its instance ended.
@@ -100,11 +98,10 @@ impl Store {
         let update = sqlx::query(
             "UPDATE audit SET status = 'interrupted' WHERE run_id = $1 AND status = 'running'",
         );
-        update
-            .bind(run.as_str())
-            .execute(&self.database.writer)
-            .await?;
-        Ok(())
+        self.database
+            .execute(update.bind(run.as_str()))
+            .await
+            .map(drop)
     }
 
     /// For an action that changes nothing else.
@@ -139,12 +136,13 @@ pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) ->
     Ok(())
 }
 
-/// PostgreSQL's text cannot hold NUL.
 pub(crate) fn code_column(entry: &AuditEntry) -> Option<String> {
-    entry
-        .code
-        .as_ref()
-        .map(|code| code.replace('\0', "\u{2400}"))
+    entry.code.as_deref().map(without_nul)
+}
+
+/// PostgreSQL's text cannot hold NUL.
+pub(crate) fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{2400}")
 }
 
 fn read(row: &AnyRow) -> Result<AuditEntry, Error> {

@@ -2,19 +2,25 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use fumehood_types::FileId;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
+use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Location;
 use object_store::{ObjectStore, ObjectStoreExt};
+use tokio::io::AsyncWriteExt;
 
 use crate::format::create_private_folder;
 use crate::{Error, Store};
 
 const FOLDER: &str = "files";
+/// An upload holds this many parts of 10 MiB in memory.
+const PARTS_AT_ONCE: usize = 2;
+const READ_BYTES: usize = 256 * 1024;
 
 pub type BlobStream = BoxStream<'static, io::Result<Bytes>>;
 
@@ -25,12 +31,13 @@ pub enum BlobKind {
 }
 
 pub(crate) struct Blobs {
-    objects: Box<dyn ObjectStore>,
-    data_dir: PathBuf,
-    fsync: bool,
+    pub objects: Arc<dyn ObjectStore>,
+    /// `None` for a bucket.
+    pub data_dir: Option<PathBuf>,
+    pub fsync: bool,
 }
 
-fn location(id: &FileId, kind: BlobKind) -> Location {
+pub(crate) fn location(id: &FileId, kind: BlobKind) -> Location {
     let suffix = if kind == BlobKind::Thumbnail {
         ".thumbnail"
     } else {
@@ -42,34 +49,58 @@ fn location(id: &FileId, kind: BlobKind) -> Location {
 impl Blobs {
     pub fn open(data_dir: &Path, fsync: bool) -> Result<Self, Error> {
         create_private_folder(&data_dir.join(FOLDER))?;
-        let objects = Box::new(LocalFileSystem::new_with_prefix(data_dir)?.with_fsync(fsync));
+        let objects = Arc::new(LocalFileSystem::new_with_prefix(data_dir)?.with_fsync(fsync));
         Ok(Self {
             objects,
-            data_dir: data_dir.to_owned(),
+            data_dir: Some(data_dir.to_owned()),
             fsync,
         })
     }
 
     /// Takes over `source`, a finished file elsewhere in the data folder.
     pub async fn put(&self, id: &FileId, kind: BlobKind, source: &Path) -> Result<(), Error> {
+        let Some(data_dir) = &self.data_dir else {
+            return self.upload(&location(id, kind), source).await;
+        };
         if self.fsync {
             tokio::fs::File::open(source).await?.sync_all().await?;
         }
-        let source = source
-            .strip_prefix(&self.data_dir)
-            .map_err(io::Error::other)?;
+        let source = source.strip_prefix(data_dir).map_err(io::Error::other)?;
         let source = Location::parse(source.to_string_lossy()).map_err(io::Error::other)?;
         Ok(self.objects.rename(&source, &location(id, kind)).await?)
     }
 
-    pub async fn delete(&self, id: &FileId) -> Result<(), Error> {
-        for kind in [BlobKind::Content, BlobKind::Thumbnail] {
-            match self.objects.delete(&location(id, kind)).await {
-                Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(error.into()),
-            }
+    pub async fn upload(&self, location: &Location, source: &Path) -> Result<(), Error> {
+        let file = tokio::fs::File::open(source).await?;
+        let mut file = tokio::io::BufReader::with_capacity(READ_BYTES, file);
+        let mut object = BufWriter::new(Arc::clone(&self.objects), location.clone())
+            .with_max_concurrency(PARTS_AT_ONCE);
+        if let Err(error) = tokio::io::copy_buf(&mut file, &mut object).await {
+            let _ = object.abort().await;
+            return Err(Error::from_transfer(error));
         }
-        Ok(())
+        object.shutdown().await.map_err(Error::from_transfer)
+    }
+
+    pub async fn download(&self, location: &Location, target: &Path) -> Result<(), Error> {
+        let mut chunks = self.objects.get(location).await?.into_stream();
+        let mut file = tokio::fs::File::create(target).await?;
+        while let Some(chunk) = chunks.try_next().await? {
+            file.write_all(&chunk).await?;
+        }
+        Ok(file.flush().await?)
+    }
+
+    pub async fn delete(&self, id: &FileId) -> Result<(), Error> {
+        self.remove(&location(id, BlobKind::Content)).await?;
+        self.remove(&location(id, BlobKind::Thumbnail)).await
+    }
+
+    pub async fn remove(&self, location: &Location) -> Result<(), Error> {
+        match self.objects.delete(location).await {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
@@ -83,10 +114,15 @@ impl Store {
         ))
     }
 
-    /// Where the content lies on this machine, for a sandbox to read without a copy.
-    pub fn local_path(&self, id: &FileId) -> PathBuf {
-        self.blobs
-            .data_dir
-            .join(location(id, BlobKind::Content).as_ref())
+    /// Where the content lies on this machine, for a sandbox to read without a copy. `None` if
+    /// it lies in a bucket.
+    pub fn local_path(&self, id: &FileId) -> Option<PathBuf> {
+        let data_dir = self.blobs.data_dir.as_ref()?;
+        Some(data_dir.join(location(id, BlobKind::Content).as_ref()))
+    }
+
+    pub async fn download_blob(&self, id: &FileId, target: &Path) -> Result<(), Error> {
+        let content = location(id, BlobKind::Content);
+        self.blobs.download(&content, target).await
     }
 }

@@ -1,12 +1,10 @@
-//! Connections and migrations: all that is particular to SQLite.
+//! One way to read and write, whichever database is behind it.
 
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
-use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::migrate::Migrator;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
 
 use crate::Error;
@@ -17,109 +15,122 @@ pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 
 pub(crate) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
-const READERS: u32 = 4;
-/// `secure_delete` overwrites what retention and erasure remove.
-const PRAGMAS: &str =
-    "PRAGMA busy_timeout = 30000; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
-    PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 33554432; PRAGMA wal_autocheckpoint = 4000";
+/// Long enough for PostgreSQL to restart.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
+const RETRY_EVERY: Duration = Duration::from_millis(200);
 
 pub(crate) struct Database {
     pub readers: AnyPool,
-    /// One connection: SQLite has one writer, and its own way of waiting is to sleep.
-    pub writer: AnyPool,
+    pub(crate) kind: Kind,
+}
+
+pub(crate) enum Kind {
+    Sqlite {
+        /// One connection: SQLite has one writer, and its own way of waiting is to sleep.
+        writer: AnyPool,
+    },
+    Postgres {
+        /// A connection of its own, so that no load can delay a renewal.
+        leases: AnyPool,
+        /// The instance whose lease every write depends on.
+        holder: OnceLock<String>,
+    },
 }
 
 impl Database {
-    pub async fn open(data_dir: &Path, fsync: bool) -> Result<Self, Error> {
-        let path = data_dir.join("fumehood.db");
-        // SQLite gives its other files the permissions of this one.
-        std::fs::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .mode(0o600)
-            .open(&path)?;
-        sqlx::any::install_default_drivers();
-        let url = format!(
-            "sqlite:{}",
-            percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC)
-        );
-        let pool = |connections| {
-            let synchronous = if fsync {
-                "PRAGMA synchronous = FULL"
-            } else {
-                "PRAGMA synchronous = NORMAL"
-            };
-            AnyPoolOptions::new()
-                .max_connections(connections)
-                .test_before_acquire(false)
-                // The last connection to close removes the log, which a full disk could not recreate.
-                .idle_timeout(None)
-                .max_lifetime(None)
-                .after_connect(move |connection, _| {
-                    Box::pin(async move {
-                        sqlx::raw_sql(PRAGMAS).execute(&mut *connection).await?;
-                        sqlx::raw_sql(synchronous)
-                            .execute(connection)
-                            .await
-                            .map(drop)
-                    })
-                })
-                .connect_lazy(&url)
-        };
-        let database = Self {
-            readers: pool(READERS)?,
-            writer: pool(1)?,
-        };
-        sqlx::raw_sql("PRAGMA journal_mode = WAL")
-            .execute(&database.writer)
-            .await?;
-        match MIGRATOR.run(&database.writer).await {
-            Ok(()) => Ok(database),
-            Err(error) => {
-                database.close().await;
-                Err(match error {
-                    MigrateError::VersionMissing(_) => Error::NewerFormat(data_dir.to_owned()),
-                    other => other.into(),
-                })
+    pub fn is_shared(&self) -> bool {
+        matches!(self.kind, Kind::Postgres { .. })
+    }
+
+    /// Every write goes through here, so none is made without the lease.
+    pub async fn begin(&self) -> Result<Transaction, Error> {
+        match &self.kind {
+            // A later upgrade of the lock would fail, not wait, if another process held it.
+            Kind::Sqlite { writer } => Ok(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Kind::Postgres { holder, .. } => {
+                let mut transaction = self.readers.begin().await?;
+                if let Some(instance) = holder.get() {
+                    crate::leases::hold(&mut transaction, instance).await?;
+                }
+                Ok(transaction)
             }
         }
     }
 
-    /// Takes the write lock at once. A later upgrade would fail, not wait, if another process held it.
-    pub async fn begin(&self) -> Result<Transaction, Error> {
-        Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
-    }
-
-    /// Statements that share their parameters and form one transaction, for [`Database::commit`].
-    /// Each exchange with SQLite's thread costs more than a small statement, and this takes one.
-    pub fn atomically(statements: &[&str]) -> Query {
-        sqlx::query(AssertSqlSafe(format!(
-            "BEGIN IMMEDIATE; {}; COMMIT",
-            statements.join("; ")
-        )))
-    }
-
-    /// Returns the rows that the statements return.
-    pub async fn commit(&self, batch: Query) -> Result<Vec<AnyRow>, Error> {
-        let mut connection = self.writer.acquire().await?;
-        let rows = batch.fetch_all(&mut *connection).await;
-        if rows.is_err() {
-            // It fails in turn if SQLite has rolled back by itself.
-            let _ = sqlx::raw_sql("ROLLBACK").execute(&mut *connection).await;
+    /// Also waits for any other transaction that named the same `subject`. SQLite has only one
+    /// at a time.
+    pub async fn begin_on(&self, subject: &[&str]) -> Result<Transaction, Error> {
+        let mut transaction = self.begin().await?;
+        if self.is_shared() {
+            sqlx::query("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))")
+                .bind(subject.join("/"))
+                .execute(&mut *transaction)
+                .await?;
         }
-        Ok(rows?)
+        Ok(transaction)
     }
 
-    /// Empties the write-ahead log, which still holds the old content of changed pages.
-    pub async fn forget_old_pages(&self) -> Result<(), Error> {
-        sqlx::raw_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-            .execute(&self.writer)
-            .await?;
-        Ok(())
+    /// Returns how many rows it changed.
+    pub async fn execute(&self, query: Query) -> Result<u64, Error> {
+        if let Kind::Sqlite { writer } = &self.kind {
+            return Ok(query.execute(writer).await?.rows_affected());
+        }
+        let mut transaction = self.begin().await?;
+        let done = query.execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok(done.rows_affected())
+    }
+
+    /// Runs statements that share their parameters as one transaction on `subject`, and returns
+    /// their rows.
+    pub async fn atomically(
+        &self,
+        subject: &[&str],
+        statements: &[&str],
+        bind: impl Fn(Query) -> Query,
+    ) -> Result<Vec<AnyRow>, Error> {
+        let prepare = |sql: String| bind(sqlx::query(AssertSqlSafe(sql)));
+        if let Kind::Sqlite { writer } = &self.kind {
+            // Each exchange with SQLite's thread costs more than a small statement, so this takes one.
+            let batch = prepare(format!(
+                "BEGIN IMMEDIATE; {}; COMMIT",
+                statements.join("; ")
+            ));
+            let mut connection = writer.acquire().await?;
+            let rows = batch.fetch_all(&mut *connection).await;
+            if rows.is_err() {
+                // It fails in turn if SQLite has rolled back by itself.
+                let _ = sqlx::raw_sql("ROLLBACK").execute(&mut *connection).await;
+            }
+            return Ok(rows?);
+        }
+        let (mut transaction, mut rows) = (self.begin_on(subject).await?, Vec::new());
+        for statement in statements {
+            let query = prepare((*statement).to_owned());
+            rows.extend(query.fetch_all(&mut *transaction).await?);
+        }
+        transaction.commit().await?;
+        Ok(rows)
     }
 
     pub async fn close(&self) {
+        let (Kind::Sqlite { writer: other } | Kind::Postgres { leases: other, .. }) = &self.kind;
         self.readers.close().await;
-        self.writer.close().await;
+        other.close().await;
+    }
+}
+
+/// For a write that may be repeated: tries again while the database is away.
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, Error>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T, Error> {
+    let started = Instant::now();
+    loop {
+        match attempt().await {
+            Err(Error::Unavailable(_)) if started.elapsed() < PATIENCE => {
+                tokio::time::sleep(RETRY_EVERY).await;
+            }
+            outcome => return outcome,
+        }
     }
 }

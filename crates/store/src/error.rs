@@ -21,6 +21,20 @@ pub enum Error {
     BadCursor,
     #[error("the file's content is gone")]
     MissingBlob,
+    #[error("could not use {what}: {cause}. {fix}")]
+    Unusable {
+        what: &'static str,
+        cause: String,
+        fix: &'static str,
+    },
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("this replica has lost its lease")]
+    LeaseLost,
+    #[error("text cannot hold the character NUL. Remove it")]
+    Nul,
+    #[error("{whose} has reached its limit of {most} sessions. Delete one")]
+    TooManySessions { whose: &'static str, most: usize },
     #[error("the database failed: {0}")]
     Database(sqlx::Error),
     #[error("the database could not be upgraded: {0}")]
@@ -34,15 +48,44 @@ pub enum Error {
 /// SQLite's codes for a full disk, and for failing to write or to grow its shared memory file.
 const SQLITE_OUT_OF_SPACE: [&str; 3] = ["13", "778", "4874"];
 
+/// PostgreSQL's, by their beginnings: a broken connection, a rolled back transaction, a lack of
+/// connections, a wait that was too long, and a server that stops or starts.
+const POSTGRES_TRANSIENT: [&str; 6] = ["08", "40", "53300", "25P03", "55P03", "57P"];
+const POSTGRES_OUT_OF_SPACE: &str = "53100";
+const POSTGRES_NUL: &str = "22021";
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        let code = error
-            .as_database_error()
-            .and_then(sqlx::error::DatabaseError::code);
-        if code.is_some_and(|code| SQLITE_OUT_OF_SPACE.contains(&&*code)) {
+        let reported = error.as_database_error();
+        let code = reported.and_then(sqlx::error::DatabaseError::code);
+        let code = code.as_deref().unwrap_or_default();
+        // SQLite's codes are shorter.
+        let is_transient = code.len() == 5
+            && POSTGRES_TRANSIENT
+                .iter()
+                .any(|start| code.starts_with(start));
+        if SQLITE_OUT_OF_SPACE.contains(&code) {
             Self::Full
+        } else if code == POSTGRES_NUL {
+            Self::Nul
+        } else if is_transient
+            || code == POSTGRES_OUT_OF_SPACE
+            || matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
+        {
+            Self::Unavailable(format!("the database is not available: {error}"))
         } else {
             Self::Database(error)
+        }
+    }
+}
+
+impl Error {
+    /// A writer of objects wraps the bucket's errors.
+    pub(crate) fn from_transfer(error: io::Error) -> Self {
+        match error.downcast::<object_store::Error>() {
+            // A bucket that is gone is no missing file.
+            Ok(error) => Self::Unavailable(format!("the bucket is not available: {error}")),
+            Err(error) => error.into(),
         }
     }
 }
@@ -61,6 +104,9 @@ impl From<object_store::Error> for Error {
     fn from(error: object_store::Error) -> Self {
         match error {
             object_store::Error::NotFound { .. } => Self::MissingBlob,
+            object_store::Error::Generic { store: "S3", .. } => {
+                Self::Unavailable(format!("the bucket is not available: {error}"))
+            }
             _ if is_out_of_space(&error) => Self::Full,
             _ => Self::Blob(error.into()),
         }

@@ -51,7 +51,7 @@ impl Store {
             .thumbnail
             .map_or(Ok(0), |path| path.metadata().map(|found| found.len()))?;
         let charged_bytes = (record.size_bytes + thumbnail_bytes).max(MIN_CHARGE_BYTES);
-        let mut transaction = self.database.begin().await?;
+        let mut transaction = self.begin_on_quota(&record.owner.tenant).await?;
         quota::charge(&mut transaction, &record.owner, charged_bytes, quota).await?;
         insert(&mut transaction, record, charged_bytes, instance).await?;
         transaction.commit().await?;

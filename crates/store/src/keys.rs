@@ -87,12 +87,10 @@ impl Store {
         let insert = sqlx::query(
             "INSERT INTO secrets (name, secret) VALUES ($1, $2) ON CONFLICT DO NOTHING",
         );
-        insert
-            .bind(name)
-            .bind(candidate)
-            .execute(&self.database.writer)
+        self.database
+            .execute(insert.bind(name).bind(candidate))
             .await?;
-        Ok(find().fetch_one(&self.database.writer).await?.try_get(0)?)
+        Ok(find().fetch_one(&self.database.readers).await?.try_get(0)?)
     }
 }
 

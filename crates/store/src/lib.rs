@@ -1,15 +1,21 @@
-//! Records, in SQLite, and blobs, in a folder. Every query is also valid PostgreSQL.
+//! Records and blobs: in SQLite and a folder, or in PostgreSQL and a bucket that replicas share.
 
 mod analyses;
 mod approvals;
 mod audit;
 mod blobs;
+mod bucket;
+mod copy;
 mod database;
 mod error;
 mod files;
 mod format;
+mod handover;
 mod keys;
+mod leases;
+mod packs;
 mod paging;
+mod postgres;
 mod quota;
 mod remembered;
 mod removal;
@@ -17,7 +23,9 @@ mod reserve;
 mod row;
 mod runs;
 mod sessions;
+mod settings;
 mod sign_ins;
+mod sqlite;
 mod tools;
 mod volumes;
 
@@ -26,14 +34,19 @@ use std::path::Path;
 pub use approvals::{ApprovalFilter, Awaited};
 pub use audit::AuditFilter;
 pub use blobs::{BlobKind, BlobStream};
+pub use copy::Copied;
 pub use error::{Error, is_out_of_space};
 pub use files::{FileFilter, NewFile, Scope};
 pub use format::check_format;
+pub use handover::Claim;
+pub use leases::{Held, Lease, NOBODY};
+pub use packs::{SavedFolder, new_pack_id};
 pub use paging::{MAX_PAGE_SIZE, Paging};
 pub use quota::Quota;
 pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};
-pub use sessions::{Recipe, SessionFilter};
+pub use sessions::{Recipe, SessionFilter, SessionQuota};
+pub use settings::{S3Settings, SharedStorage};
 pub use sign_ins::StoredSignIn;
 pub use tools::Saved;
 
@@ -51,12 +64,28 @@ impl Store {
     /// of power, and not only a killed process.
     pub async fn open(data_dir: &Path, fsync: bool) -> Result<Self, Error> {
         let (data_dir, _lock) = format::prepare(data_dir)?;
-        let database = Database::open(&data_dir, fsync).await?;
+        let database = Database::open_sqlite(&data_dir, fsync).await?;
         Ok(Self {
             database,
             blobs: Blobs::open(&data_dir, fsync)?,
-            reserve: reserve::Reserve(data_dir.join("reserve")),
+            reserve: reserve::Reserve(Some(data_dir.join("reserve"))),
         })
+    }
+
+    /// Creates or upgrades the database's tables.
+    pub async fn open_shared(settings: &SharedStorage) -> Result<Self, Error> {
+        let store = Self {
+            blobs: Blobs::in_bucket(&settings.s3)?,
+            database: Database::open_postgres(settings).await?,
+            reserve: reserve::Reserve(None),
+        };
+        store.check_pairing().await?;
+        Ok(store)
+    }
+
+    /// Whether instances on other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.database.is_shared()
     }
 
     /// Folds the write-ahead log into the database, so that a copy of the folder needs only that.

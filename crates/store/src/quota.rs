@@ -28,6 +28,11 @@ impl Quota {
 }
 
 impl Store {
+    /// For [`charge`] and [`refund`], which would otherwise lock two accounts in either order.
+    pub(crate) async fn begin_on_quota(&self, tenant: &str) -> Result<Transaction, Error> {
+        self.database.begin_on(&["quota", tenant]).await
+    }
+
     /// The bytes that `owner` may still store, and the error for passing them.
     pub async fn room_left(&self, owner: &Owner, quota: Quota) -> Result<(u64, Error), Error> {
         let mut tightest = (u64::MAX, Error::Full);

@@ -32,41 +32,48 @@ impl Store {
         self.purge_file(id).await
     }
 
-    /// Removes files that were staged but will never be published. `is_abandoned` is given a
-    /// file's instance, and its id.
-    pub async fn purge_unsettled_files(
-        &self,
-        is_abandoned: impl Fn(&str, &FileId) -> bool,
-    ) -> Result<(), Error> {
-        let query = sqlx::query("SELECT id, state, instance FROM files WHERE state <> 'ready'");
+    /// Files that were staged and not yet published, each with its instance.
+    pub async fn pending_files(&self) -> Result<Vec<(FileId, String)>, Error> {
+        let query = sqlx::query(
+            "SELECT id, instance FROM files WHERE state <> 'ready' AND state = 'pending'",
+        );
+        let rows = query.fetch_all(&self.database.readers).await?;
+        rows.iter()
+            .map(|row| Ok((row.word("id")?, row.try_get("instance")?)))
+            .collect()
+    }
+
+    /// Marks it for [`Store::purge_removed_files`], unless it has been published meanwhile.
+    pub async fn abandon_file(&self, id: &FileId) -> Result<(), Error> {
+        let mark =
+            sqlx::query("UPDATE files SET state = 'removed' WHERE id = $1 AND state = 'pending'");
+        self.database
+            .execute(mark.bind(id.as_str()))
+            .await
+            .map(drop)
+    }
+
+    pub async fn purge_removed_files(&self) -> Result<(), Error> {
+        let query =
+            sqlx::query("SELECT id FROM files WHERE state <> 'ready' AND state = 'removed'");
         for row in query.fetch_all(&self.database.readers).await? {
-            let id = row.word("id")?;
-            if row.try_get::<String, _>("state")? == "pending" {
-                if !is_abandoned(&row.try_get::<String, _>("instance")?, &id) {
-                    continue;
-                }
-                // It may have been published since it was listed.
-                let mark = sqlx::query(
-                    "UPDATE files SET state = 'removed' WHERE id = $1 AND state = 'pending'",
-                );
-                if mark
-                    .bind(id.as_str())
-                    .execute(&self.database.writer)
-                    .await?
-                    .rows_affected()
-                    == 0
-                {
-                    continue;
-                }
-            }
-            self.purge_file(&id).await?;
+            self.purge_file(&row.word("id")?).await?;
         }
         Ok(())
     }
 
     async fn purge_file(&self, id: &FileId) -> Result<(), Error> {
+        let find = sqlx::query_scalar::<_, String>(
+            "SELECT tenant FROM files WHERE id = $1 AND state = 'removed'",
+        );
+        let found = find
+            .bind(id.as_str())
+            .fetch_optional(&self.database.readers);
+        let Some(tenant) = found.await? else {
+            return Ok(());
+        };
         self.blobs.delete(id).await?;
-        let mut transaction = self.database.begin().await?;
+        let mut transaction = self.begin_on_quota(&tenant).await?;
         let delete =
             sqlx::query("DELETE FROM files WHERE id = $1 RETURNING tenant, user_id, charged_bytes");
         if let Some(row) = delete
@@ -80,7 +87,7 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Marks expired files for [`Store::purge_unsettled_files`], and removes the runs, code and
+    /// Marks expired files for [`Store::purge_removed_files`], and removes the runs, code and
     /// audit entries from before the three given times. Returns whether anything had expired.
     pub async fn expire(
         &self,
@@ -138,10 +145,7 @@ impl Store {
                         .bind(before.micros())
                         .bind(i64::from(BATCH))
                 };
-                let changed = self
-                    .with_reserve(|| async { Ok(query().execute(&self.database.writer).await?) })
-                    .await?
-                    .rows_affected();
+                let changed = self.with_reserve(|| self.database.execute(query())).await?;
                 total += changed;
                 if changed < BATCH.into() {
                     break;
@@ -165,7 +169,7 @@ impl Store {
         let erased = self
             .with_reserve(|| self.erase_records(tenant, user, entry))
             .await?;
-        self.purge_unsettled_files(|_, _| false).await?;
+        self.purge_removed_files().await?;
         self.forget_deleted().await?;
         Ok(erased)
     }
@@ -189,12 +193,12 @@ impl Store {
         change("DELETE FROM remembered_approvals WHERE tenant = $1 AND user_id = $2").await?;
         change("DELETE FROM sign_ins WHERE tenant = $1 AND user_id = $2").await?;
         let erased = Erased {
-analyses: change("DELETE FROM analyses WHERE tenant = $1 AND user_id = $2").await?,
+            analyses: change("DELETE FROM analyses WHERE tenant = $1 AND user_id = $2").await?,
             files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
             runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,
             sessions: change("DELETE FROM sessions WHERE tenant = $1 AND user_id = $2").await?,
-volumes: change("DELETE FROM volumes WHERE tenant = $1 AND user_id = $2").await?,
-audit_entries: change(
+            volumes: change("DELETE FROM volumes WHERE tenant = $1 AND user_id = $2").await?,
+            audit_entries: change(
                 r#"UPDATE audit SET user_id = '', conversation = NULL, code = NULL, details = '{"erased":true}'
                    WHERE tenant = $1 AND user_id = $2 AND user_id <> ''"#,
             )

@@ -7,7 +7,7 @@ use crate::{Error, Store};
 
 const RESERVE_BYTES: usize = 512 * 1024;
 
-pub(crate) struct Reserve(pub PathBuf);
+pub(crate) struct Reserve(pub Option<PathBuf>);
 
 impl Store {
     /// Tries once more, with the reserve given up, if the disk is full.
@@ -15,23 +15,20 @@ impl Store {
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T, Error> {
-        match attempt().await {
-            Err(Error::Full) => {
-                let _ = tokio::fs::remove_file(&self.reserve.0).await;
-                // The log's own blocks can be used again once it is folded into the database.
-                let _ = sqlx::raw_sql("PRAGMA wal_checkpoint(RESTART)")
-                    .execute(&self.database.writer)
-                    .await;
+        match (attempt().await, &self.reserve.0) {
+            (Err(Error::Full), Some(path)) => {
+                let _ = tokio::fs::remove_file(path).await;
+                let _ = self.database.reuse_log().await;
                 attempt().await
             }
-            other => other,
+            (outcome, _) => outcome,
         }
     }
 
     /// Does nothing while there is no room for it.
     pub async fn restore_reserve(&self) {
-        let path = &self.reserve.0;
-        if !path.exists()
+        if let Some(path) = &self.reserve.0
+            && !path.exists()
             && tokio::fs::write(path, vec![1; RESERVE_BYTES])
                 .await
                 .is_err()

@@ -5,7 +5,7 @@ use fumehood_types::{
 };
 use sqlx::Row;
 
-use crate::database::Database;
+use crate::database::{Query, patiently};
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store, audit};
@@ -55,25 +55,33 @@ impl Store {
                  $12, $13, $14, $15, $16
              FROM runs WHERE id = $1",
         ];
-        let query = Database::atomically(&statements)
-            .bind(run.id.as_str())
-            .bind(instance)
-            .bind(&entry.owner.tenant)
-            .bind(user_column(&entry.owner))
-            .bind(entry.conversation.as_deref())
-            .bind(entry.id.as_str())
-            .bind(idempotency.map(|given| given.key.as_str()))
-            .bind(idempotency.map(|given| given.request_sha256.as_str()))
-            .bind(word(&run.status))
-            .bind(run.created_at.micros())
-            .bind(serde_json::to_string(run)?)
-            .bind(&entry.key_id)
-            .bind(entry.session_id.as_ref().map(SessionId::as_str))
-            .bind(entry.details.profile.as_deref())
-            .bind(serde_json::to_string(&entry.details)?)
-            .bind(audit::code_column(entry))
-            .bind(word(&entry.action));
-        Ok(!self.database.commit(query).await?.is_empty())
+        let (result, details) = (
+            serde_json::to_string(run)?,
+            serde_json::to_string(&entry.details)?,
+        );
+        let bind = |query: Query| {
+            query
+                .bind(run.id.as_str())
+                .bind(instance)
+                .bind(&entry.owner.tenant)
+                .bind(user_column(&entry.owner))
+                .bind(entry.conversation.as_deref())
+                .bind(entry.id.as_str())
+                .bind(idempotency.map(|given| given.key.as_str()))
+                .bind(idempotency.map(|given| given.request_sha256.as_str()))
+                .bind(word(&run.status))
+                .bind(run.created_at.micros())
+                .bind(&result)
+                .bind(&entry.key_id)
+                .bind(entry.session_id.as_ref().map(SessionId::as_str))
+                .bind(entry.details.profile.as_deref())
+                .bind(&details)
+                .bind(audit::code_column(entry))
+                .bind(word(&entry.action))
+        };
+        let subject = [run.id.as_str()];
+        let added = self.database.atomically(&subject, &statements, bind);
+        Ok(!added.await?.is_empty())
     }
 
     /// Records a run's new state and, in the same step, publishes its artifacts. A run that has
@@ -99,17 +107,24 @@ impl Store {
                  instance = CASE WHEN $5 = 1 THEN NULL ELSE instance END
              WHERE id = $1 AND instance IS NOT NULL",
         ];
-        let query = Database::atomically(&statements[usize::from(ids.is_empty())..])
-            .bind(run.id.as_str())
-            .bind(word(&run.status))
-            .bind(details.map(serde_json::to_string).transpose()?)
-            .bind(serde_json::to_string(run)?)
-            .bind(i64::from(run.status.is_finished()));
-        let query = run
-            .artifacts
-            .iter()
-            .fold(query, |query, artifact| query.bind(artifact.id.as_str()));
-        self.database.commit(query).await.map(drop)
+        let statements = &statements[usize::from(ids.is_empty())..];
+        let (result, details) = (
+            serde_json::to_string(run)?,
+            details.map(serde_json::to_string).transpose()?,
+        );
+        let bind = |query: Query| {
+            let query = query
+                .bind(run.id.as_str())
+                .bind(word(&run.status))
+                .bind(details.as_deref())
+                .bind(&result)
+                .bind(i64::from(run.status.is_finished()));
+            let artifacts = run.artifacts.iter();
+            artifacts.fold(query, |query, artifact| query.bind(artifact.id.as_str()))
+        };
+        let subject = [run.id.as_str()];
+        let update = || self.database.atomically(&subject, statements, bind);
+        patiently(update).await.map(drop)
     }
 
     /// Whoever owns it.
@@ -161,6 +176,16 @@ impl Store {
                 })
             })
             .await
+    }
+
+    /// The session of each of a tenant's unfinished runs that has one.
+    pub async fn sessions_of_unfinished_runs(&self, tenant: &str) -> Result<Vec<SessionId>, Error> {
+        let query = sqlx::query(
+            "SELECT session_id FROM runs JOIN audit ON audit.id = audit_id
+             WHERE instance IS NOT NULL AND runs.tenant = $1 AND session_id IS NOT NULL",
+        );
+        let rows = query.bind(tenant).fetch_all(&self.database.readers).await?;
+        rows.iter().map(|row| row.word("session_id")).collect()
     }
 
     pub async fn unfinished_runs(&self) -> Result<Vec<UnfinishedRun>, Error> {

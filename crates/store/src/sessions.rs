@@ -29,6 +29,36 @@ pub struct SessionFilter {
     pub labels: Vec<String>,
 }
 
+/// How many sessions may exist at once, on all instances together.
+#[derive(Clone, Copy)]
+pub struct SessionQuota {
+    pub tenant: usize,
+    pub user: usize,
+}
+
+impl SessionQuota {
+    async fn check(self, transaction: &mut Transaction, owner: &Owner) -> Result<(), Error> {
+        let user = owner
+            .user
+            .as_deref()
+            .map(|user| ("this user", Some(user), self.user));
+        for (whose, user, most) in user.into_iter().chain([("this tenant", None, self.tenant)]) {
+            let query = sqlx::query(
+                "SELECT COUNT(*) AS total FROM sessions
+                 WHERE instance IS NOT NULL AND tenant = $1 AND user_id = COALESCE($2, user_id)",
+            );
+            let row = query
+                .bind(&owner.tenant)
+                .bind(user)
+                .fetch_one(&mut **transaction);
+            if row.await?.count("total")? >= most as u64 {
+                return Err(Error::TooManySessions { whose, most });
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Adds nothing for a session that has been deleted meanwhile.
 async fn insert_labels(transaction: &mut Transaction, info: &SessionInfo) -> Result<(), Error> {
     for (name, value) in &info.labels {
@@ -47,9 +77,15 @@ impl Store {
         info: &SessionInfo,
         recipe: &Recipe,
         instance: &str,
+        quota: SessionQuota,
         entry: &AuditEntry,
     ) -> Result<(), Error> {
-        let mut transaction = self.database.begin().await?;
+        let subject = ["sessions", &info.owner.tenant];
+        let mut transaction = self.database.begin_on(&subject).await?;
+        // On one machine, each instance has counted its own.
+        if self.is_shared() {
+            quota.check(&mut transaction, &info.owner).await?;
+        }
         sqlx::query(
             "INSERT INTO sessions (id, instance, tenant, user_id, conversation, state, created_at,
                  expires_at, info, recipe)
@@ -152,32 +188,20 @@ impl Store {
             .collect()
     }
 
-    /// Takes a session over from a dead instance. `None` if another instance was quicker.
-    pub async fn adopt_session(
+    /// Those of a tenant, or of one of its users, that have not ended, each with its instance.
+    pub async fn live_sessions(
         &self,
-        id: &SessionId,
-        from: &str,
-        to: &str,
-    ) -> Result<Option<(SessionInfo, Recipe)>, Error> {
-        let mut transaction = self.database.begin().await?;
-        let claim = sqlx::query(
-            "UPDATE sessions SET instance = $1 WHERE id = $2 AND instance = $3 RETURNING info, recipe",
+        tenant: &str,
+        owner: Option<&Owner>,
+    ) -> Result<Vec<(SessionInfo, String)>, Error> {
+        let query = sqlx::query(
+            "SELECT info, instance FROM sessions
+             WHERE instance IS NOT NULL AND tenant = $1 AND user_id = COALESCE($2, user_id)",
         );
-        let Some(row) = claim
-            .bind(to)
-            .bind(id.as_str())
-            .bind(from)
-            .fetch_all(&mut *transaction)
-            .await?
-            .pop()
-        else {
-            return Ok(None);
-        };
-        sqlx::query("UPDATE audit SET status = 'interrupted' WHERE session_id = $1 AND run_id IS NULL AND status = 'running'")
-            .bind(id.as_str())
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await?;
-        Ok(Some((row.json("info")?, row.json("recipe")?)))
+        let query = query.bind(tenant).bind(owner.map(user_column));
+        let rows = query.fetch_all(&self.database.readers).await?;
+        rows.iter()
+            .map(|row| Ok((row.json("info")?, row.try_get("instance")?)))
+            .collect()
     }
 }

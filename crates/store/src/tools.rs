@@ -30,7 +30,7 @@ impl Store {
         most: usize,
         entry: &AuditEntry,
     ) -> Result<Saved, Error> {
-        let mut transaction = self.database.begin().await?;
+        let mut transaction = self.database.begin_on(&["tools", tenant]).await?;
         let query = sqlx::query("SELECT name FROM host_tools WHERE tenant = $1").bind(tenant);
         let rows = query.fetch_all(&mut *transaction).await?;
         let names = rows.iter().map(|row| row.try_get("name"));

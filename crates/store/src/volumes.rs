@@ -2,6 +2,7 @@
 
 use fumehood_types::{AuditEntry, Owner, Volume, VolumeId};
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use crate::row::{Columns, user_column};
 use crate::{Error, Store, audit};
@@ -24,23 +25,24 @@ impl Store {
 
     /// In order of name.
     pub async fn volumes(&self, owner: &Owner) -> Result<Vec<Volume>, Error> {
-        let query =
-            sqlx::query("SELECT * FROM volumes WHERE tenant = $1 AND user_id = $2 ORDER BY name");
+        let query = sqlx::query("SELECT * FROM volumes WHERE tenant = $1 AND user_id = $2");
         let rows = query
             .bind(&owner.tenant)
             .bind(user_column(owner))
             .fetch_all(&self.database.readers)
             .await?;
-        rows.iter()
-            .map(|row| {
-                Ok(Volume {
-                    id: row.word("id")?,
-                    name: row.try_get("name")?,
-                    owner: row.owner()?,
-                    created_at: row.time("created_at")?,
-                })
+        let read = |row: &AnyRow| {
+            Ok(Volume {
+                id: row.word("id")?,
+                name: row.try_get("name")?,
+                owner: row.owner()?,
+                created_at: row.time("created_at")?,
             })
-            .collect()
+        };
+        let mut volumes = rows.iter().map(read).collect::<Result<Vec<_>, Error>>()?;
+        // PostgreSQL's order would depend on its locale.
+        volumes.sort_by(|first, second| first.name.cmp(&second.name));
+        Ok(volumes)
     }
 
     pub async fn volume_count(&self, tenant: &str) -> Result<u64, Error> {

@@ -288,6 +288,8 @@ pub enum WarningCode {
     ContractViolated,
     VariablesRolledBack,
     VariablesReset,
+    WorkspaceRestored,
+    WorkspaceNotSaved,
     ThreadsLost,
     NetworkRefused,
 }

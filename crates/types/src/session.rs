@@ -44,12 +44,21 @@ pub struct SessionInfo {
     pub created_at: Timestamp,
     /// When it ends even if it is in use.
     pub expires_at: Timestamp,
+    /// Present if the replica that held it was lost: the time of the saved files that it went on with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored_from: Option<Timestamp>,
     /// Present if it was made in another system's protocol.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Adapter>,
 }
 
 impl SessionInfo {
+    /// The names of its volumes that are not the host's folders.
+    pub fn named_volumes(&self) -> impl Iterator<Item = &str> {
+        let own = self.volumes.iter().filter(|mount| !mount.host);
+        own.map(|mount| mount.name.as_str())
+    }
+
     /// A second path of the workspace, at which its code starts.
     pub fn home(&self) -> Option<&str> {
         self.adapter.as_ref()?.home.as_deref()

@@ -69,6 +69,11 @@ impl Context {
         self.notices.push(Notice::reset(reason));
     }
 
+    /// Likewise, when files that changed since `saved_at` are gone too.
+    pub fn note_restore(&mut self, saved_at: fumehood_types::Timestamp) {
+        self.notices.extend(Notice::restored(saved_at));
+    }
+
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
         if session.enclosure.is_frozen() {

@@ -31,6 +31,13 @@ pub(super) fn prepare(host: &Host, folder: &Path, limit: u64) -> io::Result<()> 
     Ok(())
 }
 
+impl Host {
+    /// For a workspace or a volume that is filled before a sandbox has it. Blocks.
+    pub fn prepare_workspace(&self, folder: &Path, limit: u64) -> io::Result<()> {
+        prepare(self, folder, limit)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
     Fine,

@@ -54,6 +54,20 @@ impl Notice {
         }
     }
 
+    pub fn restored(saved_at: fumehood_types::Timestamp) -> [Self; 2] {
+        let variables =
+            "The variables of earlier runs are gone, because the server that held them was lost.";
+        let files = format!("Files are as they were saved at {saved_at}. Later changes are gone.");
+        [
+            Warning::new(WarningCode::VariablesReset, variables),
+            Warning::new(WarningCode::WorkspaceRestored, files),
+        ]
+        .map(|warning| Self {
+            variables: Variables::Reset,
+            warning,
+        })
+    }
+
     fn rolled_back(code: WarningCode, message: impl Into<String>) -> Self {
         Self {
             variables: Variables::RolledBack,

@@ -73,7 +73,7 @@ async fn list_live_sessions(
     Query(query): Query<ForUser>,
 ) -> Result<Json<List<ActiveSession>>, Problem> {
     let user = query.user.as_deref();
-    let items = tokio::task::block_in_place(|| app.service.active_sessions(&caller, user))?;
+    let items = app.service.active_sessions(&caller, user).await?;
     Ok(Json(List { items }))
 }
 

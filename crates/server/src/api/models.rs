@@ -1,9 +1,9 @@
 //! Tool definitions for a model, and its tool calls.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use fumehood_service::models::{BuiltIn, Reply, Started, ToolFormat, ToolkitOptions, VendorCall};
 use fumehood_service::{Caller, ToolChoice};
 use fumehood_types::RunResult;
@@ -18,6 +18,7 @@ use utoipa_axum::routes;
 use crate::App;
 use crate::extract::{ForUser, JsonBody, Key, Query, idempotency_key, one_user};
 use crate::problem::Problem;
+use crate::relay::PassedOn;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -200,6 +201,7 @@ async fn make_tool_call(
     Key(caller): Key,
     Query(query): Query<CallQuery>,
     headers: HeaderMap,
+    passed_on: Option<Extension<PassedOn>>,
     JsonBody(body): JsonBody<Box<RawValue>>,
 ) -> Result<Response, Problem> {
     let request = WrappedToolCall::parse(body)?;
@@ -215,6 +217,9 @@ async fn make_tool_call(
         ..ToolkitOptions::default()
     };
     let toolkit = app.service.toolkit(&caller, options).await?;
+    if request.run_id.is_none() {
+        toolkit.require_home(passed_on.is_some()).await?;
+    }
     let result = if let Some(id) = &request.run_id {
         let run = app.service.run(&caller, query.user.as_deref(), id).await?;
         run.current()?

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;
 
-const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+pub(crate) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 
 /// Any content type is accepted: `curl -d` sends the wrong one, and no form can send a key or the console's header.
 pub(crate) struct JsonBody<T>(pub T);

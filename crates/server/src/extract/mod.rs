@@ -14,7 +14,7 @@ use utoipa::IntoParams;
 
 pub(crate) use self::body::body_chunks;
 pub(crate) use self::form::{UploadForm, file_name, malformed, metered, read_upload};
-pub(crate) use self::json::{JsonBody, parse_json, read_body};
+pub(crate) use self::json::{JsonBody, MAX_BODY_BYTES, parse_json, read_body};
 use crate::App;
 use crate::console::cookie;
 use crate::problem::Problem;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, post};
@@ -30,7 +30,9 @@ use super::parked::Parked;
 use crate::App;
 use crate::extract::{JsonBody, KeyOnly, Query};
 use crate::problem::Problem;
+use crate::relay::PassedOn;
 
+const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_SESSIONS: usize = 1024;
 const MAX_SESSIONS_OF_A_KEY: usize = 128;
 /// For a client that has neither a request nor a stream open.
@@ -106,6 +108,9 @@ impl Endpoint {
         self.gate.check(&parts.headers)?;
         let KeyOnly(caller) = KeyOnly::from_request_parts(&mut parts, app).await?;
         let Query(query) = Query::<McpQuery>::from_request_parts(&mut parts, app).await?;
+        if let Some(instance) = take_instance(&mut parts.headers) {
+            app.service.defer_to(&instance).await?;
+        }
         let known = session_id(&parts.headers)
             .map(|id| self.find(id, &caller, &query))
             .transpose()?;
@@ -116,6 +121,12 @@ impl Endpoint {
             (Arc::clone(&session.toolkit), Some(session))
         } else {
             let toolkit = open_toolkit(app, &caller, query.clone(), is_handshake).await?;
+            // A session without a conversation of the client's can begin anywhere.
+            if !(is_handshake && prefers_sessions) {
+                toolkit
+                    .require_home(parts.extensions.get::<PassedOn>().is_some())
+                    .await?;
+            }
             let session = is_handshake.then(|| self.admit(&toolkit, query));
             (toolkit, session.transpose()?)
         };
@@ -125,7 +136,7 @@ impl Endpoint {
             prefers_sessions,
             session: session.clone(),
         };
-        let response = StreamableHttpService::new(
+        let mut response = StreamableHttpService::new(
             move || Ok(handler.clone()),
             Arc::clone(&self.manager),
             self.config.clone(),
@@ -137,6 +148,7 @@ impl Endpoint {
             by_id.retain(|_, session| session.strong_count() > 0);
             by_id.insert(id.to_vec(), Arc::downgrade(&session));
         }
+        add_instance(response.headers_mut(), app.service.instance());
         Ok(response.into_response())
     }
 
@@ -175,7 +187,26 @@ impl Endpoint {
 }
 
 fn session_id(headers: &HeaderMap) -> Option<&[u8]> {
-    Some(headers.get("mcp-session-id")?.as_bytes())
+    Some(headers.get(SESSION_HEADER)?.as_bytes())
+}
+
+/// A client's id is `INSTANCE.SESSION`, so that any replica can tell which one has the session.
+fn add_instance(headers: &mut HeaderMap, instance: &str) {
+    let whole = session_id(headers).map(|id| [instance.as_bytes(), b".", id].concat());
+    if let Some(whole) = whole.and_then(|whole| HeaderValue::from_bytes(&whole).ok()) {
+        headers.insert(SESSION_HEADER, whole);
+    }
+}
+
+fn take_instance(headers: &mut HeaderMap) -> Option<String> {
+    let (instance, id) = headers
+        .get(SESSION_HEADER)?
+        .to_str()
+        .ok()?
+        .split_once('.')?;
+    let (instance, id) = (instance.to_owned(), id.parse().ok()?);
+    headers.insert(SESSION_HEADER, id);
+    Some(instance)
 }
 
 async fn open_toolkit(

@@ -5,7 +5,7 @@ mod work;
 
 use std::sync::Arc;
 
-use fumehood_store::Paging;
+use fumehood_store::{Held, Paging};
 use fumehood_types::analysis::{Analysis, AnalysisSummary, Exchange};
 use fumehood_types::{Action, AnalysisId, Owner, Page};
 use tokio_util::sync::CancellationToken;
@@ -102,6 +102,7 @@ impl Service {
         if after.status.is_finished() {
             return Ok(after);
         }
+        self.defer_to_holder(Held::Analysis, id).await?;
         Err(Error::Conflict(
             "another Fumehood process works on this analysis. Cancel it there".into(),
         ))

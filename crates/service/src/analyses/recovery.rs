@@ -74,7 +74,9 @@ impl Service {
     async fn abandoned_analyses(&self) -> Result<Vec<(Analysis, Option<Awaited>)>, Error> {
         let mut abandoned = Vec::new();
         for (id, instance) in self.store.unfinished_analyses().await? {
-            if self.is_abandoned(&instance, || self.analyses.lock().contains_key(&id))
+            if self
+                .is_abandoned(&instance, || self.analyses.lock().contains_key(&id))
+                .await?
                 && let Some(analysis) = self.store.analysis(&id).await?
             {
                 let is_its_plan = |awaited: &Awaited| {

@@ -48,9 +48,7 @@ impl Service {
             self.allowances.analyses.take(&caller.tenant)?,
             self.tasks.token(),
         );
-        if self.is_draining() {
-            return Err(Error::ShuttingDown);
-        }
+        self.require_open(false)?;
         let cancel = self.interrupting.child_token();
         let live = LiveAnalysis {
             owner: scope.owner.clone(),

@@ -19,7 +19,7 @@ impl Service {
         for awaited in self.store.awaited_approvals().await? {
             if awaited.is_resumable {
                 resumable.extend(awaited.resumable_run);
-            } else if self.is_orphaned(&awaited)
+            } else if self.is_orphaned(&awaited).await?
                 && let Some(approval) = self.store.approval(&awaited.id).await?
             {
                 self.withdraw(
@@ -38,7 +38,8 @@ impl Service {
     pub(crate) async fn adopt_approvals(self: &Arc<Self>) -> Result<(), Error> {
         for awaited in self.store.awaited_approvals().await? {
             if let Some(run) = &awaited.resumable_run
-                && self.is_orphaned(&awaited)
+                && self.is_orphaned(&awaited).await?
+                && self.is_ours_to_resume(&awaited).await?
                 && let Some(order) = self
                     .store
                     .adopt_approval(&awaited, self.host.instance())
@@ -51,8 +52,20 @@ impl Service {
         Ok(())
     }
 
-    fn is_orphaned(&self, awaited: &Awaited) -> bool {
-        awaited.instance != self.host.instance() && !self.host.is_running(&awaited.instance)
+    async fn is_orphaned(&self, awaited: &Awaited) -> Result<bool, Error> {
+        self.is_abandoned(&awaited.instance, || true).await
+    }
+
+    /// A run in a session goes on at the replica that has taken that.
+    async fn is_ours_to_resume(&self, awaited: &Awaited) -> Result<bool, Error> {
+        let approval = self.store.approval(&awaited.id).await?;
+        let Some(session) = approval.and_then(|approval| approval.session_id) else {
+            return Ok(true);
+        };
+        match self.held_session(&session).await {
+            Err(Error::Elsewhere(_)) => Ok(false),
+            held => held.map(|_| true),
+        }
     }
 
     async fn resume(

@@ -1,6 +1,7 @@
 //! Stored files: finding, reading, keeping, releasing and deleting them.
 
 mod links;
+mod local;
 mod scratch;
 mod upload;
 
@@ -8,6 +9,7 @@ use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope};
 use fumehood_types::{Action, ApprovalStatus, FileId, Handling, Owner, Page, Role, StoredFile};
 
 pub use self::links::Link;
+pub(crate) use self::local::Cache;
 pub(crate) use self::scratch::{ScratchFile, Staged};
 pub use self::upload::{Received, UploadOptions};
 use crate::{Caller, Error, Service};
@@ -204,11 +206,14 @@ impl Service {
         id: &str,
     ) -> Result<(), Error> {
         let file = self.file(caller, user, id).await?;
+        self.detach_everywhere(&file).await?;
         self.store
             .delete_file(&file.id, &caller.file_entry(Action::FileDeleted, &file))
             .await?;
         self.stop_asking_about(caller, &file, ApprovalStatus::Cancelled)
             .await?;
+        self.evict(&file.id);
+        // A session may have taken it meanwhile.
         self.detach_from_sessions(&file).await
     }
 }

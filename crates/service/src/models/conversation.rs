@@ -39,6 +39,24 @@ impl Toolkit {
             .filter(|_| self.profile.sessions.enabled)
     }
 
+    /// Fails with [`Error::Elsewhere`] if the conversation belongs to another replica: the one
+    /// with its session, or else the one at which first calls meet, so that they make only one.
+    pub async fn require_home(&self, was_passed_on: bool) -> Result<(), Error> {
+        let (service, owner) = (&self.service, &self.owner);
+        let Some(conversation) = self.conversation().filter(|_| service.is_replica()) else {
+            return Ok(());
+        };
+        if let Some(info) = self.find_default(None).await? {
+            service.held_session(&info.id).await?;
+            return service.require_open(true);
+        }
+        // Two replicas may briefly know different peers.
+        match service.home_of(&format!("{:?}", (&owner.tenant, &owner.user, conversation))) {
+            Some(peer) if !was_passed_on => Err(Error::Elsewhere(Some(peer))),
+            _ => service.require_open(false),
+        }
+    }
+
     pub(super) async fn default_session(&self) -> Result<Option<InSession>, Error> {
         let Some(conversation) = self.lasting_conversation() else {
             return Ok(None);
@@ -202,8 +220,7 @@ impl Service {
             .await?;
         for (id, instance) in self.store.held_sessions().await? {
             if let Some(info) = temporary.items.iter().find(|info| info.id == id)
-                && instance != self.host.instance()
-                && !self.host.is_running(&instance)
+                && self.is_abandoned(&instance, || true).await?
             {
                 let mut entry = Caller::system().entry(Action::SessionDeleted, info.owner.clone());
                 entry.session_id = Some(id.clone());

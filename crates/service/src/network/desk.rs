@@ -159,7 +159,8 @@ impl Supervisor for Desk {
     }
 
     fn own_addresses(&self) -> Vec<(Host, u16)> {
-        self.journal.service.own_addresses.hosts_and_ports()
+        let service = &self.journal.service;
+        service.own_addresses.hosts_and_ports(&service.peers())
     }
 }
 

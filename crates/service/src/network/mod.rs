@@ -19,7 +19,7 @@ use tokio_util::task::TaskTracker;
 
 use self::desk::Desk;
 use crate::scope::Scope;
-use crate::{Error, OwnAddresses, Service};
+use crate::{Error, OwnAddresses, Peer, Service};
 
 /// Not on 127.0.0.1, where the code may want this port for itself.
 pub(crate) const PROXY: SocketAddr =
@@ -61,8 +61,14 @@ pub(crate) async fn check_network(profile: &Profile) -> Result<(), Error> {
 }
 
 impl OwnAddresses {
-    pub(crate) fn hosts_and_ports(&self) -> Vec<(Host, u16)> {
-        let listening = self.listening.iter();
+    /// Replicas are alike, so each is taken to serve on this one's port.
+    pub(crate) fn hosts_and_ports(&self, peers: &[Peer]) -> Vec<(Host, u16)> {
+        let of_peers = peers.iter().flat_map(|peer| {
+            let ports = self.listening.iter().map(SocketAddr::port);
+            let ports = ports.chain([peer.address.port()]);
+            ports.map(|port| SocketAddr::new(peer.address.ip(), port))
+        });
+        let listening = self.listening.iter().copied().chain(of_peers);
         let listening = listening.map(|address| (Host::Address(address.ip()), address.port()));
         let public = self.public_url.as_deref().and_then(Origin::of_url);
         let public = public.map(|origin| (origin.host, origin.port));

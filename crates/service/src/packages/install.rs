@@ -14,7 +14,7 @@ use super::order::Order;
 use super::scanner;
 use super::sources::Sources;
 use super::stock::{Record, Stock};
-use super::tree::{Scratch, blocking};
+use crate::disk::{Scratch, blocking};
 use crate::scope::Scope;
 use crate::{Error, Service};
 

@@ -28,7 +28,7 @@ use self::ask::Ask;
 pub use self::shared::InstallSettings;
 pub(crate) use self::shared::Installs;
 use self::stock::Stock;
-use self::tree::{Scratch, blocking};
+use crate::disk::{Scratch, blocking};
 use crate::scope::Scope;
 use crate::{Error, InSession, Service};
 
@@ -109,9 +109,10 @@ impl Service {
     }
 
     async fn stock_of(&self, session: &SessionId) -> Result<Stock, Error> {
-        let info = self.sessions.lock().get(session).map(|live| live.info());
-        let info = info.ok_or_else(|| Error::NotFound("the session has ended".into()))?;
-        Ok(Stock(self.packages_folder(&info).await?))
+        let live = self.sessions.lock().get(session).cloned();
+        let live = live.ok_or_else(|| Error::NotFound("the session has ended".into()))?;
+        self.fetch_folders(&live).await?;
+        Ok(Stock(self.packages_folder(&live.info()).await?))
     }
 }
 
@@ -203,6 +204,7 @@ impl InSession {
             self.require_active()?;
         }
         installed.transpose()?;
+        self.service.save(self).await?;
         self.packages().await
     }
 

@@ -16,7 +16,8 @@ use fumehood_types::PackageManager::{self, Npm, Pip};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
-use super::tree::{create_readable, link_tree, measure};
+use super::tree::{link_tree, measure};
+use crate::disk::create_readable;
 
 const RECORD: &str = ".fumehood.json";
 

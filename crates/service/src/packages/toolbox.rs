@@ -7,7 +7,8 @@ use std::sync::atomic::AtomicBool;
 
 use fumehood_template::Installer;
 
-use super::tree::{Scratch, blocking, link_file};
+use super::tree::link_file;
+use crate::disk::{Scratch, blocking};
 use crate::{Error, Service};
 
 pub(super) struct Toolbox {

@@ -15,45 +15,6 @@ pub(super) struct Size {
     pub bytes: u64,
 }
 
-/// A folder that is removed, off the async threads, when dropped.
-pub(super) struct Scratch(PathBuf);
-
-impl Scratch {
-    pub fn within(parent: &Path) -> io::Result<Self> {
-        let path = parent.join(format!("packages-{}", random_token(16)));
-        create_readable(&path).map(|()| Self(path))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let path = std::mem::take(&mut self.0);
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn_blocking(move || fumehood_engine::remove_folder(&path));
-        }
-    }
-}
-
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
-}
-
-/// Whatever the umask, since a sandbox may have another user id. The folder may exist.
-pub(super) fn create_readable(folder: &Path) -> io::Result<()> {
-    match fs::create_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        created => {
-            created.and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o755)))
-        }
-    }
-}
-
 /// Copies where no link can be made, as between file systems. Never writes over a file.
 pub(super) fn link_file(from: &Path, to: &Path) -> io::Result<()> {
     match fs::hard_link(from, to) {

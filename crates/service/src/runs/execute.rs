@@ -37,20 +37,17 @@ impl Service {
         } = plan;
         // A sandbox of its own must last until its files are collected.
         let mut sandbox;
+        self.require_lease()?;
         let ran = if let Some((session, context)) = &plan.place {
             let open = session.open_with(&plan.inputs).await?;
             session.require_same_inputs(&plan.shown_inputs)?;
             result.inputs = session.info().inputs;
             let mut context = open.context(context).lock_owned().await;
-            self.run_in(
-                Place::Context(&mut context),
-                open.sandbox.fittings(),
-                &open.outfit,
-                plan,
-                result,
-                live,
-            )
-            .await?
+            let (place, fittings) = (Place::Context(&mut context), open.sandbox.fittings());
+            let ran = self.run_in(place, fittings, &open.outfit, plan, result, live);
+            let ran = ran.await?;
+            result.warnings.extend(self.save_or_warn(session).await);
+            ran
         } else {
             let spec = SandboxSpec {
                 template: &scope.template,
@@ -59,6 +56,7 @@ impl Service {
                 limits,
                 restrictions: scope.profile.restrictions,
             };
+            let _here = self.fetch_files(&plan.inputs).await?;
             sandbox = self.engine.acquire(spec).await?;
             sandbox
                 .attach(plan.staged.clone(), host_mounts(&scope.profile))

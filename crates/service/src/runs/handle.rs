@@ -54,6 +54,10 @@ impl RunHandle {
         }
     }
 
+    pub(super) fn is_another_instances(&self) -> bool {
+        matches!(&self.source, Source::Stored(result) if !result.status.is_finished())
+    }
+
     pub fn current(&self) -> Result<Arc<RunResult>, Error> {
         match &self.source {
             Source::Live(run) => run.state.borrow().checked(),

@@ -11,7 +11,7 @@ mod supervise;
 
 use std::sync::Arc;
 
-use fumehood_store::{Paging, RunFilter, RunSummary};
+use fumehood_store::{Held, Paging, RunFilter, RunSummary};
 use fumehood_types::{Owner, Page, RunId, SessionId};
 
 pub use self::handle::{RunEvent, RunHandle};
@@ -70,11 +70,13 @@ impl Service {
                 .map(|(owner, result)| (owner, RunHandle::stored(self, result)))
                 .ok_or_else(missing)?,
         };
-        if found_owner == *owner {
-            Ok(handle)
-        } else {
-            Err(missing())
+        if found_owner != *owner {
+            return Err(missing());
         }
+        if handle.is_another_instances() {
+            self.defer_to_holder(Held::Run, id.as_str()).await?;
+        }
+        Ok(handle)
     }
 
     pub async fn runs(

@@ -72,9 +72,7 @@ impl Service {
         }
         // Held from before the check, so that a drain cannot finish between that and the spawn.
         let _under_way = self.tasks.token();
-        if self.is_draining() {
-            return Err(Error::ShuttingDown);
-        }
+        self.require_open(session.is_some())?;
         let (mut plan, mut result) = self
             .plan(caller, session, order.clone(), RunId::generate())
             .await?;

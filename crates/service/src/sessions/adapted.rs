@@ -65,10 +65,10 @@ fn missing() -> Error {
     )
 }
 
-fn is_live_in(session: &LiveSession, protocol: &str) -> bool {
-    let adapter = |info: &SessionInfo| Some(info.adapter.as_ref()?.protocol == protocol);
-    let is_of_protocol = adapter(&session.info.lock()) == Some(true);
-    is_of_protocol && !session.has_run_out()
+fn is_of(info: &SessionInfo, protocol: &str) -> bool {
+    info.adapter
+        .as_ref()
+        .is_some_and(|it| it.protocol == protocol)
 }
 
 impl Service {
@@ -91,27 +91,38 @@ impl Service {
         })
     }
 
-    fn held_by_pass(&self, protocol: &str, kind: Pass, pass: &str) -> Option<Arc<LiveSession>> {
+    fn named_by(&self, kind: Pass, pass: &str) -> Option<SessionId> {
         let (own, proof) = pass.split_at_checked(pass.len().checked_sub(2 * PROOF_BYTES)?)?;
         let id = SessionId::parse(&format!("{ID_PREFIX}{own}"))?;
         let proof = hex::decode(proof).ok()?;
         self.prover(kind, &id).verify_truncated_left(&proof).ok()?;
-        let session = self.sessions.lock().get(&id).cloned();
-        session.filter(|session| is_live_in(session, protocol))
+        Some(id)
+    }
+
+    async fn held_in(
+        &self,
+        protocol: &str,
+        id: Option<SessionId>,
+    ) -> Result<Arc<LiveSession>, Error> {
+        let session = self.held_session(&id.ok_or_else(missing)?).await?;
+        let is_live = |it: &Arc<LiveSession>| is_of(&it.info(), protocol) && !it.has_run_out();
+        session.filter(is_live).ok_or_else(missing)
     }
 
     /// For a request with a key, which must be of the session's tenant.
-    pub fn aliased_session(
+    pub async fn aliased_session(
         self: &Arc<Self>,
         caller: &Caller,
         protocol: &str,
         alias: &str,
     ) -> Result<InSession, Error> {
         let owner = caller.act_for(None)?;
-        let session = self.held_by_pass(protocol, Pass::Alias, alias);
-        let session = session
-            .filter(|session| session.owner == owner)
-            .ok_or_else(missing)?;
+        let session = self
+            .held_in(protocol, self.named_by(Pass::Alias, alias))
+            .await?;
+        if session.owner != owner {
+            return Err(missing());
+        }
         caller.require_profile(&session.info.lock().profile)?;
         Ok(InSession::enter(self, caller, session))
     }
@@ -123,7 +134,7 @@ impl Service {
         kind: Pass,
         pass: &str,
     ) -> Result<InSession, Error> {
-        self.enter_as_maker(self.held_by_pass(protocol, kind, pass))
+        self.enter_as_maker(protocol, self.named_by(kind, pass))
             .await
     }
 
@@ -133,19 +144,23 @@ impl Service {
         protocol: &str,
         fits: impl Fn(&str) -> bool,
     ) -> Result<InSession, Error> {
-        let mut held = self
-            .sessions_where(|session| is_live_in(session, protocol))
-            .into_iter();
-        self.enter_as_maker(held.find(|session| fits(&self.pass(Pass::Token, &session.id))))
-            .await
+        let fits = |id: &SessionId| fits(&self.pass(Pass::Token, id));
+        let here: Vec<_> = self.sessions.lock().keys().cloned().collect();
+        let mut found = here.into_iter().find(fits);
+        if found.is_none() && self.is_replica() {
+            let all = self.store.held_sessions().await?;
+            found = all.into_iter().map(|(id, _)| id).find(fits);
+        }
+        self.enter_as_maker(protocol, found).await
     }
 
     /// Acts for the key that made the session, with the rights that it has now.
     async fn enter_as_maker(
         self: &Arc<Self>,
-        session: Option<Arc<LiveSession>>,
+        protocol: &str,
+        id: Option<SessionId>,
     ) -> Result<InSession, Error> {
-        let session = session.ok_or_else(missing)?;
+        let session = self.held_in(protocol, id).await?;
         let SessionInfo {
             adapter, profile, ..
         } = session.info();
@@ -158,18 +173,21 @@ impl Service {
     }
 
     /// Newest first. An alias gives access, so only sessions that the key may use are listed.
-    pub fn aliased_sessions(
+    pub async fn aliased_sessions(
         &self,
         caller: &Caller,
         protocol: &str,
     ) -> Result<Vec<SessionInfo>, Error> {
         let owner = caller.act_for(None)?;
-        let held =
-            self.sessions_where(|session| session.owner == owner && is_live_in(session, protocol));
-        let mut listed: Vec<_> = held.iter().map(|session| session.info()).collect();
-        listed.retain(|info| caller.require_profile(&info.profile).is_ok());
-        listed.sort_by_key(|info| std::cmp::Reverse(info.created_at));
-        Ok(listed)
+        let all = self.live_sessions(&owner.tenant, Some(&owner)).await?;
+        let is_listed = |info: &SessionInfo| {
+            is_of(info, protocol) && caller.require_profile(&info.profile).is_ok()
+        };
+        Ok(all
+            .into_iter()
+            .map(|(info, _)| info)
+            .filter(is_listed)
+            .collect())
     }
 
     /// A session that is busy with a run is paused by a later call.

@@ -11,6 +11,14 @@ use crate::runs::{check_list, name_in_sandbox};
 
 const MAX_INPUTS: usize = 1000;
 
+/// The display name of one of `inputs`, if it answers to that too.
+pub(super) fn alias_of<'a>(input: &'a Input, inputs: &[Input]) -> Option<&'a str> {
+    let is_free = inputs
+        .iter()
+        .all(|other| name_in_sandbox(other) != input.name);
+    (is_free && names::is_usable_as_is(&input.name)).then_some(&input.name)
+}
+
 impl InSession {
     /// The records of those that are still stored.
     pub(crate) async fn input_files(&self) -> Result<Vec<StoredFile>, Error> {
@@ -52,6 +60,33 @@ impl InSession {
         }
     }
 
+    /// On another machine the folder is empty. An input that is no longer stored stays away.
+    pub(super) async fn restore_inputs(&self, open: &Open) -> Result<(), Error> {
+        let (service, inputs) = (&self.service, self.info().inputs);
+        let folder = service.session_folder(&self.id).join("input");
+        for input in &inputs {
+            let name = name_in_sandbox(input).to_owned();
+            if folder.join(&name).exists() {
+                continue;
+            }
+            let Some(file) = service.store.file(&input.id).await? else {
+                self.update(None, |info| {
+                    info.inputs.retain(|other| other.id != input.id)
+                })
+                .await?;
+                continue;
+            };
+            let _here = service.fetch_files(&[file]).await?;
+            let staged = InputFile {
+                name,
+                alias: alias_of(input, &inputs).map(str::to_owned),
+                source: service.content_path(&input.id),
+            };
+            open.sandbox.attach_inputs(vec![staged]).await?;
+        }
+        Ok(())
+    }
+
     /// A file takes the place of an earlier input of the same name, as a corrected upload should.
     pub(super) async fn stage_inputs(
         &self,
@@ -85,6 +120,7 @@ impl InSession {
             .collect();
         let (added, staged): (_, Vec<InputFile>) = self.service.name_inputs(&files, taken);
         if !staged.is_empty() {
+            let _here = self.service.fetch_files(&files).await?;
             open.sandbox.attach_inputs(staged).await?;
             self.update(None, |info| info.inputs = [inputs, added].concat())
                 .await?;

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Process;
 use crate::outfit::Outfit;
+use crate::replicas::WorkingCopy;
 use crate::scope::Scope;
 use crate::{Caller, Error, Service};
 
@@ -27,8 +28,12 @@ pub struct LiveSession {
     editing: tokio::sync::Mutex<()>,
     /// Empty until first needed, as after a restart.
     pub(super) sandbox: tokio::sync::Mutex<Option<Arc<Open>>>,
-    /// Why the next sandbox lacks the variables of the last.
-    pub(super) lost: Mutex<Option<&'static str>>,
+    /// What the next sandbox lacks of the last.
+    pub(super) lost: Mutex<Option<Loss>>,
+    /// Its own folders and its volumes', once a replica has needed them.
+    pub(super) copies: Mutex<Vec<Arc<WorkingCopy>>>,
+    /// Whether it is on its way to another replica.
+    is_leaving: AtomicBool,
     /// How many are using it, and when the last of them stopped.
     use_count: Mutex<(usize, Instant)>,
     /// The build that it began with, which it keeps while this instance runs.
@@ -36,6 +41,14 @@ pub struct LiveSession {
     pub(crate) ended: CancellationToken,
     /// Whether it may hold code that no approver saw, which could act during an approved run.
     has_unseen_code: AtomicBool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Loss {
+    /// With the reason.
+    Variables(&'static str),
+    /// Also whatever changed in its files after this time.
+    Since(Timestamp),
 }
 
 /// A session's sandbox and what runs in it.
@@ -49,7 +62,7 @@ pub(crate) struct Open {
 }
 
 impl LiveSession {
-    pub(super) fn new(info: SessionInfo, recipe: Recipe, lost: Option<&'static str>) -> Self {
+    pub(super) fn new(info: SessionInfo, recipe: Recipe, lost: Option<Loss>) -> Self {
         Self {
             id: info.id.clone(),
             owner: info.owner.clone(),
@@ -58,6 +71,8 @@ impl LiveSession {
             editing: tokio::sync::Mutex::default(),
             sandbox: tokio::sync::Mutex::default(),
             lost: Mutex::new(lost),
+            copies: Mutex::default(),
+            is_leaving: AtomicBool::new(false),
             use_count: Mutex::new((0, Instant::now())),
             template: OnceCell::new(),
             ended: CancellationToken::new(),
@@ -84,6 +99,21 @@ impl LiveSession {
         Some(open.sandbox.usage())
     }
 
+    pub(super) fn is_in_use(&self) -> bool {
+        self.use_count.lock().0 > 0
+    }
+
+    pub(super) fn leave(&self) {
+        self.is_leaving.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn require_staying(&self) -> Result<(), Error> {
+        if self.is_leaving.load(Ordering::Relaxed) {
+            return Err(Error::ShuttingDown);
+        }
+        Ok(())
+    }
+
     pub(crate) fn has_run_out(&self) -> bool {
         let (info, (users, last_used)) = (self.info.lock(), *self.use_count.lock());
         let is_idle = info.state == SessionState::Active
@@ -108,6 +138,7 @@ impl LiveSession {
         change: impl FnOnce(&mut SessionInfo),
     ) -> Result<SessionInfo, Error> {
         let _editing = self.editing.lock().await;
+        self.require_staying()?;
         let mut info = self.info();
         if info.state == SessionState::Expired {
             return Err(super::expired());
@@ -202,6 +233,7 @@ impl InSession {
     }
 
     pub(crate) fn require_active(&self) -> Result<(), Error> {
+        self.require_staying()?;
         match self.info.lock().state {
             _ if self.ended.is_cancelled() => Err(Error::NotFound("the session has ended".into())),
             SessionState::Paused => Err(Error::Conflict(

@@ -1,9 +1,11 @@
 //! Sessions: making, finding and steering them.
 
 mod adapted;
+mod adoption;
 mod contexts;
 mod facts;
 mod filter;
+mod handover;
 mod inputs;
 mod live;
 mod placement;
@@ -11,14 +13,16 @@ mod places;
 mod processes;
 mod ready_port;
 mod request;
+mod saving;
 mod startup;
 mod upkeep;
+mod volume_claims;
 mod volumes;
 mod workspace;
 
 use std::sync::Arc;
 
-use fumehood_store::{Paging, SessionFilter};
+use fumehood_store::{Paging, SessionFilter, SessionQuota};
 use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
 };
@@ -29,6 +33,7 @@ pub use self::live::InSession;
 pub(crate) use self::live::{LiveSession, Open};
 pub use self::processes::{Process, ProcessInfo, ProcessRequest, Pty};
 pub use self::request::SessionRequest;
+pub(crate) use self::upkeep::{SESSIONS, VOLUME_PACKAGES, VOLUMES, remove_folder};
 pub use self::workspace::attributes::check_attributes;
 pub use self::workspace::{WorkspaceAccess, WorkspaceEntry};
 use crate::{Caller, Error, Service};
@@ -54,26 +59,37 @@ impl Service {
         let session = InSession::enter(self, caller, session);
         self.lay_out(&session.info(), profile).await?;
         session.scope().await?;
+        // So that nobody is asked for approval both here and on the replica that has the volumes.
+        drop(self.hold_volumes_of(&session.info()).await?);
         // Any use of a session runs its script, so none exists until that is cleared.
         session.clear_startup_script(&inputs).await?;
-        if self.is_draining() {
-            return Err(Error::ShuttingDown);
-        }
+        self.require_open(false)?;
 
+        let turn = self.hold_volumes_of(&session.info()).await?;
         self.admit(&session.session)?;
+        drop(turn);
         let started = async {
             let mut entry = session.entry(Action::SessionCreated);
             entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
             entry.details.network_filter = session.info().network_filter;
+            let quota = SessionQuota {
+                tenant: self.settings.sessions.tenant,
+                user: self.settings.sessions.user,
+            };
             self.store
                 .add_session(
                     &session.info(),
                     &session.recipe,
                     self.host.instance(),
+                    quota,
                     &entry,
                 )
                 .await?;
-            session.open_first(&inputs, packages.as_ref()).await
+            session.open_first(&inputs, packages.as_ref()).await?;
+            if packages.is_some() {
+                self.save(&session).await?;
+            }
+            Ok::<_, Error>(())
         };
         if let Err(error) = started.await {
             let _ = session.delete().await;
@@ -97,15 +113,13 @@ impl Service {
         let of_user = of_tenant()
             .filter(|other| owner.user.is_some() && other.owner == *owner)
             .count();
-        for (scope, count, most) in [
+        for (whose, count, most) in [
             ("this user", of_user, most.user),
             ("this tenant", of_tenant().count(), most.tenant),
             ("the server", sessions.len(), most.server),
         ] {
             if count >= most {
-                return Err(Error::Busy(format!(
-                    "{scope} has reached its limit of {most} sessions. Delete one"
-                )));
+                return Err(fumehood_store::Error::TooManySessions { whose, most }.into());
             }
         }
         sessions.insert(session.id.clone(), Arc::clone(session));
@@ -147,8 +161,7 @@ impl Service {
             ))
         };
         let id = SessionId::parse(id).ok_or_else(missing)?;
-        let held = self.sessions.lock().get(&id).cloned();
-        if let Some(session) = held {
+        if let Some(session) = self.held_session(&id).await? {
             let session = Some(session)
                 .filter(|session| session.owner == *owner)
                 .ok_or_else(missing)?;
@@ -253,6 +266,7 @@ impl InSession {
     }
 
     pub async fn delete(&self) -> Result<(), Error> {
+        self.require_staying()?;
         self.service
             .store
             .delete_session(&self.id, &self.entry(Action::SessionDeleted))

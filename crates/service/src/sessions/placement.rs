@@ -119,7 +119,7 @@ impl Service {
 
     async fn volume_folder(&self, owner: &Owner, name: &str) -> Result<PathBuf, Error> {
         let id = self.existing_volume(owner, name).await?.id;
-        Ok(self.host.data_dir.join(VOLUMES).join(id.as_str()))
+        Ok(self.working_dir.join(VOLUMES).join(id.as_str()))
     }
 
     /// For a client that names a host folder by its path: the profile's mount that holds it,

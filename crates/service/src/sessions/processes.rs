@@ -75,7 +75,7 @@ pub struct Process {
     line: Arc<str>,
     started_at: Timestamp,
     warnings: Arc<[Warning]>,
-    /// About its use of the network, once it has ended.
+    /// About its use of the network and the saving of its files, once it has ended.
     late_warnings: tokio::sync::watch::Receiver<Option<Vec<Warning>>>,
     pub command: Arc<Command>,
     pub note: Arc<serde_json::Value>,
@@ -215,9 +215,7 @@ impl InSession {
         })?;
         let is_open_ended = request.timeout_seconds.is_none()
             && (request.background == Some(true) || request.pty.is_some());
-        if self.service.is_draining() {
-            return Err(Error::ShuttingDown);
-        }
+        self.service.require_open(true)?;
         let scope = self.scope().await?;
         scope.profile.check_language(Language::Bash)?;
         scope.profile.code.check_shell()?;
@@ -259,13 +257,16 @@ impl InSession {
         let (tell, late_warnings) = tokio::sync::watch::channel(None);
         let started = open.sandbox.start_command(spec).await;
         let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
+        let session = Arc::clone(&self.session);
         tokio::spawn(async move {
             let outcome = futures_util::future::OptionFuture::from(
                 command.as_ref().map(|command| command.ended()),
             )
             .await;
             drop((room, share, command));
-            tell.send_replace(Some(usage.finish().await.0));
+            let (mut warnings, _) = usage.finish().await;
+            warnings.extend(service.save_or_warn(&session).await);
+            tell.send_replace(Some(warnings));
             service.finish_entry(entry, outcome.as_deref()).await;
         });
 

@@ -112,6 +112,7 @@ impl SessionRequest {
                     .and_then(|adapter| adapter.home.as_deref()),
             ),
             inputs: Vec::new(),
+            restored_from: None,
             volumes: self.volumes.unwrap_or_default(),
             idle_timeout_seconds: grant(
                 "idle_timeout_seconds",

@@ -10,6 +10,7 @@ use fumehood_types::{Action, Language, Origin, PackageRequest, Startup, Status, 
 use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 
+use super::live::Loss;
 use super::{InSession, Open};
 use crate::approvals::ShownCode;
 use crate::audit::mask_secrets;
@@ -40,15 +41,17 @@ impl InSession {
         let mut slot = self.sandbox.lock().await;
         self.require_active()?;
         if slot.take_if(|open| !open.sandbox.is_alive()).is_some() {
-            *self.lost.lock() = Some("the sandbox died");
+            *self.lost.lock() = Some(Loss::Variables("the sandbox died"));
         }
         if let Some(open) = slot.as_ref() {
             self.stage_inputs(open, inputs).await?;
             return Ok(Arc::clone(open));
         }
         let scope = self.scope().await?;
+        self.service.fetch_folders(self).await?;
         let open = self.start_sandbox(&scope).await?;
         let prepared = async {
+            self.restore_inputs(&open).await?;
             self.stage_inputs(&open, inputs).await?;
             if let Some(wanted) = packages {
                 open.outfit.packages.install(&scope, wanted).await?;
@@ -67,13 +70,16 @@ impl InSession {
             open.sandbox.close().await?;
             return Err(error);
         }
-        if let Some(reason) = self.lost.lock().take() {
+        if let Some(loss) = self.lost.lock().take() {
             for context in &self.info().contexts {
                 // Nobody else has this sandbox yet, so each lock is free.
                 open.context(context)
                     .try_lock()
                     .iter_mut()
-                    .for_each(|context| context.note_reset(reason));
+                    .for_each(|context| match loss {
+                        Loss::Variables(reason) => context.note_reset(reason),
+                        Loss::Since(saved_at) => context.note_restore(saved_at),
+                    });
             }
         }
         Ok(Arc::clone(slot.insert(Arc::new(open))))

@@ -1,20 +1,21 @@
-//! How sessions end, and how they pass from a dead instance to this one.
+//! How sessions end.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fumehood_types::{Action, Owner, SessionId, SessionState, StoredFile, Timestamp, names};
+use fumehood_types::{Action, Owner, SessionId, SessionInfo, SessionState, StoredFile, Timestamp};
 
 use super::LiveSession;
+use super::inputs::alias_of;
 use crate::runs::{end_all, name_in_sandbox};
 use crate::{Caller, Error, Service};
 
-const SESSIONS: &str = "sessions";
-pub(super) const VOLUMES: &str = "volumes";
-pub(super) const VOLUME_PACKAGES: &str = "volume-packages";
+pub(crate) const SESSIONS: &str = "sessions";
+pub(crate) const VOLUMES: &str = "volumes";
+pub(crate) const VOLUME_PACKAGES: &str = "volume-packages";
 
-pub(super) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
+pub(crate) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
     Ok(
         tokio::task::spawn_blocking(move || fumehood_engine::remove_folder(&folder))
             .await
@@ -24,7 +25,7 @@ pub(super) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
 
 impl Service {
     pub(crate) fn session_folder(&self, id: &SessionId) -> PathBuf {
-        self.host.data_dir.join(SESSIONS).join(id.as_str())
+        self.working_dir.join(SESSIONS).join(id.as_str())
     }
 
     /// Ends a session's runs and processes, and leaves its files.
@@ -42,14 +43,39 @@ impl Service {
         session.ended.cancel();
         self.sessions.lock().remove(&session.id);
         self.stop_sandbox(session).await?;
-        remove_folder(self.session_folder(&session.id)).await
+        let saved = self.put_away_volumes(session).await;
+        remove_folder(self.session_folder(&session.id))
+            .await
+            .and(saved)
     }
 
     pub(crate) async fn end_sessions_of(&self, owner: &Owner) -> Result<(), Error> {
         for session in self.sessions_where(|session| session.owner == *owner) {
+            // Or another replica would send the request back here.
+            if self.is_replica() {
+                match session
+                    .edit(self, None, |info| info.state = SessionState::Expired)
+                    .await
+                {
+                    Ok(_) | Err(Error::Expired(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
             self.dismantle(&session).await?;
         }
         Ok(())
+    }
+
+    /// Leaves their records as they are, for whoever holds them now.
+    pub(crate) async fn stop_all_sandboxes(&self) {
+        let sessions = std::mem::take(&mut *self.sessions.lock());
+        let stops = sessions.into_values().map(async |session| {
+            session.leave();
+            if let Some(open) = session.sandbox.lock().await.take() {
+                let _ = open.sandbox.close().await;
+            }
+        });
+        futures_util::future::join_all(stops).await;
     }
 
     /// Each is ended by a task of its own, since removing a large workspace takes a while.
@@ -77,11 +103,7 @@ impl Service {
             let Some(input) = inputs.iter().find(|input| input.id == file.id) else {
                 continue;
             };
-            let is_own_alias = |name: &&str| {
-                names::is_usable_as_is(name)
-                    && inputs.iter().all(|other| name_in_sandbox(other) != *name)
-            };
-            let alias = Some(input.name.as_str()).filter(is_own_alias);
+            let alias = alias_of(input, &inputs);
             fumehood_engine::detach_input(
                 &self.session_folder(&session.id),
                 alias.into_iter().chain([name_in_sandbox(input)]),
@@ -107,27 +129,46 @@ impl Service {
             .collect()
     }
 
-    /// Takes over the sessions of instances that have ended. Each resumes when it is next used.
-    pub(crate) async fn adopt_sessions(&self) -> Result<(), Error> {
-        let ours = self.host.instance();
-        for (id, instance) in self.store.held_sessions().await? {
-            if instance != ours
-                && !self.host.is_running(&instance)
-                && let Some((info, recipe)) = self.store.adopt_session(&id, &instance, ours).await?
-            {
-                self.sessions.lock().insert(
-                    id,
-                    Arc::new(LiveSession::new(info, recipe, Some("the server restarted"))),
-                );
+    /// Fails with [`Error::Elsewhere`] while a session on another replica has the file.
+    pub(crate) async fn detach_everywhere(&self, file: &StoredFile) -> Result<(), Error> {
+        self.detach_from_sessions(file).await?;
+        if self.is_replica() {
+            let owner = &file.owner;
+            for (info, holder) in self.store.live_sessions(&owner.tenant, Some(owner)).await? {
+                if info.inputs.iter().any(|input| input.id == file.id) {
+                    self.defer_to(&holder).await?;
+                }
             }
         }
         Ok(())
     }
 
+    /// A tenant's or an owner's, on all replicas, newest first. Those held here come with their state.
+    pub(crate) async fn live_sessions(
+        &self,
+        tenant: &str,
+        owner: Option<&Owner>,
+    ) -> Result<Vec<(SessionInfo, Option<Arc<LiveSession>>)>, Error> {
+        let mut all = Vec::new();
+        if self.is_replica() {
+            let stored = self.store.live_sessions(tenant, owner).await?.into_iter();
+            all.extend(stored.map(|(info, _)| (info, None)));
+        }
+        let here = self.sessions_where(|session| {
+            session.owner.tenant == tenant && owner.is_none_or(|owner| session.owner == *owner)
+        });
+        let held: HashSet<_> = here.iter().map(|session| session.id.clone()).collect();
+        all.retain(|(info, _)| !held.contains(&info.id) && Timestamp::now() < info.expires_at);
+        let lasting = here.into_iter().filter(|session| !session.has_run_out());
+        all.extend(lasting.map(|session| (session.info(), Some(session))));
+        all.sort_by_key(|(info, _)| std::cmp::Reverse(info.created_at));
+        Ok(all)
+    }
+
     /// A record comes before its folder and goes before it, so a folder without one is left over.
     pub(crate) async fn remove_orphaned_folders(&self) -> Result<(), Error> {
         let list = |name| {
-            std::fs::read_dir(self.host.data_dir.join(name))
+            std::fs::read_dir(self.working_dir.join(name))
                 .into_iter()
                 .flatten()
                 .flatten()

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use fumehood_policy::check_mount_name;
-use fumehood_types::{Action, AuditEntry, Owner, SessionInfo, Timestamp, Volume, VolumeId};
+use fumehood_types::{
+    Action, AuditEntry, Owner, SessionId, SessionInfo, Timestamp, Volume, VolumeId,
+};
 
 use super::upkeep::{VOLUME_PACKAGES, VOLUMES, remove_folder};
 use crate::{Caller, Error, Service, sha256};
@@ -64,28 +66,32 @@ impl Service {
         name: &str,
     ) -> Result<(), Error> {
         let volume = self.existing_volume(&caller.act_for(user)?, name).await?;
-        let uses_it = |info: &SessionInfo| {
-            let mut mounts = info.volumes.iter();
-            info.owner == volume.owner && mounts.any(|mount| mount.name == name && !mount.host)
-        };
-        if let Some(session) = self
-            .sessions
-            .lock()
-            .values()
-            .find(|session| uses_it(&session.info.lock()))
-        {
+        let _turn = self
+            .hold_volumes(&volume.owner, std::slice::from_ref(&volume.id))
+            .await?;
+        if let Some(session) = self.user_of(&volume.owner, name) {
             return Err(Error::Conflict(format!(
-                "the session {} uses this volume. Delete that first",
-                session.id
+                "the session {session} uses this volume. Delete that first"
             )));
         }
         self.store
             .delete_volume(&volume.id, &entry(caller, Action::VolumeDeleted, &volume))
             .await?;
+        self.discard_copies_of(&volume.id).await?;
         for parent in [VOLUMES, VOLUME_PACKAGES] {
-            remove_folder(self.host.data_dir.join(parent).join(volume.id.as_str())).await?;
+            remove_folder(self.working_dir.join(parent).join(volume.id.as_str())).await?;
         }
         Ok(())
+    }
+
+    /// A session here that has this volume.
+    pub(super) fn user_of(&self, owner: &Owner, volume: &str) -> Option<SessionId> {
+        let uses_it = |info: &SessionInfo| {
+            info.owner == *owner && info.named_volumes().any(|it| it == volume)
+        };
+        let sessions = self.sessions.lock();
+        let user = sessions.values().find(|it| uses_it(&it.info.lock()));
+        user.map(|session| session.id.clone())
     }
 
     async fn find_volume(&self, owner: &Owner, name: &str) -> Result<Option<Volume>, Error> {
@@ -110,7 +116,7 @@ impl Service {
         };
         let volume = self.existing_volume(&info.owner, &mount.name).await?;
         let share = sha256(format!("{:?}", (&info.profile, &info.template)));
-        let parent = self.host.data_dir.join(VOLUME_PACKAGES);
+        let parent = self.working_dir.join(VOLUME_PACKAGES);
         Ok(parent.join(volume.id.as_str()).join(&share[..32]))
     }
 }

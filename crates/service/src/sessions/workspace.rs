@@ -191,12 +191,13 @@ impl WorkspaceAccess {
             file.get_ref().sync_all().await?;
         }
         self.record(Action::WorkspaceWritten, &[path]).await?;
-        self.describing(path, |_, _| draft.commit()).await
+        let written = self.describing(path, |_, _| draft.commit()).await?;
+        self.save().await.map(|()| written)
     }
 
     pub async fn create_folder(&self, path: &str) -> Result<WorkspaceEntry, Error> {
         let folder = self.describing(path, Workspace::create_folder).await?;
-        self.record(Action::WorkspaceWritten, &[path])
+        self.settle(Action::WorkspaceWritten, &[path])
             .await
             .map(|()| folder)
     }
@@ -204,7 +205,7 @@ impl WorkspaceAccess {
     pub async fn set_mode(&self, path: &str, mode: u32) -> Result<(), Error> {
         self.on(path, move |files, path| files.set_mode(path, mode))
             .await?;
-        self.record(Action::WorkspaceWritten, &[path]).await
+        self.settle(Action::WorkspaceWritten, &[path]).await
     }
 
     pub async fn rename(
@@ -223,14 +224,14 @@ impl WorkspaceAccess {
                 files.rename(source, (&into, &target), overwrite)
             })
             .await?;
-        self.record(Action::WorkspaceMoved, &[from, to])
+        self.settle(Action::WorkspaceMoved, &[from, to])
             .await
             .map(|()| WorkspaceEntry::new(&prefix, moved))
     }
 
     pub async fn delete(&self, path: &str) -> Result<(), Error> {
         self.on(path, Workspace::delete).await?;
-        self.record(Action::WorkspaceDeleted, &[path]).await
+        self.settle(Action::WorkspaceDeleted, &[path]).await
     }
 
     pub async fn watch(&self, path: &str, is_recursive: bool) -> Result<(Watcher, Share), Error> {
@@ -275,6 +276,18 @@ impl WorkspaceAccess {
             .await
             .map_err(io::Error::from)?
             .map_err(|error| explain(path, error))
+    }
+
+    async fn save(&self) -> Result<(), Error> {
+        self.session.service.save(&self.session).await?;
+        // A change after the last save of a session that is leaving stays behind.
+        self.session.require_staying()
+    }
+
+    /// For a change that has been made.
+    async fn settle(&self, action: Action, paths: &[&str]) -> Result<(), Error> {
+        self.record(action, paths).await?;
+        self.save().await
     }
 
     async fn record(&self, action: Action, paths: &[&str]) -> Result<(), Error> {

@@ -49,7 +49,10 @@ impl FromRequestParts<App> for Owned {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
         let ApiKey(caller) = ApiKey::from_request_parts(parts, app).await?;
         let Segment(alias) = Segment::from_request_parts(parts, app).await?;
-        let session = app.service.aliased_session(&caller, PROTOCOL, &alias)?;
+        let session = app
+            .service
+            .aliased_session(&caller, PROTOCOL, &alias)
+            .await?;
         Ok(Self(Sandbox::new(session, parts)))
     }
 }

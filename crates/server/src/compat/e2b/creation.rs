@@ -76,7 +76,7 @@ async fn create(
         idempotency_key: header(&headers, "idempotency-key").map(str::to_owned),
     };
     let labels = wanted.metadata.unwrap_or_default();
-    if let Some(info) = made_earlier(&app, &caller, &notes, &labels)? {
+    if let Some(info) = made_earlier(&app, &caller, &notes, &labels).await? {
         return Ok((StatusCode::CREATED, Json(in_full(&app.service, &info))));
     }
 
@@ -113,7 +113,7 @@ async fn create(
 }
 
 /// The sandbox that an earlier attempt at this request made, if it still exists.
-fn made_earlier(
+async fn made_earlier(
     app: &App,
     caller: &Caller,
     notes: &Notes,
@@ -122,7 +122,11 @@ fn made_earlier(
     if notes.idempotency_key.is_none() {
         return Ok(None);
     }
-    let mut all = app.service.aliased_sessions(caller, PROTOCOL)?.into_iter();
+    let mut all = app
+        .service
+        .aliased_sessions(caller, PROTOCOL)
+        .await?
+        .into_iter();
     match all.find(|info| Notes::of(info).idempotency_key == notes.idempotency_key) {
         Some(info)
             if info.labels != *labels || Notes::of(&info).template_id != notes.template_id =>

@@ -177,18 +177,24 @@ fn follow(session: InSession, process: &Process, follower: Follower) -> Messages
         };
         Ok(json!({"data": {field: BASE64_STANDARD.encode(bytes)}}))
     };
-    let rest = stream::unfold(Some((session, follower)), move |state| async move {
-        let (session, mut follower) = state?;
-        let event = match follower.next().await {
-            None => data(Stream::Stderr, MISSED),
-            Some(CommandEvent::Output(chunk)) => data(chunk.stream, &chunk.bytes),
-            Some(CommandEvent::Ended(_)) if session.ending().is_cancelled() => {
-                return Some((Err(Failure::cut_short()), None));
-            }
-            Some(CommandEvent::Ended(outcome)) => return Some((end(&outcome), None)),
-        };
-        Some((event, Some((session, follower))))
-    });
+    let rest = stream::unfold(
+        Some((session, process.clone(), follower)),
+        move |state| async move {
+            let (session, process, mut follower) = state?;
+            let event = match follower.next().await {
+                None => data(Stream::Stderr, MISSED),
+                Some(CommandEvent::Output(chunk)) => data(chunk.stream, &chunk.bytes),
+                Some(CommandEvent::Ended(_)) if session.ending().is_cancelled() => {
+                    return Some((Err(Failure::cut_short()), None));
+                }
+                Some(CommandEvent::Ended(outcome)) => {
+                    process.ended().await;
+                    return Some((end(&outcome), None));
+                }
+            };
+            Some((event, Some((session, process, follower))))
+        },
+    );
     stream::iter([Ok(json!({"start": {"pid": process.command.pid}}))])
         .chain(rest)
         .map(|event| event.map(|event| json!({"event": event})))

@@ -70,7 +70,7 @@ impl FromRequestParts<App> for Owned {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let Key(caller) = Key::from_request_parts(parts, app).await?;
         let session = app.service.aliased_session(&caller, PROTOCOL, alias(parts));
-        Ok(Self(session?))
+        Ok(Self(session.await?))
     }
 }
 

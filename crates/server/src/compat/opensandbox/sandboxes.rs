@@ -108,7 +108,7 @@ pub(super) async fn list(
     if page == 0 || size == 0 {
         return Err(Problem::invalid("page and pageSize count from 1"));
     }
-    let mut found = app.service.aliased_sessions(&caller, PROTOCOL)?;
+    let mut found = app.service.aliased_sessions(&caller, PROTOCOL).await?;
     found.retain(|info| filter.admits(info));
     let shown = found
         .iter()

@@ -1,0 +1,54 @@
+//! `fumehood storage`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use fumehood_store::{Copied, Store};
+
+use crate::settings::Settings;
+use crate::startup::claim_host;
+use crate::terminal::{plain, print};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Copy the data folder into the PostgreSQL database and the bucket that the settings name
+    Copy {
+        /// Print the counts as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<ExitCode> {
+    let Command::Copy { json } = command;
+    let shared = settings
+        .shared_storage()?
+        .context("there is nowhere to copy to. Set storage.database_url and storage.s3.bucket")?;
+    let data_dir = settings.data_dir()?;
+    ensure!(
+        Store::exists_in(&data_dir),
+        "{} holds no installation. Set data_dir to the folder to copy",
+        data_dir.display()
+    );
+    let host = claim_host(settings)?;
+    let target = Store::open_shared(&shared).await.map_err(plain)?;
+    let source = Store::open(&data_dir, settings.storage.fsync)
+        .await
+        .map_err(plain)?;
+    let copied = fumehood_service::copy_installation(&host, &source, &target).await;
+    source.close().await;
+    target.close().await;
+    let copied @ Copied {
+        records,
+        files,
+        folders,
+    } = copied.map_err(plain)?;
+    if json {
+        print(format_args!("{:#}", serde_json::to_value(copied)?));
+    } else {
+        print(format_args!(
+            "Copied {records} records, {files} files, and {folders} folders of sessions and volumes. Nothing was removed from the data folder."
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}
