@@ -2,6 +2,7 @@
 
 FUMEHOOD_TEST_BINARY      the program under test (default: target/debug/fumehood)
 FUMEHOOD_TEST_TIME_SCALE  multiplies every time limit and hang guard, for slow machines
+FUMEHOOD_TEST_STORAGE     `shared` gives every installation PostgreSQL and an S3 bucket
 FUMEHOOD_CACHE_DIR        where the template is built (default: target/test-cache)
 """
 
@@ -11,6 +12,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FUMEHOOD_TEST_BINARY", CHECKOUT / "target/debug/fumehood")).resolve()
 CACHE_DIR = Path(os.environ.get("FUMEHOOD_CACHE_DIR", CHECKOUT / "target/test-cache")).resolve()
+IS_SHARED = os.environ.get("FUMEHOOD_TEST_STORAGE") == "shared"
 TIME_SCALE = int(os.environ.get("FUMEHOOD_TEST_TIME_SCALE", "1"))
 
 # These fit the suite to a machine. Any other setting in the developer's shell would change what

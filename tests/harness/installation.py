@@ -10,8 +10,9 @@ from pathlib import Path
 from subprocess import PIPE
 
 from . import cgroups
-from .environment import BINARY, CACHE_DIR, inherited_variables, scaled, settings_as_variables
+from .environment import BINARY, CACHE_DIR, IS_SHARED, inherited_variables, scaled, settings_as_variables
 from .identity import current_user
+from .shared_storage import BY_DATA_DIR, SharedStorage
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 
@@ -37,6 +38,11 @@ class Installation:
         if self.identity.switches_user:
             self.env["HOME"] = str(self.home)
         folders = {"data_dir": self.data_dir, "cache_dir": CACHE_DIR}
+        self.storage = None
+        if IS_SHARED and "database_url" not in (settings or {}).get("storage", {}):
+            data_dir = (settings or {}).get("data_dir", self.data_dir)
+            self.storage = BY_DATA_DIR[data_dir] = BY_DATA_DIR.get(data_dir) or SharedStorage()
+            self.env |= settings_as_variables(self.storage.settings())
         self.env |= settings_as_variables(folders | (settings or {})) | (env or {})
         self._processes = []
         self._cgroups = []
@@ -94,6 +100,8 @@ class Installation:
                     stream.close()
         cgroups.remove(self._cgroups)
         shutil.rmtree(self.home)
+        if storage := BY_DATA_DIR.pop(self.data_dir, None):
+            storage.close()
 
 
 def stop(process):

@@ -15,7 +15,7 @@ ALL_ROLES = "run,approve,administer"
 
 class Server(Installation):
     def __init__(self, settings=None, env=None, identity=None, **disk):
-        self.key = secrets.token_hex(16)
+        self.key = (settings or {}).get("admin_key") or secrets.token_hex(16)
         super().__init__({"admin_key": self.key} | (settings or {}), env, identity, **disk)
         self.url = ""
         self._clients = []
@@ -79,6 +79,9 @@ class Server(Installation):
     def kill(self):
         self.process.kill()
         self.process.wait()
+        if self.storage:
+            # As if its lease had run out, for which tests/cluster does wait.
+            self.storage.execute("DELETE FROM instances")
 
     def restart(self):
         assert self.stop() == 0

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import assert_problem, expect, processes
+from harness import data_folder, assert_problem, expect, processes
 from harness.events import events, read_until, text
 
 from .snippets import Gate, artifacts, ids, write
@@ -76,6 +76,7 @@ def test_cancelling_a_finished_run_changes_nothing(tenant):
     assert tenant.cancel(result) == result
 
 
+@data_folder.only_in_a_folder
 def test_a_run_of_another_process_can_be_awaited_but_not_cancelled(server, serve):
     gate, second = Gate(), serve(data_dir=server.data_dir).client
     run = server.client.submit(gate.code + "7")

@@ -11,6 +11,8 @@ from harness.environment import NO_POOL
 
 from .snippets import Gate, artifacts, warnings, write
 
+pytestmark = data_folder.only_in_a_folder
+
 MIB = 2**20
 DISK_MIB = 24
 

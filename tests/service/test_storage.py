@@ -10,6 +10,8 @@ from harness import data_folder
 
 from .snippets import write
 
+pytestmark = data_folder.only_in_a_folder
+
 
 def snapshot(folder):
     entries = [folder, *folder.rglob("*")]

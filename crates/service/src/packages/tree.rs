@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fumehood_types::random_token;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
+
+use crate::disk::create_readable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Size {

@@ -1,0 +1,117 @@
+"""What becomes of sessions when their replica stops, or is lost."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from harness import expect, processes, wait_until
+from harness.session import Session
+from service.snippets import Gate
+
+from .replicas import via, warning_codes
+
+ARRANGE = """
+mkdir -p a/b; echo 内容 > a/b/表.txt; printf '#!/bin/sh\\necho ran' > go; chmod +x go; ln -s a/b link
+"""
+
+
+def background_sleeper(session):
+    name = processes.unique_name()
+    session.command(processes.sleep_as(name), background=True)
+    return processes.wait_for_named(name)
+
+
+def test_a_drain_moves_sessions_with_their_files_and_refuses_nothing(start_cluster):
+    cluster, gate = start_cluster(2), Gate()
+    (first, second), leaving = cluster.clients(), cluster.replicas[0]
+    expect(first.put("/v1/named-volumes/kept"), 201)
+    upload = first.upload("Q3 销售.csv", b"a\n1\n")
+    idle = Session(first, profile="agent", input_files=[upload["id"]], env={"GIVEN": "given"})
+    idle.shell(ARRANGE)
+    idle.ok("x = 1")
+    busy, beside = (Session(first, volumes=[{"name": "kept"}]) for _ in range(2))
+    asking = Session(first, profile="always")
+    waiting = asking.run("'approved'", background=True)
+    # Nothing but the drain saves this.
+    late = processes.unique_name()
+    script = f"read; echo late > late; {processes.sleep_as(late)}"
+    writer = idle.command(script, stdin=True)
+    idle.request("POST", f"/processes/{writer['id']}/stdin", content=b"\n")
+    processes.wait_for_named(late)
+
+    with ThreadPoolExecutor() as threads:
+        under_way = threads.submit(via(second, busy).ok, f"{gate.code}open('kept/a', 'w').write('a')")
+        gate.reached()
+        leaving.process.terminate()
+        wait_until(lambda: first.get("/readyz").status_code == 503, "it is draining")
+        assert first.run("'passed on'")["value"] == "passed on"
+        moved = idle.ok("'x' in globals()")
+        assert (moved["value"], warning_codes(moved)) == (False, ["variables_reset"])
+        next_run = threads.submit(via(second, beside).value, "open('kept/a').read()")
+        gate.open()
+    assert (under_way.result()["value"], next_run.result(), leaving.process.wait()) == (1, "a", 0)
+
+    idle = via(second, idle)
+    shown = idle.shell("./go; cat link/表.txt late 'Q3 销售.csv'; echo $GIVEN; touch a/b/new")
+    assert shown == "ran\n内容\nlate\na\n1\ngiven\n"
+    assert "restored_from" not in idle.fetch()
+    path = f"/v1/approvals/{waiting['approval_id']}"
+    decision = {"decision": "approve", "digest": second.fetch(path)["digest"]}
+    expect(second.post(f"{path}/decision", json=decision), 200)
+    second.wait_for_status(waiting, "success")
+
+
+def test_after_a_hard_loss_a_session_resumes_from_its_last_save_and_says_so(start_cluster):
+    cluster, gate = start_cluster(2, replica={"save_seconds": 1}), Gate()
+    first, second = cluster.clients()
+    session = Session(first, profile="agent")
+    session.ok("x = 1; open('by-run', 'w').write('1')")
+    session.shell("echo 2 > by-command; echo gone > removed")
+    session.write("by-request", b"3")
+    assert session.try_remove("removed").status_code == 204
+    session.command("sleep 0.2; printf periodic > by-background; sleep 100", background=True)
+
+    def is_saved():
+        saved = cluster.storage.contents()
+        return any(b"periodic" in saved[name] for name in saved if name != "database")
+
+    wait_until(is_saved, "what the background process wrote is saved")
+    unfinished = first.submit(gate.code)
+    gate.reached()
+    cluster.replicas[0].kill()
+
+    # This waits for the lease to run out.
+    session = via(second, session)
+    result = session.ok("import glob; [open(name).read() for name in sorted(glob.glob('*-*'))]")
+    assert result["value"] == ["periodic", "2\n", "3", "1"]
+    assert (result["variables"], warning_codes(result)) == (
+        "reset",
+        ["variables_reset", "workspace_restored"],
+    )
+    assert session.fetch()["restored_from"] in result["warnings"][1]["message"]
+    assert session.try_read("removed").status_code == 404
+    assert warning_codes(session.ok("1")) == []
+    second.wait_for_status(unfinished, "interrupted")
+
+    session.delete()
+    wait_until(lambda: not cluster.storage.objects("workspaces"), "its saves are deleted")
+
+
+def test_a_replica_whose_lease_was_ended_writes_nothing_and_stops_its_sandboxes(start_cluster):
+    cluster = start_cluster(1, replica={"lease_seconds": 20})
+    [replica], [client] = cluster.replicas, cluster.clients()
+    session = Session(client, profile="agent")
+    sleeper = background_sleeper(session)
+    # By its own clock, the lease lasts.
+    replica.process.send_signal(signal.SIGSTOP)
+    cluster.storage.execute("DELETE FROM instances")
+    replica.process.send_signal(signal.SIGCONT)
+
+    with suppress(httpx.TransportError):
+        assert session.try_post("/runs", code="1").status_code == 503
+    assert replica.process.wait() == 2
+    assert "lost its lease" in replica.log
+    assert not processes.is_alive(sleeper)
+    assert cluster.storage.query("SELECT id FROM runs") == []

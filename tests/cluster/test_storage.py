@@ -1,0 +1,89 @@
+"""The settings of shared storage, and copying one machine's installation into it."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from harness import expect
+from harness.environment import NO_POOL, settings_as_variables
+from harness.session import Session
+from harness.shared_storage import SharedStorage
+from harness.storage_servers import free_ports
+from service.snippets import png, write
+
+from .replicas import via, warning_codes
+
+PREFIX = "FUMEHOOD_STORAGE__"
+
+
+@pytest.fixture
+def storage():
+    with closing(SharedStorage()) as shared:
+        yield shared
+
+
+def refusal(cli, storage, *command, **changes):
+    env = settings_as_variables(storage.settings()) | settings_as_variables(changes, PREFIX)
+    finished = cli.invoke(*command, env=env)
+    assert finished.returncode == 2, finished.stderr
+    assert storage.postgres.password not in finished.stderr
+    assert storage.bucket.keys["secret_access_key"] not in finished.stderr
+    return finished.stderr
+
+
+def test_each_mistake_in_the_settings_names_its_fix(cli, storage):
+    url, [closed] = storage.postgres.url, free_ports(1)
+    storage.postgres.execute(
+        "postgres", f"CREATE DATABASE {storage.name}_latin ENCODING 'LATIN1' TEMPLATE template0"
+    )
+    for changes, fix in [
+        ({"database_url": ""}, "Set storage.database_url too"),
+        ({"database_url": "mysql://127.0.0.1/a"}, "must start with postgres://"),
+        ({"database_url": url("absent")}, "Check storage.database_url"),
+        ({"database_url": f"postgres://a@127.0.0.1:{closed}/a"}, "Check storage.database_url"),
+        ({"database_url": url(f"{storage.name}_latin")}, "ENCODING 'UTF8'"),
+        ({"s3": {"bucket": ""}}, "Set storage.s3.bucket too"),
+        ({"s3": {"secret_access_key": ""}}, "or neither"),
+        ({"s3": {"secret_access_key": "wrong"}}, "Check storage.s3"),
+    ]:
+        assert fix in refusal(cli, storage, "key", "list", **changes)
+
+
+def test_a_bucket_of_another_database_or_a_newer_database_is_refused(cli, storage, start_server):
+    start_server(NO_POOL | storage.settings()).upload("a.txt", b"a")
+    assert "does not hold" in refusal(cli, storage, "key", "list", s3={"prefix": "elsewhere"})
+    with closing(SharedStorage()) as other:
+        assert "another database" in refusal(cli, other, "key", "list", s3={"prefix": storage.name})
+    storage.execute("INSERT INTO _sqlx_migrations VALUES (9999, '', now(), true, '', 0)")
+    assert "newer release" in refusal(cli, storage, "key", "list")
+
+
+def test_a_copied_installation_has_every_record_file_and_workspace(storage, start_server):
+    single = start_server(NO_POOL)
+    client = single.connect(single.new_tenant().key, "张三")
+    upload = client.upload("表.csv", bytes(12 * 2**20))
+    results = [client.run(write({"a.png": png()}) + "'\\0'"), *map(client.run, "1" * 70)]
+    link = expect(client.post(f"/v1/files/{upload['id']}/links"), 201)["url"]
+    link = link.removeprefix(single.url)
+    expect(client.put("/v1/named-volumes/kept"), 201)
+    session = Session(client, volumes=[{"name": "kept"}], input_files=[upload["id"]])
+    session.ok("open('kept/a', 'w').write('a'); open('b', 'w').write('b')")
+    audit, env = client.audit(), settings_as_variables(storage.settings())
+    assert "Stop it first" in refusal(single, storage, "storage", "copy")
+    assert single.stop() == 0
+
+    finished = single.invoke("storage", "copy", "--json", env=env)
+
+    assert finished.returncode == 0, finished.stderr
+    assert json.loads(finished.stdout)["folders"] == 2
+    assert "holds records already" in refusal(single, storage, "storage", "copy")
+    replica = start_server(NO_POOL | storage.settings())
+    moved = replica.connect(client.key, "张三")
+    assert moved.audit() == audit
+    assert [moved.result(result) for result in results] == results
+    assert moved.download(results[0]["artifacts"][0]["id"], "thumbnail").startswith(b"\x89PNG")
+    assert replica.connect().get(link).content == bytes(12 * 2**20)
+    result = via(moved, session).ok("[len(open(name).read()) for name in ('kept/a', 'b', '表.csv')]")
+    assert (result["value"], warning_codes(result)) == ([1, 1, 12 * 2**20], ["variables_reset"])
+    assert single.start().connect(client.key, "张三").result(results[0]) == results[0]
