@@ -42,7 +42,9 @@ def test_a_drain_moves_sessions_with_their_files_and_refuses_nothing(start_clust
     processes.wait_for_named(late)
 
     with ThreadPoolExecutor() as threads:
-        under_way = threads.submit(via(second, busy).ok, f"{gate.code}open('kept/a', 'w').write('a')")
+        under_way = threads.submit(
+            via(second, busy).ok, f"{gate.code}open('kept/a', 'w').write('a')"
+        )
         gate.reached()
         leaving.process.terminate()
         wait_until(lambda: first.get("/readyz").status_code == 503, "it is draining")

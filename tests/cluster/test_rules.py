@@ -29,7 +29,9 @@ def test_racing_sessions_stop_at_the_limit(cluster):
 
 def test_one_idempotency_key_is_one_run(cluster):
     clients, key = cluster.clients(), {"Idempotency-Key": "once"}
-    results = race(clients, lambda client: client.run("import os; os.urandom(8).hex()", headers=key))
+    results = race(
+        clients, lambda client: client.run("import os; os.urandom(8).hex()", headers=key)
+    )
     assert len({(result["id"], result["value"]) for result in results}) == 1
     assert len(clients[0].audit(action="run")) == 1
     assert_problem(clients[1].try_run("2", headers=key), 422, code="idempotency_key_reused")
@@ -72,4 +74,6 @@ def test_erasure_ends_a_users_work_on_every_replica(cluster):
     processes.wait_until_gone(running)
     assert [name for name, it in cluster.storage.contents().items() if b"canary" in it] == []
     for folder in (replica.data_dir for replica in cluster.replicas):
-        wait_until(lambda f=folder: not data_folder.files_holding(f, "canary"), "the cache is swept")
+        wait_until(
+            lambda f=folder: not data_folder.files_holding(f, "canary"), "the cache is swept"
+        )

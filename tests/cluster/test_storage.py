@@ -84,6 +84,8 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     assert [moved.result(result) for result in results] == results
     assert moved.download(results[0]["artifacts"][0]["id"], "thumbnail").startswith(b"\x89PNG")
     assert replica.connect().get(link).content == bytes(12 * 2**20)
-    result = via(moved, session).ok("[len(open(name).read()) for name in ('kept/a', 'b', '表.csv')]")
+    result = via(moved, session).ok(
+        "[len(open(name).read()) for name in ('kept/a', 'b', '表.csv')]"
+    )
     assert (result["value"], warning_codes(result)) == ([1, 1, 12 * 2**20], ["variables_reset"])
     assert single.start().connect(client.key, "张三").result(results[0]) == results[0]

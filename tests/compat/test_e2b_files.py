@@ -66,7 +66,11 @@ def test_what_cannot_be_done_says_why(sandbox):
     assert not sandbox.files.exists("refused")
 
 
-@pytest.mark.parametrize("body", [b"plain", gzip.compress(b"a")[:-3], gzip.compress(b"a") + b"b"])
+@pytest.mark.parametrize(
+    "body",
+    [b"plain", gzip.compress(b"a")[:-3], gzip.compress(b"a") + b"b"],
+    ids=["plain", "cut short", "followed by more"],
+)
 def test_a_broken_gzip_writes_nothing(server, sandbox, body):
     headers = access(sandbox) | {"Content-Encoding": "gzip"}
     reply = server.client.post("/files", params={"path": "broken"}, content=body, headers=headers)

@@ -116,9 +116,9 @@ def test_a_volume_appears_where_it_is_asked_for(host):
 
 @pytest.mark.parametrize("name", ["input", "shared"])
 def test_a_file_named_like_a_mount_is_never_lost(host, name):
-    with host.sandbox(volumes=[claim(name, "/mnt/v")]) as sandbox:
+    with host.sandbox(volumes=[claim(f"has-{name}", "/mnt/v")]) as sandbox:
         sandbox.files.write_file(f"/mnt/v/{name}", "kept")
-        volume = {"mountPath": "/workspace", "pvc": {"claimName": name}}
+        volume = {"mountPath": "/workspace", "pvc": {"claimName": f"has-{name}"}}
         assert_error(host.try_create(volumes=[volume]), 400, f"a file named `{name}`")
         assert sandbox.files.read_file(f"/mnt/v/{name}") == "kept"
 

@@ -109,9 +109,10 @@ def test_a_reload_loses_nothing_before_or_during_an_analysis(tab, model):
     tab.shows("EMEA leads with 1,500.5.", within=".prose")
     assert len(model.requests) == 3
 
-    model.will_say(plan(), script(TOTALS), "APAC sold least.")
+    model.will_say(plan(), script(TOTALS), "APAC sold less than 1,500.5.")
     tab.button("Ask").click()
-    expect(tab.find(".prose")).to_have_text(["EMEA leads with 1,500.5.", "APAC sold least."])
+    answers = ["EMEA leads with 1,500.5.", "APAC sold less than 1,500.5."]
+    expect(tab.find(".prose")).to_have_text(answers)
     assert "And least?" in model.heard
     assert "owner" not in model.heard
 

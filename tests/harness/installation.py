@@ -10,7 +10,14 @@ from pathlib import Path
 from subprocess import PIPE
 
 from . import cgroups
-from .environment import BINARY, CACHE_DIR, IS_SHARED, inherited_variables, scaled, settings_as_variables
+from .environment import (
+    BINARY,
+    CACHE_DIR,
+    IS_SHARED,
+    inherited_variables,
+    scaled,
+    settings_as_variables,
+)
 from .identity import current_user
 from .shared_storage import BY_DATA_DIR, SharedStorage
 

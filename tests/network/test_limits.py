@@ -60,7 +60,7 @@ def test_a_runs_bytes_are_limited_in_all(world):
 
 def test_a_connection_over_the_limit_is_refused_if_none_closes(world):
     code = """
-        held = socket.create_connection(PROXY)
+        held = tunnel("open.test", $https)
         ask("http://open.test:$http/")
     """
     assert_refused(world.run(code, "crowded")["value"], "network.max_connections")

@@ -14,8 +14,10 @@ from .programs import finish, start
 
 # A forked child inherits every descriptor, the server's input among them.
 BUSY = """
-import os, sys, time
+import os, signal, sys, time
 from fumehood import Fumehood
+# A suite that a shell started in the background passes it on ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 hood = Fumehood.local()
 hood.session().run("import os; os.makedirs('shut/in'); os.chmod('shut', 0)").raise_for_status()
 hood.submit("import time; time.sleep(100)")

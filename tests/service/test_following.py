@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import data_folder, assert_problem, expect, processes
+from harness import assert_problem, data_folder, expect, processes
 from harness.events import events, read_until, text
 
 from .snippets import Gate, artifacts, ids, write

@@ -10,6 +10,7 @@ export const sentences = [
   ["It shares the host's kernel. `fumehood doctor` shows whether Landlock and cgroups are in force on this host.", "它与主机共用内核。`fumehood doctor` 可显示 Landlock 和 cgroups 在此主机上是否生效。"],
   ["Languages: {}.", "可用语言：<0>。"],
   ["The kernel refuses to start any process or program.", "内核禁止启动任何进程或程序。"],
+  ["The kernel refuses to start any process.", "内核禁止启动任何进程。"],
   ["The kernel refuses to execute machine code that the code writes or is given.", "内核禁止执行代码自行写入或外部传入的机器码。"],
   ["A sandbox serves one run, or one session, and never another caller.", "一个沙箱只服务于一次运行或一个会话，绝不供其他调用方复用。"],
   ["Each run gets a fresh sandbox. There are no sessions, so nothing carries over.", "每次运行都使用全新的沙箱。不支持会话，因此不保留任何状态。"],

@@ -69,11 +69,11 @@ pub fn pack(
             })
             .map(|(name, _)| name),
     );
-    let mut room = max_bytes.saturating_sub(index.files().map(SavedFile::packed_bytes).sum());
+    let mut budget = max_bytes.saturating_sub(index.files().map(SavedFile::packed_bytes).sum());
     let mut pack = File::create(target)?;
     for name in names {
         if let Some(source) = open_if_still(&root, &name.path(), FileType::RegularFile)? {
-            let file = append(source, id, &mut pack, &mut room)?;
+            let file = append(source, id, &mut pack, &mut budget)?;
             index.entries.insert(name, Entry::File(file));
         }
     }
@@ -109,7 +109,7 @@ fn worth_keeping(earlier: &Index, unchanged: &Index) -> BTreeMap<String, u64> {
         .collect()
 }
 
-fn append(mut source: File, id: &str, pack: &mut File, room: &mut u64) -> io::Result<SavedFile> {
+fn append(mut source: File, id: &str, pack: &mut File, budget: &mut u64) -> io::Result<SavedFile> {
     let status = fstat(&source)?;
     let stamp = Stamp::from(&status);
     let mut file = SavedFile {
@@ -123,7 +123,7 @@ fn append(mut source: File, id: &str, pack: &mut File, room: &mut u64) -> io::Re
     };
     let mut position = 0;
     while let Some((start, end)) = next_data(&source, position, stamp.size)? {
-        *room = room.checked_sub(end - start).ok_or_else(|| {
+        *budget = budget.checked_sub(end - start).ok_or_else(|| {
             io::Error::new(
                 io::ErrorKind::FileTooLarge,
                 "the files are far over their limit",

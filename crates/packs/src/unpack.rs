@@ -68,8 +68,10 @@ fn fill(mut file: &File, saved: &SavedFile, pack: &Path) -> io::Result<()> {
     }
     file.set_len(saved.size)?;
     fchmod(file, Mode::from_raw_mode(saved.mode & PERMISSIONS))?;
-    let (tv_sec, tv_nsec) = saved.modified;
-    let time = Timespec { tv_sec, tv_nsec };
+    let time = Timespec {
+        tv_sec: saved.modified.0,
+        tv_nsec: saved.modified.1,
+    };
     let times = Timestamps {
         last_access: time,
         last_modification: time,

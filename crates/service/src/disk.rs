@@ -1,8 +1,9 @@
 //! Work on this machine's disk.
 
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use fumehood_types::random_token;
 

@@ -68,9 +68,12 @@ pub enum Error {
 
 impl Error {
     /// For work that has begun, which no other replica may begin again.
-    pub(crate) fn for_here(self) -> Self {
+    #[must_use]
+    pub fn for_here(self) -> Self {
         match self {
-            Self::Elsewhere(_) => Self::Unavailable("a volume is on another replica".into()),
+            Self::Elsewhere(_) => {
+                Self::Unavailable("what this needs has moved to another replica".into())
+            }
             other => other,
         }
     }

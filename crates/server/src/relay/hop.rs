@@ -6,16 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
+use axum::http::Uri;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fumehood_service::Service;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tower::timeout::Timeout;
+use tower::util::BoxCloneSyncService;
 
 const NAME: &str = "replica.fumehood.invalid";
 /// With the handshake, which a replica that is paused does not finish.
@@ -24,8 +27,9 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const MAX_IDLE_CONNECTIONS: usize = 32;
 
-pub(super) type Client =
-    hyper_util::client::legacy::Client<Timeout<HttpsConnector<HttpConnector>>, Body>;
+pub(super) type Client = hyper_util::client::legacy::Client<Connector, Body>;
+
+type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, Failure>;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -82,6 +86,6 @@ fn configure(secret: &str) -> Result<(Client, TlsAcceptor), Failure> {
         .pool_idle_timeout(KEEP_ALIVE)
         .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
         .set_host(false)
-        .build(Timeout::new(connector, CONNECT_PATIENCE));
+        .build(Connector::new(Timeout::new(connector, CONNECT_PATIENCE)));
     Ok((client, Arc::new(server).into()))
 }

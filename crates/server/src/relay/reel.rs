@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use axum::body::{Body, HttpBody};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
 use futures_util::stream;
 use parking_lot::Mutex;
@@ -26,9 +26,7 @@ struct Tape {
 impl Reel {
     pub fn new(headers: &HeaderMap, body: Body) -> Self {
         // A file is read only once it is known to be at the right replica.
-        let kind = headers
-            .get(header::CONTENT_TYPE)
-            .map(|kind| kind.as_bytes());
+        let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
         let is_file = kind.is_some_and(|kind| {
             kind.starts_with(b"multipart/") || kind == b"application/octet-stream"
         });

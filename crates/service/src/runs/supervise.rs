@@ -33,7 +33,7 @@ impl Service {
                 true if plan.call.is_some() => {
                     self.make_direct_call(&plan, &live, &mut result).await;
                 }
-                true => return self.execute(&plan, &mut result, &live).await,
+                true => return Box::pin(self.execute(&plan, &mut result, &live)).await,
                 false => {}
             }
             Ok(Collected::default())

@@ -71,7 +71,7 @@ impl InSession {
             }
             let Some(file) = service.store.file(&input.id).await? else {
                 self.update(None, |info| {
-                    info.inputs.retain(|other| other.id != input.id)
+                    info.inputs.retain(|other| other.id != input.id);
                 })
                 .await?;
                 continue;

@@ -105,7 +105,11 @@ async fn create(
     };
     let (info, _) = app.service.create_session(&caller, request).await?;
     let alias = app.service.pass(Pass::Alias, &info.id);
-    let session = app.service.aliased_session(&caller, PROTOCOL, &alias)?;
+    let session = app
+        .service
+        .aliased_session(&caller, PROTOCOL, &alias)
+        .await
+        .map_err(fumehood_service::Error::for_here)?;
     let info = session
         .set_end(Some(seconds(notes.timeout)), notes.at_end())
         .await?;

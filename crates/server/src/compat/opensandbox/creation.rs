@@ -197,7 +197,11 @@ pub(super) async fn create(
     let (info, _) = app.service.create_session(&caller, request).await?;
     if !NOT_RUN.iter().any(|known| entrypoint == *known) {
         let alias = app.service.pass(Pass::Alias, &info.id);
-        let session = app.service.aliased_session(&caller, PROTOCOL, &alias)?;
+        let session = app
+            .service
+            .aliased_session(&caller, PROTOCOL, &alias)
+            .await
+            .map_err(fumehood_service::Error::for_here)?;
         if let Err(error) = start(&session, entrypoint).await {
             session.delete().await?;
             return Err(error.into());
