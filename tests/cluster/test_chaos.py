@@ -63,6 +63,9 @@ class Load:
         mark = secrets.token_hex(8)
         body, key = {"code": template.format(mark=mark)}, {"Idempotency-Key": mark}
         result = self.persist(client, path, json=body, headers=key)
+        # A tool is not called while its call cannot be audited.
+        was_refused = result["status"] == "error" and result["error"]["name"] == "ToolError"
+        assert was_refused or result["status"] in {"success", "interrupted"}, result["error"]
         self.results.append((result, mark))
         return result, mark
 
@@ -88,6 +91,13 @@ class Load:
                     assert "workspace_not_saved" not in warning_codes(result)
                     journal.append(mark)
                     assert [it for it in result["value"] if it in journal] == journal
+
+    def report(self):
+        outcomes = Counter(result["status"] for result, _ in self.results)
+        print(f"{len(self.uploads)} uploads; runs: {dict(outcomes)}; retries: {dict(self.retries)}")
+        for replica in self.cluster.replicas:
+            records = [line for line in replica.log.splitlines() if '"INFO"' not in line]
+            print(f"exit code {replica.process.poll()}:", *records[-5:], sep="\n")
 
     def wait_for_progress(self, jobs):
         def counts():
@@ -156,6 +166,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_runs_twice(cluster, postgres):
             load.wait_for_progress(jobs)
         finally:
             load.stopping.set()
+            load.report()
         for job in jobs:
             job.result()
         executions = Counter(call["arguments"]["mark"] for call in application.calls)
@@ -166,7 +177,6 @@ def test_nothing_acknowledged_is_lost_and_nothing_runs_twice(cluster, postgres):
         for record, content in load.uploads:
             assert client.download(record["id"]) == content
         for result, mark in load.results:
-            assert result["status"] in {"success", "interrupted"}, result
             if result["status"] == "success":
                 assert client.fetch(f"/v1/runs/{result['id']}") == result
                 [own] = [it for it in result["artifacts"] if it["path"] == f"{mark}.txt"]
@@ -179,5 +189,3 @@ def test_nothing_acknowledged_is_lost_and_nothing_runs_twice(cluster, postgres):
             copies = f"tmp/*/sessions/{session.id}"
             with_copy = [it for it in cluster.alive() if list(it.data_dir.glob(copies))]
             assert with_copy == [cluster.holder(session.id)]
-    outcomes = Counter(result["status"] for result, _ in load.results)
-    print(f"{len(load.uploads)} uploads; runs: {dict(outcomes)}; retries: {dict(load.retries)}")

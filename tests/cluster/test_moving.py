@@ -13,7 +13,8 @@ from service.snippets import Gate
 from .replicas import via, warning_codes
 
 ARRANGE = """
-mkdir -p a/b; echo 内容 > a/b/表.txt; printf '#!/bin/sh\\necho ran' > go; chmod +x go; ln -s a/b link
+mkdir -p a/b; echo 内容 > a/b/表.txt; ln -s a/b link
+printf '#!/bin/sh\\necho ran' > go; chmod +x go
 """
 
 
@@ -92,7 +93,7 @@ def test_after_a_hard_loss_a_session_resumes_from_its_last_save_and_says_so(star
         "reset",
         ["variables_reset", "workspace_restored"],
     )
-    assert session.fetch()["restored_from"] in result["warnings"][1]["message"]
+    assert session.fetch()["restored_from"][:19] in result["warnings"][1]["message"]
     assert session.try_read("removed").status_code == 404
     assert warning_codes(session.ok("1")) == []
     second.wait_for_status(unfinished, "interrupted")

@@ -63,7 +63,8 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     single = start_server(NO_POOL)
     client = single.connect(single.new_tenant().key, "张三")
     upload = client.upload("表.csv", bytes(12 * 2**20))
-    results = [client.run(write({"a.png": png()}) + "'\\0'"), *map(client.run, "1" * 70)]
+    results = [client.run(write({"a.png": png()}) + "'\\0'"), *map(client.run, "1" * 3)]
+    small = [client.upload(f"{number}.txt", b"a") for number in range(70)]
     link = expect(client.post(f"/v1/files/{upload['id']}/links"), 201)["url"]
     link = link.removeprefix(single.url)
     expect(client.put("/v1/named-volumes/kept"), 201)
@@ -81,6 +82,7 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     replica = start_server(NO_POOL | storage.settings())
     moved = replica.connect(client.key, "张三")
     assert moved.audit() == audit
+    assert {moved.download(record["id"]) for record in small} == {b"a"}
     assert [moved.result(result) for result in results] == results
     assert moved.download(results[0]["artifacts"][0]["id"], "thumbnail").startswith(b"\x89PNG")
     assert replica.connect().get(link).content == bytes(12 * 2**20)

@@ -4,7 +4,7 @@ use fumehood_types::{Action, AuditEntry, Page, RunId, SessionId, Status, Timesta
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use crate::database::Transaction;
+use crate::database::{Transaction, patiently};
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store};
@@ -85,12 +85,17 @@ impl Store {
 
     /// Stores an entry's new status and details, unless its user has been erased meanwhile.
     pub async fn update_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
-        let update = sqlx::query("UPDATE audit SET status = $1, details = CASE WHEN user_id = $2 THEN $3 ELSE details END WHERE id = $4")
+        let details = serde_json::to_string(&entry.details)?;
+        let update = || {
+            sqlx::query("UPDATE audit SET status = $1, details = CASE WHEN user_id = $2 THEN $3 ELSE details END WHERE id = $4")
             .bind(entry.status.as_ref().map(word))
             .bind(user_column(&entry.owner))
-            .bind(serde_json::to_string(&entry.details)?)
-            .bind(entry.id.as_str());
-        self.database.execute(update).await.map(drop)
+            .bind(&details)
+            .bind(entry.id.as_str())
+        };
+        patiently(|| self.database.execute(update()))
+            .await
+            .map(drop)
     }
 
     /// For the calls that a run was making when its instance ended.
@@ -106,9 +111,12 @@ impl Store {
 
     /// For an action that changes nothing else.
     pub async fn add_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
-        let mut transaction = self.database.begin().await?;
-        insert(&mut transaction, entry).await?;
-        Ok(transaction.commit().await?)
+        patiently(|| async {
+            let mut transaction = self.database.begin().await?;
+            insert(&mut transaction, entry).await?;
+            Ok(transaction.commit().await?)
+        })
+        .await
     }
 }
 
@@ -116,7 +124,7 @@ pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) ->
     sqlx::query(
         "INSERT INTO audit (id, created_at, action, tenant, user_id, key_id, conversation, run_id,
              status, profile, details, code, session_id)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT DO NOTHING",
     )
     .bind(entry.id.as_str())
     .bind(entry.time.micros())

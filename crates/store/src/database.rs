@@ -82,7 +82,7 @@ impl Database {
     }
 
     /// Runs statements that share their parameters as one transaction on `subject`, and returns
-    /// their rows.
+    /// their rows. A statement must always get the same number of parameters.
     pub async fn atomically(
         &self,
         subject: &[&str],

@@ -50,7 +50,7 @@ const SQLITE_OUT_OF_SPACE: [&str; 3] = ["13", "778", "4874"];
 
 /// PostgreSQL's, by their beginnings: a broken connection, a rolled back transaction, a lack of
 /// connections, a wait that was too long, and a server that stops or starts.
-const POSTGRES_TRANSIENT: [&str; 6] = ["08", "40", "53300", "25P03", "55P03", "57P"];
+const POSTGRES_TRANSIENT: [&str; 6] = ["080", "40", "53300", "25P03", "55P03", "57P"];
 const POSTGRES_OUT_OF_SPACE: &str = "53100";
 const POSTGRES_NUL: &str = "22021";
 

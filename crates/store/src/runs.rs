@@ -91,16 +91,13 @@ impl Store {
         run: &RunResult,
         details: Option<&AuditDetails>,
     ) -> Result<(), Error> {
-        let ids: Vec<_> = (6..6 + run.artifacts.len())
-            .map(|number| format!("${number}"))
-            .collect();
-        let publish = format!(
-            "UPDATE files SET state = 'ready' WHERE state = 'pending' AND id IN ({})
-                 AND EXISTS (SELECT 1 FROM runs WHERE id = $1 AND instance IS NOT NULL)",
-            ids.join(", ")
-        );
+        let ids: Vec<_> = run.artifacts.iter().map(|it| it.id.as_str()).collect();
+        let ids = ids.join(" ");
         let statements = [
-            &publish,
+            // The first condition is that of an index, which holds few rows.
+            "UPDATE files SET state = 'ready'
+             WHERE state <> 'ready' AND state = 'pending' AND run_id = $1 AND $6 LIKE '%' || id || '%'
+                 AND EXISTS (SELECT 1 FROM runs WHERE id = $1 AND instance IS NOT NULL)",
             "UPDATE audit SET status = $2, details = COALESCE($3, details)
              WHERE id = (SELECT audit_id FROM runs WHERE id = $1 AND instance IS NOT NULL)",
             "UPDATE runs SET status = $2, result = $4,
@@ -113,14 +110,13 @@ impl Store {
             details.map(serde_json::to_string).transpose()?,
         );
         let bind = |query: Query| {
-            let query = query
+            query
                 .bind(run.id.as_str())
                 .bind(word(&run.status))
                 .bind(details.as_deref())
                 .bind(&result)
-                .bind(i64::from(run.status.is_finished()));
-            let artifacts = run.artifacts.iter();
-            artifacts.fold(query, |query, artifact| query.bind(artifact.id.as_str()))
+                .bind(i64::from(run.status.is_finished()))
+                .bind(&ids)
         };
         let subject = [run.id.as_str()];
         let update = || self.database.atomically(&subject, statements, bind);
