@@ -12,12 +12,14 @@ from harness import Server, cgroups
 from harness.environment import NO_POOL, limits
 from harness.identity import UNPRIVILEGED_UID, Identity, current_user
 
+from . import isolation
 from .languages import LANGUAGES
 from .places import Host, Sandbox
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(feature): only for the languages that have it")
+    config.addinivalue_line("markers", "isolation(name): a guard's form under one isolation")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -25,6 +27,8 @@ def pytest_collection_modifyitems(config, items):
     usual = with_cgroups if cgroups.can_create() else "unprivileged"
 
     def applies(item):
+        if any(mark.args[0] != isolation.ISOLATION for mark in item.iter_markers("isolation")):
+            return False
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
         if (language := chosen.get("language")) not in LANGUAGES:
             return True
@@ -47,7 +51,7 @@ class Account:
         # A user whom the suite creates has no cgroup anyway, and Fumehood must find that out.
         if not self.has_cgroups and not self.identity.switches_user:
             env = {"FUMEHOOD_SANDBOX__CGROUPS": "false"} | (env or {})
-        return closing(Server(settings, env, self.identity))
+        return closing(Server(settings, isolation.VARIABLES | (env or {}), self.identity))
 
 
 @pytest.fixture(scope="package", params=["root", "unprivileged", "delegated"])

@@ -9,7 +9,8 @@ import psutil
 
 from harness import processes, scaled
 
-from .probes import outcomes, probe
+from . import isolation
+from .probes import outcomes
 
 
 class Place:
@@ -60,22 +61,27 @@ class Host(Place):
 @dataclass
 class Neighbour:
     name: str
-    process: psutil.Process
+    # On the host. Under gVisor these are the runtime's.
+    processes: list[psutil.Process]
     # Of the probes in `after`. Known once the block has ended.
     outcomes: list | None = None
+
+    @property
+    def process(self):
+        return self.processes[0]
 
 
 @contextmanager
 def neighbour(sandbox, before=(), after=(), **fields):
     """A sandbox that runs `before`, waits for the block to end, runs `after`, and must succeed."""
     name = processes.unique_name()
-    probes = [*before, probe("pause", name=name, seconds=scaled(25)), *after]
+    probes = [*before, isolation.pause(name, scaled(25)), *after]
     with ThreadPoolExecutor(1) as threads:
         running = threads.submit(sandbox.attempt_all, probes, **fields)
-        waiting = Neighbour(name, processes.wait_for_named(name))
+        waiting = Neighbour(name, isolation.wait_for_named(name))
         try:
             yield waiting
         finally:
-            processes.wake(waiting.process)
+            isolation.wake(waiting.process, name)
         woken, *waiting.outcomes = running.result()[len(before) :]
         assert woken == {"value": True}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from .isolation import GVISOR
 from .probes import probe
 
 pytestmark = pytest.mark.needs("result")
@@ -29,7 +30,8 @@ def test_links_and_fifos_are_never_collected(sandbox, host_file, folder):
         ]
     )
     assert paths(result) == ["plain.txt"]
-    for name in ("to_host.txt", "to_folder", "to_plain.txt", "fifo.txt"):
+    # gVisor keeps a FIFO to itself, so there is none to warn of.
+    for name in ["to_host.txt", "to_folder", "to_plain.txt"] + ["fifo.txt"] * (not GVISOR):
         assert name in left_out(result)
 
 

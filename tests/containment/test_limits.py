@@ -7,6 +7,7 @@ import pytest
 from harness import processes, scaled
 from harness.environment import NO_POOL, limits
 
+from . import isolation
 from .places import Sandbox
 from .probes import outcomes, probe
 
@@ -21,7 +22,7 @@ OWN_DISK = pytest.mark.needs("workspace on disk")
 def assert_ends(sandbox, probes, status, limit, **fields):
     name = processes.unique_name()
     opening = [
-        probe("take_name", name=name),
+        isolation.take_name(name),
         probe("leave_daemon", seconds=LINGER),
         probe("say", text="partial output"),
     ]
@@ -31,7 +32,7 @@ def assert_ends(sandbox, probes, status, limit, **fields):
         assert f"{result['limits'][limit]} " in result["error"]["message"]
     assert "partial output" in result["stdout"]
     assert "carried on" not in result["stdout"]
-    processes.wait_until_gone(processes.named(name))
+    processes.wait_until_gone(isolation.named(name))
     return result
 
 

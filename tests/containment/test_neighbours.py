@@ -1,11 +1,14 @@
 """A sandbox reaches nothing of another. The same probe succeeds in the sandbox that owns it."""
 
+import os
 import signal
 
 import pytest
 
 from harness import processes, scaled
 
+from . import isolation
+from .isolation import GVISOR, only_gvisor, only_namespaces
 from .places import neighbour
 from .probes import outcomes, probe
 
@@ -63,6 +66,7 @@ def test_neighbours_variables_are_not_shared(sandbox):
     assert owner.outcomes == [{"value": "secret"}]
 
 
+@only_namespaces
 def test_all_six_namespaces_are_its_own(sandbox, host):
     look = probe("namespaces")
     # All three exist at once, since the kernel reuses the number of a namespace that has gone.
@@ -73,14 +77,27 @@ def test_all_six_namespaces_are_its_own(sandbox, host):
     assert [kind for kind in own if own[kind] in (theirs[kind], hosts[kind])] == []
 
 
+@only_gvisor
+def test_all_six_namespaces_are_its_kernels_own(sandbox, host):
+    """Each gVisor numbers the namespaces in it by itself, so these are the ones around it."""
+    hosts = host.value(probe("namespaces"))
+    with neighbour(sandbox) as one, neighbour(sandbox) as other:
+        kernels = [isolation.part(each, "runsc-sandbox").pid for each in (one, other)]
+        for kind in hosts:
+            own, theirs = (os.readlink(f"/proc/{pid}/ns/{kind}") for pid in kernels)
+            assert own not in (theirs, hosts[kind])
+
+
 def signal_probe(host, pid, number):
     host_namespace = host.value(probe("namespaces"))["pid"]
     return probe("send_signal", pid=pid, number=int(number), host_namespace=host_namespace)
 
 
 def test_killing_its_process_group_ends_only_that_run(sandbox, host):
-    with neighbour(sandbox):
-        helpers = processes.fork_servers(sandbox.server.pid)
+    with neighbour(sandbox) as other:
+        # Under gVisor all that sandboxes share is the builder, above each one's init.
+        shared = [other.process.parent().parent()] if GVISOR else []
+        helpers = shared or processes.fork_servers(sandbox.server.pid)
         result = sandbox.run([signal_probe(host, 0, signal.SIGKILL)])
     assert result["status"] == "crashed"
     assert helpers
@@ -106,11 +123,11 @@ def test_junk_on_the_control_socket_ends_only_that_run(sandbox, data, repeat):
     name = processes.unique_name()
     junk = probe("write_to_control_socket", data=data.hex(), repeat=repeat, then_sleep=scaled(60))
     with neighbour(sandbox):
-        result = sandbox.run([probe("take_name", name=name), junk])
+        result = sandbox.run([isolation.take_name(name), junk])
     assert outcomes(result["stdout"]) == [{"value": None}]
     assert result["status"] == "crashed"
     assert "control socket" in result["error"]["message"]
-    processes.wait_until_gone(processes.named(name))
+    processes.wait_until_gone(isolation.named(name))
     assert sandbox.value(probe("host_name")) == "sandbox"
 
 

@@ -3,18 +3,22 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use fumehood_jail::{Access, Cell, CellSpec, Cgroup, Cgroups, Confinement, Context};
-use fumehood_types::{Limits, Restrictions, Writable};
+use fumehood_jail::{
+    Access, Cell, CellSpec, Cgroup, Cgroups, Confinement, Context, restriction_filter,
+};
+use fumehood_types::{Isolation, Limits, Restrictions, Writable};
 use parking_lot::Mutex;
 
 use crate::Error;
 use crate::error::blocking;
 use crate::freezer::Freezer;
+use crate::guest_kernel::{GuestKernel, host_tasks};
 use crate::inputs::StagedInputs;
+use crate::meter::Reading;
 use crate::runtime::{LiveJail, Runtime};
 use crate::sandbox::WORKSPACE;
 
-static CORES: LazyLock<usize> =
+pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
 
 /// How many threads a numerical library should use under these limits.
@@ -68,6 +72,8 @@ pub struct Mount {
 /// The fields are released in this order.
 pub(crate) struct Enclosure {
     pub cell: Cell,
+    /// `None` where the host's kernel runs the code.
+    pub kernel: Option<GuestKernel>,
     pub cgroup: Option<Cgroup>,
     pub inputs: Mutex<Option<StagedInputs>>,
     /// The names in the workspace that are mounts.
@@ -81,18 +87,27 @@ pub(crate) struct Enclosure {
 impl Enclosure {
     /// Blocks.
     pub fn create(runtime: &Arc<Runtime>, shape: Shape) -> Result<Self, Error> {
-        let (host, live) = (&runtime.host, runtime.jail()?);
-        let cgroup = host
-            .cgroups()
-            .map(|cgroups| limited_cgroup(cgroups, shape))
-            .transpose()?;
+        let (host, live) = (&runtime.host, runtime.jail(shape.restrictions.isolation)?);
+        let cgroup = host.cgroups().map(Cgroups::create).transpose()?;
         let cell = live.jail.create_cell(CellSpec {
             disk_bytes: shape.disk_bytes,
             syscalls: host.syscall_policy(),
             restrictions: shape.restrictions,
         })?;
-        Ok(Self {
+        let (kernel, tasks) = match shape.restrictions.isolation {
+            Isolation::Namespaces => (None, shape.processes),
+            Isolation::Gvisor => (
+                Some(GuestKernel::start(runtime, &cell, cgroup.as_ref(), shape)?),
+                host_tasks(shape.processes),
+            ),
+        };
+        // Only now, so that a small share does not slow a kernel's start.
+        if let Some(cgroup) = &cgroup {
+            limit_cgroup(cgroup, tasks, shape.cpus)?;
+        }
+        let enclosure = Self {
             cell,
+            kernel,
             cgroup,
             inputs: Mutex::new(None),
             mounted: Mutex::default(),
@@ -100,16 +115,51 @@ impl Enclosure {
             freezer: tokio::sync::watch::Sender::default(),
             live,
             runtime: Arc::clone(runtime),
-        })
+        };
+        enclosure.discount_memory();
+        Ok(enclosure)
+    }
+
+    /// Leaves what a guest kernel holds by now out of the memory limit, as a fork server's pages
+    /// are. Call only before the sandbox has any code.
+    pub fn discount_memory(&self) {
+        if let Some(kernel) = &self.kernel {
+            kernel.count_as_own(Reading::take(self, 0).held_bytes);
+        }
+    }
+
+    /// Sets the hard limit, where there is a cgroup.
+    pub fn limit_memory(&self, bytes: u64) -> Result<(), Error> {
+        let allowance = self.kernel.as_ref().map_or(0, GuestKernel::allowance);
+        let limit = |cgroup: &Cgroup| cgroup.limit_memory(bytes + allowance);
+        Ok(self.cgroup.iter().try_for_each(limit)?)
     }
 
     pub fn confinement(&self) -> Confinement {
-        let uncounted_processes = self.cgroup.is_none().then_some(self.shape.processes);
+        let Shape {
+            open_files,
+            file_bytes,
+            processes,
+            ..
+        } = self.shape;
+        if self.kernel.is_some() {
+            return Confinement::under_gvisor(open_files, file_bytes, processes);
+        }
         Confinement::new(
-            self.shape.open_files,
-            self.shape.file_bytes,
-            uncounted_processes,
+            open_files,
+            file_bytes,
+            self.cgroup.is_none().then_some(processes),
         )
+    }
+
+    /// The profile's seccomp program in hexadecimal, if it has one.
+    pub fn restriction(&self, becomes_node: bool) -> Result<Option<String>, Error> {
+        let restrictions = self.shape.restrictions;
+        if !restrictions.narrow_system_calls() {
+            return Ok(None);
+        }
+        let filter = restriction_filter(restrictions, becomes_node)?;
+        Ok(Some(hex::encode(filter.to_bytes())))
     }
 
     /// Blocks.
@@ -159,7 +209,8 @@ impl Enclosure {
 
     /// `None` where nothing counts them.
     pub fn refused_forks(&self) -> Option<u64> {
-        self.cgroup.as_ref()?.refused_forks().ok()
+        let cgroup = self.cgroup.as_ref().filter(|_| self.kernel.is_none());
+        cgroup?.refused_forks().ok()
     }
 
     pub fn out_of_memory_kills(&self) -> u64 {
@@ -180,13 +231,12 @@ impl Enclosure {
     }
 }
 
-fn limited_cgroup(cgroups: &Cgroups, shape: Shape) -> Result<Cgroup, Error> {
-    let cgroup = cgroups.create()?;
-    cgroup.limit_processes(shape.processes)?;
+fn limit_cgroup(cgroup: &Cgroup, tasks: u32, cpus: f64) -> Result<(), Error> {
+    cgroup.limit_processes(tasks)?;
     // Version 1 refuses a share above that of an ancestor, which then binds anyway.
-    match cgroup.limit_cpu_share(shape.cpus) {
-        Err(error) if thread_count(shape.cpus, u32::MAX) < *CORES => Err(error.into()),
-        _ => Ok(cgroup),
+    match cgroup.limit_cpu_share(cpus) {
+        Err(error) if thread_count(cpus, u32::MAX) < *CORES => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fumehood_template::{Template, Templates};
-use fumehood_types::{Language, Limits, Restrictions};
+use fumehood_types::{Isolation, Language, Limits, Restrictions};
 
 use crate::enclosure::Shape;
 use crate::error::blocking;
@@ -26,6 +26,7 @@ pub struct EngineSettings {
     pub preload: bool,
     /// What most runs will ask for.
     pub usual_limits: Limits,
+    pub usual_isolation: Isolation,
 }
 
 #[derive(Clone, Copy)]
@@ -56,14 +57,20 @@ impl Engine {
             settings,
         };
         if engine.settings.preload {
-            let (template, shape) = (
-                &engine.templates.default,
-                Shape::new(&engine.settings.usual_limits, Restrictions::default()),
-            );
+            let (template, isolation) =
+                (&engine.templates.default, engine.settings.usual_isolation);
+            let restrictions = Restrictions {
+                isolation,
+                ..Restrictions::default()
+            };
+            let shape = Shape::new(&engine.settings.usual_limits, restrictions);
             drop(template.pool(Tier::Bare, shape).take().await?);
             if engine.settings.pool_size > 0 {
-                template.pool(Tier::Tables, shape);
-                template.pool(Tier::Charts, shape);
+                // Under gVisor each ready sandbox has its own copy of the libraries.
+                if isolation == Isolation::Namespaces {
+                    template.pool(Tier::Tables, shape);
+                    template.pool(Tier::Charts, shape);
+                }
                 template.in_background(Arc::clone(&engine.workers).replenish());
             }
         }

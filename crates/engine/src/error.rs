@@ -23,6 +23,12 @@ pub enum Error {
         "JavaScript and TypeScript need Node 20 or later, and this server has none. Install it, or set `node`"
     )]
     NoNode,
+    #[error(
+        "isolation = \"gvisor\" needs runsc, and `{0}` was not found. Install it (on Debian: apt install runsc), or set `sandbox.runsc` to its path"
+    )]
+    NoRunsc(PathBuf),
+    #[error("gVisor did not start: {0}. Run `fumehood doctor` for the fix")]
+    Gvisor(String),
     #[error("nothing in the session accepts connections on port {0}")]
     PortClosed(u16),
     #[error(

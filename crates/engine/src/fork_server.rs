@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use fumehood_jail::{
     Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy, cell_filter,
-    restriction_filter,
 };
 use fumehood_template::{MOUNT_POINT, System, Template};
 use rustix::fs::{OFlags, fcntl_setfl};
@@ -49,41 +48,19 @@ impl ForkServer {
         policy: SyscallPolicy,
         environment: BTreeMap<String, String>,
     ) -> Result<Self, Error> {
-        let start = "from fumehood_guest.forkserver import main; main()";
         let filter = hex::encode(cell_filter(policy)?.to_bytes());
-        let arguments = ["-c", start, &filter]
-            .into_iter()
-            .chain(modules.iter().copied());
-        let program = Program {
-            path: format!("{MOUNT_POINT}/venv/bin/python"),
-            arguments: arguments.map(str::to_owned).collect(),
-            environment,
-            directory: format!("{GUEST_MOUNT}/python"),
-        };
-        // Read only if the start fails. It never blocks, so no amount of warnings stalls the server.
-        let (errors, errors_end) = pipe_with(PipeFlags::CLOEXEC).context("create a pipe")?;
-        for end in [&errors, &errors_end] {
-            fcntl_setfl(end, OFlags::NONBLOCK).context("configure a pipe")?;
-        }
-        let channel = jail.launch_fork_server(program, &errors_end)?;
+        let modules = modules.iter().map(|module| (*module).to_owned());
+        let arguments = std::iter::once(filter).chain(modules).collect();
+        let program = guest_program("forkserver", arguments, environment);
+        let (log, log_end) = StartupLog::open()?;
+        let channel = jail.launch_fork_server(program, &log_end)?;
         match channel.receive_reply::<u32, 0>() {
             Ok(_) => Ok(Self {
                 channel,
                 started: Instant::now(),
                 forks: AtomicU32::new(0),
             }),
-            Err(error) => {
-                let mut output = Vec::new();
-                let _ = std::fs::File::from(errors).read_to_end(&mut output);
-                let last = String::from_utf8_lossy(
-                    &output[output.len().saturating_sub(MAX_ERROR_BYTES)..],
-                );
-                Err(Error::ForkServer(if last.is_empty() {
-                    error.to_string()
-                } else {
-                    last.trim().to_owned()
-                }))
-            }
+            Err(error) => Err(Error::ForkServer(log.explain(&error))),
         }
     }
 
@@ -104,11 +81,6 @@ impl ForkServer {
         ends: [BorrowedFd<'_>; 4],
         stdin: Option<BorrowedFd<'_>>,
     ) -> Result<(), Error> {
-        let restrictions = enclosure.shape.restrictions;
-        let filter = restrictions
-            .narrow_system_calls()
-            .then(|| restriction_filter(restrictions, becomes_node))
-            .transpose()?;
         let namespaces = enclosure.cell.open_namespaces()?;
         let rest = namespaces
             .iter()
@@ -118,11 +90,52 @@ impl ForkServer {
         self.forks.fetch_add(1, Ordering::Relaxed);
         let request = ForkRequest {
             confinement: &enclosure.confinement(),
-            restriction: filter.map(|filter| hex::encode(filter.to_bytes())),
+            restriction: enclosure.restriction(becomes_node)?,
             landlock: files.landlock.is_some(),
             stdin: stdin.is_some(),
         };
         Ok(self.channel.send(&request, &descriptors)?)
+    }
+}
+
+/// Runs the `main` of one of the guest's Python modules.
+pub(crate) fn guest_program(
+    module: &str,
+    arguments: Vec<String>,
+    environment: BTreeMap<String, String>,
+) -> Program {
+    let start = format!("from fumehood_guest.{module} import main; main()");
+    Program {
+        path: format!("{MOUNT_POINT}/venv/bin/python"),
+        arguments: [vec!["-c".to_owned(), start], arguments].concat(),
+        environment,
+        directory: format!("{GUEST_MOUNT}/python"),
+    }
+}
+
+/// What a program prints, read only if its start fails. No amount of warnings stalls the program.
+pub(crate) struct StartupLog(OwnedFd);
+
+impl StartupLog {
+    /// Also returns the program's end.
+    pub fn open() -> Result<(Self, OwnedFd), Error> {
+        let (ours, theirs) = pipe_with(PipeFlags::CLOEXEC).context("create a pipe")?;
+        for end in [&ours, &theirs] {
+            fcntl_setfl(end, OFlags::NONBLOCK).context("configure a pipe")?;
+        }
+        Ok((Self(ours), theirs))
+    }
+
+    /// The program's last words, or else `error`.
+    pub fn explain(self, error: &fumehood_jail::Error) -> String {
+        let mut output = Vec::new();
+        let _ = std::fs::File::from(self.0).read_to_end(&mut output);
+        let last = &output[output.len().saturating_sub(MAX_ERROR_BYTES)..];
+        if last.is_empty() {
+            error.to_string()
+        } else {
+            String::from_utf8_lossy(last).trim().to_owned()
+        }
     }
 }
 

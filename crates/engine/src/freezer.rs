@@ -8,6 +8,9 @@ use rustix::process::Signal;
 
 use crate::enclosure::Enclosure;
 
+/// A guest kernel spends up to this on stopping its processes, which is no reason to do so again.
+const COST_OF_A_SIGNAL: Duration = Duration::from_millis(3);
+
 /// Signals are sent while this is locked, so that no late one undoes a later change.
 #[derive(Default)]
 pub(crate) struct Freezer {
@@ -31,7 +34,7 @@ impl Frozen {
             enclosure.freezer.send_modify(|freezer| {
                 freezer.holders += 1;
                 freezer.since.get_or_insert_with(Instant::now);
-                enclosure.cell.signal(Target::All, Signal::STOP);
+                enclosure.signal(Target::All, Signal::STOP);
             });
         }
         Self(enclosure)
@@ -51,7 +54,7 @@ impl Drop for Frozen {
                     .take()
                     .map(|since| since.elapsed())
                     .unwrap_or_default();
-                enclosure.cell.signal(Target::All, Signal::CONT);
+                enclosure.signal(Target::All, Signal::CONT);
             }
         });
     }
@@ -80,7 +83,12 @@ impl Enclosure {
     }
 
     /// Sends a throttle's signal or, while frozen, stops code that has arranged to be continued.
-    pub fn pace(&self, throttle: Option<Signal>, has_used_cpu: bool) {
+    pub fn pace(&self, throttle: Option<Signal>, cpu_used: Duration) {
+        let has_used_cpu = cpu_used
+            > self
+                .kernel
+                .as_ref()
+                .map_or(Duration::ZERO, |_| COST_OF_A_SIGNAL);
         let freezer = self.freezer.borrow();
         let signal = if freezer.is_frozen() {
             has_used_cpu.then_some(Signal::STOP)
@@ -88,7 +96,7 @@ impl Enclosure {
             throttle
         };
         if let Some(signal) = signal {
-            self.cell.signal(Target::All, signal);
+            self.signal(Target::All, signal);
         }
     }
 }

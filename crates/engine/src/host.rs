@@ -20,6 +20,8 @@ pub struct HostSettings {
     /// The host id of sandboxes when Fumehood runs as root.
     pub uid_for_root: NonZeroU32,
     pub use_cgroups: bool,
+    /// gVisor's program: a path, or a name to look for on `PATH`.
+    pub runsc: PathBuf,
 }
 
 /// Which of the optional mechanisms are in use.
@@ -39,6 +41,7 @@ pub struct Host {
     pub(crate) has_folder_quotas: bool,
     pub(crate) identity: Identity,
     cgroups: Result<Cgroups, String>,
+    runsc: PathBuf,
     scratch: ClaimedDir,
     scratch_names: AtomicU64,
 }
@@ -77,6 +80,7 @@ impl Host {
             data_dir,
             identity,
             cgroups,
+            runsc: settings.runsc.clone(),
             scratch,
             scratch_names: AtomicU64::new(0),
         })
@@ -107,6 +111,21 @@ impl Host {
             landlock_version: landlock_version(),
             workspace_quotas: self.has_folder_quotas,
         }
+    }
+
+    /// The canonical path of gVisor's program.
+    pub fn find_runsc(&self) -> Result<PathBuf, Error> {
+        let candidates = if self.runsc.components().count() > 1 {
+            vec![self.runsc.clone()]
+        } else {
+            let folders = std::env::var_os("PATH").unwrap_or_default();
+            let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
+            folders.map(|folder| folder.join(&self.runsc)).collect()
+        };
+        let mut found = candidates.iter().flat_map(|path| path.canonicalize());
+        found
+            .find(|path| path.is_file())
+            .ok_or_else(|| Error::NoRunsc(self.runsc.clone()))
     }
 
     pub(crate) fn cgroups(&self) -> Option<&Cgroups> {

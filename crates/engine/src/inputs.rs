@@ -80,12 +80,10 @@ impl Enclosure {
 
     pub fn watch_reads(&self) -> ReadWatch {
         let inputs = self.inputs.lock();
-        ReadWatch::start(
-            inputs
-                .as_ref()
-                .filter(|inputs| !inputs.is_empty)
-                .map(|inputs| inputs.folder.as_path()),
-        )
+        let folder = inputs.as_ref().filter(|inputs| !inputs.is_empty);
+        // A guest kernel may still hold a file that an earlier run opened.
+        let misses_opens = self.kernel.is_some() && self.shape.workspace_bytes.is_some();
+        ReadWatch::start(folder.map(|inputs| inputs.folder.as_path()), misses_opens)
     }
 }
 

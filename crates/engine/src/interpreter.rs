@@ -12,6 +12,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
 
 use crate::Error;
 use crate::enclosure::Enclosure;
+use crate::guest_kernel::{GuestKernel, Order};
 use crate::process::{Process, watch};
 use crate::protocol::{self, Event, Malformed, Request, Standby};
 use crate::streams::Streams;
@@ -42,37 +43,17 @@ pub(crate) enum Stdio {
 impl Interpreter {
     /// Blocks until the fork is in the enclosure, and the kernel confirms that it is confined.
     pub fn fork(enclosure: &Enclosure, tier: Tier, stdio: Stdio) -> Result<Self, Error> {
-        let Enclosure { cell, runtime, .. } = enclosure;
-        let server = runtime.fork_server(&enclosure.live, tier)?;
-        let (status, status_end) = Channel::pair_with_patience(FORK_PATIENCE)?;
         let (control, control_end) =
             std::os::unix::net::UnixStream::pair().context("create a socket pair")?;
-        let (streams, outputs, input) =
+        let (streams, [stdout, stderr], input) =
             connect(enclosure, stdio).context("create the process's streams")?;
-        let files = ConfinementFiles::open(
-            cell,
-            enclosure.cgroup.as_ref(),
-            enclosure.writable_folders(),
-        )?;
-        let ends = [
-            status_end.as_fd(),
-            control_end.as_fd(),
-            outputs[0].as_fd(),
-            outputs[1].as_fd(),
-        ];
-        let becomes_node = tier == Tier::Node;
-        server.fork(
-            enclosure,
-            becomes_node,
-            &files,
-            ends,
-            input.as_ref().map(AsFd::as_fd),
-        )?;
-        drop((status_end, control_end, outputs, input));
-        let (pid, [handle]) = status.receive_reply()?;
-        cell.verify_confined(pid)?;
-        if becomes_node {
-            let path = runtime.node.as_deref().ok_or(Error::NoNode)?;
+        let ends = [control_end.into(), stdout, stderr];
+        let process = match &enclosure.kernel {
+            None => fork_on_host(enclosure, tier, ends, input)?,
+            Some(kernel) => fork_in_guest(enclosure, kernel, tier, ends, input)?,
+        };
+        if tier == Tier::Node {
+            let path = enclosure.runtime.node.as_deref().ok_or(Error::NoNode)?;
             std::io::Write::write_all(&mut &control, &Request::Node { path }.encode())
                 .context("start Node")?;
         }
@@ -90,7 +71,7 @@ impl Interpreter {
                 unsent: Bytes::new(),
                 events,
                 streams,
-                process: Process::new(pid, handle, status)?,
+                process,
             })
         };
         Ok(register().context("watch the sandbox's process")?)
@@ -101,14 +82,64 @@ impl Interpreter {
         let _ = self.requests.write_all(&request.encode()).await;
     }
 
-    /// Has the interpreter take, while nobody waits, the page faults of a typical job.
-    pub async fn rehearse(&mut self) -> bool {
-        self.send(&Request::Rehearse {}).await;
+    /// Has the interpreter take, while nobody waits, the page faults of a typical job. It
+    /// first loads `modules`.
+    pub async fn rehearse(&mut self, modules: &[&str]) -> bool {
+        self.send(&Request::Rehearse { modules }).await;
         matches!(
             self.events.next(MAX_SMALL_FRAME_BYTES).await,
             Ok(Some(Event::Rehearsed {}))
         )
     }
+}
+
+/// `ends` are the process's control socket, stdout and stderr.
+fn fork_on_host(
+    enclosure: &Enclosure,
+    tier: Tier,
+    ends: [OwnedFd; 3],
+    input: Option<OwnedFd>,
+) -> Result<Process, Error> {
+    let Enclosure { cell, runtime, .. } = enclosure;
+    let server = runtime.fork_server(&enclosure.live, tier)?;
+    let (status, status_end) = Channel::pair_with_patience(FORK_PATIENCE)?;
+    let files = ConfinementFiles::open(
+        cell,
+        enclosure.cgroup.as_ref(),
+        enclosure.writable_folders(),
+    )?;
+    let [control, stdout, stderr] = &ends;
+    server.fork(
+        enclosure,
+        tier == Tier::Node,
+        &files,
+        [&status_end, control, stdout, stderr].map(AsFd::as_fd),
+        input.as_ref().map(AsFd::as_fd),
+    )?;
+    drop((status_end, ends, input));
+    let (pid, [handle]) = status.receive_reply()?;
+    cell.verify_confined(pid)?;
+    Ok(Process::new(pid, handle, status).context("watch the sandbox's process")?)
+}
+
+/// No fork server reaches into another kernel, so the process starts with no library loaded.
+fn fork_in_guest(
+    enclosure: &Enclosure,
+    kernel: &GuestKernel,
+    tier: Tier,
+    ends: [OwnedFd; 3],
+    input: Option<OwnedFd>,
+) -> Result<Process, Error> {
+    let (answer, answer_end) = Channel::pair_with_patience(FORK_PATIENCE)?;
+    let order = Order::Fork {
+        confinement: &enclosure.confinement(),
+        restriction: enclosure.restriction(tier == Tier::Node)?,
+    };
+    let files: Vec<_> = [answer_end].into_iter().chain(ends).chain(input).collect();
+    kernel.send(&order, &files.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+    drop(files);
+    let (pid, []) = answer.receive_reply()?;
+    kernel.watch(pid)
 }
 
 /// Our end of the output, then the process's stdout and stderr, and its stdin.

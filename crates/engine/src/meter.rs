@@ -8,6 +8,7 @@ use rustix::process::Signal;
 
 use crate::Error;
 use crate::enclosure::Enclosure;
+use crate::guest_kernel::GuestKernel;
 
 /// How much CPU a sandbox may use ahead of its share, where polling enforces it.
 const BURST: Duration = Duration::from_millis(100);
@@ -25,6 +26,16 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub fn take(enclosure: &Enclosure, limit: u64) -> Self {
+        let discount = discount(enclosure);
+        let whole = Self::take_whole(enclosure, limit.saturating_add(discount));
+        Self {
+            cpu_time: whole.cpu_time,
+            charged_bytes: whole.charged_bytes.saturating_sub(discount),
+            held_bytes: whole.held_bytes.saturating_sub(discount),
+        }
+    }
+
+    fn take_whole(enclosure: &Enclosure, limit: u64) -> Self {
         let cell = &enclosure.cell;
         let Some(cgroup) = &enclosure.cgroup else {
             return tokio::task::block_in_place(|| {
@@ -60,6 +71,10 @@ impl Reading {
     }
 }
 
+fn discount(enclosure: &Enclosure) -> u64 {
+    enclosure.kernel.as_ref().map_or(0, GuestKernel::own_bytes)
+}
+
 /// Holds the limits of a sandbox for one run.
 pub(crate) struct Meter<'a> {
     enclosure: &'a Enclosure,
@@ -72,11 +87,9 @@ pub(crate) struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn start(enclosure: &'a Enclosure, limits: &'a Limits) -> Result<Self, Error> {
-        if let Some(cgroup) = &enclosure.cgroup {
-            // Files count as memory here, and a full disk must not look like a lack of memory.
-            // So the kernel holds the sum, and `check` holds the memory limit within it.
-            cgroup.limit_memory(limits.memory_bytes() + limits.disk_bytes() + KERNEL_ALLOWANCE)?;
-        }
+        // Files count as memory here, and a full disk must not look like a lack of memory.
+        // So the kernel holds the sum, and `check` holds the memory limit within it.
+        enclosure.limit_memory(limits.memory_bytes() + limits.disk_bytes() + KERNEL_ALLOWANCE)?;
         let cpu_before = Reading::take(enclosure, u64::MAX).cpu_time;
         Ok(Self {
             enclosure,
@@ -103,7 +116,8 @@ impl<'a> Meter<'a> {
             .throttle
             .as_mut()
             .and_then(|throttle| throttle.update(self.cpu_used));
-        self.enclosure.pace(signal, self.cpu_used > used_before);
+        self.enclosure
+            .pace(signal, self.cpu_used.saturating_sub(used_before));
         (self.cpu_used > self.limits.cpu_time()).then_some(LimitName::CpuSeconds)
     }
 
@@ -122,9 +136,12 @@ impl<'a> Meter<'a> {
 
     pub fn usage(&self) -> Usage {
         let recorded = self.enclosure.cgroup.as_ref().and_then(Cgroup::peak_bytes);
+        let recorded = recorded
+            .unwrap_or(0)
+            .saturating_sub(discount(self.enclosure));
         Usage {
             cpu_ms: u64::try_from(self.cpu_used.as_millis()).unwrap_or(u64::MAX),
-            peak_memory_bytes: recorded.unwrap_or(0).max(self.peak_bytes),
+            peak_memory_bytes: recorded.max(self.peak_bytes),
         }
     }
 }

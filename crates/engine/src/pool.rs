@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fumehood_types::Isolation;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -16,6 +17,8 @@ use crate::{Error, Sandbox};
 
 /// Rehearsal spends CPU to save latency, so it waits until no sandbox was taken for this long.
 const QUIET: Duration = Duration::from_millis(25);
+/// Under gVisor a rehearsal also loads the libraries, which takes seconds.
+const QUIET_UNDER_GVISOR: Duration = Duration::from_secs(1);
 /// Making a sandbox slows the run that has just taken one, so a well-stocked pool waits this long.
 const HEAD_START: Duration = Duration::from_millis(5);
 const REHEARSAL_PATIENCE: Duration = Duration::from_mins(1);
@@ -107,15 +110,18 @@ impl Pool {
     }
 
     async fn rehearse_when_quiet(&self) {
-        let remaining = QUIET.saturating_sub(self.last_taken.lock().elapsed());
+        let quiet = match self.shape.restrictions.isolation {
+            Isolation::Namespaces => QUIET,
+            Isolation::Gvisor => QUIET_UNDER_GVISOR,
+        };
+        let remaining = quiet.saturating_sub(self.last_taken.lock().elapsed());
         if timeout(remaining, self.taken.notified()).await.is_ok() {
             return;
         }
         let Some(mut sandbox) = self.ready.lock().pop_back() else {
             return;
         };
-        if timeout(REHEARSAL_PATIENCE, sandbox.interpreter.rehearse()).await == Ok(true) {
-            sandbox.is_rehearsed = true;
+        if timeout(REHEARSAL_PATIENCE, sandbox.rehearse(self.tier)).await == Ok(true) {
             self.ready.lock().push_front(sandbox);
         } else {
             tracing::warn!("a waiting sandbox failed its rehearsal");

@@ -33,6 +33,11 @@ impl Process {
         })
     }
 
+    /// For a process that the host cannot see: its end is known by the report of it.
+    pub fn reported_on(pid: u32, status: Channel) -> std::io::Result<Self> {
+        Self::new(pid, status.as_fd().try_clone_to_owned()?, status)
+    }
+
     pub fn is_running(&self) -> bool {
         poll(
             &mut [PollFd::new(&self.handle, PollFlags::IN)],
@@ -45,6 +50,7 @@ impl Process {
         self.is_running() && self.status.is_open()
     }
 
+    /// Reaches only a process of the host's kernel.
     pub fn signal(&self, signal: Signal) {
         let _ = pidfd_send_signal(&self.handle, signal);
     }

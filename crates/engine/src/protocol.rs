@@ -14,7 +14,9 @@ const MAX_VALUE_DEPTH: usize = 100;
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Request<'a> {
-    Rehearse {},
+    Rehearse {
+        modules: &'a [&'a str],
+    },
     Checkpoint {},
     Variables {},
     Setup {

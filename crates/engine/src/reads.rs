@@ -36,22 +36,22 @@ pub(crate) struct ReadWatch {
 
 impl ReadWatch {
     /// Watching the folder, not the files, tells apart two runs that share an upload. Nothing
-    /// is learnt when the user's inotify limits are used up.
-    pub fn start(folder: Option<&Path>) -> Self {
+    /// is learnt when the user's inotify limits are used up. Where the watch `misses_opens`, a
+    /// read still shows, but a quiet file may have been mapped.
+    pub fn start(folder: Option<&Path>, misses_opens: bool) -> Self {
+        let mut events = WatchFlags::OPEN;
+        events.set(WatchFlags::ACCESS, misses_opens);
         let started = folder.and_then(|folder| {
             let idle = IDLE_QUEUES.lock().pop();
             let queue =
                 idle.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok())?;
-            Some((
-                inotify::add_watch(&queue, folder, WatchFlags::OPEN).ok()?,
-                queue,
-            ))
+            Some((inotify::add_watch(&queue, folder, events).ok()?, queue))
         });
         let (watch, queue) = started.unzip();
         Self {
             reads: Reads {
                 opened: HashSet::new(),
-                is_complete: queue.is_some(),
+                is_complete: queue.is_some() && !misses_opens,
             },
             queue,
             watch: watch.unwrap_or(0),

@@ -7,6 +7,7 @@ use fumehood_jail::{Bind, GUEST_ID, RootSpec};
 use fumehood_template::{
     MOUNT_POINT, NPM_FOLDER, Part, SHARED_BY_HOST, System, Template, in_host_mount,
 };
+use fumehood_types::Isolation;
 
 use crate::guest::GUEST_MOUNT;
 use crate::host::Host;
@@ -47,8 +48,12 @@ pub(crate) fn describe(
     template: &Template,
     host_node: Option<&Path>,
     guest: &Path,
+    isolation: Isolation,
 ) -> Result<RootSpec, Error> {
     let mut root = Root::with_own_parts(template, guest);
+    if isolation == Isolation::Gvisor {
+        root.0.add_gvisor(&host.find_runsc()?);
+    }
     match &template.system {
         System::Host => root.share(host_paths(template, host_node), Path::to_owned),
         System::Layered => {

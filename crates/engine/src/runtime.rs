@@ -1,5 +1,6 @@
 //! A template's jail and fork servers, started on first use and replaced when they die.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use fumehood_jail::Jail;
 use fumehood_template::Template;
+use fumehood_types::Isolation;
 use parking_lot::Mutex;
 
 use crate::fork_server::{ForkServer, environment};
@@ -18,7 +20,8 @@ use crate::{Error, guest, rootfs};
 const RETRY_AFTER: Duration = Duration::from_mins(1);
 
 pub(crate) struct Runtime {
-    current: Mutex<Option<Arc<LiveJail>>>,
+    /// By isolation: gVisor needs system calls that no other sandbox may make.
+    jails: [Mutex<Option<Arc<LiveJail>>>; 2],
     stopping: AtomicBool,
     pub template: Template,
     /// The size of numerical libraries' thread pools, unless a run's limits say otherwise.
@@ -51,7 +54,7 @@ impl Runtime {
     ) -> Result<Self, Error> {
         let guest = guest::unpack(&host)?;
         Ok(Self {
-            current: Mutex::new(None),
+            jails: Default::default(),
             stopping: AtomicBool::new(false),
             node: rootfs::node_in_sandbox(&template, node.as_deref()),
             host_node: node,
@@ -62,8 +65,8 @@ impl Runtime {
         })
     }
 
-    pub fn jail(&self) -> Result<Arc<LiveJail>, Error> {
-        let mut current = self.current.lock();
+    pub fn jail(&self, isolation: Isolation) -> Result<Arc<LiveJail>, Error> {
+        let mut current = self.jails[isolation as usize].lock();
         if self.stopping.load(Ordering::Relaxed) {
             return Err(Error::Stopping);
         }
@@ -80,6 +83,7 @@ impl Runtime {
             &self.template,
             self.host_node.as_deref(),
             self.guest.path(),
+            isolation,
         )?;
         let jail = Jail::start(root, self.host.identity)?;
         Ok(Arc::clone(current.insert(Arc::new(LiveJail {
@@ -115,7 +119,7 @@ impl Runtime {
 
     /// Replaces each fork server that has served its time. The old one serves until then.
     pub fn retire_old_fork_servers(&self) -> Result<(), Error> {
-        let live = self.jail()?;
+        let live = self.jail(Isolation::Namespaces)?;
         for (tier, slot) in Tier::SERVED.into_iter().zip(&live.slots) {
             let is_due = slot
                 .lock()
@@ -135,16 +139,20 @@ impl Runtime {
             &live.jail,
             &tier.modules(&self.template),
             self.host.syscall_policy(),
-            environment(&self.template, self.threads, self.node.as_deref()),
+            self.environment(),
         )
         .map(Arc::new)
+    }
+
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        environment(&self.template, self.threads, self.node.as_deref())
     }
 
     /// Ends every process, which also wakes whoever waits for one.
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Relaxed);
-        if let Some(live) = self.current.lock().as_ref() {
-            live.jail.stop();
+        for jail in &self.jails {
+            jail.lock().iter().for_each(|live| live.jail.stop());
         }
     }
 }

@@ -62,6 +62,18 @@ impl Sandbox {
         })
     }
 
+    /// Whether it went well.
+    pub(crate) async fn rehearse(&mut self, tier: Tier) -> bool {
+        let enclosure = &self.enclosure;
+        let modules = match enclosure.kernel {
+            Some(_) => tier.modules(&enclosure.runtime.template),
+            None => Vec::new(),
+        };
+        self.is_rehearsed = self.interpreter.rehearse(&modules).await;
+        enclosure.discount_memory();
+        self.is_rehearsed
+    }
+
     pub(crate) fn is_healthy(&self) -> bool {
         self.interpreter.process.is_healthy() && self.enclosure.live.jail.is_alive()
     }

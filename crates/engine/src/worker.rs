@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_jail::{Channel, ConfinementFiles};
-use fumehood_types::{MIB, Restrictions, Writable};
+use fumehood_types::{Isolation, MIB, Restrictions, Writable};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -28,6 +28,7 @@ const SHAPE: Shape = Shape {
         no_new_processes: false,
         no_own_native_code: false,
         writable: Writable::Workspace,
+        isolation: Isolation::Namespaces,
     },
 };
 /// Making a worker would slow the one that has just been taken.

@@ -96,6 +96,7 @@ pub struct SandboxSettings {
     pub pool_size: usize,
     pub host_uid: NonZeroU32,
     pub cgroups: bool,
+    pub runsc: PathBuf,
 }
 
 impl Default for SandboxSettings {
@@ -106,6 +107,7 @@ impl Default for SandboxSettings {
             pool_size: 4,
             host_uid: UNASSIGNED_UID,
             cgroups: true,
+            runsc: "runsc".into(),
         }
     }
 }

@@ -48,6 +48,7 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
         data_dir: settings.data_dir()?,
         uid_for_root: settings.sandbox.host_uid,
         use_cgroups: settings.sandbox.cgroups,
+        runsc: settings.sandbox.runsc.clone(),
     };
     fumehood_store::check_format(&wanted.data_dir).map_err(plain)?;
     let host = Host::claim(&wanted).map_err(plain)?;
@@ -73,6 +74,9 @@ pub async fn start_service(
     let store = open_store(settings).await?;
     let profiles = settings.profiles()?;
     let is_server = matches!(lifetime, Lifetime::Server(_));
+    if is_server && profiles.use_gvisor() {
+        host.find_runsc().map_err(plain)?;
+    }
     let listening = match lifetime {
         Lifetime::Server(Some(address)) => vec![address],
         _ => settings
@@ -85,6 +89,7 @@ pub async fn start_service(
     let template = template::ensure(settings, stop).await?;
     let doctor = ServersDoctor {
         host_uid: settings.sandbox.host_uid,
+        uses_gvisor: profiles.use_gvisor(),
         template: template::describe(&template),
         node: match lifetime {
             Lifetime::OneInspection => Err("it is not needed".to_owned()),
@@ -102,6 +107,7 @@ pub async fn start_service(
         },
         preload: is_server,
         usual_limits: profiles.standard().limits.defaults,
+        usual_isolation: profiles.standard().restrictions.isolation,
     };
     let engine = Engine::start(Arc::clone(&host), engine_settings)
         .await

@@ -1,6 +1,7 @@
 //! The supervisor's handle on one cell: a set of fresh namespaces and their init.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -19,12 +20,25 @@ pub enum Target {
     All,
 }
 
+impl Target {
+    /// As `kill(2)` takes it.
+    pub fn as_raw(self) -> i32 {
+        match self {
+            Self::Process(pid) => pid.cast_signed(),
+            Self::Group(leader) => leader.cast_signed().wrapping_neg(),
+            Self::All => -1,
+        }
+    }
+}
+
 /// Dropping a cell kills everything in it, and waits until that is gone.
 pub struct Cell {
     init: Mutex<Channel>,
     init_process: OwnedFd,
     mount_namespace: OwnedFd,
     files: CellFiles,
+    /// The file that holds the memory of gVisor's processes, where no cgroup counts it.
+    pub(crate) guest_memory: OnceLock<OwnedFd>,
 }
 
 impl Cell {
@@ -35,6 +49,7 @@ impl Cell {
             init_process,
             mount_namespace,
             files: CellFiles::new(root, scratch, identity),
+            guest_memory: OnceLock::new(),
         })
     }
 
@@ -69,7 +84,7 @@ impl Cell {
             .into_iter()
             .chain(files.descriptors())
             .collect();
-        self.init.lock().send(&request, &descriptors)?;
+        self.tell_init(&request, &descriptors)?;
         drop(their_end);
         let (pid, []) = channel.receive_reply()?;
         self.verify_confined(pid)?;
@@ -78,24 +93,23 @@ impl Cell {
 
     /// Does nothing if the target, or the cell, is gone.
     pub fn signal(&self, target: Target, signal: Signal) {
-        let target = match target {
-            Target::Process(pid) => pid.cast_signed(),
-            Target::Group(leader) => -leader.cast_signed(),
-            Target::All => -1,
-        };
-        let _ = self.init.lock().send(
-            &InitRequest::Signal {
-                target,
-                signal: signal.as_raw(),
-            },
-            &[],
-        );
+        let (target, signal) = (target.as_raw(), signal.as_raw());
+        let _ = self.tell_init(&InitRequest::Signal { target, signal }, &[]);
+    }
+
+    /// For a request that init does not answer on its own channel.
+    pub(crate) fn tell_init(
+        &self,
+        request: &InitRequest,
+        files: &[BorrowedFd<'_>],
+    ) -> Result<(), Error> {
+        self.init.lock().send(request, files)
     }
 
     /// For a process that init has adopted: its descriptor, and a channel that says how it ends.
     pub fn watch(&self, pid: u32) -> Result<(OwnedFd, Channel), Error> {
         let (status, their_end) = Channel::pair()?;
-        self.init.lock().send(
+        self.tell_init(
             &InitRequest::Watch {
                 pid: pid.cast_signed(),
             },

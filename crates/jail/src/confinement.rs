@@ -39,6 +39,15 @@ impl Confinement {
         }
     }
 
+    /// For a process under gVisor, which counts `processes` exactly and has no limit on signals.
+    pub fn under_gvisor(open_files: u32, file_bytes: u64, processes: u32) -> Self {
+        let mut confinement = Self::new(open_files, file_bytes, None);
+        let rlimits = &mut confinement.rlimits;
+        rlimits.retain(|(resource, _)| *resource != Resource::Sigpending as u32);
+        rlimits.push((Resource::Nproc as u32, processes.into()));
+        confinement
+    }
+
     /// A bound on memory that suits only programs that reserve no more than they use.
     pub fn limit_address_space(&mut self, bytes: u64) {
         self.rlimits.push((Resource::As as u32, bytes));

@@ -47,6 +47,10 @@ impl Identity {
 
     /// Maps the guest's ids in the new user namespace of `process`, a name under `/proc`.
     pub(crate) fn write_maps(self, process: &str) -> Result<(), Error> {
+        self.write_maps_as(GUEST_ID, process)
+    }
+
+    pub(crate) fn write_maps_as(self, inner: u32, process: &str) -> Result<(), Error> {
         let write = |file: &str, content: &str| {
             fs::write(format!("/proc/{process}/{file}"), content)
                 .context(format_args!("write the sandbox's {file} ({content})"))
@@ -55,8 +59,8 @@ impl Identity {
         if !self.borrowed {
             write("setgroups", "deny")?;
         }
-        write("uid_map", &format!("{GUEST_ID} {} 1", self.uid))?;
-        write("gid_map", &format!("{GUEST_ID} {} 1", self.gid))
+        write("uid_map", &format!("{inner} {} 1", self.uid))?;
+        write("gid_map", &format!("{inner} {} 1", self.gid))
     }
 
     /// Runs `action` with the sandbox's file permissions, so that what it creates is the sandbox's.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use fumehood_types::Restrictions;
+use fumehood_types::{Isolation, Restrictions};
 use serde::{Deserialize, Serialize};
 
-use crate::{Confinement, SyscallPolicy};
+use crate::{Confinement, GvisorSpec, SyscallPolicy};
 
 /// The read-only root that a jail's cells share.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct RootSpec {
     pub links: Vec<(PathBuf, PathBuf)>,
     /// Small text files, as path and content.
     pub files: Vec<(PathBuf, String)>,
+    /// Set by [`RootSpec::add_gvisor`].
+    pub hosts_gvisor: bool,
 }
 
 /// A host file or folder, and where it appears.
@@ -33,6 +35,12 @@ pub struct CellSpec {
     pub disk_bytes: u64,
     pub syscalls: SyscallPolicy,
     pub restrictions: Restrictions,
+}
+
+impl CellSpec {
+    pub(crate) fn hosts_gvisor(self) -> bool {
+        self.restrictions.isolation == Isolation::Gvisor
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,6 +95,11 @@ pub(crate) enum InitRequest {
     StartWorker {
         confinement: Confinement,
         has_landlock: bool,
+    },
+    /// Descriptors: the program's input, a pipe for errors, then the cgroups. No reply.
+    StartGvisor {
+        spec: GvisorSpec,
+        confinement: Confinement,
     },
 }
 

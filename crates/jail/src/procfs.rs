@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use rustix::fs::{Dir, OFlags};
+use rustix::fs::{Dir, OFlags, fstat};
+use serde::Deserialize;
 
 use crate::{Cell, Context, Error};
 
@@ -17,7 +18,7 @@ pub struct ProcessUsage {
     pub processes: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct ProcessInfo {
     pub pid: u32,
     pub session: u32,
@@ -86,6 +87,9 @@ impl Cell {
 
     pub fn process_usage(&self) -> io::Result<ProcessUsage> {
         let mut usage = ProcessUsage::default();
+        if let Some(file) = self.guest_memory.get() {
+            usage.resident_bytes = fstat(file)?.st_blocks.cast_unsigned() * 512;
+        }
         let mut ticks = 0;
         for pid in self.process_ids()? {
             let Ok(stat) = self.read_process_file(pid, "stat") else {
@@ -115,6 +119,9 @@ impl Cell {
 
     /// Like `resident_bytes`, with shared pages split among their users. Slow: walks page tables.
     pub fn proportional_bytes(&self) -> io::Result<u64> {
+        if self.guest_memory.get().is_some() {
+            return Ok(self.process_usage()?.resident_bytes);
+        }
         let of_process = |pid| {
             let rollup = self.read_process_file(pid, "smaps_rollup").ok()?;
             Some((field(&rollup, "Pss_Anon:")? + field(&rollup, "Pss_Shmem:")?) * 1024)
@@ -128,7 +135,11 @@ impl Cell {
     fn resident_bytes(&self, pid: u32) -> u64 {
         let of_task = |name: &str| {
             let status = self.read_process_file(pid, name).ok()?;
-            Some((field(&status, "RssAnon:")? + field(&status, "RssShmem:")?) * 1024)
+            let shared = match self.guest_memory.get() {
+                Some(_) => 0,
+                None => field(&status, "RssShmem:")?,
+            };
+            Some((field(&status, "RssAnon:")? + shared) * 1024)
         };
         // A process whose first thread has exited shows its memory only through the others.
         let of_any_thread = || {
@@ -140,11 +151,11 @@ impl Cell {
         of_task("status").or_else(of_any_thread).unwrap_or(0)
     }
 
-    fn process_ids(&self) -> io::Result<Vec<u32>> {
+    pub(crate) fn process_ids(&self) -> io::Result<Vec<u32>> {
         self.numbered_entries("/proc")
     }
 
-    fn numbered_entries(&self, path: &str) -> io::Result<Vec<u32>> {
+    pub(crate) fn numbered_entries(&self, path: &str) -> io::Result<Vec<u32>> {
         let folder = Dir::new(
             self.files()
                 .open(path, OFlags::RDONLY | OFlags::DIRECTORY)?,

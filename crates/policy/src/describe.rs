@@ -72,8 +72,12 @@ impl Profile {
                 "Code runs in user, process, mount and network namespaces of its own, without privileges, and behind a list of allowed system calls.",
             ),
             (
-                true,
+                !self.uses_gvisor(),
                 "It shares the host's kernel. `fumehood doctor` shows whether Landlock and cgroups are in force on this host.",
+            ),
+            (
+                self.uses_gvisor(),
+                "Its system calls are answered by gVisor, a kernel of the sandbox's own, and not by the host's. `fumehood doctor` shows whether cgroups are in force on this host.",
             ),
             (true, &languages),
             (

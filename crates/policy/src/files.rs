@@ -1,6 +1,6 @@
 //! Which files go in and come out, and what else the kernel refuses.
 
-use fumehood_types::{Restrictions, Writable};
+use fumehood_types::{Isolation, Restrictions, Writable};
 use serde::Deserialize;
 
 /// `[profiles.NAME.files]`.
@@ -55,6 +55,7 @@ impl FileRules {
 
 pub(crate) fn restrict(
     inherited: Restrictions,
+    isolation: Option<Isolation>,
     files: &FileSettings,
     kernel: &KernelSettings,
 ) -> Restrictions {
@@ -66,5 +67,6 @@ pub(crate) fn restrict(
             .native_code
             .map_or(inherited.no_own_native_code, |allowed| !allowed),
         writable: files.writable.unwrap_or(inherited.writable),
+        isolation: isolation.unwrap_or(inherited.isolation),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_types::{DEFAULT_TEMPLATE, Language, Restrictions, Writable, word};
+use fumehood_types::{DEFAULT_TEMPLATE, Isolation, Language, Restrictions, Writable, word};
 use serde::Deserialize;
 
 use crate::approvals::ApprovalSettings;
@@ -25,6 +25,7 @@ use crate::{
 pub struct ProfileSettings {
     pub(crate) extends: Option<String>,
     description: Option<String>,
+    isolation: Option<Isolation>,
     languages: Option<Words>,
     templates: Option<Words>,
     env: BTreeMap<String, String>,
@@ -116,7 +117,12 @@ impl Profile {
             env: self.env,
             limits: self.limits.with(&settings.limits)?,
             files: self.files.with(&settings.files),
-            restrictions: restrict(self.restrictions, &settings.files, &settings.kernel),
+            restrictions: restrict(
+                self.restrictions,
+                settings.isolation,
+                &settings.files,
+                &settings.kernel,
+            ),
             mounts: self.mounts,
             sessions: self.sessions.with(&settings.sessions)?,
             artifacts: self.artifacts.with(&settings.artifacts),
@@ -157,6 +163,10 @@ impl Profile {
             (
                 self.restrictions.no_own_native_code && self.languages != [Language::Python],
                 "only Python runs without native code of its own. Set languages = [\"python\"], or kernel.native_code = true",
+            ),
+            (
+                self.restrictions.no_own_native_code && self.uses_gvisor(),
+                "gVisor cannot enforce kernel.native_code = false. Set it to true, or set isolation = \"namespaces\"",
             ),
             (
                 self.restrictions.no_new_processes && self.languages.contains(&Language::Bash),
@@ -216,6 +226,10 @@ impl Profile {
             );
         }
         Ok(())
+    }
+
+    pub fn uses_gvisor(&self) -> bool {
+        self.restrictions.isolation == Isolation::Gvisor
     }
 
     /// A standby is a new process.

@@ -59,6 +59,10 @@ impl Profiles {
         self.0.values()
     }
 
+    pub fn use_gvisor(&self) -> bool {
+        self.all().any(|profile| profile.uses_gvisor())
+    }
+
     pub fn standard(&self) -> &Profile {
         &self.0[DEFAULT_PROFILE]
     }

@@ -26,6 +26,7 @@ impl Scope {
         entry.session_id.clone_from(&self.session_id);
         entry.run_id.clone_from(&self.run_id);
         entry.details.profile = Some(self.profile.name.clone());
+        entry.details.isolation = Some(self.profile.restrictions.isolation);
         entry
     }
 }

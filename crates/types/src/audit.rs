@@ -80,6 +80,9 @@ pub struct AuditDetails {
     pub language: Option<Language>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
+    /// That of the profile at the time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<crate::Isolation>,
     /// Of `code`, as recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_sha256: Option<String>,

@@ -41,7 +41,7 @@ pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
 pub use network::{FilterAction, FilterRule, NetworkFilter, NetworkOutcome, NetworkRequest};
 pub use package::{InstalledPackage, PackageManager, PackageRequest};
-pub use restrictions::{Restrictions, Writable};
+pub use restrictions::{Isolation, Restrictions, Writable};
 pub use result::{
     Artifact, CodeError, Handling, Input, Language, RunResult, Status, Stream, Truncated, Usage,
     Variables, Warning, WarningCode,

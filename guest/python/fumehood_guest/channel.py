@@ -39,9 +39,17 @@ def report(channel: int, number: int, file: int | None = None) -> None:
         pass
 
 
+def report_value(channel: int, value: object) -> None:
+    _send_packet(channel, {"Ok": value})
+
+
 def report_failure(channel: int, error: BaseException) -> None:
+    _send_packet(channel, {"Err": f"{type(error).__name__}: {error}"})
+
+
+def _send_packet(channel: int, message: dict[str, Any]) -> None:
     try:
-        os.write(channel, _encode({"Err": f"{type(error).__name__}: {error}"}).encode())
+        os.write(channel, _encode(message).encode())
     except ConnectionError:
         return
 

@@ -17,6 +17,7 @@ _PR_SET_SECCOMP = 22
 _PR_CAPBSET_DROP = 24
 _SECCOMP_MODE_FILTER = 2
 _READ_WRITE = 3
+_CLONE_NEWUSER = 0x10000000
 # These two have the same number on every architecture.
 _CLOSE_RANGE = 436
 _LANDLOCK_RESTRICT_SELF = 446
@@ -52,7 +53,15 @@ def enter_sandbox(
         enter_namespace(namespace)
     if landlock is not None:
         _check(_syscall(_LANDLOCK_RESTRICT_SELF, landlock, 0, 0), "apply Landlock")
-    _apply(seccomp)
+    apply(seccomp)
+
+
+def rename_user(outer: int, inner: int) -> None:
+    """Enters a new user namespace, in which this process's user and group have another id."""
+    _check(_libc.unshare(_CLONE_NEWUSER), "create a user namespace")
+    for name in ("uid_map", "gid_map"):
+        with open(f"/proc/self/{name}", "wb", buffering=0) as file:
+            file.write(b"%d %d 1\n" % (inner, outer))
 
 
 def restrict(instructions: bytes) -> None:
@@ -62,10 +71,10 @@ def restrict(instructions: bytes) -> None:
     for area in areas:
         start, end = (int(address, 16) for address in area.split("-"))
         _check(_libc.mprotect(_word(start), _word(end - start), _READ_WRITE), "protect memory")
-    _apply(Filter(instructions))
+    apply(Filter(instructions))
 
 
-def _apply(seccomp: Filter) -> None:
+def apply(seccomp: Filter) -> None:
     _check(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, seccomp.address, 0, 0), "apply seccomp")
 
 

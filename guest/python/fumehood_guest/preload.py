@@ -1,5 +1,6 @@
 """Warms a fork server up, and separates each fork from the state that it inherits."""
 
+import contextlib
 import gc
 import importlib
 import os
@@ -65,19 +66,23 @@ plt.close(figure)
 def preload(modules: list[str]) -> None:
     """Imports `modules` and uses them once, leaving no thread, open file or visible state."""
     hooks.install()
-    for module in modules:
-        importlib.import_module(module)
-    if "numpy" in sys.modules:
-        importlib.import_module("numpy.random")
-    _run_jobs(_TABLE_JOB + _WIDER_TABLE_JOB, _CHART_JOB + _WIDER_CHART_JOB)
+    _load(modules)
     # CPython specialises a function, and so writes to it, only after several calls.
     for _ in range(_WARM_UP_REPEATS):
         _run_jobs(_TABLE_JOB, "")
     errors.outcome(ValueError("warm-up"))
     _close_fonts()
+    heap.fill_gaps()
+
+
+def _load(modules: list[str]) -> None:
+    for module in modules:
+        importlib.import_module(module)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")
+    _run_jobs(_TABLE_JOB + _WIDER_TABLE_JOB, _CHART_JOB + _WIDER_CHART_JOB)
     if "matplotlib.pyplot" in sys.modules:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    heap.fill_gaps()
 
 
 def after_fork() -> None:
@@ -95,8 +100,16 @@ def after_fork() -> None:
         vars(process)["ORIGINAL_DIR"] = environment.WORKSPACE
 
 
-def rehearse() -> None:
-    """Takes, in an idle fork, the page faults that its job would otherwise wait for."""
+def rehearse(modules: list[str]) -> None:
+    """Takes, in an idle fork, the page faults that its job would otherwise wait for.
+
+    `modules` are those that no fork server could load for it.
+    """
+    if modules:
+        with contextlib.suppress(Exception):  # The code meets the failure in its own import.
+            _load(modules)
+        _close_fonts()
+        gc.freeze()
     _run_jobs(_TABLE_JOB, _CHART_JOB)
     shutdown.finish_objects()
     shutdown.flush_streams()

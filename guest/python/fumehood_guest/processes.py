@@ -15,6 +15,7 @@ class Process(NamedTuple):
     exited: bool
     parent: int
     session: int
+    resident_pages: int
 
 
 def list_ids() -> set[int]:
@@ -39,8 +40,9 @@ def describe(pid: int) -> Process | None:
     head, _, tail = read(f"/proc/{pid}/stat").rpartition(b") ")
     if not head:
         return None
-    state, parent, _group, session, _ = tail.split(None, 4)
-    return Process(head.partition(b"(")[2], state in b"ZX", int(parent), int(session))
+    state, parent, _group, session, *rest = tail.split()
+    name, resident_pages = head.partition(b"(")[2], int(rest[17])
+    return Process(name, state in b"ZX", int(parent), int(session), resident_pages)
 
 
 def is_alive(pid: int) -> bool:

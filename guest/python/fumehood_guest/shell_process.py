@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from . import shell_driver as driver
 
 _MAX_SYNTAX_ERROR = 2000
+_POLL_SECONDS = 0.1
 _END = f"\0{driver.END}\0".encode()
 _DECLARATION = re.compile(r"declare -(\S+) (\w+)(=?)")
 _EMPTY_MAP = re.compile(r"^declare -A\w* \w+$", re.MULTILINE)
@@ -67,7 +68,10 @@ class Bash:
             arguments = ["-c", driver.LOOP, "bash", driver.FUNCTIONS]
             self._pid = spawn(arguments, env, {driver.CHANNEL: theirs.fileno()})
         # Background jobs hold the channel open, so its end says nothing about bash's.
-        self._process = os.pidfd_open(self._pid)
+        try:
+            self._process: int | None = os.pidfd_open(self._pid)
+        except OSError:  # gVisor has no process descriptors.
+            self._process = None
 
     def ask(self, commands: str) -> list[str]:
         """Runs `commands`. The reply ends with `ready` and their status."""
@@ -79,9 +83,8 @@ class Bash:
     def reply(self) -> list[str]:
         data = bytearray()
         while not data.endswith(_END):
-            readable, _, _ = select.select([self._channel.fileno(), self._process], [], [])
             part = b""
-            if self._channel.fileno() in readable:
+            if self._wait_for_data():
                 with contextlib.suppress(ConnectionError):
                     part = self._channel.recv(1 << 16)
             if not part:
@@ -92,9 +95,20 @@ class Bash:
             raise self._reap(_restoring_commands(fields[1:]))
         return fields
 
+    def _wait_for_data(self) -> bool:
+        """False if bash has ended without sending any."""
+        channel = self._channel.fileno()
+        if self._process is not None:
+            return channel in select.select([channel, self._process], [], [])[0]
+        while not select.select([channel], [], [], _POLL_SECONDS)[0]:
+            if os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                return bool(select.select([channel], [], [], 0)[0])
+        return True
+
     def _reap(self, state: str | None) -> ExitedError:
         self._channel.close()
-        os.close(self._process)
+        if self._process is not None:
+            os.close(self._process)
         return ExitedError(wait(self._pid), state)
 
 

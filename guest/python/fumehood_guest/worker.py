@@ -40,7 +40,7 @@ class Worker:
         elif kind == "checkpoint":
             self._checkpoint()
         elif kind == "rehearse":
-            preload.rehearse()
+            preload.rehearse(body["modules"])
             self._frames.send("rehearsed", {})
         elif kind == "setup":
             self._in_session = True

@@ -64,6 +64,11 @@ impl Session {
         let (session, enclosure) = (Arc::clone(&self.0), Arc::clone(&self.0.enclosure));
         session.require_thawed()?;
         let (has_stdin, size) = (spec.has_stdin, spec.terminal);
+        if size.is_some() && enclosure.kernel.is_some() {
+            return Err(Error::Command(
+                "a profile with isolation = \"gvisor\" has no terminals. Start it without `pty`",
+            ));
+        }
         let (mut process, input, terminal) = blocking(move || {
             let (stdio, input, terminal) =
                 open_input(&enclosure, has_stdin, size).context("open the command's input")?;
@@ -188,7 +193,7 @@ impl Command {
                         session.note_change();
                     }
                     limit = verdict().or(patience.filter(|most| unpaused > *most).map(|_| LimitName::TimeoutSeconds));
-                    limit.inspect(|_| session.kill_family(self.pid));
+                    limit.inspect(|_| session.enclosure.kill_family(self.pid));
                     check.set(sleep(CHECK_EVERY));
                 }
                 (stream, bytes) = streams.read(), if !is_held => record(stream, &bytes),
@@ -303,11 +308,10 @@ impl Command {
     pub fn signal(&self, signal: Signal) {
         match signal {
             _ if self.outcome().is_some() => {}
-            Signal::KILL => self.session.kill_family(self.pid),
+            Signal::KILL => self.session.enclosure.kill_family(self.pid),
             _ => self
                 .session
                 .enclosure
-                .cell
                 .signal(Target::Group(self.pid), signal),
         }
     }

@@ -160,11 +160,8 @@ impl Context {
 
     /// Returns whether the interpreter stopped by itself, and so kept its variables.
     async fn interrupt(&self, interpreter: &mut Interpreter, gathered: &mut Gathered<'_>) -> bool {
-        let (cell, group) = (
-            &self.session.enclosure.cell,
-            Target::Group(interpreter.process.pid),
-        );
-        cell.signal(group, Signal::INT);
+        let group = Target::Group(interpreter.process.pid);
+        self.session.enclosure.signal(group, Signal::INT);
         let Ending::Finished(done) = supervise(
             interpreter,
             gathered,
@@ -229,7 +226,9 @@ impl Context {
             cwd: self.cwd.as_deref(),
         };
         if timeout(PATIENCE, interpreter.send(&setup)).await.is_err() {
-            interpreter.process.signal(Signal::KILL);
+            self.session
+                .enclosure
+                .signal_process(&interpreter.process, Signal::KILL);
             return Err(Error::Unresponsive);
         }
         Ok(Running::new(interpreter))
@@ -283,7 +282,7 @@ fn is_idle(outcome: &Outcome) -> bool {
 impl Drop for Context {
     fn drop(&mut self) {
         if let Some(parked) = &self.parked {
-            self.session.kill_family(parked.family);
+            self.session.enclosure.kill_family(parked.family);
         }
     }
 }

@@ -15,10 +15,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use fumehood_jail::{Context as _, Target};
+use fumehood_jail::Context as _;
 use fumehood_template::System;
 use fumehood_types::{Limits, Restrictions};
-use rustix::process::Signal;
 use tokio::net::{TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 
@@ -240,7 +239,7 @@ impl Session {
 
     /// False once the sandbox has died, as when its jail was killed.
     pub fn is_alive(&self) -> bool {
-        self.0.enclosure.cell.is_alive()
+        self.0.enclosure.is_alive()
     }
 
     pub async fn attach_inputs(&self, files: Vec<InputFile>) -> Result<(), Error> {
@@ -332,20 +331,6 @@ impl Shared {
     /// Returns the count before this change.
     pub fn note_change(&self) -> u64 {
         self.changes.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// Kills a context's or a command's processes, including those in groups of their own.
-    fn kill_family(&self, leader: u32) {
-        let cell = &self.enclosure.cell;
-        cell.signal(Target::Group(leader), Signal::KILL);
-        for process in cell
-            .processes()
-            .iter()
-            .filter(|process| process.session == leader)
-        {
-            cell.signal(Target::Group(process.pid), Signal::KILL);
-            cell.signal(Target::Process(process.pid), Signal::KILL);
-        }
     }
 }
 

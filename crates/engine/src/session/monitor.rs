@@ -16,6 +16,7 @@ use super::{SessionSpec, Shared};
 use crate::Error;
 use crate::enclosure::Enclosure;
 use crate::meter::{KERNEL_ALLOWANCE, Reading, Throttle};
+use crate::residents::resident_bytes;
 
 /// The process name that a standby takes. Code that imitates it gains no more than the hard limit.
 const STANDBY: &str = "standby";
@@ -56,13 +57,11 @@ impl Monitor {
         counted: Vec<PathBuf>,
     ) -> Result<Self, Error> {
         let limits = &spec.limits;
-        if let Some(cgroup) = &enclosure.cgroup {
-            // A standby can come to hold a second copy of everything.
-            let copies = 1 + u64::from(spec.recovery);
-            cgroup.limit_memory(
-                copies * limits.memory_bytes() + limits.disk_bytes() + KERNEL_ALLOWANCE,
-            )?;
-        }
+        // A standby can come to hold a second copy of everything.
+        let copies = 1 + u64::from(spec.recovery);
+        enclosure.limit_memory(
+            copies * limits.memory_bytes() + limits.disk_bytes() + KERNEL_ALLOWANCE,
+        )?;
         Ok(Self {
             state: Mutex::new(State {
                 cpu_time: Duration::ZERO,
@@ -86,7 +85,7 @@ impl super::Session {
         let shared = &self.0;
         let reading = Reading::take(&shared.enclosure, 0);
         let cpu_time = reading.cpu_time.max(shared.monitor.state.lock().cpu_time);
-        let processes = shared.enclosure.cell.processes();
+        let processes = shared.enclosure.processes().unwrap_or_default();
         SessionUsage {
             cpu_ms: u64::try_from(cpu_time.as_millis()).unwrap_or(u64::MAX),
             memory_bytes: reading.held_bytes,
@@ -170,7 +169,7 @@ impl Shared {
             .throttle
             .as_mut()
             .and_then(|throttle| throttle.update(now));
-        self.enclosure.pace(signal, now > before);
+        self.enclosure.pace(signal, now.saturating_sub(before));
         now
     }
 
@@ -178,16 +177,15 @@ impl Shared {
     fn relieve_memory(&self, limit: u64) {
         let mut over_since = self.monitor.over_since.lock();
         let held_before = Reading::take(&self.enclosure, limit).held_bytes;
-        let cell = &self.enclosure.cell;
-        let (standbys, others): (Vec<_>, Vec<_>) = cell
-            .processes()
+        let enclosure = &self.enclosure;
+        let Some(processes) = enclosure.processes() else {
+            return self.end_all(LimitName::MemoryMib);
+        };
+        let (standbys, others): (Vec<_>, Vec<_>) = processes
             .into_iter()
             .partition(|process| self.is_standby(process));
         // What a dying process holds cannot be told apart, and is about to be freed.
-        let copies: Option<u64> = standbys
-            .iter()
-            .map(|standby| cell.private_bytes(standby.pid))
-            .sum();
+        let copies = enclosure.bytes_only_of(&standbys, &others, held_before);
         let (Some(copies), false) = (copies, others.iter().any(|process| process.is_exiting))
         else {
             return;
@@ -198,7 +196,7 @@ impl Shared {
             *over_since = None;
             return;
         }
-        let shown: u64 = others.iter().map(|process| process.resident_bytes).sum();
+        let shown = resident_bytes(&others);
         if shown <= limit && over_since.get_or_insert_with(Instant::now).elapsed() < UNSEEN_PATIENCE
         {
             return;
@@ -222,7 +220,18 @@ impl Shared {
         {
             let _ = activity.verdict.set(LimitName::MemoryMib);
         }
-        cell.signal(Target::Process(victim.pid), Signal::KILL);
+        enclosure.signal(Target::Process(victim.pid), Signal::KILL);
+    }
+
+    fn blame_all(&self, limit: LimitName) {
+        for activity in self.activities() {
+            let _ = activity.verdict.set(limit);
+        }
+    }
+
+    fn end_all(&self, limit: LimitName) {
+        self.blame_all(limit);
+        self.enclosure.signal(Target::All, Signal::KILL);
     }
 
     fn is_standby(&self, process: &ProcessInfo) -> bool {
@@ -232,14 +241,10 @@ impl Shared {
     /// Blocks.
     fn judge_disk(&self) {
         let verdict = self.monitor.disk.lock().judge();
-        if verdict == Verdict::Fine {
-            return;
-        }
-        for activity in self.activities() {
-            let _ = activity.verdict.set(LimitName::WorkspaceMib);
-        }
-        if verdict == Verdict::Runaway {
-            self.enclosure.cell.signal(Target::All, Signal::KILL);
+        match verdict {
+            Verdict::Fine => {}
+            Verdict::Over => self.blame_all(LimitName::WorkspaceMib),
+            Verdict::Runaway => self.end_all(LimitName::WorkspaceMib),
         }
     }
 

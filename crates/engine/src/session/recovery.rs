@@ -12,7 +12,6 @@ use super::Context;
 use crate::error::blocking;
 use crate::interpreter::Interpreter;
 use crate::outcome::shortened;
-use crate::process::Process;
 use crate::protocol::{Event, Request};
 
 const WAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -80,8 +79,10 @@ impl Context {
 
     /// Kills the interpreter, and returns its successor if it has one.
     pub(super) async fn recover(&mut self, mut running: Running, is_hung: bool) -> Option<Running> {
-        running.interpreter.process.signal(Signal::KILL);
-        running.interpreter.process.ended().await;
+        self.session
+            .enclosure
+            .end(&running.interpreter.process)
+            .await;
         match self.wake_standby(&mut running, is_hung).await {
             Ok(lost_threads) => {
                 let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
@@ -100,7 +101,7 @@ impl Context {
                 Some(running)
             }
             Err(reason) => {
-                self.session.kill_family(running.family);
+                self.session.enclosure.kill_family(running.family);
                 self.notices.push(Notice::reset(&format!(
                     "the interpreter ended and {reason}"
                 )));
@@ -142,11 +143,11 @@ impl Context {
         })?;
 
         let enclosure = Arc::clone(&self.session.enclosure);
-        let watched = blocking(move || Ok(enclosure.cell.watch(pid)?)).await.ok();
-        interpreter.process = watched
-            .and_then(|(handle, status)| Process::new(pid, handle, status).ok())
-            .ok_or("its standby had died too")?;
-        interpreter.process.signal(Signal::USR1);
+        let watched = blocking(move || enclosure.watch(pid)).await;
+        interpreter.process = watched.map_err(|_| "its standby had died too")?;
+        self.session
+            .enclosure
+            .signal_process(&interpreter.process, Signal::USR1);
         let woke = async {
             tokio::select! {
                 biased;

@@ -17,6 +17,10 @@ pub const FONT: &str = "The template's Noto Sans CJK font is missing. Delete the
 
 pub const NODE: &str = "Python works without it. For JavaScript and TypeScript, install Node 20 or later with npm (or set `node`), then run `fumehood template build`.";
 
+pub const GVISOR: &str = "\
+Install gVisor (on Debian: apt install runsc), or set `sandbox.runsc`. It must be linked statically, and executable by everyone.
+It needs ptrace between a parent and its children: kernel.yama.ptrace_scope at most 2, and in a container a seccomp profile that allows ptrace and chroot.";
+
 pub const DEFECT: &str =
     "Do not run untrusted code on this host. Report this output, with the kernel's version.";
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use fumehood_engine::{Engine, EngineSettings, Host};
 use fumehood_jail::{CellSpec, Identity, Jail, RootSpec, SyscallPolicy};
 use fumehood_policy::LimitRules;
-use fumehood_types::{CheckStatus as Verdict, HostCheck as Check, HostReport, MIB};
+use fumehood_types::{CheckStatus as Verdict, HostCheck as Check, HostReport, Isolation, MIB};
 use tokio_util::sync::CancellationToken;
 
 pub use self::serving::ServersDoctor;
@@ -156,11 +156,12 @@ async fn inside_sandboxes(
 ) -> Vec<Check> {
     let found = async {
         anyhow::Ok((
+            settings.profiles()?.use_gvisor(),
             settings.templates()?,
             template::ensure(settings, stop).await?,
         ))
     };
-    let (templates, template) = match found.await {
+    let (uses_gvisor, templates, template) = match found.await {
         Ok(found) => found,
         Err(error) => return failed(format!("{error:#}")),
     };
@@ -173,9 +174,10 @@ async fn inside_sandboxes(
         pool_size: 0,
         preload: false,
         usual_limits: LimitRules::STANDARD.defaults,
+        usual_isolation: Isolation::default(),
     };
     match Engine::start(Arc::clone(&host), settings).await {
-        Ok(engine) => probe(&host, &engine, &description, &node, stop).await,
+        Ok(engine) => probe(&host, &engine, &description, &node, uses_gvisor, stop).await,
         Err(error) => failed(error.to_string()),
     }
 }
@@ -185,6 +187,7 @@ async fn probe(
     engine: &Engine,
     template: &str,
     node: &Result<PathBuf, String>,
+    uses_gvisor: bool,
     stop: &CancellationToken,
 ) -> Vec<Check> {
     let probed = async {
@@ -195,6 +198,9 @@ async fn probe(
             Ok(_) => probes::node(engine, stop).await?,
             Err(reason) => Check::not_ok("node", Verdict::Warning, reason, advice::NODE),
         });
+        if uses_gvisor {
+            checks.push(probes::gvisor(host, engine, stop).await);
+        }
         Ok::<_, fumehood_engine::Error>(checks)
     };
     probed

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_engine::{Engine, Error, Job, Outcome, SandboxSpec};
+use fumehood_engine::{Engine, Error, Host, Job, Outcome, SandboxSpec};
 use fumehood_policy::LimitRules;
-use fumehood_types::{DEFAULT_TEMPLATE, Language, Limits, Restrictions, Status};
+use fumehood_types::{DEFAULT_TEMPLATE, Isolation, Language, Limits, Restrictions, Status};
 use tokio_util::sync::CancellationToken;
 
 use super::{Check, Verdict, advice};
@@ -88,17 +88,22 @@ plt.title('销售 うりあげ 매출 −1')",
     },
 ];
 
+const OWN_KERNEL: Probe = Probe {
+    name: "gvisor",
+    code: "assert os.uname().version != HOST_KERNEL
+assert 'CapEff:\\t' + '0' * 16 in open('/proc/self/status').read()
+assert refusal(lambda: open('/etc/probe', 'w')) and not os.path.exists('/etc/shadow')
+open('/workspace/probe', 'w').close()",
+    expected: Status::Success,
+    shows: "code runs on another kernel, without capabilities, in a read-only root",
+};
+const AGAIN_UNDER_GVISOR: [&str; 4] = ["network", "seccomp", "memory_limit", "process_limit"];
+
 pub(super) async fn run_all(
     engine: &Engine,
     has_landlock: bool,
     cancel: &CancellationToken,
 ) -> Result<Vec<Check>, Error> {
-    let limits = Limits {
-        memory_mib: 256,
-        processes: 16,
-        timeout_seconds: 120.0,
-        ..LimitRules::STANDARD.defaults
-    };
     let mut checks = Vec::new();
     for probe in &PROBES {
         if probe.name == "landlock" && !has_landlock {
@@ -110,34 +115,90 @@ pub(super) async fn run_all(
             ));
             continue;
         }
-        let code = format!("{HELPERS}{}", probe.code);
-        let outcome = run(engine, Language::Python, &code, &limits, cancel).await?;
-        let warning = outcome
-            .warnings
-            .into_iter()
-            .next()
-            .map(|warning| warning.message);
-        if outcome.status == probe.expected && warning.is_none() {
-            checks.push(Check::ok(probe.name, probe.shows));
-            continue;
-        }
-        let cause = outcome
-            .error
-            .map(|error| format!("{}: {}", error.name, error.message))
-            .or(warning);
-        let detail = format!(
-            "could not show that {} ({})",
-            probe.shows,
-            cause.as_deref().unwrap_or("the code succeeded")
-        );
-        let (verdict, fix) = if probe.name == "font" {
-            (Verdict::Warning, advice::FONT)
-        } else {
-            (Verdict::Failed, advice::DEFECT)
-        };
-        checks.push(Check::not_ok(probe.name, verdict, detail, fix));
+        checks.push(attempt(engine, probe, Isolation::Namespaces, cancel).await?);
     }
     Ok(checks)
+}
+
+/// One check for the runtime, and for the layers that its kernel takes over.
+pub(super) async fn gvisor(host: &Host, engine: &Engine, cancel: &CancellationToken) -> Check {
+    let probed = async {
+        let runsc = host.find_runsc()?;
+        let repeated = PROBES
+            .iter()
+            .filter(|probe| AGAIN_UNDER_GVISOR.contains(&probe.name));
+        for probe in std::iter::once(&OWN_KERNEL).chain(repeated) {
+            let check = attempt(engine, probe, Isolation::Gvisor, cancel).await?;
+            if check.status != Verdict::Ok {
+                return Ok(Check::not_ok(
+                    "gvisor",
+                    check.status,
+                    check.detail,
+                    advice::DEFECT,
+                ));
+            }
+        }
+        let detail = format!(
+            "{} runs code on a kernel of its own, within the limits",
+            runsc.display()
+        );
+        Ok::<_, Error>(Check::ok("gvisor", detail))
+    };
+    probed.await.unwrap_or_else(|error| {
+        let detail = match error {
+            Error::Gvisor(cause) => format!("gVisor did not start: {cause}"),
+            other => other.to_string(),
+        };
+        Check::not_ok("gvisor", Verdict::Failed, detail, advice::GVISOR)
+    })
+}
+
+async fn attempt(
+    engine: &Engine,
+    probe: &Probe,
+    isolation: Isolation,
+    cancel: &CancellationToken,
+) -> Result<Check, Error> {
+    let limits = Limits {
+        memory_mib: 256,
+        processes: 16,
+        timeout_seconds: 120.0,
+        ..LimitRules::STANDARD.defaults
+    };
+    let host = rustix::system::uname();
+    let host = host.version().to_string_lossy();
+    let code = format!("HOST_KERNEL = {host:?}{HELPERS}{}", probe.code);
+    let outcome = run(
+        engine,
+        (Language::Python, &code),
+        &limits,
+        isolation,
+        cancel,
+    )
+    .await?;
+    let warning = outcome
+        .warnings
+        .into_iter()
+        .next()
+        .map(|warning| warning.message);
+    if outcome.status == probe.expected && warning.is_none() {
+        return Ok(Check::ok(probe.name, probe.shows));
+    }
+    let cause = outcome
+        .error
+        .map(|error| format!("{}: {}", error.name, error.message))
+        .or(warning);
+    let detail = format!(
+        "could not show that {} ({})",
+        probe.shows,
+        cause.as_deref().unwrap_or("the code succeeded")
+    );
+    let (verdict, fix) = if probe.name == "font" {
+        (Verdict::Warning, advice::FONT)
+    } else {
+        (Verdict::Failed, advice::DEFECT)
+    };
+    Ok(Check::not_ok(probe.name, verdict, detail, fix))
 }
 
 /// TypeScript needs all that JavaScript does, and a package besides.
@@ -147,7 +208,14 @@ pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<
         LimitRules::STANDARD.defaults,
         "const version: string = process.version; version",
     );
-    let outcome = run(engine, language, code, &limits, cancel).await?;
+    let outcome = run(
+        engine,
+        (language, code),
+        &limits,
+        Isolation::Namespaces,
+        cancel,
+    )
+    .await?;
     Ok(match (outcome.value, outcome.error) {
         (Some(version), None) => Check::ok(
             "node",
@@ -167,9 +235,9 @@ pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<
 
 async fn run(
     engine: &Engine,
-    language: Language,
-    code: &str,
+    (language, code): (Language, &str),
     limits: &Limits,
+    isolation: Isolation,
     cancel: &CancellationToken,
 ) -> Result<Outcome, Error> {
     let template = engine.template(DEFAULT_TEMPLATE).await?;
@@ -178,7 +246,10 @@ async fn run(
         language,
         code,
         limits,
-        restrictions: Restrictions::default(),
+        restrictions: Restrictions {
+            isolation,
+            ..Restrictions::default()
+        },
     };
     let job = Job {
         code,

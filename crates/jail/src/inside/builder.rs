@@ -38,7 +38,11 @@ fn prepare(
         .context("set the host name")?;
     // Changing ids cleared this, and a child needs it to write its own id maps.
     set_dumpable_behavior(DumpableBehavior::Dumpable).context("regain /proc/self")?;
-    seccomp::install(&seccomp::allow_list()?)
+    seccomp::install(&if spec.hosts_gvisor {
+        seccomp::runsc_allow_list()?
+    } else {
+        seccomp::allow_list()?
+    })
 }
 
 fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
@@ -61,7 +65,7 @@ fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
 }
 
 fn create_cell(alone: SingleThreaded, spec: CellSpec, channel: &Channel) {
-    let forked = seccomp::cell_filter(spec.syscalls).and_then(|filter| {
+    let forked = seccomp::init_filter(spec).and_then(|filter| {
         let namespaces = UnshareFlags::NEWUSER | UnshareFlags::NEWPID;
         sys::fork_into(alone, namespaces, || {
             init::run(alone, channel, spec, &filter);

@@ -11,7 +11,7 @@ use rustix::process::{
 use rustix::thread::{UnshareFlags, set_name};
 
 use super::children::Children;
-use super::{privileges, root, worker};
+use super::{privileges, root, runsc, worker};
 use crate::channel::exactly;
 use crate::messages::{InitRequest, NAMESPACES};
 use crate::seccomp::{self, Filter};
@@ -41,13 +41,16 @@ fn prepare(
     let rest =
         UnshareFlags::NEWNS | UnshareFlags::NEWNET | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS;
     sys::unshare(alone, rest).context("create the sandbox's namespaces")?;
-    let scratch = root::mount_cell(spec.disk_bytes)?;
+    let scratch = root::mount_cell(spec)?;
     sys::bring_up_loopback().context("bring up the loopback interface")?;
 
     // All cells draw on one host user's allowance. Some hosts mount this read-only.
     let _ = std::fs::write("/proc/sys/user/max_inotify_instances", "8");
 
     root::restrict_cell(spec.restrictions)?;
+    if spec.hosts_gvisor() {
+        root::pass_on_later_mounts()?;
+    }
     privileges::drop_all_capabilities()?;
     // Keeps the code, which has the same user id, out of this process's memory and descriptors.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).context("protect init")?;
@@ -92,6 +95,9 @@ fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
                 confinement,
                 has_landlock,
             } => worker::start(alone, &confinement, has_landlock, files)?,
+            InitRequest::StartGvisor { spec, confinement } => {
+                runsc::start(alone, &spec, &confinement, files)?;
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod init;
 mod mounter;
 mod privileges;
 mod root;
+mod runsc;
 mod worker;
 
 pub use worker::WorkerMain;

@@ -15,9 +15,9 @@ use rustix::mount::{
 use rustix::process::{chdir, pivot_root, umask};
 
 use crate::messages::DEVICES;
-use crate::{Context, Error, RootSpec, sys};
+use crate::{CellSpec, Context, Error, RootSpec, sys};
 
-const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
+pub(super) const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 /// Empty files take kernel memory but no space, so their number needs its own bound.
 const BYTES_PER_INODE: u64 = 8192;
 const MIN_INODES: u64 = 4096;
@@ -82,10 +82,12 @@ pub(super) fn enter(spec: &RootSpec, trees: Vec<OwnedFd>) -> Result<(), Error> {
 }
 
 /// Gives a cell its own `/proc`, terminals and writable folders. Returns the last of those.
-pub(super) fn mount_cell(disk_bytes: u64) -> Result<File, Error> {
+pub(super) fn mount_cell(spec: CellSpec) -> Result<File, Error> {
+    let disk_bytes = spec.disk_bytes;
     mount_proc("/proc")?;
     // Without root the sandbox has its owner's host id, and would see the names of their keys.
-    if Path::new("/proc/keys").exists() {
+    // gVisor shows its code no part of this /proc, and could mount none beside a masked one.
+    if !spec.hosts_gvisor() && Path::new("/proc/keys").exists() {
         mount_bind("/dev/null", "/proc/keys").context("mask /proc/keys")?;
     }
     let terminals = c"newinstance,ptmxmode=0666,mode=0620,max=32";
@@ -142,6 +144,15 @@ pub(super) fn restrict_cell(restrictions: Restrictions) -> Result<(), Error> {
         .context("mount the output folder")
 }
 
+/// What is attached to the cell from now on also appears in the mount namespaces made from its own.
+pub(super) fn pass_on_later_mounts() -> Result<(), Error> {
+    mount_change(
+        "/",
+        MountPropagationFlags::SHARED | MountPropagationFlags::REC,
+    )
+    .context("share the sandbox's mounts")
+}
+
 /// Runs `create` on where the absolute `path` lies in the root under construction.
 fn place(path: &Path, create: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<(), Error> {
     let relative = path.strip_prefix("/").unwrap_or(path);
@@ -167,7 +178,7 @@ fn attach(tree: &OwnedFd, target: &Path) -> std::io::Result<()> {
     )?)
 }
 
-fn mount_memory(target: &str, options: &CStr) -> Result<(), Error> {
+pub(super) fn mount_memory(target: &str, options: &CStr) -> Result<(), Error> {
     mount("tmpfs", target, "tmpfs", INERT, options).context("mount a tmpfs")
 }
 

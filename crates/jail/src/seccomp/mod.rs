@@ -12,7 +12,7 @@ use seccompiler::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error};
+use crate::{CellSpec, Context, Error};
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
@@ -40,8 +40,18 @@ impl Filter {
 
 /// Anything unlisted gets `ENOSYS`, on which libraries fall back to older calls. A call through
 /// a foreign ABI kills the process.
-pub(crate) fn allow_list() -> Result<Filter, Error> {
-    let mut rules: Rules = syscalls::allowed().map(|number| (number, vec![])).collect();
+pub fn allow_list() -> Result<Filter, Error> {
+    allow(&[])
+}
+
+/// For gVisor's own processes, each of which narrows it much further before any code runs.
+pub(crate) fn runsc_allow_list() -> Result<Filter, Error> {
+    allow(syscalls::RUNSC)
+}
+
+fn allow(further: &[i64]) -> Result<Filter, Error> {
+    let numbers = syscalls::allowed().chain(further.iter().copied());
+    let mut rules: Rules = numbers.map(|number| (number, vec![])).collect();
     let mut sockets = vec![
         rule(&[(0, libc::AF_UNIX)])?,
         rule(&[(0, libc::AF_NETLINK), (2, libc::NETLINK_ROUTE)])?,
@@ -63,6 +73,15 @@ pub(crate) fn allow_list() -> Result<Filter, Error> {
 /// A fork server may enter namespaces, but not create them or mount.
 pub(crate) fn fork_server_filter() -> Result<Filter, Error> {
     refuse(setup_calls()?)
+}
+
+/// `runsc` has yet to create namespaces and to mount. The code gets its filter from gVisor.
+pub(crate) fn init_filter(spec: CellSpec) -> Result<Filter, Error> {
+    if spec.hosts_gvisor() {
+        refuse(Rules::from([(libc::SYS_setns, vec![])]))
+    } else {
+        cell_filter(spec.syscalls)
+    }
 }
 
 pub fn cell_filter(policy: SyscallPolicy) -> Result<Filter, Error> {

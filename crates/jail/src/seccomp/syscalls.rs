@@ -91,6 +91,9 @@ const SETUP: &[c_long] = &[
     SYS_unshare, SYS_setns, SYS_mount,
 ];
 
+/// For gVisor to confine itself, and to intercept the code's calls.
+pub(super) const RUNSC: &[c_long] = &[SYS_pivot_root, SYS_umount2, SYS_chroot, SYS_ptrace];
+
 /// Older forms that only x86-64 has.
 #[cfg(target_arch = "x86_64")]
 #[rustfmt::skip]

@@ -92,7 +92,10 @@ impl Service {
             language: Language::Python,
             code: "",
             limits: &limits,
-            restrictions: Restrictions::default(),
+            restrictions: Restrictions {
+                isolation: scope.profile.restrictions.isolation,
+                ..Restrictions::default()
+            },
         };
         let mut sandbox = self.engine.acquire(spec).await?;
         if order.manager == Pip {

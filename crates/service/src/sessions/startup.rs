@@ -268,6 +268,7 @@ impl InSession {
             self.entry(action),
             mask_secrets(code, env.values().chain(self.recipe.env.values())),
         );
+        entry.details.isolation = self.profile().ok().map(|it| it.restrictions.isolation);
         entry.details.code_sha256 = Some(sha256(&code));
         entry.details.env_names = Some(env.keys().cloned().collect());
         (entry.code, entry.status) = (Some(code), Some(Status::Running));

@@ -38,8 +38,16 @@ async function startSleeper(seconds, options) {
   child.unref();
 }
 
+/** gVisor calls every descriptor that it was given `host`, whatever its kind. */
+function describe(number) {
+  const path = fs.readlinkSync(`/proc/self/fd/${number}`);
+  if (!path.startsWith("host:")) return path;
+  const status = fs.fstatSync(+number);
+  return path.replace("host", status.isSocket() ? "socket" : status.isFIFO() ? "pipe" : "host");
+}
+
 function descriptors() {
-  const target = (number) => unlessRefused(() => fs.readlinkSync(`/proc/self/fd/${number}`));
+  const target = (number) => unlessRefused(() => describe(number));
   const all = fs.readdirSync("/proc/self/fd").map((number) => [number, target(number)]);
   // Node's event loop has anonymous files, pipes and a spare descriptor of its own.
   const isNodes = ([number, path]) => number > 2 && /^(anon_inode:|pipe:|\/dev\/null$)/.test(path);
@@ -88,9 +96,13 @@ module.exports = {
 
   say: ({ text }) => console.log(text),
   sleep: ({ seconds }) => sleep(seconds),
-  take_name: ({ name }) => void (process.title = name),
   leave_daemon: ({ seconds }) => startSleeper(seconds, { detached: true }),
   open_files: ({ count }) => repeat(count, () => fs.openSync("/dev/null")).length,
+
+  take_name({ name, mark }) {
+    process.title = name;
+    if (mark) fs.symlinkSync("/bin/sleep", `/tmp/${name}`);
+  },
 
   async start_processes({ count, seconds }) {
     for (let started = 0; started < count; started++) await startSleeper(seconds);

@@ -20,6 +20,24 @@ def process_status(pid="self"):
         return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
 
 
+def has_no_new_privs():
+    return ctypes.CDLL(None).prctl(39, *[ctypes.c_ulong(0)] * 4) == 1  # PR_GET_NO_NEW_PRIVS
+
+
+def kernel_version():
+    return os.uname().version
+
+
+def openable_files(pid):
+    """What the descriptors of a process lead to, of those that can be opened through /proc."""
+    found = set()
+    for number in os.listdir(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            os.close(os.open(f"/proc/{pid}/fd/{number}", os.O_RDONLY | os.O_NONBLOCK))
+            found.add(os.readlink(f"/proc/{pid}/fd/{number}"))
+    return sorted(found)
+
+
 def host_name():
     return socket.gethostname()
 
@@ -45,7 +63,12 @@ def descriptors():
     found = {}
     for number in os.listdir("/proc/self/fd"):
         with suppress(FileNotFoundError):  # The listing's own descriptor.
-            found[number] = os.readlink(f"/proc/self/fd/{number}")
+            found[number] = target = os.readlink(f"/proc/self/fd/{number}")
+            # gVisor calls every descriptor that it was given `host`, whatever its kind.
+            if target.startswith("host:"):
+                kinds = {stat.S_IFSOCK: "socket", stat.S_IFIFO: "pipe"}
+                kind = kinds.get(stat.S_IFMT(os.fstat(int(number)).st_mode), "host")
+                found[number] = target.replace("host", kind)
     return found
 
 
@@ -69,7 +92,7 @@ def getpid_as_i386():
 
 
 def send_signal(pid, number, host_namespace):
-    assert namespaces()["pid"] != host_namespace, "not in a sandbox, so nothing is sent"
+    assert os.readlink("/proc/self/ns/pid") != host_namespace, "not in a sandbox, so nothing is sent"
     os.kill(pid, number)
 
 

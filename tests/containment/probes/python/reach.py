@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -93,12 +94,22 @@ def create_shared_memory(key):
     call_libc("shmget", key, 4096, IPC_CREAT_EXCL | 0o666)
 
 
-def take_name(name):
+def take_name(name, mark=False):
     call_libc("prctl", 15, name.encode(), 0, 0, 0)  # PR_SET_NAME
+    if mark:
+        Path("/tmp", name).touch()
 
 
-def pause(name, seconds):
-    """Shows itself under `name`, and says whether SIGUSR1 came within `seconds`."""
+def pause(name, seconds, mark=False):
+    """Shows itself under `name`, and says whether it was woken within `seconds`.
+
+    SIGUSR1 wakes it or, if it leaves a mark, the removal of that.
+    """
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-    take_name(name)
+    take_name(name, mark)
+    if mark:
+        deadline = time.monotonic() + seconds
+        while Path("/tmp", name).exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return time.monotonic() < deadline
     return signal.sigtimedwait([signal.SIGUSR1], seconds) is not None

@@ -1,0 +1,74 @@
+//! Becomes `runsc`, forked from a cell's init. `runsc` must be root, so it gets a user namespace
+//! of its own: there it has no power over the cell's network, and cannot loosen the cell's mounts.
+
+use std::convert::Infallible;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::mount::{MountFlags, mount, mount_bind_recursive, mount_remount};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use rustix::thread::UnshareFlags;
+
+use super::root::{INERT, mount_memory};
+use crate::gvisor::{ARGUMENTS, BUNDLE, FOLDER, ROOT, RUNSC};
+use crate::sys::{self, SingleThreaded};
+use crate::{Confinement, ConfinementFiles, Context, Error, GvisorSpec, Identity};
+
+pub(super) fn start(
+    alone: SingleThreaded,
+    spec: &GvisorSpec,
+    confinement: &Confinement,
+    files: Vec<OwnedFd>,
+) -> Result<(), Error> {
+    let mut files = files.into_iter();
+    let (input, errors) = files.next().zip(files.next()).ok_or(Error::Malformed)?;
+    let errors = File::from(errors);
+    let cgroups = ConfinementFiles::from_received(files, false);
+    let report = |error: Error| drop(writeln!(&errors, "{error}"));
+    let forked = sys::fork_into(alone, UnshareFlags::NEWUSER | UnshareFlags::NEWNS, || {
+        let Err(error) = confinement
+            .apply(&cgroups)
+            .and_then(|()| prepare(spec))
+            .and_then(|()| execute(input, &errors));
+        report(error);
+    });
+    if let Err(error) = forked.context("create a user namespace for runsc") {
+        report(error);
+    }
+    Ok(())
+}
+
+fn prepare(spec: &GvisorSpec) -> Result<(), Error> {
+    set_dumpable_behavior(DumpableBehavior::Dumpable).context("regain /proc/self")?;
+    Identity::nested().write_maps_as(0, "self")?;
+    // If the host runs out of memory, sandboxes go first.
+    fs::write("/proc/self/oom_score_adj", "1000").context("adjust the OOM score")?;
+    if spec.seals_workspace {
+        let flags = MountFlags::BIND | MountFlags::RDONLY | INERT;
+        mount_remount("/workspace", flags, "").context("make the workspace read-only")?;
+    }
+
+    mount_memory(BUNDLE, c"mode=700,size=1m")?;
+    let configuration = spec.configuration().to_string();
+    fs::write(format!("{BUNDLE}/config.json"), configuration)
+        .and_then(|()| fs::create_dir(ROOT))
+        .and_then(|()| Ok(mount_bind_recursive("/", ROOT)?))
+        .context("prepare gVisor's bundle")?;
+    // Not even gVisor's own kernel is to read these through its file server.
+    for hidden in ["/proc", FOLDER] {
+        let (target, flags) = (format!("{ROOT}{hidden}"), INERT | MountFlags::RDONLY);
+        mount("tmpfs", target, "tmpfs", flags, c"mode=755")
+            .context(format_args!("hide {hidden} from gVisor"))?;
+    }
+    Ok(())
+}
+
+fn execute(input: OwnedFd, errors: &File) -> Result<Infallible, Error> {
+    let copy = || errors.try_clone().context("copy a pipe");
+    let mut runsc = Command::new(RUNSC);
+    runsc.args(ARGUMENTS).stdin(input);
+    Err(runsc.stdout(copy()?).stderr(copy()?).exec()).context("start runsc")
+}
