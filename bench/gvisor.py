@@ -9,7 +9,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +37,7 @@ _QUIET_SHARE = 0.05
 _SETTLE_SECONDS = 180
 
 _WORK = (
-    Job("arithmetic", "", "sum(n * n % 7 for n in range(500_000))", 999_997),
+    Job("arithmetic", "", "sum(n * n % 7 for n in range(500_000))", 999_999),
     Job("10,000 system calls", "import os\n", "len([os.getppid() for _ in range(10_000)])", 10_000),
     Job(
         "100 small files",
@@ -50,23 +50,20 @@ _WORK = (
 Figures = dict[str, dict[str, Latency]]
 
 
-def _family(pid: int) -> list[int]:
-    try:
-        lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
-    except OSError:  # It has just ended.
-        return []
-    return [pid, *(each for text in lists for child in text.split() for each in _family(int(child)))]
+def _descendants() -> dict[int, list[str]]:
+    """The server and all beneath it, each with the fields of its `stat` after the name."""
+    everyone = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # It has just ended.
+            everyone[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+    family = [os.getpid()]
+    for parent in family:
+        family.extend(pid for pid, fields in everyone.items() if int(fields[1]) == parent)
+    return {pid: everyone[pid] for pid in family[1:]}
 
 
 def _cpu_seconds() -> float:
-    """Of the server and all beneath it."""
-    ticks = 0
-    for pid in _family(os.getpid())[1:]:
-        try:
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        except OSError:
-            continue
-        ticks += sum(map(int, fields[11:13]))
+    ticks = sum(int(fields[11]) + int(fields[12]) for fields in _descendants().values())
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
@@ -142,7 +139,7 @@ def throughput(server: Server, job: Job, profile: str, seconds: float) -> float:
 def _private_mib() -> float:
     """Anonymous and shared memory of all beneath this process, with each page counted once."""
     kib = 0
-    for pid in _family(os.getpid())[1:]:
+    for pid in _descendants():
         lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
         kib += sum(int(it.split()[1]) for it in lines if it.startswith(("Pss_Anon", "Pss_Shmem")))
     return kib / 1024
