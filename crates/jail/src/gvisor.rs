@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags, openat, readlinkat};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::messages::InitRequest;
 use crate::{Bind, Cell, Cgroup, Confinement, Context, Error, Program, RootSpec};
@@ -18,6 +18,9 @@ pub(crate) const BUNDLE: &str = "/opt/gvisor/bundle";
 /// The cell's files, as gVisor serves them.
 pub(crate) const ROOT: &str = "/opt/gvisor/bundle/root";
 
+/// gVisor covers an empty `/tmp` with one of its own. The program removes this file again.
+pub(crate) const PLACEHOLDER: &str = "/tmp/.starting";
+
 pub(crate) const ARGUMENTS: [&str; 9] = [
     "--root=/opt/gvisor/bundle/state",
     // The cell's own namespace, where the supervisor listens and nothing else exists.
@@ -26,18 +29,22 @@ pub(crate) const ARGUMENTS: [&str; 9] = [
     "--overlay2=none",
     // Folders are attached, and files changed, from outside while it runs.
     "--file-access=shared",
-    "--file-access-mounts=shared",
+    // Only folders that nothing outside changes are mounts of gVisor's own.
+    "--file-access-mounts=exclusive",
     "run",
     "--bundle=/opt/gvisor/bundle",
     "sandbox",
 ];
+
+/// What the program starts with, under gVisor only.
+const CAPABILITIES: [&str; 2] = ["CAP_SETUID", "CAP_CHOWN"];
 
 /// The file in which gVisor keeps all memory of the processes that it runs.
 const MEMORY_FILE: &[u8] = b"/memfd:runsc-memory";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GvisorSpec {
-    /// PID 1 under gVisor. It starts as the owner of the cell's files, and may change its user id.
+    /// PID 1 under gVisor. It starts as the owner of the cell's files, and of gVisor's `/dev`.
     pub program: Program,
     /// Read-only folders that never change, so that gVisor may cache what it reads there.
     pub unchanging: Vec<PathBuf>,
@@ -49,24 +56,9 @@ impl GvisorSpec {
     /// The OCI runtime configuration.
     pub(crate) fn configuration(&self) -> Value {
         let bind = |folder: &Path, access: &str| json!({"type": "bind", "source": folder, "destination": folder, "options": ["rbind", access]});
-        // gVisor would otherwise keep all three in memory of its own, outside the disk limit.
-        let mut mounts = vec![
-            json!({"type": "tmpfs", "source": "tmpfs", "destination": "/dev", "options": ["ro"]}),
-            bind(Path::new("/dev/shm"), "rw"),
-            bind(Path::new("/tmp"), "rw"),
-        ];
-        let mut hints = Map::new();
-        for (number, folder) in self.unchanging.iter().enumerate() {
-            mounts.push(bind(folder, "ro"));
-            let hint = [
-                ("source", json!(folder)),
-                ("type", json!("bind")),
-                ("share", json!("container")),
-            ];
-            hints.extend(
-                hint.map(|(key, value)| (format!("dev.gvisor.spec.mount.m{number}.{key}"), value)),
-            );
-        }
+        // gVisor would otherwise keep /dev/shm in memory of its own, outside the disk limit.
+        let cached = self.unchanging.iter().map(|folder| bind(folder, "ro"));
+        let mounts: Vec<_> = cached.chain([bind(Path::new("/dev/shm"), "rw")]).collect();
         let program = &self.program;
         let arguments = std::iter::once(&program.path).chain(&program.arguments);
         let variables = program.environment.iter();
@@ -77,13 +69,12 @@ impl GvisorSpec {
             // What is writable is for the cell's mounts to say.
             "root": {"path": ROOT, "readonly": false},
             "mounts": mounts,
-            "annotations": hints,
             "process": {
                 "args": arguments.collect::<Vec<_>>(),
                 "env": variables.collect::<Vec<_>>(),
                 "cwd": program.directory,
                 "user": {"uid": 0, "gid": 0},
-                "capabilities": {"permitted": ["CAP_SETUID"], "effective": ["CAP_SETUID"]},
+                "capabilities": {"permitted": CAPABILITIES, "effective": CAPABILITIES},
             },
         })
     }

@@ -85,7 +85,7 @@ def keep_only(first: int, second: int, at: int) -> None:
     os.dup2(second, at - 1, inheritable=False)
     # `os.closerange` ignores errors, and may loop instead.
     _check(_syscall(_CLOSE_RANGE, 3, at - 2, 0), "close descriptors")
-    _check(_syscall(_CLOSE_RANGE, at + 1, 2**32 - 1, 0), "close descriptors")
+    _check(_syscall(_CLOSE_RANGE, at + 1, 2**31 - 1, 0), "close descriptors")
 
 
 def drop_privileges(rlimits: list[tuple[int, int]]) -> None:

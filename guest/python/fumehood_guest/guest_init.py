@@ -22,6 +22,8 @@ _OWNER = 0
 _GUEST_ID = 1000
 # gVisor does not shield PID 1 from signals, so this process has a real id that code lacks.
 _OWN_ID = 1
+# It kept gVisor from covering /tmp. If it is missing, that failed, and so must this.
+_PLACEHOLDER = "/tmp/.starting"
 # So that the list fits in a packet.
 _MAX_LISTED = 1000
 _CONFINED = (b"CapPrm:\t0000000000000000", b"CapBnd:\t0000000000000000", b"Seccomp:\t2")
@@ -32,6 +34,8 @@ def main() -> NoReturn:
     supervisor = _socket.socket(fileno=os.dup(0))
     del sys.path[0]
     allow_list, seccomp = (confine.Filter(bytes.fromhex(text)) for text in sys.argv[1:])
+    os.remove(_PLACEHOLDER)
+    _take_devices()
     os.setresuid(_OWN_ID, _OWNER, _OWN_ID)
     confine.drop_privileges([])
     confine.apply(allow_list)
@@ -45,6 +49,13 @@ def main() -> NoReturn:
     os.close(null)
     init.serve()
     os._exit(0)
+
+
+def _take_devices() -> None:
+    """Code would own gVisor's /dev, and could keep files there beyond the disk limit."""
+    folders = {entry.path for entry in os.scandir("/dev") if entry.is_dir(follow_symlinks=False)}
+    for folder in folders - {"/dev/shm", "/dev/pts"} | {"/dev"}:
+        os.chown(folder, _OWN_ID, _OWN_ID)
 
 
 class Init:

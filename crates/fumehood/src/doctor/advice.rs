@@ -21,6 +21,8 @@ pub const GVISOR: &str = "\
 Install gVisor (on Debian: apt install runsc), or set `sandbox.runsc`. It must be linked statically, and executable by everyone.
 It needs ptrace between a parent and its children: kernel.yama.ptrace_scope at most 2, and in a container a seccomp profile that allows ptrace and chroot.";
 
+pub const OLD_GVISOR: &str = "Install a runsc from 2024 or later, such as Debian 13's. Code that does not use those commands works as it is.";
+
 pub const DEFECT: &str =
     "Do not run untrusted code on this host. Report this output, with the kernel's version.";
 

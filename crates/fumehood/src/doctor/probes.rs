@@ -97,6 +97,13 @@ open('/workspace/probe', 'w').close()",
     expected: Status::Success,
     shows: "code runs on another kernel, without capabilities, in a read-only root",
 };
+/// Releases before March 2023 refuse a flag of `statx` that coreutils 9.1 passes.
+const FILE_COMMANDS: Probe = Probe {
+    name: "gvisor",
+    code: "assert os.system('ls -d /') == 0, 'it fails'",
+    expected: Status::Success,
+    shows: "`ls` and `stat` work under this runsc",
+};
 const AGAIN_UNDER_GVISOR: [&str; 4] = ["network", "seccomp", "memory_limit", "process_limit"];
 
 pub(super) async fn run_all(
@@ -137,6 +144,15 @@ pub(super) async fn gvisor(host: &Host, engine: &Engine, cancel: &CancellationTo
                     advice::DEFECT,
                 ));
             }
+        }
+        let commands = attempt(engine, &FILE_COMMANDS, Isolation::Gvisor, cancel).await?;
+        if commands.status != Verdict::Ok {
+            return Ok(Check::not_ok(
+                "gvisor",
+                Verdict::Warning,
+                commands.detail,
+                advice::OLD_GVISOR,
+            ));
         }
         let detail = format!(
             "{} runs code on a kernel of its own, within the limits",

@@ -13,7 +13,7 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::thread::UnshareFlags;
 
 use super::root::{INERT, mount_memory};
-use crate::gvisor::{ARGUMENTS, BUNDLE, FOLDER, ROOT, RUNSC};
+use crate::gvisor::{ARGUMENTS, BUNDLE, FOLDER, PLACEHOLDER, ROOT, RUNSC};
 use crate::sys::{self, SingleThreaded};
 use crate::{Confinement, ConfinementFiles, Context, Error, GvisorSpec, Identity};
 
@@ -54,6 +54,7 @@ fn prepare(spec: &GvisorSpec) -> Result<(), Error> {
     mount_memory(BUNDLE, c"mode=700,size=1m")?;
     let configuration = spec.configuration().to_string();
     fs::write(format!("{BUNDLE}/config.json"), configuration)
+        .and_then(|()| fs::write(PLACEHOLDER, ""))
         .and_then(|()| fs::create_dir(ROOT))
         .and_then(|()| Ok(mount_bind_recursive("/", ROOT)?))
         .context("prepare gVisor's bundle")?;
@@ -66,9 +67,24 @@ fn prepare(spec: &GvisorSpec) -> Result<(), Error> {
     Ok(())
 }
 
+fn knows_flag(name: &str) -> Result<bool, Error> {
+    let listing = Command::new(RUNSC)
+        .arg("flags")
+        .output()
+        .context("start runsc")?;
+    let listing = [listing.stdout, listing.stderr].concat();
+    Ok(String::from_utf8_lossy(&listing)
+        .split_whitespace()
+        .any(|word| word == name))
+}
+
 fn execute(input: OwnedFd, errors: &File) -> Result<Infallible, Error> {
     let copy = || errors.try_clone().context("copy a pipe");
     let mut runsc = Command::new(RUNSC);
+    if knows_flag("-directfs")? {
+        // Later releases would otherwise let their kernel open the host's files by itself.
+        runsc.arg("--directfs=false");
+    }
     runsc.args(ARGUMENTS).stdin(input);
     Err(runsc.stdout(copy()?).stderr(copy()?).exec()).context("start runsc")
 }
