@@ -99,7 +99,9 @@ def _session(client: Client, profile: str) -> Iterator[str]:
         client.request("DELETE", path)
 
 
-def fresh_runs(server: Server, job: Job, rounds: int, before: Callable[[], None]) -> dict[str, Latency]:
+def fresh_runs(
+    server: Server, job: Job, rounds: int, before: Callable[[], None]
+) -> dict[str, Latency]:
     """The sides take turns. The first round starts their pools, and does not count."""
     samples: dict[str, list[float]] = {side: [] for side in _PROFILES}
     for _ in range(1 + rounds):
@@ -177,7 +179,12 @@ def benchmark(binary: Path, rounds: int) -> str:
             sizes = [session_mib(server, known["pandas"], name) for name in _PROFILES.values()]
 
     rows = [
-        [name, latency_cell(usual), latency_cell(other), f"{other.median_ms / usual.median_ms:.1f}×"]
+        [
+            name,
+            latency_cell(usual),
+            latency_cell(other),
+            f"{other.median_ms / usual.median_ms:.1f}×",
+        ]
         for name, (usual, other) in ((name, sides.values()) for name, sides in figures.items())
     ]
     rows += [

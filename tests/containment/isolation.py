@@ -47,7 +47,7 @@ def _is_runtime(process):
 
 
 def part(running, name):
-    """The `runsc-sandbox` that is a sandbox's kernel, or the `runsc-gofer` that serves its files."""
+    """A sandbox's kernel, `runsc-sandbox`, or its file server, `runsc-gofer`."""
     return next(child for child in running.process.children() if child.cmdline()[0] == name)
 
 

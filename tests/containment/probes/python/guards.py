@@ -92,7 +92,9 @@ def getpid_as_i386():
 
 
 def send_signal(pid, number, host_namespace):
-    assert os.readlink("/proc/self/ns/pid") != host_namespace, "not in a sandbox, so nothing is sent"
+    assert os.readlink("/proc/self/ns/pid") != host_namespace, (
+        "not in a sandbox, so nothing is sent"
+    )
     os.kill(pid, number)
 
 
