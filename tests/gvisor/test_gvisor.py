@@ -143,7 +143,8 @@ def test_a_pause_stops_every_process(session):
 
 
 def test_a_terminal_is_refused_with_the_reason(session):
-    assert_problem(session.try_post("/processes", command="true", pty={}), 409, "gvisor")
+    refusal = session.try_post("/processes", command="true", pty={"rows": 24, "columns": 80})
+    assert_problem(refusal, 409, "gvisor")
 
 
 def test_a_missing_runtime_is_an_error_and_nothing_runs(cli):

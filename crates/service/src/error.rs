@@ -84,9 +84,9 @@ impl From<fumehood_engine::Error> for Error {
     fn from(error: fumehood_engine::Error) -> Self {
         match error {
             fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string()),
-            fumehood_engine::Error::NoNode
-            | fumehood_engine::Error::NoRunsc(_)
-            | fumehood_engine::Error::Template(_) => Self::Invalid(error.to_string()),
+            fumehood_engine::Error::NoNode | fumehood_engine::Error::Template(_) => {
+                Self::Invalid(error.to_string())
+            }
             fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string()),
             fumehood_engine::Error::Unresponsive
             | fumehood_engine::Error::Frozen
