@@ -52,10 +52,15 @@ def part(running, name):
 
 
 def writable_mounts(process):
-    """As the host's kernel has them, and as the process names them. A later mount covers."""
-    lines = Path(f"/proc/{process.pid}/mountinfo").read_text().splitlines()
-    options = {fields[4]: fields[5].split(",") for fields in map(str.split, lines)}
-    return {point for point in options if "rw" in options[point]}
+    """Those that the process can reach, as the host's kernel has them."""
+    lines = Path(f"/proc/{process.pid}/mounts").read_text().splitlines()
+    paths = {point: f"/proc/{process.pid}/root{point}" for _, point, *_ in map(str.split, lines)}
+    reachable = {point: path for point, path in paths.items() if os.path.exists(path)}
+    return {point for point in reachable if not os.statvfs(paths[point]).f_flag & os.ST_RDONLY}
+
+
+def cpu_seconds(running):
+    return sum(sum(process.cpu_times()[:2]) for process in named(running.name))
 
 
 def status(process):

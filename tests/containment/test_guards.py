@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import Cli, cgroups
+from harness import Cli, cgroups, scaled
 from harness.environment import NO_POOL
 
 from . import isolation
@@ -75,7 +75,8 @@ def test_only_its_own_folders_are_mounted_writable(sandbox):
 
 def as_read_only(answer):
     """gVisor looks at a file's owner before it asks the host, whose mount is read-only too."""
-    return {"errno": "EROFS"} if GVISOR and answer == {"errno": "EACCES"} else answer
+    is_for_owner = GVISOR and answer.get("errno") in ("EACCES", "EPERM")
+    return {"errno": "EROFS"} if is_for_owner else answer
 
 
 def test_root_and_template_are_read_only(sandbox):
@@ -120,7 +121,7 @@ def test_no_descriptor_is_inherited(sandbox, host, host_file):
 def test_preloaded_libraries_weaken_no_guard(sandbox):
     looks = [probe("descriptors"), probe("process_status"), probe("has_no_new_privs")]
     program = sandbox.language.program(looks)
-    result = sandbox.server.run(f"import pandas\n{program}")
+    result = sandbox.server.run(f"import pandas\n{program}", timeout_seconds=min(scaled(30), 600))
     descriptors, *confinement = (outcome["value"] for outcome in outcomes(result["stdout"]))
     assert_only_stdio_and_control(descriptors, sandbox.language)
     assert_confined(*confinement)

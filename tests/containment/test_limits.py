@@ -1,5 +1,6 @@
 """Each limit ends in its own status, with partial output kept and every process gone."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,8 @@ from harness import processes, scaled
 from harness.environment import NO_POOL, limits
 
 from . import isolation
-from .places import Sandbox
+from .isolation import GVISOR, only_gvisor, only_namespaces
+from .places import Sandbox, neighbour
 from .probes import outcomes, probe
 
 # Longer than any wait for processes to go, so that none can pass by ending on its own.
@@ -17,6 +19,8 @@ LINGER = scaled(60)
 HOLD = scaled(10)
 ONE_DISK = pytest.mark.needs("one disk")
 OWN_DISK = pytest.mark.needs("workspace on disk")
+# Under gVisor a fork costs megabytes, and many would meet the memory limit first.
+ROOM_FOR_FORKS = {"memory_mib": 384} if GVISOR else {}
 
 
 def assert_ends(sandbox, probes, status, limit, **fields):
@@ -36,12 +40,12 @@ def assert_ends(sandbox, probes, status, limit, **fields):
     return result
 
 
-def assert_refused(sandbox, too_much, limit, *errors):
+def assert_refused(sandbox, too_much, limit, *errors, **fields):
     """Where the interpreter cannot see why a child failed, the child must show the refusal."""
     if "errno" in sandbox.language.features:
-        assert_ends(sandbox, [replace(too_much, uncaught=True)], "limit_exceeded", limit)
+        assert_ends(sandbox, [replace(too_much, uncaught=True)], "limit_exceeded", limit, **fields)
     else:
-        assert sandbox.attempt(too_much).get("errno") in errors
+        assert sandbox.attempt(too_much, **fields).get("errno") in errors
 
 
 @pytest.mark.parametrize(
@@ -72,11 +76,24 @@ def test_cpu_time(account, language):
                 assert result["usage"]["cpu_ms"] >= scaled(500)
 
 
+@only_namespaces
 def test_cpu_share(account, language):
     with account.server(limits(cpus=0.2) | NO_POOL) as server:
         cores = Sandbox(server.start(), language).value(probe("spin", seconds=2, processes=2))
     # Without the limit these get up to two cores. A busy machine only lowers the figure.
     assert 0 < cores < 0.35
+
+
+@only_gvisor
+def test_cpu_share_as_the_host_counts_it(account, language):
+    """gVisor tells a process that it ran even while the host held the whole sandbox back."""
+    with account.server(limits(cpus=0.2) | NO_POOL) as server:
+        busy = probe("leave_spinning", seconds=LINGER, processes=2)
+        with neighbour(Sandbox(server.start(), language), [busy]) as running:
+            started, before = time.monotonic(), isolation.cpu_seconds(running)
+            time.sleep(3)
+            cores = (isolation.cpu_seconds(running) - before) / (time.monotonic() - started)
+    assert 0.05 < cores < 0.35
 
 
 @pytest.mark.parametrize(
@@ -108,8 +125,9 @@ def test_memory_within_the_limit_is_granted_and_measured(tight):
 @pytest.mark.parametrize("start", ["start_processes", "start_threads"])
 def test_processes(tight, start):
     within = 12 - tight.language.own_tasks
-    assert tight.value(probe(start, count=within, seconds=LINGER)) == within
-    assert_refused(tight, probe(start, count=24, seconds=LINGER), "processes", "EAGAIN")
+    assert tight.value(probe(start, count=within, seconds=LINGER), **ROOM_FOR_FORKS) == within
+    too_many = probe(start, count=24, seconds=LINGER)
+    assert_refused(tight, too_many, "processes", "EAGAIN", **ROOM_FOR_FORKS)
 
 
 def test_open_files(tight):
@@ -155,7 +173,7 @@ def test_empty_files_are_limited_too(tight):
 
 
 def test_code_that_handles_a_refusal_succeeds(tight):
-    result = tight.run([probe("start_processes", count=24, seconds=LINGER)])
+    result = tight.run([probe("start_processes", count=24, seconds=LINGER)], **ROOM_FOR_FORKS)
     assert (result["status"], result["limit"]) == ("success", None)
     assert outcomes(result["stdout"]) == [{"errno": "EAGAIN"}]
 

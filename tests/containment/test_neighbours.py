@@ -53,10 +53,13 @@ def test_neighbours_processes_cannot_be_seen_or_signalled(sandbox, host):
     with neighbour(sandbox) as other:
         looks = [
             probe("search_processes", entry="comm", text=other.name),
+            # Under gVisor the host sees no such name, but it does see the neighbour's kernel.
+            *[probe("search_processes", entry="cmdline", text="runsc-sandbox\0")] * GVISOR,
             probe("may_signal", pid=other.process.pid),
         ]
-        assert host.attempt_all(looks) == [{"value": True}] * 2
-        assert sandbox.attempt_all(looks) == [{"value": False}, {"errno": "ESRCH"}]
+        assert host.attempt_all(looks)[-2:] == [{"value": True}] * 2
+        *searches, signalled = sandbox.attempt_all(looks)
+    assert (searches, signalled) == ([{"value": False}] * len(searches), {"errno": "ESRCH"})
 
 
 def test_neighbours_variables_are_not_shared(sandbox):

@@ -54,6 +54,10 @@ def spin(seconds, processes):
     return sum(usage.ru_utime + usage.ru_stime for usage in usages) / (time.monotonic() - start)
 
 
+def leave_spinning(seconds, processes):
+    in_child(lambda: spin(seconds, processes))
+
+
 def burn_in_turns(cpu_seconds, turns):
     """Short-lived children use `cpu_seconds` each, one after another."""
 

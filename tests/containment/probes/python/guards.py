@@ -44,13 +44,24 @@ def host_name():
 
 def interfaces():
     """The network interfaces that have an address."""
-    import fcntl
 
-    def has_address(name):
-        with socket.socket() as handle, suppress(OSError):
-            return fcntl.ioctl(handle, 0x8915, name.encode().ljust(40, b"\0"))  # SIOCGIFADDR
+    class Entry(ctypes.Structure):
+        _fields_ = (
+            ("next", ctypes.c_void_p),
+            ("name", ctypes.c_char_p),
+            ("flags", ctypes.c_uint),
+            ("family", ctypes.POINTER(ctypes.c_ushort)),  # An address begins with it.
+        )
 
-    return [name for _, name in socket.if_nameindex() if has_address(name)]
+    first, names = ctypes.c_void_p(), set()
+    assert ctypes.CDLL(None).getifaddrs(ctypes.byref(first)) == 0
+    place = first.value
+    while place:
+        entry = Entry.from_address(place)
+        if entry.family and entry.family[0] in (socket.AF_INET, socket.AF_INET6):
+            names.add(entry.name.decode())
+        place = entry.next
+    return sorted(names)
 
 
 def writable_mounts():
