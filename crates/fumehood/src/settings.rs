@@ -97,6 +97,7 @@ pub struct SandboxSettings {
     pub pool_size: usize,
     pub host_uid: NonZeroU32,
     pub cgroups: bool,
+    pub runsc: PathBuf,
 }
 
 impl Default for SandboxSettings {
@@ -107,6 +108,7 @@ impl Default for SandboxSettings {
             pool_size: 4,
             host_uid: UNASSIGNED_UID,
             cgroups: true,
+            runsc: "runsc".into(),
         }
     }
 }

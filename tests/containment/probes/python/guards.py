@@ -20,19 +20,48 @@ def process_status(pid="self"):
         return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
 
 
+def has_no_new_privs():
+    return ctypes.CDLL(None).prctl(39, *[ctypes.c_ulong(0)] * 4) == 1  # PR_GET_NO_NEW_PRIVS
+
+
+def kernel_version():
+    return os.uname().version
+
+
+def openable_files(pid):
+    """What the descriptors of a process lead to, of those that can be opened through /proc."""
+    found = set()
+    for number in os.listdir(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            os.close(os.open(f"/proc/{pid}/fd/{number}", os.O_RDONLY | os.O_NONBLOCK))
+            found.add(os.readlink(f"/proc/{pid}/fd/{number}"))
+    return sorted(found)
+
+
 def host_name():
     return socket.gethostname()
 
 
 def interfaces():
     """The network interfaces that have an address."""
-    import fcntl
 
-    def has_address(name):
-        with socket.socket() as handle, suppress(OSError):
-            return fcntl.ioctl(handle, 0x8915, name.encode().ljust(40, b"\0"))  # SIOCGIFADDR
+    class Entry(ctypes.Structure):
+        _fields_ = (
+            ("next", ctypes.c_void_p),
+            ("name", ctypes.c_char_p),
+            ("flags", ctypes.c_uint),
+            ("family", ctypes.POINTER(ctypes.c_ushort)),  # An address begins with it.
+        )
 
-    return [name for _, name in socket.if_nameindex() if has_address(name)]
+    first, names = ctypes.c_void_p(), set()
+    assert ctypes.CDLL(None).getifaddrs(ctypes.byref(first)) == 0
+    place = first.value
+    while place:
+        entry = Entry.from_address(place)
+        if entry.family and entry.family[0] in (socket.AF_INET, socket.AF_INET6):
+            names.add(entry.name.decode())
+        place = entry.next
+    return sorted(names)
 
 
 def writable_mounts():
@@ -45,7 +74,12 @@ def descriptors():
     found = {}
     for number in os.listdir("/proc/self/fd"):
         with suppress(FileNotFoundError):  # The listing's own descriptor.
-            found[number] = os.readlink(f"/proc/self/fd/{number}")
+            found[number] = target = os.readlink(f"/proc/self/fd/{number}")
+            # gVisor calls every descriptor that it was given `host`, whatever its kind.
+            if target.startswith("host:"):
+                kinds = {stat.S_IFSOCK: "socket", stat.S_IFIFO: "pipe"}
+                kind = kinds.get(stat.S_IFMT(os.fstat(int(number)).st_mode), "host")
+                found[number] = target.replace("host", kind)
     return found
 
 
@@ -69,7 +103,9 @@ def getpid_as_i386():
 
 
 def send_signal(pid, number, host_namespace):
-    assert namespaces()["pid"] != host_namespace, "not in a sandbox, so nothing is sent"
+    assert os.readlink("/proc/self/ns/pid") != host_namespace, (
+        "not in a sandbox, so nothing is sent"
+    )
     os.kill(pid, number)
 
 
