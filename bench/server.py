@@ -23,17 +23,21 @@ _STOP_SECONDS = 30
 class Server:
     port: int
     key: str
+    pid: int
+    data_dir: Path
+    log: Path
 
     def connect(self) -> Client:
         return Client(self.port, self.key)
 
 
 @contextmanager
-def serve(binary: Path, template: Template) -> Iterator[Server]:
-    """Other FUMEHOOD_* variables pass through, so settings can be compared."""
+def serve(binary: Path, template: Template, settings: str = "") -> Iterator[Server]:
+    """`settings` is TOML. Other FUMEHOOD_* variables pass through, so settings can be compared."""
     key = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="fumehood-bench-") as home:
         log = Path(home, "log")
+        Path(home, "fumehood.toml").write_text(settings)
         variables = os.environ | {
             "FUMEHOOD_ADMIN_KEY": key,
             "FUMEHOOD_CACHE_DIR": str(cache_dir()),
@@ -57,7 +61,7 @@ def serve(binary: Path, template: Template) -> Iterator[Server]:
 
         try:
             wait_until(ports)
-            server = Server(int(ports()[0]), key)
+            server = Server(int(ports()[0]), key, process.pid, Path(home, "data"), log)
             with closing(server.connect()) as client:
                 wait_until(lambda: client.request("GET", "/readyz")[0] == 200)
                 _check_template(client, template)

@@ -12,7 +12,6 @@ use hyper::Request;
 use hyper::client::conn::http1;
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -47,15 +46,14 @@ pub(crate) async fn dial(
     exchange: &Exchange,
 ) -> Result<Dialled, Stop> {
     let gateway = &exchange.gateway;
-    let route = &gateway.rules.route;
-    let upstream = route.upstream_for(&origin.host);
+    let upstream = gateway.rules.route.upstream_for(&origin.host);
     let upstream = upstream.filter(|_| purpose != Purpose::Service);
     let resolving_upstream = upstream.filter(|upstream| upstream.resolves_names);
     own::refuse_by_name(gateway, origin)?;
     if purpose != Purpose::Service {
         gateway.filter().judge_name(origin)?;
     }
-    let addresses = match resolve(route, &origin.host).await {
+    let addresses = match resolve(gateway, &origin.host).await {
         Ok(addresses) => check(addresses, origin, private_ranges, purpose, exchange).await?,
         Err(_) if resolving_upstream.is_some() => Vec::new(),
         Err(error) => return Err(Stop::failed(&format!("resolve {}", origin.host), error)),
@@ -71,7 +69,7 @@ pub(crate) async fn dial(
         exchange.note_address(Some(address));
         let stream = match upstream {
             Some(upstream) => tunnel(gateway, upstream, &Host::Address(address), origin.port).await,
-            None => (connect(address, origin.port).await)
+            None => (connect(gateway, address, origin.port).await)
                 .map_err(|error| Stop::failed("reach the host", error)),
         };
         match stream {
@@ -114,10 +112,9 @@ async fn check(
     Ok(addresses)
 }
 
-async fn connect(address: IpAddr, port: u16) -> io::Result<Box<dyn Stream>> {
-    let stream = timeout(WAIT_FOR_ADDRESS, TcpStream::connect((address, port))).await??;
-    stream.set_nodelay(true)?;
-    Ok(Box::new(stream))
+async fn connect(gateway: &Gateway, address: IpAddr, port: u16) -> io::Result<Box<dyn Stream>> {
+    let connecting = gateway.outside.connect((address, port).into());
+    timeout(WAIT_FOR_ADDRESS, connecting).await?
 }
 
 async fn dial_by_name(
@@ -146,9 +143,9 @@ async fn reach(gateway: &Gateway, upstream: &Upstream) -> Result<Box<dyn Stream>
     let Origin { is_tls, host, port } = &upstream.origin;
     let reaching = async {
         let mut stream = Err(io::ErrorKind::NotFound.into());
-        let addresses = resolve(&gateway.rules.route, host).await?;
+        let addresses = resolve(gateway, host).await?;
         for address in addresses.into_iter().take(MAX_ADDRESSES_TRIED) {
-            stream = connect(address, *port).await;
+            stream = connect(gateway, address, *port).await;
             if stream.is_ok() {
                 break;
             }

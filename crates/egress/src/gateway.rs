@@ -12,7 +12,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::connection::Connection;
-use crate::{Stream, Supervisor, Trust};
+use crate::outside::RealNetwork;
+use crate::{Outside, Stream, Supervisor, Trust};
 
 /// How long a connection over the limit waits for another to close.
 const WAIT_FOR_PLACE: Duration = Duration::from_secs(5);
@@ -33,6 +34,7 @@ pub struct Gateway {
     pub(crate) rules: NetworkRules,
     pub(crate) trust: Arc<Trust>,
     pub(crate) supervisor: Arc<dyn Supervisor>,
+    pub(crate) outside: Arc<dyn Outside>,
     filter: Mutex<Arc<Filter>>,
     places: Semaphore,
     used: Mutex<Used>,
@@ -61,10 +63,17 @@ impl Gateway {
             rules,
             trust,
             supervisor,
+            outside: Arc::new(RealNetwork),
             filter: Mutex::default(),
             used: Mutex::default(),
             closed: Default::default(),
         }
+    }
+
+    /// Puts `outside` in the place of the real network.
+    #[must_use]
+    pub fn facing(self, outside: Arc<dyn Outside>) -> Self {
+        Self { outside, ..self }
     }
 
     pub fn renew_limits(&self) {

@@ -24,10 +24,7 @@ pub(crate) async fn refuse_by_address(
         if own_port != port {
             continue;
         }
-        for own in resolve(&gateway.rules.route, &host)
-            .await
-            .unwrap_or_default()
-        {
+        for own in resolve(gateway, &host).await.unwrap_or_default() {
             if addresses.iter().any(|address| leads_to(*address, own)) {
                 return Err(Refusal::own_address());
             }

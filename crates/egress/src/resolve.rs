@@ -4,13 +4,15 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
-use fumehood_policy::network::{Host, Route};
+use fumehood_policy::network::Host;
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, header_buffer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
+
+use crate::Gateway;
 
 const WAIT_FOR_ANSWER: Duration = Duration::from_secs(2);
 const ROUNDS: usize = 2;
@@ -20,12 +22,12 @@ const MAX_DATAGRAM_BYTES: usize = 4096;
 static SYSTEM_LOOKUPS: Semaphore = Semaphore::const_new(64);
 
 /// At least one address. IPv4 comes first, since more networks can reach it.
-pub(crate) async fn resolve(route: &Route, host: &Host) -> io::Result<Vec<IpAddr>> {
+pub(crate) async fn resolve(gateway: &Gateway, host: &Host) -> io::Result<Vec<IpAddr>> {
+    let route = &gateway.rules.route;
     let found = match (host, route.hosts.get(host)) {
         (Host::Address(address), _) => vec![*address],
         (_, Some(listed)) => listed.clone(),
-        (Host::Name(name), None) if route.name_servers.is_empty() => ask_system(name).await?,
-        (Host::Name(name), None) => ask_servers(&route.name_servers, name).await?,
+        (Host::Name(name), None) => gateway.outside.look_up(name, &route.name_servers).await?,
     };
     let mut addresses: Vec<_> = found.iter().map(IpAddr::to_canonical).collect();
     addresses.sort_by_key(IpAddr::is_ipv6);
@@ -35,7 +37,7 @@ pub(crate) async fn resolve(route: &Route, host: &Host) -> io::Result<Vec<IpAddr
     Ok(addresses)
 }
 
-async fn ask_system(name: &str) -> io::Result<Vec<IpAddr>> {
+pub(crate) async fn ask_system(name: &str) -> io::Result<Vec<IpAddr>> {
     let turn = SYSTEM_LOOKUPS.acquire().await.map_err(io::Error::other)?;
     let name = name.to_owned();
     let lookup = tokio::task::spawn_blocking(move || {
@@ -46,7 +48,7 @@ async fn ask_system(name: &str) -> io::Result<Vec<IpAddr>> {
     lookup.await?
 }
 
-async fn ask_servers(servers: &[SocketAddr], name: &str) -> io::Result<Vec<IpAddr>> {
+pub(crate) async fn ask_servers(servers: &[SocketAddr], name: &str) -> io::Result<Vec<IpAddr>> {
     for &server in servers.iter().cycle().take(ROUNDS * servers.len()) {
         let asking = |kind| async move { timeout(WAIT_FOR_ANSWER, ask(server, name, kind)).await? };
         match tokio::join!(asking(TYPE::A), asking(TYPE::AAAA)) {
