@@ -59,7 +59,11 @@ def create_callers(binary: Path, server: Server) -> list[Caller]:
         Caller(
             server.port,
             own,
-            [other for other in everyone if (other.tenant == own.tenant) != (other.user == own.user)],
+            [
+                other
+                for other in everyone
+                if (other.tenant == own.tenant) != (other.user == own.user)
+            ],
         )
         for own in everyone
     ]

@@ -1,4 +1,4 @@
-"""One of the soak's callers: it makes runs, and checks that it gets its own results and no other."""
+"""One caller in the soak: it makes runs, and checks that it gets its own results and no other."""
 
 import http.client
 import json
@@ -200,7 +200,9 @@ def _check_result(result: dict[str, Any], expected: dict[str, object], marker: s
         has_printed = stdout.startswith(line) and stdout.endswith(line)
     else:
         # On a busy machine, a short time limit can pass before the first line.
-        has_printed = stdout == line or (expected["status"] == "timeout" and line.startswith(stdout))
+        has_printed = stdout == line or (
+            expected["status"] == "timeout" and line.startswith(stdout)
+        )
     if not has_printed or any(found.get(name) != value for name, value in expected.items()):
         shown = result | {"stdout": stdout[:100], "limits": "…"}
         raise FaultError(WRONG_RESULT, f"expected {expected}, got {shown!r:.1500}")

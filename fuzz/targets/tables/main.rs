@@ -39,7 +39,8 @@ fn read(input: &[u8]) {
     let (name, options) = choose(*first, *second);
     let (mut file, clean) = (in_memory(), in_memory());
     let zipped = workbook::zipped(content);
-    file.write_all(zipped.as_deref().unwrap_or(content)).unwrap();
+    file.write_all(zipped.as_deref().unwrap_or(content))
+        .unwrap();
     match fumehood_tables::inspect(name, &file, &options, Some(&clean)) {
         Ok(table) => {
             check_report(&table);
