@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fumehood_policy::network::{Origin, Permit, Refusal};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use hyper::header::{CONTENT_ENCODING, LOCATION};
+use hyper::header::{CONTENT_ENCODING, LOCATION, TRANSFER_ENCODING};
 use hyper::http::request::Parts;
 use hyper::{Request, Response, Version};
 
@@ -114,6 +114,11 @@ impl Connection {
 }
 
 fn is_compressed(response: &Response<Incoming>) -> bool {
-    let mut encodings = response.headers().get_all(CONTENT_ENCODING).iter();
-    !response.body().is_end_stream() && encodings.any(|encoding| encoding != "identity")
+    let has_other_than = |name, plain: &[u8]| {
+        let mut encodings = response.headers().get_all(name).iter();
+        encodings.any(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(plain))
+    };
+    !response.body().is_end_stream()
+        && (has_other_than(CONTENT_ENCODING, b"identity")
+            || has_other_than(TRANSFER_ENCODING, b"chunked"))
 }

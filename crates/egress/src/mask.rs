@@ -47,7 +47,16 @@ impl Mask {
         }
     }
 
+    /// A header whose name holds a secret is dropped. Names have lost their case, but what is
+    /// left gives most of a secret away.
     pub fn hide_in_headers(&self, headers: &mut HeaderMap) {
+        for form in &self.forms {
+            let form = form.to_ascii_lowercase();
+            let names = headers.keys().filter(|name| name.as_str().contains(&form));
+            for name in names.cloned().collect::<Vec<_>>() {
+                headers.remove(name);
+            }
+        }
         for value in headers.values_mut() {
             let mut masked = value.as_bytes().to_vec();
             self.cover(value.as_bytes(), &mut masked);

@@ -1,15 +1,20 @@
-//! Hostile bytes on an in-memory stream. The only allowed hosts resolve to a refused address, so nothing is dialled.
+//! Hostile bytes on in-memory streams, from the code and from a host.
 
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, LazyLock};
 
-use fumehood_policy::network::{Host, NetworkLimits, NetworkRules, Pattern, Route, Rule};
+use fumehood_policy::network::{
+    Host, NetworkLimits, NetworkRules, Pattern, Range, Route, Rule, Secret, Source,
+};
 use fumehood_types::{NetworkOutcome, NetworkRequest};
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex, split};
 
-use crate::{Authority, Door, Gateway, Recorder, Supervisor, Trust};
+use crate::{Authority, Door, Gateway, Outside, Pending, Recorder, Stream, Supervisor, Trust};
+
+const SECRET: &str = "Token123";
 
 const REQUESTS: [&[u8]; 7] = [
     b"GET http://open.test/a?token=hidden HTTP/1.1\r\nHost: other.test\r\n\r\n",
@@ -57,6 +62,27 @@ impl Supervisor for Log {
     }
 }
 
+/// The one host that can be reached. It gives this reply to its first request.
+struct Vault(String);
+
+impl Outside for Vault {
+    fn look_up<'a>(&'a self, name: &'a str, _: &'a [SocketAddr]) -> Pending<'a, Vec<IpAddr>> {
+        assert_eq!(name, "vault.test");
+        Box::pin(async { Ok(vec![[192, 0, 2, 1].into()]) })
+    }
+
+    fn connect(&self, address: SocketAddr) -> Pending<'_, Box<dyn Stream>> {
+        assert_eq!(address.to_string(), "192.0.2.1:80");
+        let ((near, mut far), reply) = (duplex(1 << 16), self.0.clone());
+        tokio::spawn(async move {
+            far.read_u8().await.unwrap();
+            far.write_all(reply.as_bytes()).await.unwrap();
+        });
+        Box::pin(async { Ok(Box::new(near) as Box<dyn Stream>) })
+    }
+}
+
+/// All hosts but the vault resolve to a refused address.
 fn rules() -> NetworkRules {
     let mut route = Route::default();
     let rules = [("open.test", false), ("read.test", true)].map(|(name, inspect)| {
@@ -70,13 +96,37 @@ fn rules() -> NetworkRules {
             ..Rule::default()
         }
     });
-    NetworkRules::from_rules(rules.into(), NetworkLimits::default(), route)
+    let vault = Rule {
+        name: "vault".to_owned(),
+        domains: vec![Pattern::parse("vault.test").unwrap()],
+        ports: vec![80],
+        private_ranges: vec![Range::parse("192.0.2.1").unwrap()],
+        secrets: vec![Secret {
+            name: "token".to_owned(),
+            source: Source::Value(SECRET.to_owned()),
+            header: "X-Token".to_owned(),
+            prefix: String::new(),
+            allows_plain_http: true,
+        }],
+        ..Rule::default()
+    };
+    let rules = rules.into_iter().chain([vault]).collect();
+    NetworkRules::from_rules(rules, NetworkLimits::default(), route)
+}
+
+fn converse(input: &[u8]) -> (String, Vec<NetworkRequest>) {
+    converse_with(Vault(String::new()), input)
+}
+
+fn passed_back(reply: String) -> String {
+    converse_with(Vault(reply), b"GET http://vault.test/ HTTP/1.1\r\n\r\n").0
 }
 
 /// What the proxy answers and audits, when the code sends `input` and then waits.
-fn converse(input: &[u8]) -> (String, Vec<NetworkRequest>) {
+fn converse_with(vault: Vault, input: &[u8]) -> (String, Vec<NetworkRequest>) {
     let log = Log::default();
     let gateway = Gateway::new(rules(), Arc::clone(&TRUST), Arc::new(log.clone()));
+    let gateway = gateway.facing(Arc::new(vault));
     let (code, proxy) = duplex(1 << 20);
     let (mut answers, mut requests) = split(code);
     let mut output = Vec::new();
@@ -117,6 +167,30 @@ fn a_tunnel_holds_no_further_tunnel() {
     let (output, entries) = converse(&[REQUESTS[5], REQUESTS[4]].concat());
     assert!(output.contains("CONNECT is not served here"), "{output}");
     assert_eq!(entries.len(), 1);
+}
+
+#[test]
+fn no_part_of_a_response_repeats_a_secret() {
+    let output = passed_back(format!(
+        "HTTP/1.1 200 {SECRET}\r\nSeen: {SECRET}\r\nX-{SECRET}-Was: here\r\n\
+         Transfer-Encoding: chunked\r\n\r\n8;{SECRET}\r\n{SECRET}\r\n0\r\nLate: {SECRET}\r\n\r\n"
+    ));
+    assert!(output.contains("Seen: ********\r\n"), "{output}");
+    assert!(output.ends_with("8\r\n********\r\n0\r\n\r\n"), "{output}");
+    assert!(!output.to_lowercase().contains("token123"), "{output}");
+}
+
+#[test]
+fn a_response_that_could_hide_a_secret_is_refused() {
+    for encoding in [
+        "Content-Encoding: gzip\r\nTransfer-Encoding: chunked",
+        "Transfer-Encoding: gzip, chunked",
+        "Transfer-Encoding: gzip",
+    ] {
+        let reply = format!("HTTP/1.1 200 OK\r\n{encoding}\r\n\r\n1\r\na\r\n0\r\n\r\n");
+        let output = passed_back(reply);
+        assert!(output.starts_with("HTTP/1.1 403"), "{encoding}: {output}");
+    }
 }
 
 proptest! {

@@ -1,6 +1,7 @@
 //! Why a pass over a table ends early.
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fumehood_types::{TableFault, TableRefusal};
 
@@ -33,6 +34,14 @@ impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         let message = format!("reading it or writing its copy failed: {}", error.kind());
         Self::Refused(TableRefusal::new(TableFault::Unreadable, message))
+    }
+}
+
+/// For a call of a format's library, which may panic on a damaged file as well as fail.
+pub(crate) fn guarded<T, E>(format: &str, call: impl FnOnce() -> Result<T, E>) -> Outcome<T> {
+    match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => Ok(value),
+        _ => Err(Stop::damaged(format)),
     }
 }
 

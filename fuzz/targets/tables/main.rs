@@ -1,6 +1,7 @@
 //! A file through the table reader, and its clean copy through the reader again.
 //!
 //! The first two bytes choose the file's name and the options, and the rest is its content.
+//! Text soon crowds the other formats out of the corpus, so `FUZZ_NO_TEXT=1` skips it.
 #![no_main]
 
 mod workbook;
@@ -9,6 +10,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
 
 use fumehood_types::{ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection};
 use parking_lot::Mutex;
@@ -19,6 +21,9 @@ use serde_json::Value;
 const CANARY: &str = "CANARY";
 const EXCLUDED: &str = "ssn";
 
+const BINARY_OPENINGS: [&[u8]; 3] = [b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+
+static SKIPS_TEXT: LazyLock<bool> = LazyLock::new(|| std::env::var_os("FUZZ_NO_TEXT").is_some());
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 libfuzzer_sys::fuzz_target!(
@@ -36,11 +41,14 @@ fn read(input: &[u8]) {
     let [first, second, content @ ..] = input else {
         return;
     };
+    let zipped = workbook::zipped(content);
+    let content = zipped.as_deref().unwrap_or(content);
+    if *SKIPS_TEXT && !BINARY_OPENINGS.iter().any(|it| content.starts_with(it)) {
+        return;
+    }
     let (name, options) = choose(*first, *second);
     let (mut file, clean) = (in_memory(), in_memory());
-    let zipped = workbook::zipped(content);
-    file.write_all(zipped.as_deref().unwrap_or(content))
-        .unwrap();
+    file.write_all(content).unwrap();
     match fumehood_tables::inspect(name, &file, &options, Some(&clean)) {
         Ok(table) => {
             check_report(&table);

@@ -9,6 +9,8 @@ use crate::row::{Cell, Origin};
 
 /// No number or date is longer.
 const MAX_TYPED_BYTES: usize = 64;
+/// Likewise for what a file itself calls a number. A sample keeps this much of a cell.
+pub(crate) const MAX_STORED_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Reading {

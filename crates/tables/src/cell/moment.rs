@@ -1,6 +1,8 @@
 //! Dates and times as people write them. One scan tells the form, where trying a list of formats
 //! on each cell would take most of the time.
 
+use std::ops::Range;
+
 use chrono::NaiveDate;
 
 /// Indexes of the two readings.
@@ -9,6 +11,8 @@ pub(crate) const MONTH_FIRST: usize = 1;
 
 const SECOND: i64 = 1_000_000;
 pub(crate) const DAY: i64 = 86_400 * SECOND;
+/// The years 1 to 9999, which are all that a client can parse. An offset can lead out of them.
+const CALENDAR: Range<i64> = -719_162 * DAY..2_932_897 * DAY;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -49,8 +53,8 @@ pub(super) fn read(text: &str) -> Option<Moment> {
         moment.was_shifted = offset != 0;
         time -= offset;
     }
-    moment.by_order = days.map(|day| Some(day? + time));
-    (scanner.0.is_empty() && days != [None; 2]).then_some(moment)
+    moment.by_order = days.map(|day| Some(day? + time).filter(|at| CALENDAR.contains(at)));
+    (scanner.0.is_empty() && moment.by_order != [None; 2]).then_some(moment)
 }
 
 pub(crate) fn midnight(year: u32, month: u32, day: u32) -> Option<i64> {

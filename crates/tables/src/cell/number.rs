@@ -61,6 +61,7 @@ pub(crate) struct Number {
 /// As a workbook, JSON or Parquet holds it.
 pub(super) fn stored(text: &str, unit: Option<&'static str>) -> Option<Number> {
     let amount = match text.parse() {
+        _ if text.len() > super::MAX_STORED_BYTES => return None,
         Ok(whole) if unit.is_none() => Amount::Whole(whole),
         // Too long for 64 bits, so only text keeps its digits.
         Err(_) if text.bytes().skip(1).all(|byte| byte.is_ascii_digit()) => return None,

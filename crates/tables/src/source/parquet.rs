@@ -6,6 +6,7 @@ use chrono::DateTime;
 use fumehood_types::{InspectOptions, Inspection, TableFault};
 use parquet::basic::{Compression, LogicalType, TimeUnit};
 use parquet::data_type::Decimal;
+use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 
@@ -15,7 +16,9 @@ use crate::cell::DAY;
 use crate::exclusion::InnerKeys;
 use crate::report::warn;
 use crate::row::{Origin, Row};
-use crate::stop::{Outcome, Stop, refuse, too_many_columns};
+use crate::stop::{Outcome, guarded, refuse, too_many_columns};
+
+const FORMAT: &str = "Parquet";
 
 pub(super) struct Parquet {
     reader: SerializedFileReader<File>,
@@ -27,13 +30,10 @@ pub(super) struct Parquet {
     inner_keys: InnerKeys,
 }
 
-fn damaged(_: impl std::error::Error) -> Stop {
-    Stop::damaged("Parquet")
-}
-
 impl Parquet {
     pub fn open(file: &File, options: &InspectOptions) -> Outcome<Self> {
-        let reader = SerializedFileReader::new(file.try_clone()?).map_err(damaged)?;
+        let file = file.try_clone()?;
+        let reader = guarded(FORMAT, || SerializedFileReader::new(file))?;
         let schema = reader.metadata().file_metadata().schema_descr_ptr();
         if schema.num_columns() > MAX_COLUMNS {
             return too_many_columns();
@@ -80,20 +80,27 @@ impl Parquet {
 impl Source for Parquet {
     fn scan(&mut self, visit: Visit) -> Outcome<()> {
         let mut row = Row::default();
-        for (number, record) in (1..).zip(self.reader.get_row_iter(None).map_err(damaged)?) {
-            row.restart(number);
-            let record = record.map_err(damaged)?;
+        let mut records = guarded(FORMAT, || self.reader.get_row_iter(None))?;
+        // The library also spells out nested values, and may panic there.
+        let mut fill = |row: &mut Row| {
+            let Some(record) = records.next().transpose()? else {
+                return Ok::<_, ParquetError>(false);
+            };
+            row.restart(row.number + 1);
             for (column, (_, field)) in record.get_column_iter().enumerate() {
                 if self.inner_keys.is_wanted() {
                     note_keys(&mut self.inner_keys, column, "", field);
                 }
                 match field {
                     Field::Long(nanos) if self.in_nanoseconds[column] => {
-                        set_moment(&mut row, column, nanos.div_euclid(1000));
+                        set_moment(row, column, nanos.div_euclid(1000));
                     }
-                    _ => set(&mut row, column, field),
+                    _ => set(row, column, field),
                 }
             }
+            Ok(true)
+        };
+        while guarded(FORMAT, || fill(&mut row))? {
             visit(&row)?;
         }
         Ok(())

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 
-use calamine::{Data, DataRef, ExcelDateTime, Range, Reader, SheetVisible, Style, Xls, Xlsx};
+use calamine::{
+    Data, DataRef, ExcelDateTime, Range, Reader, SheetVisible, Style, Xls, XlsError, XlsOptions,
+    Xlsx,
+};
 use fumehood_content::{MergedCells, SheetSurvey};
 use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
 
@@ -13,10 +16,14 @@ use super::{Source, Visit, check_size, reread};
 use crate::MAX_COLUMNS;
 use crate::report::warn;
 use crate::row::{Origin, Row, trimmed};
-use crate::stop::{Outcome, Stop, refuse, too_many_columns};
+use crate::stop::{Outcome, Stop, guarded, refuse, too_many_columns};
 
+const FORMAT: &str = "an xlsx or xls workbook";
 const MAX_XLSX_BYTES: u64 = 256 << 20;
 const MAX_XLS_BYTES: u64 = 64 << 20;
+/// The library holds every cell between a sheet's corners, in 32 bytes, and copies a sheet to
+/// hand it over. So two cells far apart could fill the worker's memory.
+const MAX_XLS_CELLS: usize = 8_000_000;
 
 pub(super) struct Workbook<'a> {
     cells: Cells<'a>,
@@ -28,10 +35,6 @@ pub(super) struct Workbook<'a> {
 enum Cells<'a> {
     Xlsx(Box<Xlsx<BufReader<&'a File>>>),
     Xls(Range<Data>),
-}
-
-fn damaged(_: impl std::error::Error) -> Stop {
-    Stop::damaged("an xlsx or xls workbook")
 }
 
 fn listed(sheet: calamine::Sheet, is_empty: bool) -> SheetInfo {
@@ -57,7 +60,8 @@ impl<'a> Workbook<'a> {
                 );
             }
         };
-        let book = Xlsx::new(reread(file)?).map_err(damaged)?;
+        let content = reread(file)?;
+        let book = guarded(FORMAT, || Xlsx::new(content))?;
         let all = book.sheets_metadata().iter().map(|sheet| {
             let is_empty = surveys
                 .get(&sheet.name)
@@ -76,7 +80,19 @@ impl<'a> Workbook<'a> {
 
     pub fn open_xls(file: &'a File, options: &InspectOptions) -> Outcome<Self> {
         check_size(file, MAX_XLS_BYTES, "an xls workbook")?;
-        let mut book = Xls::new(reread(file)?).map_err(damaged)?;
+        let mut limits = XlsOptions::default();
+        limits.max_cells = MAX_XLS_CELLS;
+        let content = reread(file)?;
+        let opened = guarded(FORMAT, || match Xls::new_with_options(content, limits) {
+            Err(XlsError::CellLimitExceeded { .. }) => Ok(None),
+            opened => opened.map(Some),
+        })?;
+        let Some(mut book) = opened else {
+            let message = format!(
+                "its sheets span more than the limit of {MAX_XLS_CELLS} cells for xls, empty ones included. Save it as xlsx"
+            );
+            return refuse(TableFault::TooLarge, message);
+        };
         let (mut all, mut wide) = (Vec::new(), HashSet::new());
         for sheet in book.sheets_metadata().to_owned() {
             let width = book
@@ -97,7 +113,7 @@ impl<'a> Workbook<'a> {
             merged: merged.collect(),
             ..SheetSurvey::default()
         };
-        let cells = book.worksheet_range(sheets.name()).map_err(damaged)?;
+        let cells = guarded(FORMAT, || book.worksheet_range(sheets.name()))?;
         Ok(Self::new(Cells::Xls(cells), sheets, survey))
     }
 
@@ -123,11 +139,12 @@ impl Source for Workbook<'_> {
         };
         match &mut self.cells {
             Cells::Xlsx(book) => {
-                let mut reader = book
-                    .worksheet_cells_reader(self.sheets.name())
-                    .map_err(damaged)?;
+                let name = self.sheets.name();
+                let mut reader = guarded(FORMAT, || book.worksheet_cells_reader(name))?;
                 let formats: Vec<_> = reader.styles().iter().map(Format::of).collect();
-                while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(damaged)? {
+                while let Some((cell, style)) =
+                    guarded(FORMAT, || reader.next_cell_with_style_id())?
+                {
                     if *cell.get_value() != DataRef::Empty {
                         let (row, column) = cell.get_position();
                         let format = formats.get(style).copied().unwrap_or(Format::Other);
@@ -222,7 +239,16 @@ impl Assembler<'_, '_> {
         if column >= MAX_COLUMNS {
             return too_many_columns();
         }
-        if index + 1 != self.row.number {
+        // Each pass finds a row again by its number.
+        if index + 1 < self.row.number {
+            let message = format!(
+                "it is damaged: row {} comes after row {}. Save it again",
+                index + 1,
+                self.row.number
+            );
+            return refuse(TableFault::Unreadable, message);
+        }
+        if index + 1 > self.row.number {
             self.finish_row()?;
             self.row.restart(index + 1);
         }

@@ -4,7 +4,8 @@ mod lane;
 
 pub(crate) use self::lane::Lane;
 use crate::cell::{
-    Amount, COMMA, Class, DAY, Moment, Number, POINT, Reading, looks_like_formula, plain,
+    Amount, COMMA, Class, DAY, MAX_STORED_BYTES, Moment, Number, POINT, Reading,
+    looks_like_formula, plain,
 };
 use crate::row::{Cell, Origin, Row, clipped};
 
@@ -13,7 +14,8 @@ const SAMPLE_VALUES: usize = 5;
 const SAMPLED_CELLS: u64 = 10_000;
 /// With this much text, nobody wonders why a column has no other type.
 const SURELY_TEXT: u64 = 1000;
-const MAX_SAMPLE_CHARACTERS: usize = 200;
+/// So only text is ever cut.
+const MAX_SAMPLE_CHARACTERS: usize = MAX_STORED_BYTES;
 
 /// A cell that outlives its row.
 #[derive(Clone, PartialEq)]
