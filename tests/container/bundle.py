@@ -1,41 +1,33 @@
-"""Turns the Compose service and the Dockerfile into what a container runtime takes.
+"""Writes what a container runtime takes, as an engine or a kubelet would."""
 
-No engine is needed: the host's /usr stands in for the image's. Every privilege comes from the
-Compose file, and a key that is not understood is an error.
-"""
+import os
+from dataclasses import dataclass, field
 
-import json
-import re
-import shlex
+from . import image
 
-import yaml
-
-from harness.environment import CHECKOUT
-
-DEPLOY = CHECKOUT / "deploy"
-SERVICE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["fumehood"]
-SECCOMP = json.loads((DEPLOY / "seccomp.json").read_text())
-DOCKERFILE = (CHECKOUT / "Dockerfile").read_text().replace("\\\n", "")
-
-TRANSLATED = {"environment", "volumes", "user", "cap_drop", "read_only", "tmpfs", "security_opt"}
-# These grant nothing. The test's container gets no cgroup, so the last two are not applied.
-HARMLESS = {"build", "image", "restart", "stop_grace_period", "ports", "mem_limit", "pids_limit"}
 # Some of what an engine hides unless it is told otherwise.
 MASKED = ["/proc/kcore", "/proc/keys", "/proc/timer_list", "/sys/firmware"]
 READ_ONLY = ["/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys"]
 INERT = ["nosuid", "noexec", "nodev"]
+# Where a container's own ids start on the host. No account needs to exist for them.
+FIRST_HOST_ID = 3000 << 16
 
 
-def instruction(name):
-    return re.findall(rf"^{name} (.*)$", DOCKERFILE, re.MULTILINE)[-1]
+@dataclass(frozen=True, kw_only=True)
+class Grants:
+    """All that a deployment gives a container. It never has a capability."""
 
-
-def image_variables():
-    return dict(word.split("=", 1) for word in shlex.split(instruction("ENV")))
-
-
-def health_check():
-    return json.loads(instruction("HEALTHCHECK").partition(" CMD ")[2])
+    uid: int
+    gid: int
+    read_only_root: bool
+    no_new_privileges: bool
+    masked_proc: bool
+    seccomp: dict | None
+    mounts: list
+    groups: list = field(default_factory=list)
+    own_ids: bool = False
+    variables: dict = field(default_factory=dict)
+    command: list = field(default_factory=lambda: image.COMMAND)
 
 
 def bind(source, target, access="ro"):
@@ -46,26 +38,21 @@ def system_mount(kind, target, *options):
     return {"type": kind, "source": kind, "destination": target, "options": list(options)}
 
 
-def configuration(service, image_mounts, volume_folder, variables):
-    assert set(service) <= TRANSLATED | HARMLESS | {"ulimits"}
-    assert service["cap_drop"] == ["ALL"]
-    options = dict(option.split("=", 1) for option in service["security_opt"])
-    assert set(options) <= {"no-new-privileges", "seccomp", "apparmor", "systempaths"}
-    is_masked = options.get("systempaths") != "unconfined"
-    uid, gid = map(int, service["user"].split(":"))
-    given = {name: variables[name] for name in service["environment"]}
-    environment = {"PATH": variables["PATH"]} | image_variables() | variables | given
-    volumes = [volume.split(":") for volume in service["volumes"]]
-    return {
+def configuration(root, grants):
+    """Also fills `root`, a new folder."""
+    root.mkdir()
+    mounts = [bind(source, target) for target, source in image.lay_out(root).items()]
+    environment = image.environment() | grants.variables
+    written = {
         "ociVersion": "1.0.2",
-        "root": {"path": "rootfs", "readonly": service["read_only"]},
+        "root": {"path": str(root), "readonly": grants.read_only_root},
         "process": {
-            "args": json.loads(instruction("ENTRYPOINT")) + json.loads(instruction("CMD")),
+            "args": grants.command,
             "cwd": "/",
             "env": [f"{name}={value}" for name, value in environment.items()],
-            "user": {"uid": uid, "gid": gid},
+            "user": {"uid": grants.uid, "gid": grants.gid, "additionalGids": grants.groups},
             "capabilities": {"bounding": [], "effective": [], "permitted": []},
-            "noNewPrivileges": options.get("no-new-privileges") == "true",
+            "noNewPrivileges": grants.no_new_privileges,
         },
         "mounts": [
             system_mount("proc", "/proc", *INERT),
@@ -73,14 +60,31 @@ def configuration(service, image_mounts, volume_folder, variables):
             system_mount("devpts", "/dev/pts", "nosuid", "noexec", "newinstance", "ptmxmode=0666"),
             system_mount("tmpfs", "/dev/shm", *INERT, "mode=1777", "size=64m"),
             system_mount("sysfs", "/sys", *INERT, "ro"),
-            *(system_mount("tmpfs", path, *INERT, "mode=1777") for path in service["tmpfs"]),
-            *image_mounts,
-            *(bind(volume_folder(name, uid, gid), target, "rw") for name, target in volumes),
+            *mounts,
+            *grants.mounts,
         ],
         "linux": {
             "namespaces": [{"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount")],
-            "seccomp": json.loads((DEPLOY / options["seccomp"]).read_text()),
-            "maskedPaths": MASKED if is_masked else [],
-            "readonlyPaths": READ_ONLY if is_masked else [],
+            "maskedPaths": MASKED if grants.masked_proc else [],
+            "readonlyPaths": READ_ONLY if grants.masked_proc else [],
         },
     }
+    if grants.seccomp:
+        written["linux"]["seccomp"] = grants.seccomp
+    if grants.own_ids:
+        give_own_ids(written, root)
+    return written
+
+
+def give_own_ids(written, root):
+    """A user namespace, in which each mount's files keep the owners that they have on disk."""
+    ids = [{"containerID": 0, "hostID": FIRST_HOST_ID, "size": 1 << 16}]
+    written["linux"] |= {"uidMappings": ids, "gidMappings": ids}
+    written["linux"]["namespaces"].append({"type": "user"})
+    for mount in written["mounts"]:
+        if "rbind" in mount["options"]:
+            mount["options"] = [*mount["options"], "idmap"]
+    for path in [root, *root.rglob("*")]:
+        os.lchown(path, FIRST_HOST_ID, FIRST_HOST_ID)
+
+
