@@ -86,5 +86,3 @@ def give_own_ids(written, root):
             mount["options"] = [*mount["options"], "idmap"]
     for path in [root, *root.rglob("*")]:
         os.lchown(path, FIRST_HOST_ID, FIRST_HOST_ID)
-
-

@@ -18,7 +18,8 @@ class ServerChecks:
         assert (status["Uid"], status["Gid"]) == ("10001", "10001")
         assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
         assert int(status["CapBnd"], 16) == int(status["CapEff"], 16) == 0
-        assert "Read-only" in container.execute("touch", f"/proc/{pid}/root/new").errors
+        root = container.execute("findmnt", "--task", pid, "-no", "VFS-OPTIONS", "/").text
+        assert root.startswith("ro,")
 
     def test_the_readmes_example_leaves_a_chart_and_a_summary(self, container):
         request = {

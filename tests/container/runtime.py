@@ -26,7 +26,7 @@ class Container:
     runtime = WITHOUT_CGROUPS
 
     def __init__(self, grants):
-        self.name = secrets.token_hex(8)
+        self.name, self.user = secrets.token_hex(8), f"{grants.uid}:{grants.gid}"
         # A container with ids of its own must be able to reach its root.
         self.folder = Path(tempfile.mkdtemp(prefix="suite-"))
         self.folder.chmod(0o755)
@@ -49,12 +49,14 @@ class Container:
 
     def execute(self, *command, stdin=b""):
         done = subprocess.run(
-            [*self.crun, "exec", self.name, *command],
+            [*self.crun, "exec", "--user", self.user, self.name, *command],
             input=stdin,
             capture_output=True,
             timeout=scaled(120),
         )
-        done.text, done.errors = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+        done.text, done.errors = (
+            data.decode(errors="replace") for data in (done.stdout, done.stderr)
+        )
         return done
 
     def wait_until_passes(self, check=image.HEALTH_CHECK):

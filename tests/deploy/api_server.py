@@ -20,6 +20,10 @@ def free_ports(count):
         return [listener.getsockname()[1] for listener in held]
 
 
+def minor_version(program):
+    return int(subprocess.check_output([program, "--version"], text=True).split(".")[1])
+
+
 @contextmanager
 def running(log, program, options):
     with log.open("w") as output:
@@ -73,6 +77,9 @@ def start(folder):
         # Without a controller, nothing would lift its hold on a deleted claim.
         "disable-admission-plugins": "StorageObjectInUseProtection",
     }
+    # From 1.35 this is how Pod Security always treats a pod with a user namespace.
+    if minor_version(api_server) < 35:
+        options["feature-gates"] = "UserNamespacesPodSecurityStandards=true"
     with (
         running(folder / "etcd.log", etcd, etcd_options),
         running(log := folder / "api-server.log", api_server, options) as process,

@@ -89,7 +89,6 @@ class Node:
             case {"hostPath": {"path": path, "type": "DirectoryOrCreate"}}:
                 source = prepare(self.folder / Path(path).relative_to("/"), 0o755)
             case {"persistentVolumeClaim": {"claimName": name}}:
-                assert self.objects.find("PersistentVolumeClaim", name)
                 source = prepare(self.folder / "claims" / name, 0o755, group)
             case {"emptyDir": _}:
                 source = prepare(own, 0o777, group)
@@ -115,5 +114,7 @@ def prepare(folder, mode, group=None):
 def probe_command(container, kind):
     """A kubelet asks at the pod's address, so this avoids the usual one of the loopback."""
     wanted = container[kind]["httpGet"]
-    [port] = (port["containerPort"] for port in container["ports"] if port["name"] == wanted["port"])
+    [port] = (
+        port["containerPort"] for port in container["ports"] if port["name"] == wanted["port"]
+    )
     return ["curl", "--fail", "--silent", f"http://127.0.0.2:{port}{wanted['path']}"]

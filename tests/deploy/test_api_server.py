@@ -100,6 +100,7 @@ def test_one_replica_installs_grows_to_many_and_leaves_its_volume(api, helm):
     namespace = Namespace(api, helm, "growing")
     one = namespace.deploy(ONE_REPLICA)
     assert one.find("Deployment")["spec"]["strategy"] == {"type": "Recreate"}
+    claim = one.template()["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"]
     expect(namespace.create_pod(one.template()), 201)
 
     many = namespace.deploy(MANY_REPLICAS)
@@ -109,7 +110,7 @@ def test_one_replica_installs_grows_to_many_and_leaves_its_volume(api, helm):
 
     helm.run("uninstall", "--namespace", namespace.name, "fumehood")
     assert namespace.get(many.find("Deployment")).status_code == 404
-    assert namespace.get(one.find("PersistentVolumeClaim")).status_code == 200
+    assert namespace.get(one.find("PersistentVolumeClaim", claim)).status_code == 200
 
 
 def test_every_option_is_accepted(api, helm):
@@ -133,14 +134,12 @@ def test_an_unmasked_proc_is_refused_with_the_nodes_ids(api, helm):
 
 
 def test_with_profiles_on_the_nodes_it_meets_the_baseline_standard(api, helm):
-    if int(api.get("/version").json()["minor"].rstrip("+")) < 35:
-        pytest.skip("the baseline standard allows an unmasked /proc from Kubernetes 1.35")
     baseline = Namespace(api, helm, "baseline", "baseline")
     objects = baseline.deploy(ONE_REPLICA | OWN_PROFILES)
     assert not objects.find("DaemonSet", "fumehood-seccomp")
     expect(baseline.create_pod(objects.template()), 201)
 
-    restricted = Namespace(api, helm, "restricted", "restricted")
-    refusal = expect(restricted.create_pod(objects.template()), 403)["message"]
-    assert refusal.partition(": ")[2].startswith('violates PodSecurity "restricted:latest": procM')
-    assert "), " not in refusal
+    usual = helm.render(ONE_REPLICA)
+    installer = usual.template("DaemonSet", "fumehood-seccomp")
+    assert "AppArmor" in expect(baseline.create_pod(usual.template()), 403)["message"]
+    assert "hostPath" in expect(baseline.create_pod(installer), 403)["message"]

@@ -64,8 +64,10 @@ def without_a_group_for_volumes(pod):
 )
 def test_with_less_it_refuses_to_start(start_pod, pod, narrow, complaint):
     narrow(narrower := copy.deepcopy(pod))
+    [data] = (volume for volume in narrower["volumes"] if volume["name"] == "data")
+    data["persistentVolumeClaim"]["claimName"] = narrow.__name__
     started = start_pod(narrower)
-    assert started.process.wait(scaled(120)) == 2
+    assert started.process.wait(scaled(30)) == 2
     assert complaint in started.log
 
 
