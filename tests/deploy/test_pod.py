@@ -90,6 +90,11 @@ class TestPod(ServerChecks):
         for secret in ("sign-in=", "Administrator key", ADMIN_KEY, RUN_KEY):
             assert secret not in container.log
 
+    def test_the_guides_commands_work_beside_the_server(self, container):
+        doctor = container.execute("fumehood", "doctor")
+        assert doctor.returncode == 0, doctor.text + doctor.errors
+        assert "#sign-in=" in container.execute("fumehood", "sign-in").text
+
     def test_it_stops_cleanly_and_the_next_pod_has_its_files(self, container, start_pod, pod):
         result = container.call("/v1/runs", {"code": "open('output/kept.txt', 'w').write('kept')"})
         assert container.stop() == 0

@@ -81,7 +81,23 @@ class Machine(Container):
 
     @property
     def journal(self):
-        return self.execute("journalctl", "--unit", "fumehood", "--output", "cat").text
+        """Of the latest start."""
+        latest = f"_SYSTEMD_INVOCATION_ID={self.show('InvocationID')}"
+        self.execute("journalctl", "--sync")
+        return self.execute("journalctl", "--output", "cat", latest).text
+
+    def wait_until_ready_or_failed(self):
+        """Returns whether it is ready."""
+
+        def has_failed():
+            assert self.process.poll() is None, self.log
+            return self.show("Result") not in ("", "success")
+
+        def is_ready():
+            return self.execute(*image.HEALTH_CHECK, "--max-time", "5").returncode == 0
+
+        wait_until(lambda: has_failed() or is_ready(), "the unit answers or fails", 60)
+        return not has_failed()
 
 
 @pytest.fixture(scope="module")
@@ -106,13 +122,7 @@ def container(built_template, tmp_path_factory):
         command=["/usr/lib/systemd/systemd", "--unit=fumehood.service"],
     )
     with closing(Machine(grants)) as machine:
-
-        def is_ready():
-            assert machine.process.poll() is None, machine.log
-            assert machine.show("Result") in ("", "success"), machine.journal
-            return machine.execute(*image.HEALTH_CHECK).returncode == 0
-
-        wait_until(is_ready, "the unit answers", 60)
+        assert machine.wait_until_ready_or_failed(), machine.journal
         yield machine
 
 
@@ -158,3 +168,35 @@ class TestUnit(ServerChecks):
         wait_until(lambda: container.call(path)["status"] == "running", "it runs")
         assert container.execute("systemctl", "restart", "fumehood").returncode == 0
         assert container.wait_until_passes().call(path)["value"] == 42
+
+    def test_code_can_open_a_terminal(self, container):
+        code = "import os; os.isatty(os.openpty()[1])"
+        assert container.call("/v1/runs", {"code": code})["value"] is True
+
+
+def first_fault(machine):
+    """Starts the unit, and says what goes wrong."""
+    assert machine.execute("systemctl", "restart", "fumehood").returncode == 0
+    if not machine.wait_until_ready_or_failed():
+        return machine.journal
+    if not is_delegated(machine):
+        return "no cgroups"
+    return str(machine.call("/v1/runs", {"code": "1", "language": "javascript"}))
+
+
+@pytest.mark.parametrize(
+    ("directive", "fault"),
+    [
+        ("ProtectHostname=yes", "set the host name"),
+        ("ProtectControlGroups=yes", "no cgroups"),
+        ("RestrictSUIDSGID=yes", "not implemented"),
+        ("RestrictNamespaces=user pid mnt net ipc uts", "enter a namespace"),
+        ("MemoryDenyWriteExecute=yes", "need Node"),
+    ],
+)
+def test_what_it_leaves_open_is_needed(container, directive, fault):
+    folder = container.folder / "rootfs/etc/systemd/system/fumehood.service.d"
+    folder.mkdir(exist_ok=True)
+    (folder / "narrower.conf").write_text(f"[Service]\nRestart=no\n{directive}\n")
+    assert container.execute("systemctl", "daemon-reload").returncode == 0
+    assert fault in first_fault(container)

@@ -51,7 +51,7 @@ replicas: 1
 replica:
   leaseSeconds: 15
   saveSeconds: 60
-  # Room for the workspaces of one replica's sessions. A pod that uses more is evicted.
+  # Room for each workspace of one replica, twice. A pod that uses more is evicted.
   scratchSize: 50Gi
 
 autoscaling:
