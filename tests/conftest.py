@@ -52,3 +52,9 @@ def start_server(built_template):
 def cli(built_template):
     with closing(Cli()) as commands:
         yield commands
+
+
+def pytest_collection_modifyitems(items):
+    """Files with a long test go first, so that no process is left to finish alone."""
+    long_files = {item.path for item in items if item.get_closest_marker("long")}
+    items.sort(key=lambda item: item.path not in long_files)

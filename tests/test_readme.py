@@ -160,3 +160,9 @@ def test_an_example_does_what_the_readme_says(block, reader, request):
     next_paragraph = README[block.end() :].strip().split("\n\n")[0]
     for name, value in re.findall(r'`("\w+"): ([^`]+)`', next_paragraph):
         assert re.search(rf"{name}: ?{re.escape(value)}[,}}\n]", printed)
+
+
+def test_the_chinese_readme_has_only_examples_that_are_run_here():
+    translated = (CHECKOUT / "README.zh-CN.md").read_text(encoding="utf-8")
+    examples = set(re.findall(r"```.*?```", translated, re.DOTALL))
+    assert examples and examples <= {block[0] for block in BLOCKS}

@@ -169,6 +169,7 @@ def built(built_template, wheels):
         )
 
 
+@pytest.mark.long
 def test_one_of_two_concurrent_builds_waits_for_the_other(built):
     [waiter] = [log for log in built.logs if "Installing packages" not in log]
     assert "Waiting for another build" in waiter

@@ -146,6 +146,7 @@ def pause_one(cluster, load, victim):
     processes.wait_until_gone(sandboxes)
 
 
+@pytest.mark.long
 def test_nothing_acknowledged_is_lost_and_nothing_runs_twice(cluster, postgres):
     clients = cluster.clients()
     sessions, load = [Session(client) for client in clients], Load(cluster, clients[0].key)

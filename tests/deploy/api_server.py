@@ -9,9 +9,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import trustme
 
-from harness import scaled, wait_until
-
-from . import programs
+from harness import programs, scaled, wait_until
 
 
 def free_ports(count):

@@ -6,9 +6,8 @@ import subprocess
 
 import yaml
 
+from harness import programs
 from harness.environment import CHECKOUT, scaled
-
-from . import programs
 
 CHART = CHECKOUT / "deploy/helm/fumehood"
 GUIDE = (CHECKOUT / "docs/kubernetes.md").read_text(encoding="utf-8")

@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 from container import compose
+from harness import programs
 from harness.environment import BINARY
 
-from . import programs, unit
+from . import unit
 
 
 def analyze(*arguments):

@@ -15,10 +15,10 @@ import pytest
 from container import bundle, image
 from container.checks import ServerChecks
 from container.runtime import RUN_KEY, Container
-from harness import scaled, wait_until
+from harness import programs, scaled, wait_until
 from harness.environment import BINARY
 
-from . import programs, unit
+from . import unit
 
 # This systemd is root and manages cgroups, which is safe only on a machine that is thrown away.
 pytestmark = pytest.mark.skipif(

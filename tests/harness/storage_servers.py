@@ -13,21 +13,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
-import pytest
 
-from .environment import CHECKOUT
+from . import programs
 from .waiting import wait_until
 
 BUCKET = "fumehood"
-
-
-def find_program(name, package):
-    folders = [
-        *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
-        *CHECKOUT.glob("target/programs/*/bin"),
-    ]
-    found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
-    return found or pytest.skip(f"{name} is not installed: it comes with {package}")
 
 
 def free_ports(count):
@@ -67,7 +57,7 @@ class Daemon:
 
 class Postgres(Daemon):
     def __init__(self):
-        self.programs = Path(find_program("initdb", "Debian's postgresql")).resolve().parent
+        self.programs = Path(programs.require("initdb", "Debian's postgresql")).resolve().parent
         super().__init__()
         [self.port], self.user = free_ports(1), {}
         # It refuses to run as root.
@@ -111,7 +101,7 @@ class Postgres(Daemon):
 
 class Seaweed(Daemon):
     def __init__(self):
-        program = find_program("weed", "conda-forge's seaweedfs")
+        program = programs.require("weed", "conda-forge's seaweedfs")
         super().__init__()
         parts = ("master", "volume", "filer", "s3")
         names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]

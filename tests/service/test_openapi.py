@@ -37,6 +37,7 @@ def model():
         yield running
 
 
+@pytest.mark.long
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, model, tmp_path):
     # schemathesis reuses the code that it finds in the audit log, an endless loop included.
     brief = {"limits": {"timeout_seconds": scaled(1), "max_timeout_seconds": scaled(1)}}

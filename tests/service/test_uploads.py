@@ -41,6 +41,7 @@ def test_an_upload_has_an_owner_type_size_hash_and_expiry(server, tenant):
     assert record["id"] not in data_folder.blobs(server.data_dir)
 
 
+@pytest.mark.long
 def test_a_gibibyte_does_not_grow_the_servers_memory(serve):
     server, block = serve(), bytes(range(256)) * 4096
 

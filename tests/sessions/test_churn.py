@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from harness import leftovers, processes, wait_until
 from harness.session import Session
@@ -61,6 +62,7 @@ def anonymous_kib(server):
     return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon:"))
 
 
+@pytest.mark.long
 def test_two_thousand_sessions_leave_nothing_behind(serve):
     server = serve()
     # The client's idle connections would count among the server's descriptors.
