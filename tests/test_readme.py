@@ -165,4 +165,5 @@ def test_an_example_does_what_the_readme_says(block, reader, request):
 def test_the_chinese_readme_has_only_examples_that_are_run_here():
     translated = (CHECKOUT / "README.zh-CN.md").read_text(encoding="utf-8")
     examples = set(re.findall(r"```.*?```", translated, re.DOTALL))
-    assert examples and examples <= {block[0] for block in BLOCKS}
+    assert examples
+    assert examples <= {block[0] for block in BLOCKS}

@@ -7,9 +7,9 @@ import pytest
 
 from harness import expect
 from harness.environment import NO_POOL, settings_as_variables
+from harness.programs import free_ports
 from harness.session import Session
 from harness.shared_storage import SharedStorage
-from harness.storage_servers import free_ports
 from service.snippets import png, write
 
 from .replicas import via, warning_codes

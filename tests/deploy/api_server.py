@@ -1,21 +1,14 @@
 """A real Kubernetes API server and its etcd, on loopback. It has no node and no controller."""
 
 import secrets
-import socket
 import ssl
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import httpx
 import trustme
 
 from harness import programs, scaled, wait_until
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
 
 
 def minor_version(program):
@@ -39,7 +32,7 @@ def start(folder):
     """Yields a client with every right. Its `kubeconfig` gives the same."""
     etcd = programs.require("etcd", "conda-forge's etcd")
     api_server = programs.require("kube-apiserver", "conda-forge's kubernetes-server")
-    port, *etcd_ports = free_ports(3)
+    port, *etcd_ports = programs.free_ports(3)
     store, peers = (f"http://127.0.0.1:{number}" for number in etcd_ports)
     url, token, authority = f"https://127.0.0.1:{port}", secrets.token_hex(16), trustme.CA()
     issued = authority.issue_cert("127.0.0.1")

@@ -6,10 +6,9 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -18,18 +17,6 @@ from . import programs
 from .waiting import wait_until
 
 BUCKET = "fumehood"
-
-
-def free_ports(count):
-    """Below those that the kernel hands out, which a client could take in the meantime."""
-    with ExitStack() as stack:
-        ports = []
-        while len(ports) < count:
-            probe, port = stack.enter_context(socket.socket()), 10_000 + secrets.randbelow(20_000)
-            with suppress(OSError):
-                probe.bind(("127.0.0.1", port))
-                ports.append(port)
-        return ports
 
 
 class Daemon:
@@ -59,7 +46,7 @@ class Postgres(Daemon):
     def __init__(self):
         self.programs = Path(programs.require("initdb", "Debian's postgresql")).resolve().parent
         super().__init__()
-        [self.port], self.user = free_ports(1), {}
+        [self.port], self.user = programs.free_ports(1), {}
         # It refuses to run as root.
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
@@ -105,7 +92,7 @@ class Seaweed(Daemon):
         super().__init__()
         parts = ("master", "volume", "filer", "s3")
         names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
-        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        ports = dict(zip(names, programs.free_ports(len(names)), strict=True))
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         self.keys = {"access_key_id": "fumehood", "secret_access_key": secrets.token_hex(16)}
         credentials = dict(zip(("accessKey", "secretKey"), self.keys.values(), strict=True))

@@ -64,9 +64,8 @@ impl Host {
         let (data_dir, scratch) = (|| {
             create_private_folder(&parent)?;
             let data_dir = settings.data_dir.canonicalize()?;
-            let scratch = ClaimedDir::claim(&data_dir.join("tmp"), &instance, |path| {
-                fs::remove_dir_all(path)
-            })?;
+            let scratch =
+                ClaimedDir::claim(&data_dir.join("tmp"), &instance, crate::remove_folder)?;
             std::io::Result::Ok((data_dir, scratch))
         })()
         .map_err(|source| Error::DataFolder {

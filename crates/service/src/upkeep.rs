@@ -8,7 +8,6 @@ use fumehood_types::Timestamp;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::sessions::{SESSIONS, VOLUMES, remove_folder};
 use crate::{Error, Service};
 
 const FASTEST_SWEEP: Duration = Duration::from_secs(1);
@@ -188,10 +187,6 @@ impl Service {
         let _ = tokio::time::timeout(CLOSING_PATIENCE, self.stop_all_sandboxes()).await;
         self.engine.stop();
         own.leave().await;
-        // The scratch folder's own removal cannot cope with all that code can build.
-        for name in [SESSIONS, VOLUMES] {
-            warn_if_failed(remove_folder(self.working_dir.join(name)).await);
-        }
         let _ = tokio::time::timeout(CLOSING_PATIENCE, self.store.close()).await;
     }
 }
