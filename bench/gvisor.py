@@ -6,30 +6,34 @@ python -m bench.gvisor --binary target/release/fumehood
 import argparse
 import json
 import os
+import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from . import jobs, machine
 from .client import Client
 from .errors import BenchError
 from .jobs import Job
-from .measure import Latency, calls_per_second, time_calls
+from .measure import Latency, calls_per_second
 from .report import latency_cell, number, table
 from .server import Server, serve
 from .template import Template
 
-_PROFILES = {"namespaces": "standard", "gvisor": "gvisor"}
+_PROFILES = ("standard", "gvisor")
 _SETTINGS = {
     "FUMEHOOD_PROFILES__GVISOR__EXTENDS": "standard",
     "FUMEHOOD_PROFILES__GVISOR__ISOLATION": "gvisor",
     "FUMEHOOD_SANDBOX__POOL_SIZE": "1",
 }
 _FULL_ROUNDS, _QUICK_ROUNDS = 10, 2
-_CELLS_PER_ROUND = 10
+_CELLS = 10
+# Between cells, so that the standby is forked as it would be while a model writes.
+_STANDBY_SECONDS = 0.2
 _CLIENTS = 2
 # Longer than a pool waits before it rehearses.
 _QUIET_SECONDS = 1.5
@@ -47,7 +51,14 @@ _WORK = (
     ),
 )
 
-Figures = dict[str, dict[str, Latency]]
+
+class Sample(NamedTuple):
+    wall_ms: float
+    cpu_ms: int
+
+
+# By profile.
+Sides = dict[str, list[Sample]]
 
 
 def _descendants() -> dict[int, list[str]]:
@@ -78,15 +89,24 @@ def settle() -> None:
     raise BenchError("the server did not come to rest")
 
 
-def _runner(client: Client, path: str, job: Job, **fields: object) -> Callable[[], None]:
+def _runner(client: Client, path: str, job: Job, **fields: object) -> Callable[[], int]:
+    """A call runs the job, and gives the milliseconds of CPU that its result reports."""
     inputs = [client.upload(file) for file in job.inputs]
-    body = json.dumps({"code": job.cell, "input_files": inputs, **fields}).encode()
+    body = {"code": job.cell, "input_files": inputs, "timeout_seconds": 600, **fields}
+    encoded = json.dumps(body).encode()
 
-    def run() -> None:
-        result = client.post(path, body)
+    def run() -> int:
+        result = client.post(path, encoded)
         job.check("Fumehood", result["value"] if result["status"] == "success" else result)
+        return int(result["usage"]["cpu_ms"])
 
     return run
+
+
+def _timed(run: Callable[[], int]) -> Sample:
+    started = time.perf_counter()
+    cpu_ms = run()
+    return Sample((time.perf_counter() - started) * 1000, cpu_ms)
 
 
 @contextmanager
@@ -99,33 +119,30 @@ def _session(client: Client, profile: str) -> Iterator[str]:
         client.request("DELETE", path)
 
 
-def fresh_runs(
-    server: Server, job: Job, rounds: int, before: Callable[[], None]
-) -> dict[str, Latency]:
-    """The sides take turns. The first round starts their pools, and does not count."""
-    samples: dict[str, list[float]] = {side: [] for side in _PROFILES}
-    for _ in range(1 + rounds):
-        before()
-        for side, profile in _PROFILES.items():
-            with closing(server.connect()) as client:
-                samples[side] += time_calls(_runner(client, "/v1/runs", job, profile=profile), 1)
-    return {side: Latency.of(milliseconds[1:]) for side, milliseconds in samples.items()}
+def fresh_runs(server: Server, job: Job, rounds: int, *, from_pool: bool) -> Sides:
+    """The sides take turns. A first round starts their pools or fork servers, and is left out."""
+    samples: Sides = {profile: [] for profile in _PROFILES}
+    for turn in range(1 + rounds):
+        if from_pool:
+            settle()
+        for profile in _PROFILES:
+            if turn or from_pool or profile == _PROFILES[0]:
+                with closing(server.connect()) as client:
+                    samples[profile] += [_timed(_runner(client, "/v1/runs", job, profile=profile))]
+    return {profile: taken[-rounds:] for profile, taken in samples.items()}
 
 
-def session_cells(server: Server, job: Job, rounds: int) -> dict[str, Latency]:
-    samples: dict[str, list[float]] = {side: [] for side in _PROFILES}
-    with (
-        closing(server.connect()) as client,
-        _session(client, _PROFILES["namespaces"]) as first,
-        _session(client, _PROFILES["gvisor"]) as second,
-    ):
-        for _ in range(rounds):
-            for side, path in zip(_PROFILES, (first, second), strict=True):
-                run = _runner(client, path, job)
-                run()
-                # The pause lets the standby be forked, as it would while a model writes.
-                samples[side] += time_calls(run, _CELLS_PER_ROUND, pause_seconds=0.1)
-    return {side: Latency.of(milliseconds) for side, milliseconds in samples.items()}
+def session_cells(server: Server, cells: Sequence[Job]) -> dict[str, Sides]:
+    figures: dict[str, Sides] = {job.name: {} for job in cells}
+    with closing(server.connect()) as client, ExitStack() as stack:
+        paths = {name: stack.enter_context(_session(client, name)) for name in _PROFILES}
+        for job, (profile, path) in product(cells, paths.items()):
+            run, samples = _runner(client, path, job), []
+            for _ in range(1 + _CELLS):
+                samples.append(_timed(run))
+                time.sleep(_STANDBY_SECONDS)
+            figures[job.name][profile] = samples[1:]
+    return figures
 
 
 def throughput(server: Server, job: Job, profile: str, seconds: float) -> float:
@@ -159,41 +176,41 @@ def session_mib(server: Server, job: Job, profile: str) -> float:
     return sizes[1] - sizes[0]
 
 
+def _row(name: str, sides: Sides) -> list[str]:
+    usual, other = (Latency.of([it.wall_ms for it in sides[profile]]) for profile in _PROFILES)
+    cpu = (number(statistics.median(it.cpu_ms for it in sides[profile])) for profile in _PROFILES)
+    cost = f"{other.median_ms / usual.median_ms:.1f}×"
+    return [name, latency_cell(usual), latency_cell(other), cost, " and ".join(cpu)]
+
+
 def benchmark(binary: Path, rounds: int) -> str:
     template = Template.build(binary)
     os.environ.update(_SETTINGS)
-    figures: Figures = {}
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         known = jobs.create(Path(folder))
+        trivial, pandas = known["trivial"], known["pandas"]
         with serve(binary, template) as server:
-            for job in known.values():
-                figures[f"Ready sandbox, {job.name}"] = fresh_runs(server, job, rounds, settle)
-            rate = partial(throughput, server, known["trivial"], seconds=rounds)
-            rates = [rate(profile) for profile in _PROFILES.values()]
+            for job in (trivial, pandas):
+                sides = fresh_runs(server, job, rounds, from_pool=True)
+                rows.append(_row(f"Ready sandbox: {job.name}", sides))
+            rates = [throughput(server, trivial, profile, 2 * rounds) for profile in _PROFILES]
         os.environ["FUMEHOOD_SANDBOX__POOL_SIZE"] = "0"
         with serve(binary, template) as server:
             for job in known.values():
-                figures[f"Empty pool, {job.name}"] = fresh_runs(server, job, rounds, lambda: None)
-            for job in (known["trivial"], known["pandas"], *_WORK):
-                figures[f"Session cell, {job.name}"] = session_cells(server, job, min(rounds, 3))
-            sizes = [session_mib(server, known["pandas"], name) for name in _PROFILES.values()]
+                sides = fresh_runs(server, job, rounds, from_pool=False)
+                rows.append(_row(f"Empty pool: {job.name}", sides))
+            for name, sides in session_cells(server, [trivial, pandas, *_WORK]).items():
+                rows.append(_row(f"Session cell: {name}", sides))
+            sizes = [session_mib(server, pandas, profile) for profile in _PROFILES]
 
-    rows = [
-        [
-            name,
-            latency_cell(usual),
-            latency_cell(other),
-            f"{other.median_ms / usual.median_ms:.1f}×",
-        ]
-        for name, (usual, other) in ((name, sides.values()) for name, sides in figures.items())
-    ]
     rows += [
-        ["Trivial runs a second", *map(number, rates), f"{rates[0] / rates[1]:.1f}×"],
-        ["MiB for a session with pandas", *map(number, sizes), f"{sizes[1] / sizes[0]:.1f}×"],
+        ["Trivial runs a second", *map(number, rates), f"{rates[0] / rates[1]:.1f}×", ""],
+        ["MiB for a session with pandas", *map(number, sizes), f"{sizes[1] / sizes[0]:.1f}×", ""],
     ]
     return (
-        "Latency in milliseconds: median / p99 (samples).\n\n"
-        f"{table(['Job', 'Default', 'gVisor', 'Cost'], rows)}\n\n"
+        "Latency in milliseconds: median / p99 (samples). CPU is each side's median `cpu_ms`.\n\n"
+        f"{table(['Job', 'Default', 'gVisor', 'Cost', 'CPU'], rows)}\n\n"
         f"Measured on {machine.describe(template)}."
     )
 

@@ -35,7 +35,7 @@ def time_calls(run: Callable[[], None], count: int, pause_seconds: float = 0) ->
 
 
 def calls_per_second(
-    workers: Sequence[Callable[[], None]], lead_in_seconds: float, seconds: float
+    workers: Sequence[Callable[[], object]], lead_in_seconds: float, seconds: float
 ) -> float:
     """The sustained rate with every worker calling in a loop.
 
@@ -45,7 +45,7 @@ def calls_per_second(
     start = time.perf_counter() + lead_in_seconds
     finished: list[None] = []
 
-    def work(run: Callable[[], None]) -> float:
+    def work(run: Callable[[], object]) -> float:
         try:
             run()
             while (first := time.perf_counter()) < start:
