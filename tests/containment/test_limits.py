@@ -57,9 +57,11 @@ def assert_refused(sandbox, too_much, limit, *errors, **fields):
     ids=["asleep", "busy and deaf to signals"],
 )
 def test_wall_time(tight, probes):
-    result = assert_ends(tight, probes, "timeout", "timeout_seconds", timeout_seconds=scaled(1))
+    # Under gVisor a program takes a good part of a second to start.
+    seconds = scaled(3 if GVISOR else 1)
+    result = assert_ends(tight, probes, "timeout", "timeout_seconds", timeout_seconds=seconds)
     if "result" in tight.language.features:
-        assert result["limits"]["timeout_seconds"] == scaled(1)
+        assert result["limits"]["timeout_seconds"] == seconds
 
 
 def test_cpu_time(account, language):

@@ -58,7 +58,6 @@ module.exports = {
   read_file: ({ path }) => fs.readFileSync(path, "utf8"),
   write_file: ({ path, text = "written" }) => fs.writeFileSync(path, text),
   remove_file: ({ path }) => fs.unlinkSync(path),
-  change_mode: ({ path }) => fs.chmodSync(path, fs.statSync(path).mode),
   list_folder: ({ path }) => fs.readdirSync(path).sort(),
   make_link: ({ path, target }) => fs.symlinkSync(target, path),
   read_variable: ({ name }) => process.env[name],
@@ -67,6 +66,12 @@ module.exports = {
   host_name: () => os.hostname(),
   interfaces: () => Object.keys(os.networkInterfaces()),
   descriptors,
+
+  change_mode({ path }) {
+    const before = fs.statSync(path).mode;
+    fs.chmodSync(path, before ^ 0o100);
+    return fs.statSync(path).mode !== before;
+  },
 
   replace_folder_with_link({ path, target }) {
     fs.renameSync(path, ".moved");

@@ -32,7 +32,10 @@ def remove_file(path):
 
 
 def change_mode(path):
-    os.chmod(path, os.stat(path).st_mode)
+    """Whether the mode is another afterwards."""
+    before = os.stat(path).st_mode
+    os.chmod(path, before ^ 0o100)
+    return os.stat(path).st_mode != before
 
 
 def list_folder(path):
