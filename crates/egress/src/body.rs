@@ -8,9 +8,6 @@ use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use tokio::time::sleep_until;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::exchange::{Direction, Exchange};
 use crate::mask::Mask;
@@ -30,7 +27,6 @@ pub(crate) struct Metered {
     direction: Direction,
     mask: Option<Mask>,
     has_ended: bool,
-    timer: Option<AbortOnDropHandle<()>>,
 }
 
 impl Metered {
@@ -46,21 +42,7 @@ impl Metered {
             direction,
             mask,
             has_ended: false,
-            timer: None,
         }
-    }
-
-    pub fn cancelling_when_overdue(mut self, overdue: CancellationToken) -> Self {
-        let deadline = self.exchange.deadline();
-        let exchange = Arc::downgrade(&self.exchange);
-        self.timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            sleep_until(deadline).await;
-            if let Some(exchange) = exchange.upgrade() {
-                exchange.stop(exchange.timed_out());
-                overdue.cancel();
-            }
-        })));
-        self
     }
 
     /// Trailers are dropped: they would be neither counted nor masked.

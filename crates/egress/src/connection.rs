@@ -44,7 +44,7 @@ pub(crate) struct Connection {
     pub addressee: Addressee,
     /// The way to the last request's host, kept for the next.
     pub link: Mutex<Option<Link>>,
-    /// Cancelled when a response has taken too long, even if the code is not reading it.
+    /// Cancelled when a body has taken too long, even if the code is not sending or reading it.
     pub overdue: CancellationToken,
     /// The answer to every request, on a connection that may carry none.
     barred: Option<Refusal>,

@@ -7,7 +7,9 @@ use fumehood_policy::network::{Limit, Origin, Refusal};
 use fumehood_types::{NetworkOutcome, NetworkRequest};
 use hyper::Method;
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Recorder;
 use crate::gateway::{Gateway, Room};
@@ -33,6 +35,7 @@ struct State {
     recorder: Option<Recorder>,
     is_counted: bool,
     stop: Option<Stop>,
+    timer: Option<AbortOnDropHandle<()>>,
 }
 
 impl Exchange {
@@ -49,6 +52,7 @@ impl Exchange {
                 recorder: Some(gateway.supervisor.recorder()),
                 is_counted: false,
                 stop: None,
+                timer: None,
             }),
         })
     }
@@ -114,11 +118,11 @@ impl Exchange {
         Ok(())
     }
 
-    pub fn deadline(&self) -> Instant {
+    fn deadline(&self) -> Instant {
         self.started + self.gateway.rules.limits.timeout
     }
 
-    pub fn timed_out(&self) -> Stop {
+    fn timed_out(&self) -> Stop {
         Stop::TimedOut(self.gateway.rules.limits.refusal(Limit::Time))
     }
 
@@ -127,6 +131,19 @@ impl Exchange {
         let done = timeout_at(self.deadline(), work).await;
         done.unwrap_or_else(|_| Err(self.timed_out()))
             .map_err(|stop| self.stop(stop))
+    }
+
+    /// Holds both bodies to the time limit. A host may answer before the request's has ended.
+    pub fn cancel_when_overdue(self: &Arc<Self>, overdue: CancellationToken) {
+        let (deadline, exchange) = (self.deadline(), Arc::downgrade(self));
+        let timer = tokio::spawn(async move {
+            sleep_until(deadline).await;
+            if let Some(exchange) = exchange.upgrade() {
+                exchange.stop(exchange.timed_out());
+                overdue.cancel();
+            }
+        });
+        self.state.lock().timer = Some(AbortOnDropHandle::new(timer));
     }
 
     /// Returns the first reason given, of which any later one is only a consequence.

@@ -54,12 +54,13 @@ impl Connection {
         let body = Metered::new(body, exchange, Direction::Sent, None);
         let response = link.send(Request::from_parts(head, body)).await;
         *self.link.lock() = Some(link);
+        exchange.cancel_when_overdue(self.overdue.clone());
         let response = response?;
         if has_secrets && is_compressed(&response) {
             return Err(Refusal::unreadable_response(permit.rule).into());
         }
         let mask = (!hidden.is_empty()).then(|| Mask::new(&hidden));
-        self.pass_back(response, &permit, mask, exchange)
+        Self::pass_back(response, &permit, mask, exchange)
     }
 
     fn judge(&self, origin: &Origin, head: &Parts) -> Result<Permit<'_>, Refusal> {
@@ -83,7 +84,6 @@ impl Connection {
     }
 
     fn pass_back(
-        &self,
         response: Response<Incoming>,
         permit: &Permit<'_>,
         mask: Option<Mask>,
@@ -108,7 +108,6 @@ impl Connection {
         }
         head.version = Version::HTTP_11;
         let body = Metered::new(body, exchange, Direction::Received, mask);
-        let body = body.cancelling_when_overdue(self.overdue.clone());
         Ok(Response::from_parts(head, body.boxed_unsync()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use fumehood_policy::network::{
     Host, NetworkLimits, NetworkRules, Pattern, Range, Route, Rule, Secret, Source,
@@ -77,6 +78,7 @@ impl Outside for Vault {
         tokio::spawn(async move {
             far.read_u8().await.unwrap();
             far.write_all(reply.as_bytes()).await.unwrap();
+            far.read_to_end(&mut Vec::new()).await.unwrap();
         });
         Box::pin(async { Ok(Box::new(near) as Box<dyn Stream>) })
     }
@@ -190,6 +192,34 @@ fn a_response_that_could_hide_a_secret_is_refused() {
         let reply = format!("HTTP/1.1 200 OK\r\n{encoding}\r\n\r\n1\r\na\r\n0\r\n\r\n");
         let output = passed_back(reply);
         assert!(output.starts_with("HTTP/1.1 403"), "{encoding}: {output}");
+    }
+}
+
+#[tokio::test]
+async fn an_early_answer_does_not_lift_the_time_limit_of_an_unfinished_request() {
+    // The response is unfinished too, or whole.
+    for headers in ["Content-Length: 2", "Content-Length: 0"] {
+        let (log, mut rules) = (Log::default(), rules());
+        rules.limits.timeout = Duration::from_millis(200);
+        let vault = Vault(format!("HTTP/1.1 200 OK\r\n{headers}\r\n\r\n"));
+        let gateway = Gateway::new(rules, Arc::clone(&TRUST), Arc::new(log.clone()));
+        let gateway = Arc::new(gateway.facing(Arc::new(vault)));
+        let (mut code, proxy) = duplex(1 << 16);
+        let request = b"PUT http://vault.test/ HTTP/1.1\r\nContent-Length: 4\r\n\r\nab";
+        code.write_all(request).await.unwrap();
+
+        let ending = async {
+            gateway.serve(proxy, Door::Proxy).await;
+            while log.0.lock().is_empty() {
+                tokio::task::yield_now().await;
+            }
+        };
+        let ended = tokio::time::timeout(Duration::from_secs(20), ending).await;
+        assert!(ended.is_ok(), "{headers}");
+        assert_eq!(
+            log.0.lock()[0].rule.as_deref(),
+            Some("network.timeout_seconds")
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! Files in, reports and clean copies out.
 
+mod damage;
 mod layouts;
 mod long_files;
 mod privacy;

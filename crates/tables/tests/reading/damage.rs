@@ -1,0 +1,128 @@
+//! Files of the kinds that fuzzing found.
+
+use std::io::{Cursor, Read, Seek, Write};
+
+use fumehood_types::{InspectOptions, TableFault};
+use serde_json::json;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use crate::{read, rows, try_read, types};
+
+/// One sheet with a number at each of these places.
+fn xlsx(places: &[&str]) -> Vec<u8> {
+    let cells: Vec<_> = places
+        .iter()
+        .map(|place| format!(r#"<row><c r="{place}"><v>1</v></c></row>"#))
+        .collect();
+    let sheet = format!(
+        "<worksheet><sheetData>{}</sheetData></worksheet>",
+        cells.concat()
+    );
+    let link = |kind: &str, target: &str| {
+        format!(
+            r#"<Relationships><Relationship Id="a" Target="{target}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}"/></Relationships>"#
+        )
+    };
+    let book = r#"<workbook><sheets><sheet name="S" sheetId="1" r:id="a"/></sheets></workbook>"#;
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in [
+        ("_rels/.rels", link("officeDocument", "xl/workbook.xml")),
+        (
+            "xl/_rels/workbook.xml.rels",
+            link("worksheet", "worksheets/s.xml"),
+        ),
+        ("xl/workbook.xml", book.to_owned()),
+        ("xl/worksheets/s.xml", sheet),
+    ] {
+        let options = SimpleFileOptions::default();
+        archive.start_file(name, options).expect("a part");
+        archive.write_all(content.as_bytes()).expect("room for it");
+    }
+    archive.finish().expect("an archive").into_inner()
+}
+
+/// One sheet with a number at each of these rows and columns.
+fn xls(places: &[[u16; 2]]) -> Vec<u8> {
+    fn record(kind: u16, body: &[u8]) -> Vec<u8> {
+        let length = u16::try_from(body.len()).expect("a short record");
+        [&kind.to_le_bytes(), &length.to_le_bytes(), body].concat()
+    }
+    let beginning = |kind| record(0x809, &[&[0, 6, kind][..], &[0; 13]].concat());
+    let opening = |sheet_offset| {
+        let sheet = record(0x85, &[sheet_offset, 0, 0, 0, 0, 0, 1, 0, b'S']);
+        [beginning(5), sheet, record(10, &[])].concat()
+    };
+    let mut stream = opening(u8::try_from(opening(0).len()).expect("a short opening"));
+    stream.extend(beginning(0x10));
+    for place in places {
+        let place = place.map(u16::to_le_bytes).concat();
+        let cell = [&place[..], &[0, 0], &1_f64.to_le_bytes()].concat();
+        stream.extend(record(0x203, &cell));
+    }
+    stream.extend(record(10, &[]));
+    let mut container = cfb::CompoundFile::create(Cursor::new(Vec::new())).expect("a container");
+    let created = container.create_stream("Workbook");
+    let written = created.and_then(|mut book| book.write_all(&stream));
+    written.expect("room for it");
+    container.into_inner().into_inner()
+}
+
+#[test]
+fn two_cells_far_apart_do_not_fill_the_memory() {
+    assert_eq!(read(xls(&[[0, 0], [999, 0]])).rows, 2);
+    let refusal = try_read("old.xls", xls(&[[0, 0], [65_535, 255]]), json!({})).unwrap_err();
+    assert_eq!(refusal.fault, TableFault::TooLarge);
+    assert!(refusal.message.contains("8000000 cells"), "{refusal:?}");
+}
+
+#[test]
+fn a_sheet_whose_rows_go_backwards_is_refused() {
+    assert_eq!(read(xlsx(&["B1", "A1", "A2", "B2"])).rows, 2);
+    let refusal = try_read("book.xlsx", xlsx(&["A1", "A3", "A2"]), json!({})).unwrap_err();
+    assert_eq!(refusal.fault, TableFault::Unreadable);
+    assert!(refusal.message.contains("row 2 comes after row 3"));
+}
+
+#[test]
+fn no_damaged_byte_in_parquet_causes_a_panic() {
+    let inspect = |content: &[u8], clean| {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(content).unwrap();
+        fumehood_tables::inspect("table", &file, &InspectOptions::default(), clean)
+    };
+    let (clean, mut sound) = (tempfile::tempfile().unwrap(), Vec::new());
+    inspect(b"name,count\nAda,1\nBob,2\nAda,\n", Some(&clean)).unwrap();
+    (&clean).rewind().unwrap();
+    (&clean).read_to_end(&mut sound).unwrap();
+
+    let mut refused = 0;
+    for place in 0..sound.len() {
+        // The lowest bit is the sign of a length or an offset.
+        for bit in [1, 2, 16] {
+            let mut damaged = sound.clone();
+            damaged[place] ^= bit;
+            refused += usize::from(inspect(&damaged, None).is_err());
+        }
+    }
+    assert!(refused > sound.len(), "{refused}");
+}
+
+#[test]
+fn a_number_too_long_for_a_sample_is_text() {
+    let column = |zeros| read(format!(r#"[{{"a": 1.{}e5}}]"#, "0".repeat(zeros)));
+    assert_eq!(rows(&column(196)), json!([[100_000.0]]));
+    assert_eq!(types(&column(197)), ["string"]);
+}
+
+#[test]
+fn an_offset_that_leads_out_of_the_calendar_leaves_text() {
+    for (moment, kind) in [
+        ("0001-01-01T02:00:01+02:00", "datetime"),
+        ("0001-01-01T01:59:59+02:00", "string"),
+        ("9999-12-31T21:59:59-02:00", "datetime"),
+        ("9999-12-31T22:00:00-02:00", "string"),
+    ] {
+        assert_eq!(types(&read(format!("at,n\n{moment},1\n")))[0], kind);
+    }
+}
