@@ -117,6 +117,10 @@ def proxy() -> Iterator[bytes]:
             yield script(0b10_00_0, request * 2, reply, reply)
             yield script(0b00_10_0, request, connected, reply)
             yield script(0b00_11_0, request, reply)
+    # Just past the limit on a body, which mutation would be slow to reach.
+    long = f"Transfer-Encoding: chunked\r\n\r\n801\r\n{'a' * 0x801}\r\n0\r\n\r\n"
+    yield script(0, f"POST http://vault.test/v1/ HTTP/1.1\r\n{long}", _REPLIES[0])
+    yield script(0, _REQUESTS[1] * 7, *[f"HTTP/1.1 200 OK\r\n{long}"] * 2)
     for host in ("a.open.test", "read.test"):
         opening = f"CONNECT {host}:443 HTTP/1.1\r\n\r\n".encode() + _tls_hello(host)
         yield script(0, opening, b"\x16\x03\x03\x00\x01\x02", "")
