@@ -17,11 +17,6 @@ from .languages import LANGUAGES
 from .places import Host, Sandbox
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "needs(feature): only for the languages that have it")
-    config.addinivalue_line("markers", "isolation(name): a guard's form under one isolation")
-
-
 def pytest_collection_modifyitems(config, items):
     with_cgroups = "root" if os.geteuid() == 0 else "delegated"
     usual = with_cgroups if cgroups.can_create() else "unprivileged"
