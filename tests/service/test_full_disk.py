@@ -11,12 +11,13 @@ from harness.environment import NO_POOL
 
 from .snippets import Gate, artifacts, warnings, write
 
-pytestmark = data_folder.only_in_a_folder
-
 MIB = 2**20
 DISK_MIB = 24
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+pytestmark = [
+    data_folder.only_in_a_folder,
+    pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root"),
+]
 
 
 class SmallDisk:
