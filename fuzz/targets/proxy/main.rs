@@ -148,6 +148,9 @@ impl Supervisor for Log {
     }
 
     fn own_addresses(&self) -> Vec<(Host, u16)> {
-        vec![(Host::Address(rules::OWN), 80)]
+        // Another port of its machine would be another service, which a rule may open.
+        [80, 443]
+            .map(|port| (Host::Address(rules::OWN), port))
+            .into()
     }
 }

@@ -6,6 +6,7 @@ mod encoding;
 mod frame;
 mod json;
 mod parquet;
+mod parquet_pages;
 mod respell;
 mod sheets;
 mod split;

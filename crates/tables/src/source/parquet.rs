@@ -10,7 +10,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 
-use super::{Source, Visit};
+use super::{Source, Visit, parquet_pages};
 use crate::MAX_COLUMNS;
 use crate::cell::DAY;
 use crate::exclusion::InnerKeys;
@@ -32,8 +32,8 @@ pub(super) struct Parquet {
 
 impl Parquet {
     pub fn open(file: &File, options: &InspectOptions) -> Outcome<Self> {
-        let file = file.try_clone()?;
-        let reader = guarded(FORMAT, || SerializedFileReader::new(file))?;
+        let own = file.try_clone()?;
+        let reader = guarded(FORMAT, || SerializedFileReader::new(own))?;
         let schema = reader.metadata().file_metadata().schema_descr_ptr();
         if schema.num_columns() > MAX_COLUMNS {
             return too_many_columns();
@@ -43,7 +43,7 @@ impl Parquet {
             .row_groups()
             .iter()
             .flat_map(|group| group.columns().iter());
-        if chunks.any(|chunk| {
+        if chunks.clone().any(|chunk| {
             matches!(
                 chunk.compression(),
                 Compression::BROTLI(_) | Compression::LZO
@@ -53,6 +53,9 @@ impl Parquet {
                 "it is compressed with Brotli or LZO. Save it with Snappy, Zstandard, gzip or LZ4";
             return refuse(TableFault::Unreadable, message);
         }
+        guarded(FORMAT, || {
+            chunks.try_for_each(|chunk| parquet_pages::check(file, chunk))
+        })?;
         let fields = schema.root_schema().get_fields();
         let timestamps = || {
             fields

@@ -84,25 +84,57 @@ fn a_sheet_whose_rows_go_backwards_is_refused() {
     assert!(refusal.message.contains("row 2 comes after row 3"));
 }
 
+fn sound_parquet() -> Vec<u8> {
+    let [mut file, mut clean] = [(); 2].map(|()| tempfile::tempfile().expect("a temporary file"));
+    let text = b"name,count\nAda,1\nBob,2\nAda,\n";
+    file.write_all(text).expect("room for it");
+    let options = InspectOptions::default();
+    fumehood_tables::inspect("table", &file, &options, Some(&clean)).expect("a table");
+    let mut sound = Vec::new();
+    let read = clean.rewind().and_then(|()| clean.read_to_end(&mut sound));
+    read.expect("its copy");
+    sound
+}
+
+#[test]
+fn a_parquet_page_that_claims_gigabytes_gets_no_memory() {
+    const TWO_GIGABYTES: [u8; 5] = [0xfe, 0xff, 0xff, 0xff, 0x0f];
+    let peak_kib = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmPeak:"));
+        line.unwrap()
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
+    let (sound, before) = (sound_parquet(), peak_kib());
+    // The first page is a dictionary: its type, its two sizes, and the number of its values.
+    let (unpacked_size, dictionary_length) = (7, 12);
+    assert_eq!(
+        [sound[4], sound[6], sound[8], sound[10], sound[11]],
+        [0x15, 0x15, 0x15, 0x4c, 0x15]
+    );
+    for place in [unpacked_size, dictionary_length] {
+        let mut damaged = sound.clone();
+        damaged.splice(place..=place, TWO_GIGABYTES);
+        let refusal = try_read("table.parquet", damaged, json!({})).unwrap_err();
+        assert_eq!(refusal.fault, TableFault::Unreadable);
+    }
+    assert!(peak_kib() - before < 2_000_000);
+}
+
 #[test]
 fn no_damaged_byte_in_parquet_causes_a_panic() {
-    let inspect = |content: &[u8], clean| {
-        let mut file = tempfile::tempfile().unwrap();
-        file.write_all(content).unwrap();
-        fumehood_tables::inspect("table", &file, &InspectOptions::default(), clean)
-    };
-    let (clean, mut sound) = (tempfile::tempfile().unwrap(), Vec::new());
-    inspect(b"name,count\nAda,1\nBob,2\nAda,\n", Some(&clean)).unwrap();
-    (&clean).rewind().unwrap();
-    (&clean).read_to_end(&mut sound).unwrap();
-
+    let sound = sound_parquet();
     let mut refused = 0;
     for place in 0..sound.len() {
         // The lowest bit is the sign of a length or an offset.
         for bit in [1, 2, 16] {
             let mut damaged = sound.clone();
             damaged[place] ^= bit;
-            refused += usize::from(inspect(&damaged, None).is_err());
+            refused += usize::from(try_read("table", damaged, json!({})).is_err());
         }
     }
     assert!(refused > 50, "{refused}");
