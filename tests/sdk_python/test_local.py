@@ -61,7 +61,8 @@ async def main():
         print((await second.runs.get(run.id)).limits["memory_mib"])
 asyncio.run(main())
 """
-    stdout, stderr = finish(machine, "-c", program)
+    # A private server joins no replicas, and with this alone it would not even start.
+    stdout, stderr = finish(machine, "-c", program, env={"FUMEHOOD_STORAGE__S3__BUCKET": "theirs"})
 
     assert stdout == "99\n"
     assert "is not a setting" not in stderr

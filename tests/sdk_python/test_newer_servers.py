@@ -62,6 +62,22 @@ def test_a_busy_server_is_asked_twice_more():
         client_that_gets(busy(), busy(), busy()).check("1")
 
 
+def test_what_may_have_taken_effect_is_repeated_only_where_that_is_safe():
+    def unsure():
+        return httpx.Response(503, json={"code": "unavailable", "detail": "no answer"})
+
+    with pytest.raises(fumehood.ServerError):
+        client_that_gets(unsure(), httpx.Response(201, json={"id": "s"})).session()
+    found = client_that_gets(unsure(), httpx.Response(200, json={"id": "f"})).files.get("f")
+    assert found.id == "f"
+
+
+def test_an_approval_that_expired_counts_as_denied():
+    expired = httpx.Response(403, json={"code": "approval_expired", "detail": "too late"})
+    with pytest.raises(fumehood.ApprovalDeniedError):
+        client_that_gets(expired).session()
+
+
 def test_a_stream_that_keeps_ending_early_is_given_up():
     cut_short = events(("status", {"id": "r", "status": "running"}))
     with pytest.raises(fumehood.ConnectionFailedError, match="before their result"):

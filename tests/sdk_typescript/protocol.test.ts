@@ -49,7 +49,7 @@ test("a request is repeated only where that is safe", async () => {
     if (reply === "cut") return void request.socket.destroy();
     if (reply === "gateway") return void response.writeHead(502).end("<html>Bad gateway</html>");
     response
-      .writeHead(reply === "busy" ? 429 : 418)
+      .writeHead({ busy: 429, unavailable: 503 }[reply] ?? 418)
       .end(JSON.stringify({ code: reply, detail: "why" }));
   });
   const at = (prefix: string) => client({ url: `${server.url}/${prefix}/`, maxRetries: 1 });
@@ -67,6 +67,11 @@ test("a request is repeated only where that is safe", async () => {
   });
 
   assert.deepEqual(seen, ["busy", "busy", "cut", "gateway", "gateway", "novel"]);
+
+  await assert.rejects(at("unavailable").session(), ServerError);
+  assert.equal(seen.length, 7);
+  await assert.rejects(at("unavailable").runs.get("x"), ServerError);
+  assert.equal(seen.length, 9);
 });
 
 test("a later server's fields and events do no harm, however the bytes are split", async () => {

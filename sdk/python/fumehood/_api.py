@@ -187,9 +187,16 @@ class Api(Generic[Mode]):
             ) from error
 
 
+def is_transient(error: APIError | ConnectionFailedError) -> bool:
+    """Whether the same request may succeed later. A gateway answers for a server that restarts."""
+    if isinstance(error, BusyError | ConnectionFailedError):
+        return True
+    return error.status == 503 or (error.code == _FOREIGN and error.status in (502, 504))
+
+
 def _may_retry(error: APIError | ConnectionFailedError, is_repeatable: bool) -> bool:
     if isinstance(error, APIError):
-        if error.code == _FOREIGN:
-            return is_repeatable and error.status in (429, 502, 503, 504)
-        return isinstance(error, BusyError)
-    return is_repeatable or isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+        had_no_effect = isinstance(error, BusyError) and error.code != _FOREIGN
+    else:
+        had_no_effect = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+    return had_no_effect or (is_repeatable and is_transient(error))

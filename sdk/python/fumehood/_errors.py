@@ -72,7 +72,7 @@ class HeldForReviewError(ForbiddenError):
 
 
 class ApprovalDeniedError(ForbiddenError):
-    """A command, a start-up script or an install was denied."""
+    """A command, a start-up script or an install was denied, or nobody decided in time."""
 
 
 class NotFoundError(APIError):
@@ -92,14 +92,19 @@ class TooLargeError(APIError):
 
 
 class BusyError(APIError):
-    """429 or 503: try again after `retry_after` seconds."""
+    """The server is full or stopping, and has not acted. Try again after `retry_after` seconds."""
 
 
 class ServerError(APIError):
-    """Any other 5xx."""
+    """Any other 5xx. The request may have taken effect."""
 
 
-_BY_CODE = {"held_for_review": HeldForReviewError, "approval_denied": ApprovalDeniedError}
+_BY_CODE = {
+    "approval_denied": ApprovalDeniedError,
+    "approval_expired": ApprovalDeniedError,
+    "held_for_review": HeldForReviewError,
+    "shutting_down": BusyError,
+}
 _BY_STATUS = {
     400: InvalidRequestError,
     401: AuthenticationError,
@@ -111,7 +116,6 @@ _BY_STATUS = {
     415: InvalidRequestError,
     422: InvalidRequestError,
     429: BusyError,
-    503: BusyError,
 }
 
 

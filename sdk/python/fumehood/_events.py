@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 
 from . import _json
-from ._api import Api, pause, segment
-from ._errors import BusyError, ConnectionFailedError, api_error
+from ._api import Api, is_transient, pause, segment
+from ._errors import APIError, ConnectionFailedError, api_error
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,9 @@ async def resumed(
                     yield message
             if result is None:
                 raise ConnectionFailedError(f"{api.url} ended the events before their result")
-        except (ConnectionFailedError, BusyError):
+        except (APIError, ConnectionFailedError) as error:
+            if not is_transient(error):
+                raise
             # A connection that lasted was sound, even if the code was silent.
             if time.monotonic() - opened > 1:
                 attempt, heard = 0, time.monotonic()

@@ -23,6 +23,8 @@ _LISTENING = b"Listening on "
 # folders in a workspace that it made unreadable.
 _THEN_REMOVE = 'folder=$1; shift; "$@"; chmod -R u+rwX "$folder"; rm -rf "$folder"'
 _NOT_INHERITED = ("URL", "API_KEY", "BINARY", "CLIENT_ONLY", "PUBLIC_URL")
+# With these a private server would join an installation, and be sent its work.
+_SHARED = ("FUMEHOOD_STORAGE__DATABASE_", "FUMEHOOD_STORAGE__S3__", "FUMEHOOD_REPLICA__")
 
 _CONTAINER_ROUTE = """\
 Fumehood's sandboxes need Linux, so here this package is only a client. Run the server in a \
@@ -130,7 +132,7 @@ def _variables(key: str, data_dir: LocalPath) -> dict[str, str]:
     }
     for name in _NOT_INHERITED:
         variables.pop(f"FUMEHOOD_{name}", None)
-    return variables
+    return {name: value for name, value in variables.items() if not name.startswith(_SHARED)}
 
 
 def _relay(source: IO[bytes], log: deque[str]) -> None:

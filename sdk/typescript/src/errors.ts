@@ -136,7 +136,6 @@ export function errorFor(problem: Problem, retryAfterSeconds?: number): APIError
 /** Whether the same request may succeed later. A gateway answers for a server that restarts. */
 export function isTransient(error: unknown): boolean {
   if (error instanceof ConnectionFailedError || error instanceof BusyError) return true;
-  return (
-    error instanceof APIError && error.code === "unknown" && [502, 503, 504].includes(error.status)
-  );
+  if (!(error instanceof APIError)) return false;
+  return error.status === 503 || (error.code === "unknown" && [502, 504].includes(error.status));
 }
