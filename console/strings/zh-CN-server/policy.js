@@ -7,6 +7,7 @@ export const sentences = [
   ["Workflow steps", "工作流步骤"],
   ["Long tasks", "长时间任务"],
   ["Code runs in user, process, mount and network namespaces of its own, without privileges, and behind a list of allowed system calls.", "代码在独立的用户、进程、挂载和网络命名空间中运行，没有任何特权，且只能使用白名单内的系统调用。"],
+  ["Its system calls are answered by gVisor, a kernel of the sandbox's own, and not by the host's. `fumehood doctor` shows whether cgroups are in force on this host.", "它的系统调用由沙箱独享的内核 gVisor 处理，不直接交给主机内核。`fumehood doctor` 可显示 cgroups 在此主机上是否生效。"],
   ["It shares the host's kernel. `fumehood doctor` shows whether Landlock and cgroups are in force on this host.", "它与主机共用内核。`fumehood doctor` 可显示 Landlock 和 cgroups 在此主机上是否生效。"],
   ["Languages: {}.", "可用语言：<0>。"],
   ["The kernel refuses to start any process or program.", "内核禁止启动任何进程或程序。"],

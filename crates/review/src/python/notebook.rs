@@ -10,7 +10,7 @@ use super::brackets::end_of_statement;
 use crate::meaning::Meaning;
 
 const HARMLESS: &str = "matplotlib load_ext reload_ext autoreload config xmode precision pwd";
-const COMMANDS: &str = "pip conda ls cat cp mv rm mkdir rmdir";
+const COMMANDS: &str = "pip conda uv ls cat cp mv rm mkdir rmdir";
 
 /// What a magic does, apart from running Python.
 pub(super) enum Effect {

@@ -28,7 +28,7 @@ fn shell_escapes_are_refused_with_the_shell() {
         &[
             "⟨shell⟩!ls",
             "for a in b:\n  files = ⟨shell⟩!ls \\\n -l\n⟨builtin⟩eval(a)",
-            "⟨shell⟩%pip install x\n⟨shell⟩%ls",
+            "⟨shell⟩%pip install x\n⟨shell⟩%uv pip install x\n⟨shell⟩%ls",
             "# set-up\n\n⟨shell⟩%%bash\nif true; then ls; fi",
             "%time ⟨shell⟩!ls",
             "⟨shell⟩__magics__.system('ls')",
