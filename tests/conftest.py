@@ -40,6 +40,12 @@ def server(built_template):
 
 
 @pytest.fixture
+def tenant(server):
+    """A client with every role, in a tenant that holds nothing yet."""
+    return server.new_tenant()
+
+
+@pytest.fixture
 def start_server(built_template):
     """`start_server(settings=None, env=None)`; settings nest as they do in fumehood.toml."""
     with ExitStack() as stack:

@@ -1,5 +1,7 @@
 """One session, as the client that made it sees it."""
 
+from contextlib import ExitStack, contextmanager
+
 from .client import expect
 from .waiting import wait_until
 
@@ -35,7 +37,7 @@ class Session:
 
     def ok(self, code, **fields):
         result = self.run(code, **fields)
-        assert result["status"] == "success", result
+        assert result["status"] == "success", str(result)
         return result
 
     def value(self, code, **fields):
@@ -78,3 +80,16 @@ class Session:
     def delete(self):
         response = self.request("DELETE")
         assert response.status_code == 204, response.text
+
+
+@contextmanager
+def session_maker(client, profile):
+    """Gives `create(profile=profile, **fields)`. Its sessions are deleted at the end."""
+    with ExitStack() as stack:
+
+        def create(profile=profile, **fields):
+            session = Session(client, profile=profile, **fields)
+            stack.callback(session.request, "DELETE")
+            return session
+
+        yield create

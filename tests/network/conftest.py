@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite(f"{__package__}.world")
 
-from harness.session import Session  # noqa: E402
+from harness.session import session_maker  # noqa: E402
 
 from .world import World  # noqa: E402
 
@@ -27,12 +27,5 @@ def world(shared_world):
 
 @pytest.fixture
 def create(world):
-    """`create(**fields)` makes a session that is deleted after the test."""
-    with ExitStack() as stack:
-
-        def create_session(**fields):
-            session = Session(world.client, **{"profile": "web"} | fields)
-            stack.callback(session.request, "DELETE")
-            return session
-
-        yield create_session
+    with session_maker(world.client, "web") as maker:
+        yield maker

@@ -11,7 +11,7 @@ import pytest
 
 from harness import Server, assert_problem
 from harness.environment import CACHE_DIR, NO_POOL
-from harness.session import Session
+from harness.session import session_maker
 
 from . import samples
 from .mirror import Mirror
@@ -144,22 +144,9 @@ def server(place):
 
 
 @pytest.fixture
-def tenant(server):
-    return server.new_tenant()
-
-
-@pytest.fixture
 def create(tenant):
-    """`create(profile, **fields)` makes a session that is deleted after the test."""
-    made = []
-
-    def create_session(profile, **fields):
-        made.append(Session(tenant, profile=profile, **fields))
-        return made[-1]
-
-    yield create_session
-    for session in made:
-        session.request("DELETE")
+    with session_maker(tenant, "agent") as maker:
+        yield maker
 
 
 def versions(packages):

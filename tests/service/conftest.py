@@ -1,14 +1,8 @@
-"""A tenant of the shared server for each test, and servers with settings of their own."""
+"""Servers with settings of their own."""
 
 import pytest
 
 from harness.environment import NO_POOL
-
-
-@pytest.fixture
-def tenant(server):
-    """A client with every role, in a tenant that holds nothing yet."""
-    return server.new_tenant()
 
 
 @pytest.fixture

@@ -3,27 +3,13 @@
 import pytest
 
 from harness.environment import NO_POOL
-from harness.session import Session
-
-
-@pytest.fixture
-def tenant(server):
-    """A client with every role, in a tenant that holds nothing yet."""
-    return server.new_tenant()
+from harness.session import session_maker
 
 
 @pytest.fixture
 def create(tenant):
-    """`create(**fields)` makes a session that is deleted after the test."""
-    made = []
-
-    def create_session(**fields):
-        made.append(Session(tenant, **{"profile": "agent"} | fields))
-        return made[-1]
-
-    yield create_session
-    for session in made:
-        session.request("DELETE")
+    with session_maker(tenant, "agent") as maker:
+        yield maker
 
 
 @pytest.fixture
