@@ -1,13 +1,17 @@
 """What becomes of sessions when their replica stops, or is lost."""
 
 import signal
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
+import pytest
 
 from harness import expect, processes, wait_until
 from harness.session import Session
+from packages.samples import wheel
 from service.snippets import Gate
 
 from .replicas import via, warning_codes
@@ -66,6 +70,23 @@ def test_a_drain_moves_sessions_with_their_files_and_refuses_nothing(start_clust
     second.wait_for_status(waiting, "success")
 
 
+def test_a_drain_waits_for_a_command(start_cluster):
+    cluster = start_cluster(2)
+    first, second = cluster.clients()
+    session, name = Session(first, profile="agent"), processes.unique_name()
+    with ThreadPoolExecutor() as threads:
+        under_way = threads.submit(
+            session.shell, f"({processes.sleep_as(name)}); echo done | tee a"
+        )
+        sleeper = processes.wait_for_named(name)
+        cluster.replicas[0].process.terminate()
+        wait_until(lambda: first.get("/readyz").status_code == 503, "it is draining")
+        assert second.run("1")["value"] == 1
+        sleeper.terminate()
+    assert under_way.result() == "done\n"
+    assert via(second, session).shell("cat a") == "done\n"
+
+
 def test_after_a_hard_loss_a_session_resumes_from_its_last_save_and_says_so(start_cluster):
     cluster, gate = start_cluster(2, replica={"save_seconds": 1}), Gate()
     first, second = cluster.clients()
@@ -118,3 +139,27 @@ def test_a_replica_whose_lease_was_ended_writes_nothing_and_stops_its_sandboxes(
     assert "lost its lease" in replica.log
     assert not processes.is_alive(sleeper)
     assert cluster.storage.query("SELECT id FROM runs") == []
+
+
+@pytest.fixture
+def wheel_file():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        name, content = wheel("word-split")
+        Path(folder, name).write_bytes(content)
+        yield Path(folder, name)
+
+
+def test_installed_packages_move_with_their_session(start_cluster, wheel_file):
+    packages = {"mode": "mirror", "pip": {"wheel_dir": wheel_file.parent}}
+    cluster = start_cluster(2, profiles={"stocked": {"extends": "agent", "packages": packages}})
+    first, second = cluster.clients()
+    session = Session(first, profile="stocked")
+    session.ok("%pip install word-split")
+    installed = session.value("import word_split; word_split.__file__")
+
+    # So that it cannot come by a second install.
+    wheel_file.unlink()
+    cluster.holder(session.id).kill()
+    cluster.wait_for_leases(1)
+    assert via(second, session).value("import word_split; word_split.__file__") == installed

@@ -117,9 +117,7 @@ impl Host {
         let candidates = if self.runsc.components().count() > 1 {
             vec![self.runsc.clone()]
         } else {
-            let folders = std::env::var_os("PATH").unwrap_or_default();
-            let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
-            folders.map(|folder| folder.join(&self.runsc)).collect()
+            fumehood_template::on_path(&self.runsc)
         };
         let mut found = candidates.iter().flat_map(|path| path.canonicalize());
         found

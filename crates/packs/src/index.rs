@@ -81,6 +81,10 @@ impl Name {
         Self(percent_encode(path.as_os_str().as_bytes(), ESCAPED).to_string())
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn path(&self) -> PathBuf {
         OsString::from_vec(percent_decode_str(&self.0).collect()).into()
     }
@@ -123,6 +127,13 @@ impl Index {
     /// The packs that a restore needs.
     pub fn packs(&self) -> impl Iterator<Item = &str> {
         self.packs.keys().map(String::as_str)
+    }
+
+    /// No less than a restore takes, on a disk with blocks of up to 64 KiB.
+    pub fn room_needed(&self) -> u64 {
+        let extents: usize = self.files().map(|file| file.extents.len()).sum();
+        let content: u64 = self.files().map(SavedFile::packed_bytes).sum();
+        content + (1 + self.entries.len() + 2 * extents) as u64 * 64 * 1024
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &SavedFile> {

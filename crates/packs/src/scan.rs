@@ -15,6 +15,8 @@ use crate::index::{Name, Stamp};
 /// The kernel takes no path much longer.
 const MAX_PATH_BYTES: usize = 4000;
 const MAX_ENTRIES: usize = 1_000_000;
+/// For paths and links' targets as encoded, all of which the server holds in memory.
+const MAX_NAMES_MIB: usize = 128;
 /// Without set-user-id and its like.
 pub(crate) const PERMISSIONS: u32 = 0o777;
 
@@ -27,6 +29,7 @@ pub(crate) enum Found {
 /// Leaves out sockets, pipes and paths that are too long.
 pub(crate) fn scan(root: &File) -> io::Result<BTreeMap<Name, Found>> {
     let (mut all, mut folders) = (BTreeMap::new(), vec![PathBuf::new()]);
+    let mut name_bytes = 0;
     while let Some(parent) = folders.pop() {
         let whole = Path::new(".").join(&parent);
         let Some(folder) = open_if_still(root, &whole, FileType::Directory)? else {
@@ -39,21 +42,32 @@ pub(crate) fn scan(root: &File) -> io::Result<BTreeMap<Name, Found>> {
             if name == "." || name == ".." || path.as_os_str().len() > MAX_PATH_BYTES {
                 continue;
             }
-            if all.len() == MAX_ENTRIES {
-                return Err(io::Error::new(
-                    io::ErrorKind::FileTooLarge,
-                    format!("there are more than {MAX_ENTRIES} files"),
-                ));
+            let Some(found) = look_at(&folder, name)? else {
+                continue;
+            };
+            let name = Name::of(&path);
+            name_bytes += name.len();
+            match &found {
+                Found::Folder { .. } => folders.push(path),
+                Found::Link { target } => name_bytes += target.len(),
+                Found::File(_) => {}
             }
-            if let Some(found) = look_at(&folder, name)? {
-                if matches!(found, Found::Folder { .. }) {
-                    folders.push(path.clone());
-                }
-                all.insert(Name::of(&path), found);
-            }
+            all.insert(name, found);
+            check_size(all.len(), name_bytes)?;
         }
     }
     Ok(all)
+}
+
+fn check_size(entries: usize, name_bytes: usize) -> io::Result<()> {
+    let excess = if entries > MAX_ENTRIES {
+        format!("there are more than {MAX_ENTRIES} files")
+    } else if name_bytes > MAX_NAMES_MIB << 20 {
+        format!("the files' paths take more than {MAX_NAMES_MIB} MiB")
+    } else {
+        return Ok(());
+    };
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, excess))
 }
 
 fn look_at(folder: &File, name: &OsStr) -> io::Result<Option<Found>> {

@@ -148,6 +148,19 @@ fn many_links_to_one_file_cannot_fill_the_disk() {
     assert!(target.metadata().unwrap().len() <= 250_000);
 }
 
+#[test]
+fn long_paths_cannot_fill_the_servers_memory() {
+    let saved = Saved::new();
+    let deep = saved.path(vec!["长".repeat(80); 16].join("/"));
+    fs::create_dir_all(&deep).unwrap();
+    for number in 0..12_000 {
+        File::create(deep.join(number.to_string())).unwrap();
+    }
+    let target = saved.packs.path().join("1");
+    let error = pack(saved.folder.path(), None, ("1", &target), u64::MAX).unwrap_err();
+    assert_eq!(error.to_string(), "the files' paths take more than 128 MiB");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

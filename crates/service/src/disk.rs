@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use fumehood_types::random_token;
@@ -36,6 +36,10 @@ pub(crate) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await?
 }
 
+pub(crate) async fn remove_folder(folder: PathBuf) -> io::Result<()> {
+    blocking(move || fumehood_engine::remove_folder(&folder)).await
+}
+
 /// Whatever the umask, since a sandbox may have another user id. The folder may exist.
 pub(crate) fn create_readable(folder: &Path) -> io::Result<()> {
     match fs::create_dir(folder) {
@@ -44,4 +48,13 @@ pub(crate) fn create_readable(folder: &Path) -> io::Result<()> {
             created.and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o755)))
         }
     }
+}
+
+/// Also creates the folders above it, which keep the machine's other users out.
+pub(crate) fn create_readable_in_private(folder: &Path) -> io::Result<()> {
+    if let Some(parent) = folder.parent() {
+        let mut private = fs::DirBuilder::new();
+        private.recursive(true).mode(0o700).create(parent)?;
+    }
+    create_readable(folder)
 }

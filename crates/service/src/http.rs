@@ -22,12 +22,7 @@ impl Clients {
         if let Some(client) = kept.get() {
             return Ok(client.clone());
         }
-        // This fails only if there is one already.
-        #[expect(
-            deprecated,
-            reason = "unlike the alternative, ring needs only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        fumehood_store::choose_tls_library();
         let mut builder = ClientBuilder::new()
             .user_agent(concat!("fumehood/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())

@@ -1,4 +1,7 @@
 //! The use cases. Every front door goes through here, so none can skip a rule.
+//!
+//! A use case that reaches far returns a boxed future. Otherwise each caller would check and
+//! compile all that it reaches again.
 
 mod activity;
 mod allowance;
@@ -204,13 +207,15 @@ impl Service {
         service.load_configured_tools().await?;
         service.sweep().await;
         let service = Arc::new(service);
-        let holder = Arc::downgrade(&service);
-        tokio::spawn(async move {
-            lost.cancelled().await;
-            if let Some(service) = holder.upgrade() {
-                service.stop_all_sandboxes().await;
-            }
-        });
+        if service.membership.is_some() {
+            let holder = Arc::downgrade(&service);
+            tokio::spawn(async move {
+                lost.cancelled().await;
+                if let Some(service) = holder.upgrade() {
+                    service.stop_all_sandboxes().await;
+                }
+            });
+        }
         Ok(service)
     }
 }

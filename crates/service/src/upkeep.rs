@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use fumehood_store::Held;
 use fumehood_types::Timestamp;
+use futures_util::future::BoxFuture;
 
 use tokio_util::sync::CancellationToken;
 
@@ -73,14 +74,16 @@ impl Service {
             .is_err()
     }
 
-    pub(crate) async fn sweep(&self) {
-        warn_if_failed(self.settle_runs().await);
-        warn_if_failed(self.settle_analyses().await);
-        warn_if_failed(self.apply_retention().await);
-        warn_if_failed(self.remove_orphaned_folders().await);
-        warn_if_failed(self.release_volumes().await);
-        warn_if_failed(self.purge_copies().await);
-        self.store.restore_reserve().await;
+    pub(crate) fn sweep(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            warn_if_failed(self.settle_runs().await);
+            warn_if_failed(self.settle_analyses().await);
+            warn_if_failed(self.apply_retention().await);
+            warn_if_failed(self.remove_orphaned_folders().await);
+            warn_if_failed(self.release_volumes().await);
+            warn_if_failed(self.purge_copies().await);
+            self.store.restore_reserve().await;
+        })
     }
 
     /// What is left of deleted files in saved workspaces, and in this machine's cache.
@@ -167,7 +170,7 @@ impl Service {
         let settled = CancellationToken::new();
         let settle = async {
             tokio::select! {
-                () = self.tasks.wait() => {}
+                _ = async { tokio::join!(self.tasks.wait(), self.until_sessions_are_idle()) } => {}
                 () = impatience => self.interrupting.cancel(),
             }
             self.tasks.wait().await;

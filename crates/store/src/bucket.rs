@@ -27,12 +27,7 @@ fn unusable(cause: &dyn std::fmt::Display) -> Error {
 
 impl Blobs {
     pub fn in_bucket(settings: &S3Settings) -> Result<Self, Error> {
-        // This fails only if there is one already.
-        #[expect(
-            deprecated,
-            reason = "unlike the alternative, ring needs only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crate::choose_tls_library();
         // A limit on a whole request would also limit a file's size.
         let client = ClientOptions::new()
             .with_allow_http(true)

@@ -93,3 +93,13 @@ impl Store {
         self.database.close().await;
     }
 }
+
+/// Must come before the process makes an HTTP client, for the bucket or anything else.
+pub fn choose_tls_library() {
+    // This fails only if there is one already.
+    #[expect(
+        deprecated,
+        reason = "unlike the alternative, ring needs only a C compiler"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

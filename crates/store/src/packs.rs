@@ -45,7 +45,7 @@ impl Store {
         })
         .await?;
         self.blobs.upload(&location(id), file).await?;
-        patiently(|| async {
+        let published = patiently(|| async {
             let mut transaction = self.database.begin().await?;
             let update = sqlx::query_scalar::<_, String>(
                 "UPDATE packs SET state = CASE WHEN id = $3 THEN 'latest'
@@ -61,7 +61,12 @@ impl Store {
             }
             Ok(transaction.commit().await?)
         })
-        .await
+        .await;
+        // That sweep came before the object, and no record is left to lead another to it.
+        if matches!(published, Err(Error::MissingBlob)) {
+            self.blobs.remove(&location(id)).await?;
+        }
+        published
     }
 
     /// Its id, and when it was saved.

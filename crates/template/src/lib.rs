@@ -47,6 +47,7 @@ use crate::lease::Lease;
 pub use crate::locks::Locking;
 pub use crate::named::Listed;
 use crate::recipe::Recipe;
+pub use crate::runner::on_path;
 pub use crate::system::{Part, SHARED_BY_HOST, System, in_host_mount};
 pub use crate::transfer::ImportOptions;
 

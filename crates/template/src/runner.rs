@@ -193,7 +193,7 @@ impl Drop for ProcessGroup {
 }
 
 /// Every executable called `name` on `PATH`, in order. Relative entries are ignored.
-pub(crate) fn on_path(name: impl AsRef<Path>) -> Vec<PathBuf> {
+pub fn on_path(name: impl AsRef<Path>) -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .filter(|dir| dir.is_absolute())
         .map(|dir| dir.join(&name))

@@ -59,8 +59,8 @@ pub struct AuditEntry {
     pub action: Action,
     #[serde(flatten)]
     pub owner: Owner,
-    /// The key that asked: its id, `admin` for the configured key, `cli` for the command line, or
-    /// `system` for an expiry.
+    /// The key that asked: its id, `admin` or `run` for a configured key, `cli` for the command
+    /// line, or `system` for an expiry.
     pub key_id: String,
     pub conversation: Option<String>,
     pub session_id: Option<SessionId>,

@@ -26,9 +26,11 @@ impl Service {
     pub async fn adopt_analyses(self: &Arc<Self>) -> Result<Vec<(AnalysisWork, Analysis)>, Error> {
         let (mut adopted, ours) = (Vec::new(), self.host.instance());
         for (analysis, awaited) in self.abandoned_analyses().await? {
-            let Some(awaited) = awaited.filter(|awaited| awaited.instance != ours) else {
+            let Some(awaited) = awaited else { continue };
+            // Another that is adopting it takes the request before the analysis.
+            if awaited.instance == ours || !self.has_ended(&awaited.instance).await? {
                 continue;
-            };
+            }
             let (Some(key_id), Some(approval)) = (
                 self.store.adopt_approval(&awaited, ours).await?,
                 self.store.approval(&awaited.id).await?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fumehood_engine::Fittings;
 use fumehood_types::{Action, Approval, ApprovalStatus, Subject, Timestamp};
-use futures_util::future::OptionFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use tokio_util::sync::CancellationToken;
 
 use super::POLL_EVERY;
@@ -43,44 +43,46 @@ pub(crate) struct Pending {
 impl Service {
     /// Returns once `subject` may go ahead, this one time. The sandbox of `fittings` is frozen
     /// meanwhile. Such a request ends with this process, since what asked cannot be resumed.
-    pub(crate) async fn seek_approval(
-        self: &Arc<Self>,
-        scope: &Scope,
+    pub(crate) fn seek_approval<'a>(
+        self: &'a Arc<Self>,
+        scope: &'a Scope,
         subject: Subject,
-        fittings: Option<&Fittings>,
-    ) -> Result<(), Error> {
-        let Some((approval, share)) = self.prepare_request(scope, subject).await? else {
-            return Ok(());
-        };
-        let _frozen = fittings.map(Fittings::freeze);
-        let id = approval.id.clone();
-        let pending = self.ask(&scope.caller, approval, share, None).await?;
-        let run = scope
-            .run_id
-            .as_ref()
-            .and_then(|id| self.live_runs.lock().get(id).cloned());
-        let session = scope
-            .session_id
-            .as_ref()
-            .and_then(|id| self.sessions.lock().get(id).cloned());
-        let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
-        self.record_progress(run.as_deref()).await?;
-        let left = client_left();
-        let outcome = tokio::select! {
-            () = left.cancelled() => Err(Error::Conflict("the client stopped waiting for approval".into())),
-            outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,
-            Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
-            () = self.draining.cancelled() => {
-                if let Some(run) = &run {
-                    run.interrupt();
+        fittings: Option<&'a Fittings>,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let Some((approval, share)) = self.prepare_request(scope, subject).await? else {
+                return Ok(());
+            };
+            let _frozen = fittings.map(Fittings::freeze);
+            let id = approval.id.clone();
+            let pending = self.ask(&scope.caller, approval, share, None).await?;
+            let run = scope
+                .run_id
+                .as_ref()
+                .and_then(|id| self.live_runs.lock().get(id).cloned());
+            let session = scope
+                .session_id
+                .as_ref()
+                .and_then(|id| self.sessions.lock().get(id).cloned());
+            let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
+            self.record_progress(run.as_deref()).await?;
+            let left = client_left();
+            let outcome = tokio::select! {
+                () = left.cancelled() => Err(Error::Conflict("the client stopped waiting for approval".into())),
+                outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,
+                Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
+                () = self.draining.cancelled() => {
+                    if let Some(run) = &run {
+                        run.interrupt();
+                    }
+                    Err(Error::ShuttingDown)
                 }
-                Err(Error::ShuttingDown)
-            }
-        };
-        pending.finish().await;
-        drop(waiting);
-        self.record_progress(run.as_deref()).await?;
-        outcome
+            };
+            pending.finish().await;
+            drop(waiting);
+            self.record_progress(run.as_deref()).await?;
+            outcome
+        })
     }
 
     /// `None` if a remembered decision covers `subject`, which is then audited.
@@ -174,11 +176,18 @@ impl Pending {
         let store = &service.store;
         loop {
             let changed = service.approvals_changed.notified();
-            if Timestamp::now() >= *expires_at {
-                expire_overdue(store).await?;
-            }
-            if !store.is_approval_pending(id).await? {
-                return Ok(());
+            let is_pending = async {
+                if Timestamp::now() >= *expires_at {
+                    expire_overdue(store).await?;
+                }
+                Ok(store.is_approval_pending(id).await?)
+            };
+            match is_pending.await {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                // The request outlasts any absence of the database that the lease does.
+                Err(Error::Unavailable(_)) if service.require_lease().is_ok() => {}
+                Err(error) => return Err(error),
             }
             let _ = tokio::time::timeout(POLL_EVERY, changed).await;
         }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::checker::Checker;
 use crate::Error;
+use crate::disk::blocking;
 use crate::files::ScratchFile;
 
 pub(super) struct Candidate {
@@ -29,11 +30,11 @@ impl Candidate {
         preview_bytes: u64,
     ) -> Result<Self, Error> {
         let ([original, replacement, thumbnail], files, digest) =
-            off_thread(move || copy_out(source, &scratch)).await?;
+            blocking(move || copy_out(source, &scratch)).await?;
         let report = checker.check(name, preview_bytes, files).await?;
         let (content, (size_bytes, sha256)) = if report.replaced {
             let path = replacement.path().to_owned();
-            (replacement, off_thread(move || digest_of(&path)).await?)
+            (replacement, blocking(move || digest_of(&path)).await?)
         } else {
             (original, digest)
         };
@@ -73,10 +74,4 @@ pub(crate) fn digest_of(path: &Path) -> io::Result<Digested> {
         &mut hash,
     )?;
     Ok((size_bytes, hex::encode(hash.finalize())))
-}
-
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
 }

@@ -167,9 +167,7 @@ impl<'a> Checker<'a> {
             file.write_all(&serde_json::to_vec(&job)?)?;
             file.rewind().map(|()| file)
         };
-        let file = tokio::task::spawn_blocking(write)
-            .await
-            .map_err(std::io::Error::other)??;
+        let file = crate::disk::blocking(write).await?;
         let reply = self
             .ask::<Vec<Finding>>(Request::Review, vec![file])
             .await?;

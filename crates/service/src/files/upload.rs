@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use fumehood_content::{SNIFF_BYTES, sniff_upload};
 use fumehood_store::NewFile;
-use fumehood_types::{Action, FileId, FileKind, Handling, MIB, StoredFile, Timestamp, names};
+use fumehood_types::{
+    Action, FileId, FileKind, Handling, MIB, Owner, StoredFile, Timestamp, names,
+};
 use futures_util::{Stream, StreamExt};
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -93,16 +95,35 @@ impl Service {
             &name,
             sniffed.contradicts_name.then_some(&sniffed.media_type),
         )?;
+        let record = self
+            .publish_upload(
+                caller,
+                (received.scratch, received.size_bytes, received.sha256),
+                (name, sniffed.media_type),
+                (owner, options.conversation),
+            )
+            .await?;
+        self.metrics.uploaded_bytes.inc_by(record.size_bytes);
+        Ok(record)
+    }
+
+    pub(crate) async fn publish_upload(
+        &self,
+        caller: &Caller,
+        (content, size_bytes, sha256): (ScratchFile, u64, String),
+        (name, media_type): (String, String),
+        (owner, conversation): (Owner, Option<String>),
+    ) -> Result<StoredFile, Error> {
         let created_at = Timestamp::now();
         let record = StoredFile {
             id: FileId::generate(),
             kind: FileKind::Upload,
             name,
-            media_type: sniffed.media_type,
-            size_bytes: received.size_bytes,
-            sha256: received.sha256,
+            media_type,
+            size_bytes,
+            sha256,
             owner,
-            conversation: options.conversation,
+            conversation,
             run_id: None,
             path: None,
             handling: Handling::Download,
@@ -115,7 +136,7 @@ impl Service {
         let _staged = self
             .stage(&NewFile {
                 record: &record,
-                content: received.scratch.path(),
+                content: content.path(),
                 thumbnail: None,
             })
             .await?;
@@ -125,7 +146,6 @@ impl Service {
                 &caller.file_entry(Action::FileUploaded, &record),
             )
             .await?;
-        self.metrics.uploaded_bytes.inc_by(record.size_bytes);
         Ok(record)
     }
 }

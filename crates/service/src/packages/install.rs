@@ -7,6 +7,7 @@ use std::time::Instant;
 use fumehood_policy::Requirement;
 use fumehood_types::PackageManager::{self, Npm, Pip};
 use fumehood_types::{Action, InstalledPackage, Language, MIB, Status};
+use futures_util::future::BoxFuture;
 
 use super::ask::{Ask, advice, cannot_install};
 use super::installer::{Delivery, Failure};
@@ -31,19 +32,21 @@ struct Part<'a> {
 
 impl Service {
     /// Returns what is new. Either all of it is installed, or none.
-    pub(super) async fn install(
-        self: &Arc<Self>,
-        scope: &Scope,
-        stock: &Stock,
-        ask: &Ask,
-    ) -> Result<Vec<InstalledPackage>, Error> {
-        if ask.requirements.is_empty() {
-            return Ok(Vec::new());
-        }
-        let installed = self.try_install(scope, stock, ask).await;
-        self.audit_failure(scope, ask, installed.as_ref().err())
-            .await?;
-        installed
+    pub(super) fn install<'a>(
+        self: &'a Arc<Self>,
+        scope: &'a Scope,
+        stock: &'a Stock,
+        ask: &'a Ask,
+    ) -> BoxFuture<'a, Result<Vec<InstalledPackage>, Error>> {
+        Box::pin(async move {
+            if ask.requirements.is_empty() {
+                return Ok(Vec::new());
+            }
+            let installed = self.try_install(scope, stock, ask).await;
+            self.audit_failure(scope, ask, installed.as_ref().err())
+                .await?;
+            installed
+        })
     }
 
     async fn try_install(

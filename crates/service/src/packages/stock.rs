@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use fumehood_policy::{PackageRules, Permission, Requirement};
@@ -17,7 +17,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
 use super::tree::{link_tree, measure};
-use crate::disk::create_readable;
+use crate::disk::{create_readable, create_readable_in_private};
 
 const RECORD: &str = ".fumehood.json";
 
@@ -89,11 +89,7 @@ impl Stock {
 
     /// Makes it ready to attach. It drops what a profile that was tightened no longer allows.
     pub fn open(&self, rules: &PackageRules, template: &Template) -> io::Result<()> {
-        if let Some(parent) = self.0.parent() {
-            let mut private = fs::DirBuilder::new();
-            private.recursive(true).mode(0o700).create(parent)?;
-        }
-        create_readable(&self.0)?;
+        create_readable_in_private(&self.0)?;
         for manager in [Pip, Npm] {
             let folder = self.folder_of(manager);
             if !self.record(manager).is_allowed_by(rules, manager) {

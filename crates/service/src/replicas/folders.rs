@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,8 +11,8 @@ use fumehood_store::{SavedFolder, Store, new_pack_id};
 use fumehood_types::{SessionId, VolumeId};
 use parking_lot::Mutex;
 
-use crate::disk::{Scratch, blocking, create_readable};
-use crate::sessions::{SESSIONS, VOLUME_PACKAGES, VOLUMES, remove_folder};
+use crate::disk::{Scratch, blocking, create_readable_in_private, remove_folder};
+use crate::sessions::{SESSIONS, VOLUME_PACKAGES, VOLUMES};
 use crate::{Error, Service};
 
 const FILES: &str = "files";
@@ -69,21 +68,20 @@ pub(crate) type Copies = Mutex<HashMap<SavedFolder, Arc<WorkingCopy>>>;
 
 impl WorkingCopy {
     pub fn new(root: &Path, folder: Folder) -> Arc<Self> {
-        Arc::new(Self {
-            saved: folder.saved,
-            path: root.join(folder.path),
-            limit: AtomicU64::new(0),
-            state: tokio::sync::Mutex::new(State::Unfetched),
-        })
+        Arc::new(Self::in_state(root, folder, 0, State::Unfetched))
     }
 
     /// For a folder that exists here and has never been saved.
     pub(super) fn existing(root: &Path, folder: Folder) -> Self {
+        Self::in_state(root, folder, u64::MAX, State::InUse(None))
+    }
+
+    fn in_state(root: &Path, folder: Folder, limit: u64, state: State) -> Self {
         Self {
             saved: folder.saved,
             path: root.join(folder.path),
-            limit: AtomicU64::new(u64::MAX),
-            state: tokio::sync::Mutex::new(State::InUse(None)),
+            limit: AtomicU64::new(limit),
+            state: tokio::sync::Mutex::new(state),
         }
     }
 
@@ -121,13 +119,10 @@ impl WorkingCopy {
         let is_workspace = self.saved.part == FILES;
         let unpacked = blocking(move || {
             if is_workspace {
-                host.prepare_workspace(&folder, limit)?;
+                // A save may be over the limit, which applies again once a sandbox has the folder.
+                host.prepare_workspace(&folder, limit.max(index.room_needed()))?;
             } else {
-                std::fs::DirBuilder::new()
-                    .recursive(true)
-                    .mode(0o700)
-                    .create(&folder)?;
-                create_readable(&folder)?;
+                create_readable_in_private(&folder)?;
             }
             fumehood_packs::unpack(&mut index, packs.path(), &folder).map(|()| index)
         });

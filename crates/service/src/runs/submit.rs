@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fumehood_store::Idempotency;
 use fumehood_types::{Finding, Owner, RunId, RunResult, Status};
+use futures_util::future::BoxFuture;
 use serde_json::value::RawValue;
 
 use super::supervise::Gate;
@@ -29,7 +30,8 @@ impl Service {
             call: None,
             main_variables: None,
         };
-        Box::pin(self.place_order(caller, session, order, idempotency_key)).await
+        self.place_order(caller, session, order, idempotency_key)
+            .await
     }
 
     /// Likewise, by the rules of FastGPT's code node: `variables` go to the code's `main`, and the
@@ -48,94 +50,96 @@ impl Service {
             call: None,
             main_variables: Some(variables.get().to_owned()),
         };
-        Box::pin(self.place_order(caller, None, order, None)).await
+        self.place_order(caller, None, order, None).await
     }
 
-    pub(crate) async fn place_order(
-        self: &Arc<Self>,
-        caller: &Caller,
+    pub(crate) fn place_order<'a>(
+        self: &'a Arc<Self>,
+        caller: &'a Caller,
         session: Option<InSession>,
         mut order: Order,
-        idempotency_key: Option<&str>,
-    ) -> Result<RunHandle, Error> {
-        let owner = caller.act_for(order.request.user.as_deref())?;
-        // A run that resumes after a restart has only its key, which is bound to no user.
-        order.request.user.clone_from(&owner.user);
-        order.request.check(session.is_some())?;
-        check_label("Idempotency-Key", idempotency_key)?;
-        let idempotency = idempotency_key.map(|key| Idempotency {
-            key: key.to_owned(),
-            request_sha256: self.fingerprint(&order, session.as_ref()),
-        });
-        if let Some(earlier) = self.earlier_run(&owner, idempotency.as_ref()).await? {
-            return Ok(earlier);
-        }
-        // Held from before the check, so that a drain cannot finish between that and the spawn.
-        let _under_way = self.tasks.token();
-        self.require_open(session.is_some())?;
-        let (mut plan, mut result) = self
-            .plan(caller, session, order.clone(), RunId::generate())
-            .await?;
-        let is_refused = !result.findings.is_empty();
-        let question = if !is_refused && plan.needs_approval() {
-            self.prepare_request(&plan.scope, self.subject_of_plan(&plan).await?)
-                .await?
-        } else {
-            None
-        };
-        if let Some((session, _)) = plan
-            .place
-            .as_ref()
-            .filter(|_| !is_refused && !plan.needs_approval())
-        {
-            session.note_unseen_code();
-        }
-        let mut gate = Gate::Refused;
-        if let Some((approval, _)) = &question {
-            (result.status, result.approval_id) =
-                (Status::AwaitingApproval, Some(approval.id.clone()));
-        } else if !is_refused {
-            let ticket = self.queue.enter(&owner, plan.lane(), plan.bytes())?;
-            result.status = if ticket.is_granted() {
-                Status::Running
+        idempotency_key: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<RunHandle, Error>> {
+        Box::pin(async move {
+            let owner = caller.act_for(order.request.user.as_deref())?;
+            // A run that resumes after a restart has only its key, which is bound to no user.
+            order.request.user.clone_from(&owner.user);
+            order.request.check(session.is_some())?;
+            check_label("Idempotency-Key", idempotency_key)?;
+            let idempotency = idempotency_key.map(|key| Idempotency {
+                key: key.to_owned(),
+                request_sha256: self.fingerprint(&order, session.as_ref()),
+            });
+            if let Some(earlier) = self.earlier_run(&owner, idempotency.as_ref()).await? {
+                return Ok(earlier);
+            }
+            // Held from before the check, so that a drain cannot finish between that and the spawn.
+            let _under_way = self.tasks.token();
+            self.require_open(session.is_some())?;
+            let (mut plan, mut result) = self
+                .plan(caller, session, order.clone(), RunId::generate())
+                .await?;
+            let is_refused = !result.findings.is_empty();
+            let question = if !is_refused && plan.needs_approval() {
+                self.prepare_request(&plan.scope, self.subject_of_plan(&plan).await?)
+                    .await?
             } else {
-                Status::Queued
+                None
             };
-            gate = Gate::Queue(ticket);
-        }
-        plan.entry.status = Some(result.status);
-        let live = LiveRun::register(self, owner.clone(), result.clone());
-        if !self
-            .store
-            .add_run(
-                &result,
-                &plan.entry,
-                idempotency.as_ref(),
-                self.host.instance(),
-            )
-            .await?
-        {
-            // A retry with the same key got there first.
-            return self
-                .earlier_run(&owner, idempotency.as_ref())
+            if let Some((session, _)) = plan
+                .place
+                .as_ref()
+                .filter(|_| !is_refused && !plan.needs_approval())
+            {
+                session.note_unseen_code();
+            }
+            let mut gate = Gate::Refused;
+            if let Some((approval, _)) = &question {
+                (result.status, result.approval_id) =
+                    (Status::AwaitingApproval, Some(approval.id.clone()));
+            } else if !is_refused {
+                let ticket = self.queue.enter(&owner, plan.lane(), plan.bytes())?;
+                result.status = if ticket.is_granted() {
+                    Status::Running
+                } else {
+                    Status::Queued
+                };
+                gate = Gate::Queue(ticket);
+            }
+            plan.entry.status = Some(result.status);
+            let live = LiveRun::register(self, owner.clone(), result.clone());
+            if !self
+                .store
+                .add_run(
+                    &result,
+                    &plan.entry,
+                    idempotency.as_ref(),
+                    self.host.instance(),
+                )
                 .await?
-                .ok_or(Error::KeyReused);
-        }
-        if let Some((approval, share)) = question {
-            // A name could come to mean another file.
-            order.request.input_files =
-                Some(plan.inputs.iter().map(|file| file.id.to_string()).collect());
-            let resume =
-                serde_json::to_string(&(&caller.key_id, &order)).map_err(std::io::Error::from)?;
-            gate = Gate::Approval(Box::new(
-                self.ask(caller, approval, share, Some(&resume)).await?,
-            ));
-        }
-        plan.entry.code = None;
-        let handle = live.handle();
-        self.tasks
-            .spawn(Arc::clone(self).carry_out(plan, result, gate, live));
-        Ok(handle)
+            {
+                // A retry with the same key got there first.
+                return self
+                    .earlier_run(&owner, idempotency.as_ref())
+                    .await?
+                    .ok_or(Error::KeyReused);
+            }
+            if let Some((approval, share)) = question {
+                // A name could come to mean another file.
+                order.request.input_files =
+                    Some(plan.inputs.iter().map(|file| file.id.to_string()).collect());
+                let resume = serde_json::to_string(&(&caller.key_id, &order))
+                    .map_err(std::io::Error::from)?;
+                gate = Gate::Approval(Box::new(
+                    self.ask(caller, approval, share, Some(&resume)).await?,
+                ));
+            }
+            plan.entry.code = None;
+            let handle = live.handle();
+            self.tasks
+                .spawn(Arc::clone(self).carry_out(plan, result, gate, live));
+            Ok(handle)
+        })
     }
 
     /// For a run that another instance put on record.

@@ -127,6 +127,18 @@ impl Service {
         Ok(InSession::enter(self, caller, session))
     }
 
+    /// For the request that made it. If it has moved since, that request must not start over elsewhere.
+    pub async fn session_just_made(
+        self: &Arc<Self>,
+        caller: &Caller,
+        protocol: &str,
+        id: &SessionId,
+    ) -> Result<InSession, Error> {
+        let alias = self.pass(Pass::Alias, id);
+        let entered = self.aliased_session(caller, protocol, &alias).await;
+        entered.map_err(Error::for_here)
+    }
+
     /// For a request without a key.
     pub async fn session_by_pass(
         self: &Arc<Self>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fumehood_store::{Held, NOBODY, Recipe};
 use fumehood_types::{SessionId, SessionInfo};
+use futures_util::future::BoxFuture;
 
 use super::LiveSession;
 use super::live::Loss;
@@ -52,20 +53,26 @@ impl Service {
         Ok(())
     }
 
-    async fn adopt_session(&self, id: &SessionId, from: &str) -> Result<(), Error> {
-        let turn = self.moves.lock().await;
-        if self.is_draining() || self.sessions.lock().contains_key(id) {
-            return Ok(());
-        }
-        let may_have_company = self.is_replica() && from != self.instance();
-        let adopted = match self.store.session(id).await? {
-            Some(info) if may_have_company && info.named_volumes().next().is_some() => {
-                let all = self.store.adopt_volumes(&info.owner, from, self.instance());
-                all.await?
+    fn adopt_session<'a>(
+        &'a self,
+        id: &'a SessionId,
+        from: &'a str,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let turn = self.moves.lock().await;
+            if self.is_draining() || self.sessions.lock().contains_key(id) {
+                return Ok(());
             }
-            _ => self.store.adopt_session(id, from, self.instance()).await?,
-        };
-        self.take_in(adopted, from, &turn).await
+            let may_have_company = self.is_replica() && from != self.instance();
+            let adopted = match self.store.session(id).await? {
+                Some(info) if may_have_company && info.named_volumes().next().is_some() => {
+                    let all = self.store.adopt_volumes(&info.owner, from, self.instance());
+                    all.await?
+                }
+                _ => self.store.adopt_session(id, from, self.instance()).await?,
+            };
+            self.take_in(adopted, from, &turn).await
+        })
     }
 
     pub(super) async fn take_in(

@@ -40,6 +40,13 @@ impl Service {
         }
     }
 
+    /// Commands and transfers are no tasks of the service, but keep their sessions in use.
+    pub(crate) async fn until_sessions_are_idle(&self) {
+        while self.is_replica() && !self.sessions_where(LiveSession::is_in_use).is_empty() {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
     async fn take_parties(&self, even_if_busy: bool) -> Vec<Party> {
         let _turn = self.moves.lock().await;
         let (mut held, mut groups) = (self.sessions.lock(), HashMap::<_, Vec<_>>::new());

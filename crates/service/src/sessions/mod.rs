@@ -26,6 +26,7 @@ use fumehood_store::{Paging, SessionFilter, SessionQuota};
 use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
 };
+use futures_util::future::BoxFuture;
 
 pub use self::adapted::{AtEnd, Consumption, Pass};
 pub use self::contexts::ContextRequest;
@@ -33,70 +34,74 @@ pub use self::live::InSession;
 pub(crate) use self::live::{LiveSession, Open};
 pub use self::processes::{Process, ProcessInfo, ProcessRequest, Pty};
 pub use self::request::SessionRequest;
-pub(crate) use self::upkeep::{SESSIONS, VOLUME_PACKAGES, VOLUMES, remove_folder};
+pub(crate) use self::upkeep::{SESSIONS, VOLUME_PACKAGES, VOLUMES};
 pub use self::workspace::attributes::check_attributes;
 pub use self::workspace::{WorkspaceAccess, WorkspaceEntry};
 use crate::{Caller, Error, Service};
 
 impl Service {
-    pub async fn create_session(
-        self: &Arc<Self>,
-        caller: &Caller,
+    pub fn create_session<'a>(
+        self: &'a Arc<Self>,
+        caller: &'a Caller,
         mut request: SessionRequest,
-    ) -> Result<(SessionInfo, Vec<Warning>), Error> {
-        if let Some(adapter) = &mut request.adapter {
-            adapter.key_id.clone_from(&caller.key_id);
-        }
-        let owner = caller.act_for(request.user.as_deref())?;
-        let profile = self.profile_for(caller, request.profile.as_deref())?;
-        let packages = request.packages.clone();
-        let input_files = request.input_files.clone().unwrap_or_default();
-        let (info, recipe, warnings) = request.resolve(owner, caller.is_end_user(), profile)?;
-        let inputs = self
-            .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
-            .await?;
-        let session = Arc::new(LiveSession::new(info, recipe, None));
-        let session = InSession::enter(self, caller, session);
-        self.lay_out(&session.info(), profile).await?;
-        session.scope().await?;
-        // So that nobody is asked for approval both here and on the replica that has the volumes.
-        drop(self.hold_volumes_of(&session.info()).await?);
-        // Any use of a session runs its script, so none exists until that is cleared.
-        session.clear_startup_script(&inputs).await?;
-        self.require_open(false)?;
-
-        let turn = self.hold_volumes_of(&session.info()).await?;
-        self.admit(&session.session)?;
-        drop(turn);
-        let started = async {
-            let mut entry = session.entry(Action::SessionCreated);
-            entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
-            entry.details.network_filter = session.info().network_filter;
-            let quota = SessionQuota {
-                tenant: self.settings.sessions.tenant,
-                user: self.settings.sessions.user,
-            };
-            self.store
-                .add_session(
-                    &session.info(),
-                    &session.recipe,
-                    self.host.instance(),
-                    quota,
-                    &entry,
-                )
-                .await?;
-            session.open_first(&inputs, packages.as_ref()).await?;
-            if packages.is_some() {
-                self.save(&session).await?;
+    ) -> BoxFuture<'a, Result<(SessionInfo, Vec<Warning>), Error>> {
+        Box::pin(async move {
+            if let Some(adapter) = &mut request.adapter {
+                adapter.key_id.clone_from(&caller.key_id);
             }
-            Ok::<_, Error>(())
-        };
-        if let Err(error) = started.await {
-            let _ = session.delete().await;
-            self.sessions.lock().remove(&session.id);
-            return Err(error);
-        }
-        Ok((session.info(), warnings))
+            let owner = caller.act_for(request.user.as_deref())?;
+            let profile = self.profile_for(caller, request.profile.as_deref())?;
+            let packages = request.packages.clone();
+            let input_files = request.input_files.clone().unwrap_or_default();
+            let (info, recipe, warnings) = request.resolve(owner, caller.is_end_user(), profile)?;
+            let inputs = self
+                .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
+                .await?;
+            let session = Arc::new(LiveSession::new(info, recipe, None));
+            let session = InSession::enter(self, caller, session);
+            self.lay_out(&session.info(), profile).await?;
+            session.scope().await?;
+            if session.recipe.startup.is_some() {
+                // So that nobody is asked for approval both here and on the replica that has the volumes.
+                drop(self.hold_volumes_of(&session.info()).await?);
+            }
+            // Any use of a session runs its script, so none exists until that is cleared.
+            session.clear_startup_script(&inputs).await?;
+            self.require_open(false)?;
+
+            let turn = self.hold_volumes_of(&session.info()).await?;
+            self.admit(&session.session)?;
+            drop(turn);
+            let started = async {
+                let mut entry = session.entry(Action::SessionCreated);
+                entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
+                entry.details.network_filter = session.info().network_filter;
+                let quota = SessionQuota {
+                    tenant: self.settings.sessions.tenant,
+                    user: self.settings.sessions.user,
+                };
+                self.store
+                    .add_session(
+                        &session.info(),
+                        &session.recipe,
+                        self.host.instance(),
+                        quota,
+                        &entry,
+                    )
+                    .await?;
+                session.open_first(&inputs, packages.as_ref()).await?;
+                if packages.is_some() {
+                    self.save(&session).await?;
+                }
+                Ok::<_, Error>(())
+            };
+            if let Err(error) = started.await {
+                let _ = session.delete().await;
+                self.sessions.lock().remove(&session.id);
+                return Err(error);
+            }
+            Ok((session.info(), warnings))
+        })
     }
 
     fn admit(&self, session: &Arc<LiveSession>) -> Result<(), Error> {

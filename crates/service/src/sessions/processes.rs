@@ -9,6 +9,7 @@ use fumehood_types::{
     Action, AuditEntry, Language, LimitName, Origin, ProcessId, Status, Timestamp, Truncated,
     Usage, Warning,
 };
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 use utoipa::ToSchema;
@@ -105,8 +106,14 @@ impl Process {
         let _ = self.late_warnings.clone().wait_for(Option::is_some).await;
     }
 
+    /// Only once its files are saved, since whoever hears of its end relies on them.
+    pub fn outcome(&self) -> Option<Arc<Outcome>> {
+        let is_saved = self.late_warnings.borrow().is_some();
+        self.command.outcome().filter(|_| is_saved)
+    }
+
     pub fn describe(&self, with_output: bool) -> ProcessInfo {
-        let outcome = self.command.outcome();
+        let outcome = self.outcome();
         let (outcome, output) = (
             outcome.as_deref(),
             outcome.as_deref().filter(|_| with_output),
@@ -192,106 +199,108 @@ fn shown_line(cwd: Option<&str>, command: Option<&str>, argv: &[String]) -> Stri
 }
 
 impl InSession {
-    pub async fn start_process(&self, request: ProcessRequest) -> Result<Process, Error> {
-        request.env.iter().try_for_each(check_env)?;
-        let (argv, line) = request.command_line(|text| {
-            mask_secrets(
-                text,
-                request
-                    .env
-                    .iter()
-                    .flatten()
-                    .map(|(_, value)| value)
-                    .chain(self.recipe.env.values()),
+    pub fn start_process(&self, request: ProcessRequest) -> BoxFuture<'_, Result<Process, Error>> {
+        Box::pin(async move {
+            request.env.iter().try_for_each(check_env)?;
+            let (argv, line) = request.command_line(|text| {
+                mask_secrets(
+                    text,
+                    request
+                        .env
+                        .iter()
+                        .flatten()
+                        .map(|(_, value)| value)
+                        .chain(self.recipe.env.values()),
+                )
+            })?;
+            crate::caller::check_label("cwd", request.cwd.as_deref())?;
+            let (given, mut env) = (request.env.unwrap_or_default(), request.sandbox_env);
+            env.extend(given.clone());
+
+            let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
+                timeout_seconds: request.timeout_seconds,
+                memory_mib: None,
+            })?;
+            let is_open_ended = request.timeout_seconds.is_none()
+                && (request.background == Some(true) || request.pty.is_some());
+            self.service.require_open(true)?;
+            let scope = self.scope().await?;
+            scope.profile.check_language(Language::Bash)?;
+            scope.profile.code.check_shell()?;
+            self.require_active()?;
+            let takes_input = request.stdin == Some(true) || request.pty.is_some();
+            let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);
+            self.clear(
+                Origin::Command,
+                (&shown, Language::Bash),
+                &env,
+                &[],
+                takes_input,
             )
-        })?;
-        crate::caller::check_label("cwd", request.cwd.as_deref())?;
-        let (given, mut env) = (request.env.unwrap_or_default(), request.sandbox_env);
-        env.extend(given.clone());
+            .await?;
+            let open = self.open().await?;
+            let room = open.process_room.clone().try_acquire_owned();
+            let room = room.map_err(|_| {
+                Error::Busy(format!(
+                    "this session has reached its limit of {MAX_RUNNING} commands. End one"
+                ))
+            })?;
 
-        let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
-            timeout_seconds: request.timeout_seconds,
-            memory_mib: None,
-        })?;
-        let is_open_ended = request.timeout_seconds.is_none()
-            && (request.background == Some(true) || request.pty.is_some());
-        self.service.require_open(true)?;
-        let scope = self.scope().await?;
-        scope.profile.check_language(Language::Bash)?;
-        scope.profile.code.check_shell()?;
-        self.require_active()?;
-        let takes_input = request.stdin == Some(true) || request.pty.is_some();
-        let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);
-        self.clear(
-            Origin::Command,
-            (&shown, Language::Bash),
-            &env,
-            &[],
-            takes_input,
-        )
-        .await?;
-        let open = self.open().await?;
-        let room = open.process_room.clone().try_acquire_owned();
-        let room = room.map_err(|_| {
-            Error::Busy(format!(
-                "this session has reached its limit of {MAX_RUNNING} commands. End one"
-            ))
-        })?;
+            let share = self.service.allowances.commands.take(&self.owner.tenant)?;
+            let entry = self.begin_entry(Action::Command, &line, &given);
+            self.service.store.add_audit_entry(&entry).await?;
+            let cwd = request
+                .cwd
+                .unwrap_or_else(|| self.info.lock().home().unwrap_or("/workspace").to_owned());
+            let timeout = (!is_open_ended).then(|| limits.timeout());
+            let spec = CommandSpec {
+                argv,
+                env,
+                cwd,
+                has_stdin: request.stdin == Some(true),
+                terminal: request.pty.map(Into::into),
+                timeout,
+            };
+            let usage = open.outfit.begin(&scope, self.info().allow_network);
+            let (tell, late_warnings) = tokio::sync::watch::channel(None);
+            let started = open.sandbox.start_command(spec).await;
+            let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
+            let session = Arc::clone(&self.session);
+            tokio::spawn(async move {
+                let outcome = futures_util::future::OptionFuture::from(
+                    command.as_ref().map(|command| command.ended()),
+                )
+                .await;
+                drop((room, share, command));
+                let (mut warnings, _) = usage.finish().await;
+                warnings.extend(service.save_or_warn(&session).await);
+                tell.send_replace(Some(warnings));
+                service.finish_entry(entry, outcome.as_deref()).await;
+            });
 
-        let share = self.service.allowances.commands.take(&self.owner.tenant)?;
-        let entry = self.begin_entry(Action::Command, &line, &given);
-        self.service.store.add_audit_entry(&entry).await?;
-        let cwd = request
-            .cwd
-            .unwrap_or_else(|| self.info.lock().home().unwrap_or("/workspace").to_owned());
-        let timeout = (!is_open_ended).then(|| limits.timeout());
-        let spec = CommandSpec {
-            argv,
-            env,
-            cwd,
-            has_stdin: request.stdin == Some(true),
-            terminal: request.pty.map(Into::into),
-            timeout,
-        };
-        let usage = open.outfit.begin(&scope, self.info().allow_network);
-        let (tell, late_warnings) = tokio::sync::watch::channel(None);
-        let started = open.sandbox.start_command(spec).await;
-        let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
-        let session = Arc::clone(&self.session);
-        tokio::spawn(async move {
-            let outcome = futures_util::future::OptionFuture::from(
-                command.as_ref().map(|command| command.ended()),
-            )
-            .await;
-            drop((room, share, command));
-            let (mut warnings, _) = usage.finish().await;
-            warnings.extend(service.save_or_warn(&session).await);
-            tell.send_replace(Some(warnings));
-            service.finish_entry(entry, outcome.as_deref()).await;
-        });
-
-        let process = Process {
-            id: ProcessId::generate(),
-            line: line.into(),
-            started_at: Timestamp::now(),
-            warnings: warnings.into(),
-            late_warnings,
-            command: started?,
-            note: request.note.into(),
-        };
-        let mut processes = open.processes.lock();
-        let has_ended = |process: &Process| process.command.outcome().is_some();
-        let surplus = processes
-            .iter()
-            .filter(|process| has_ended(process))
-            .count()
-            .saturating_sub(MAX_FINISHED_KEPT);
-        processes
-            .extract_if(.., |process| has_ended(process))
-            .take(surplus)
-            .for_each(drop);
-        processes.push(process.clone());
-        Ok(process)
+            let process = Process {
+                id: ProcessId::generate(),
+                line: line.into(),
+                started_at: Timestamp::now(),
+                warnings: warnings.into(),
+                late_warnings,
+                command: started?,
+                note: request.note.into(),
+            };
+            let mut processes = open.processes.lock();
+            let has_ended = |process: &Process| process.command.outcome().is_some();
+            let surplus = processes
+                .iter()
+                .filter(|process| has_ended(process))
+                .count()
+                .saturating_sub(MAX_FINISHED_KEPT);
+            processes
+                .extract_if(.., |process| has_ended(process))
+                .take(surplus)
+                .for_each(drop);
+            processes.push(process.clone());
+            Ok(process)
+        })
     }
 
     /// Those that run, and the last that ended.
@@ -310,6 +319,9 @@ impl InSession {
             .await
             .into_iter()
             .find(|process| process.id.as_str() == id);
+        if let Some(ending) = found.as_ref().filter(|it| it.command.outcome().is_some()) {
+            ending.ended().await;
+        }
         found.ok_or_else(|| Error::NotFound(format!("this session has no process {id:?}. Only the last {MAX_FINISHED_KEPT} that ended are kept")))
     }
 

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use fumehood_types::{SessionInfo, Timestamp, Warning, WarningCode};
+use futures_util::future::BoxFuture;
 
 use super::LiveSession;
 use crate::replicas::{Folder, WorkingCopy};
@@ -29,39 +30,49 @@ impl Service {
     }
 
     /// Comes before anything reads the session's folders.
-    pub(crate) async fn fetch_folders(&self, session: &LiveSession) -> Result<(), Error> {
-        if !self.store.is_shared() {
-            return Ok(());
-        }
-        let info = session.info();
-        if session.copies.lock().is_empty() {
-            let folders = self.folders_of(&info).await?;
-            let _turn = self.hold_volumes_of(&info).await.map_err(Error::for_here)?;
-            let (mut own, mut shared) = (session.copies.lock(), self.volume_copies.lock());
-            if own.is_empty() && !session.ended.is_cancelled() {
-                own.extend(folders.into_iter().map(|folder| {
-                    let key = folder.saved.clone();
-                    let copy = WorkingCopy::new(&self.working_dir, folder);
-                    if key.subject == info.id.as_str() {
-                        copy
-                    } else {
-                        Arc::clone(shared.entry(key).or_insert(copy))
-                    }
-                }));
+    pub(crate) fn fetch_folders<'a>(
+        &'a self,
+        session: &'a LiveSession,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            if !self.store.is_shared() {
+                return Ok(());
             }
-        }
-        let copies = session.copies.lock().clone();
-        for copy in copies {
-            copy.fetch(self, info.limits.workspace_bytes()).await?;
-        }
-        Ok(())
+            let info = session.info();
+            if session.copies.lock().is_empty() {
+                let folders = self.folders_of(&info).await?;
+                let _turn = self.hold_volumes_of(&info).await.map_err(Error::for_here)?;
+                let (mut own, mut shared) = (session.copies.lock(), self.volume_copies.lock());
+                if own.is_empty() && !session.ended.is_cancelled() {
+                    own.extend(folders.into_iter().map(|folder| {
+                        let key = folder.saved.clone();
+                        let copy = WorkingCopy::new(&self.working_dir, folder);
+                        if key.subject == info.id.as_str() {
+                            copy
+                        } else {
+                            Arc::clone(shared.entry(key).or_insert(copy))
+                        }
+                    }));
+                }
+            }
+            let copies = session.copies.lock().clone();
+            for copy in copies {
+                copy.fetch(self, info.limits.workspace_bytes()).await?;
+            }
+            Ok(())
+        })
     }
 
-    pub(super) async fn save_all(&self, copies: &[Arc<WorkingCopy>]) -> Result<(), Error> {
-        let scratch = self.host.scratch();
-        let saves = copies.iter().map(|copy| copy.save(&self.store, scratch));
-        let saves = futures_util::future::join_all(saves).await;
-        saves.into_iter().try_for_each(|saved| saved.map(drop))
+    pub(super) fn save_all<'a>(
+        &'a self,
+        copies: &'a [Arc<WorkingCopy>],
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let scratch = self.host.scratch();
+            let saves = copies.iter().map(|copy| copy.save(&self.store, scratch));
+            let saves = futures_util::future::join_all(saves).await;
+            saves.into_iter().try_for_each(|saved| saved.map(drop))
+        })
     }
 
     /// Comes before a change to its files is acknowledged.

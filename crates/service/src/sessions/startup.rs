@@ -7,7 +7,7 @@ use fumehood_engine::{Job, SessionSpec};
 use fumehood_policy::network::Filter;
 use fumehood_policy::{LimitRequest, RunApproval};
 use fumehood_types::{Action, Language, Origin, PackageRequest, Startup, Status, StoredFile, word};
-use futures_util::future::OptionFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use parking_lot::Mutex;
 
 use super::live::Loss;
@@ -33,56 +33,58 @@ impl InSession {
     }
 
     /// `packages` are installed only if the sandbox has to be started.
-    pub(super) async fn open_first(
-        &self,
-        inputs: &[StoredFile],
-        packages: Option<&PackageRequest>,
-    ) -> Result<Arc<Open>, Error> {
-        let mut slot = self.sandbox.lock().await;
-        self.require_active()?;
-        if slot.take_if(|open| !open.sandbox.is_alive()).is_some() {
-            *self.lost.lock() = Some(Loss::Variables("the sandbox died"));
-        }
-        if let Some(open) = slot.as_ref() {
-            self.stage_inputs(open, inputs).await?;
-            return Ok(Arc::clone(open));
-        }
-        let scope = self.scope().await?;
-        self.service.fetch_folders(self).await?;
-        let open = self.start_sandbox(&scope).await?;
-        let prepared = async {
-            self.restore_inputs(&open).await?;
-            self.stage_inputs(&open, inputs).await?;
-            if let Some(wanted) = packages {
-                open.outfit.packages.install(&scope, wanted).await?;
+    pub(super) fn open_first<'a>(
+        &'a self,
+        inputs: &'a [StoredFile],
+        packages: Option<&'a PackageRequest>,
+    ) -> BoxFuture<'a, Result<Arc<Open>, Error>> {
+        Box::pin(async move {
+            let mut slot = self.sandbox.lock().await;
+            self.require_active()?;
+            if slot.take_if(|open| !open.sandbox.is_alive()).is_some() {
+                *self.lost.lock() = Some(Loss::Variables("the sandbox died"));
             }
-            match self
-                .recipe
-                .startup
-                .as_ref()
-                .or(scope.template.startup.as_ref())
-            {
-                Some(script) => self.run_startup_script(&scope, &open, script).await,
-                None => Ok(()),
+            if let Some(open) = slot.as_ref() {
+                self.stage_inputs(open, inputs).await?;
+                return Ok(Arc::clone(open));
             }
-        };
-        if let Err(error) = prepared.await {
-            open.sandbox.close().await?;
-            return Err(error);
-        }
-        if let Some(loss) = self.lost.lock().take() {
-            for context in &self.info().contexts {
-                // Nobody else has this sandbox yet, so each lock is free.
-                open.context(context)
-                    .try_lock()
-                    .iter_mut()
-                    .for_each(|context| match loss {
-                        Loss::Variables(reason) => context.note_reset(reason),
-                        Loss::Since(saved_at) => context.note_restore(saved_at),
-                    });
+            let scope = self.scope().await?;
+            self.service.fetch_folders(self).await?;
+            let open = self.start_sandbox(&scope).await?;
+            let prepared = async {
+                self.restore_inputs(&open).await?;
+                self.stage_inputs(&open, inputs).await?;
+                if let Some(wanted) = packages {
+                    open.outfit.packages.install(&scope, wanted).await?;
+                }
+                match self
+                    .recipe
+                    .startup
+                    .as_ref()
+                    .or(scope.template.startup.as_ref())
+                {
+                    Some(script) => self.run_startup_script(&scope, &open, script).await,
+                    None => Ok(()),
+                }
+            };
+            if let Err(error) = prepared.await {
+                open.sandbox.close().await?;
+                return Err(error);
             }
-        }
-        Ok(Arc::clone(slot.insert(Arc::new(open))))
+            if let Some(loss) = self.lost.lock().take() {
+                for context in &self.info().contexts {
+                    // Nobody else has this sandbox yet, so each lock is free.
+                    open.context(context)
+                        .try_lock()
+                        .iter_mut()
+                        .for_each(|context| match loss {
+                            Loss::Variables(reason) => context.note_reset(reason),
+                            Loss::Since(saved_at) => context.note_restore(saved_at),
+                        });
+                }
+            }
+            Ok(Arc::clone(slot.insert(Arc::new(open))))
+        })
     }
 
     async fn start_sandbox(&self, scope: &Scope) -> Result<Open, Error> {

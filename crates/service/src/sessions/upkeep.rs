@@ -5,23 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fumehood_types::{Action, Owner, SessionId, SessionInfo, SessionState, StoredFile, Timestamp};
+use futures_util::future::BoxFuture;
 
 use super::LiveSession;
 use super::inputs::alias_of;
+use crate::disk::remove_folder;
 use crate::runs::{end_all, name_in_sandbox};
 use crate::{Caller, Error, Service};
 
 pub(crate) const SESSIONS: &str = "sessions";
 pub(crate) const VOLUMES: &str = "volumes";
 pub(crate) const VOLUME_PACKAGES: &str = "volume-packages";
-
-pub(crate) async fn remove_folder(folder: PathBuf) -> Result<(), Error> {
-    Ok(
-        tokio::task::spawn_blocking(move || fumehood_engine::remove_folder(&folder))
-            .await
-            .map_err(std::io::Error::from)??,
-    )
-}
 
 impl Service {
     pub(crate) fn session_folder(&self, id: &SessionId) -> PathBuf {
@@ -39,14 +33,18 @@ impl Service {
     }
 
     /// Removes all that a session holds, once its record says that it has ended.
-    pub(super) async fn dismantle(&self, session: &LiveSession) -> Result<(), Error> {
-        session.ended.cancel();
-        self.sessions.lock().remove(&session.id);
-        self.stop_sandbox(session).await?;
-        let saved = self.put_away_volumes(session).await;
-        remove_folder(self.session_folder(&session.id))
-            .await
-            .and(saved)
+    pub(super) fn dismantle<'a>(
+        &'a self,
+        session: &'a LiveSession,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            session.ended.cancel();
+            self.sessions.lock().remove(&session.id);
+            self.stop_sandbox(session).await?;
+            let saved = self.put_away_volumes(session).await;
+            remove_folder(self.session_folder(&session.id)).await?;
+            saved
+        })
     }
 
     pub(crate) async fn end_sessions_of(&self, owner: &Owner) -> Result<(), Error> {
@@ -134,10 +132,14 @@ impl Service {
         self.detach_from_sessions(file).await?;
         if self.is_replica() {
             let owner = &file.owner;
-            for (info, holder) in self.store.live_sessions(&owner.tenant, Some(owner)).await? {
-                if info.inputs.iter().any(|input| input.id == file.id) {
-                    self.defer_to(&holder).await?;
-                }
+            let sessions = self.store.live_sessions(&owner.tenant, Some(owner)).await?;
+            let holders: HashSet<_> = sessions
+                .into_iter()
+                .filter(|(info, _)| info.inputs.iter().any(|input| input.id == file.id))
+                .map(|(_, holder)| holder)
+                .collect();
+            for holder in holders {
+                self.defer_to(&holder).await?;
             }
         }
         Ok(())

@@ -7,7 +7,8 @@ use fumehood_types::{
     Action, AuditEntry, Owner, SessionId, SessionInfo, Timestamp, Volume, VolumeId,
 };
 
-use super::upkeep::{VOLUME_PACKAGES, VOLUMES, remove_folder};
+use super::upkeep::{VOLUME_PACKAGES, VOLUMES};
+use crate::disk::remove_folder;
 use crate::{Caller, Error, Service, sha256};
 
 const MAX_VOLUMES_PER_TENANT: u64 = 1000;

@@ -272,9 +272,8 @@ impl WorkspaceAccess {
         action: impl FnOnce(&Workspace, &Path) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
         let place = self.find(path)?;
-        tokio::task::spawn_blocking(move || action(&place.files, &place.path))
+        crate::disk::blocking(move || action(&place.files, &place.path))
             .await
-            .map_err(io::Error::from)?
             .map_err(|error| explain(path, error))
     }
 

@@ -5,16 +5,15 @@ mod job;
 use std::fs::File;
 use std::time::Duration;
 
-use fumehood_store::NewFile;
 use fumehood_types::{
-    Action, FileId, FileKind, Handling, InspectOptions, Inspection, MIB, StoredFile, TableFault,
-    TableRefusal, Timestamp, names,
+    FileId, InspectOptions, Inspection, MIB, StoredFile, TableFault, TableRefusal, names,
 };
 use tokio::sync::Semaphore;
 
 use self::job::Job;
 pub(crate) use self::job::carry_out;
 use crate::artifacts::{Request, digest_of};
+use crate::disk::blocking;
 use crate::files::{ScratchFile, refuse_if_held};
 use crate::{Caller, Error, Service};
 
@@ -124,36 +123,14 @@ impl Service {
         content: ScratchFile,
     ) -> Result<FileId, Error> {
         let path = content.path().to_owned();
-        let digest = tokio::task::spawn_blocking(move || digest_of(&path));
-        let (size_bytes, sha256) = digest.await.map_err(std::io::Error::other)??;
-        let created_at = Timestamp::now();
-        let record = StoredFile {
-            id: FileId::generate(),
-            kind: FileKind::Upload,
-            name,
-            media_type: "application/vnd.apache.parquet".to_owned(),
-            size_bytes,
-            sha256,
-            owner: original.owner,
-            conversation: original.conversation,
-            run_id: None,
-            path: None,
-            handling: Handling::Download,
-            review_reason: None,
-            summary: None,
-            has_thumbnail: false,
-            created_at,
-            expires_at: Some(created_at.plus(self.settings.retention.upload_hours.0)),
-        };
-        let new = NewFile {
-            record: &record,
-            content: content.path(),
-            thumbnail: None,
-        };
-        let _staged = self.stage(&new).await?;
-        let entry = caller.file_entry(Action::FileUploaded, &record);
-        self.store.publish_upload(&record.id, &entry).await?;
-        Ok(record.id.clone())
+        let (size_bytes, sha256) = blocking(move || digest_of(&path)).await?;
+        let published = self.publish_upload(
+            caller,
+            (content, size_bytes, sha256),
+            (name, "application/vnd.apache.parquet".to_owned()),
+            (original.owner, original.conversation),
+        );
+        Ok(published.await?.id)
     }
 }
 

@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use axum::{Json, Router};
-use fumehood_service::{Caller, Pass, SessionRequest};
+use fumehood_service::{Caller, SessionRequest};
 use fumehood_types::{Adapter, SessionInfo};
 use serde::Deserialize;
 use serde_json::Value;
@@ -104,12 +104,10 @@ async fn create(
         ..SessionRequest::default()
     };
     let (info, _) = app.service.create_session(&caller, request).await?;
-    let alias = app.service.pass(Pass::Alias, &info.id);
     let session = app
         .service
-        .aliased_session(&caller, PROTOCOL, &alias)
-        .await
-        .map_err(fumehood_service::Error::for_here)?;
+        .session_just_made(&caller, PROTOCOL, &info.id)
+        .await?;
     let info = session
         .set_end(Some(seconds(notes.timeout)), notes.at_end())
         .await?;

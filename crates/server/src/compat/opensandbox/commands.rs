@@ -143,7 +143,7 @@ pub(super) async fn status(
     Segment(id): Segment,
 ) -> Result<Json<Value>, Problem> {
     let process = session.process(&id).await?;
-    let (info, outcome) = (process.describe(false), process.command.outcome());
+    let (info, outcome) = (process.describe(false), process.outcome());
     let mut status = json!({
         "id": info.id,
         "content": info.command,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use fumehood_service::{Error, InSession, Pass, ProcessRequest, SessionRequest};
+use fumehood_service::{Error, InSession, ProcessRequest, SessionRequest};
 use fumehood_types::Adapter;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -196,12 +196,10 @@ pub(super) async fn create(
     };
     let (info, _) = app.service.create_session(&caller, request).await?;
     if !NOT_RUN.iter().any(|known| entrypoint == *known) {
-        let alias = app.service.pass(Pass::Alias, &info.id);
         let session = app
             .service
-            .aliased_session(&caller, PROTOCOL, &alias)
-            .await
-            .map_err(fumehood_service::Error::for_here)?;
+            .session_just_made(&caller, PROTOCOL, &info.id)
+            .await?;
         if let Err(error) = start(&session, entrypoint).await {
             session.delete().await?;
             return Err(error.into());
