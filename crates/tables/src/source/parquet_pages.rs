@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 
+use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 /// Zstandard's, which is the best of any codec here.
@@ -20,12 +21,16 @@ pub(super) fn check(file: &File, chunk: &ColumnChunkMetaData) -> io::Result<()> 
     let (mut position, length) = chunk.byte_range();
     let (end, mut source) = (position + length, BufReader::with_capacity(256, file));
     require(end <= file.metadata()?.len())?;
+    let expansion = match chunk.compression() {
+        Compression::UNCOMPRESSED => 1,
+        _ => MAX_EXPANSION,
+    };
     while position < end {
         source.seek(SeekFrom::Start(position))?;
         let mut header = Header::default();
         header.read_fields(&mut source, &mut Vec::new())?;
         require(header.packed <= chunk.compressed_size())?;
-        require(header.unpacked <= header.packed * MAX_EXPANSION)?;
+        require(header.unpacked <= header.packed * expansion)?;
         // No value takes less than a byte, except a truth or a text of no width.
         require(header.dictionary_length <= header.unpacked.max(2))?;
         position = source.stream_position()? + header.packed.unsigned_abs();
@@ -62,7 +67,9 @@ impl Header {
                 DICTIONARY_LENGTH => Some(&mut self.dictionary_length),
                 _ => None,
             };
-            match (opening & 15, wanted) {
+            let kind = opening & 15;
+            require(suits(path, kind))?;
+            match (kind, wanted) {
                 (INTEGER_32, Some(place)) => {
                     *place = signed(source)?;
                     require((0..=i32::MAX.into()).contains(place))?;
@@ -79,6 +86,19 @@ impl Header {
             path.pop();
         }
         Ok(())
+    }
+}
+
+/// The library reads a field that it knows as the format's type, whatever the file declares. If
+/// the two differed, it would find other fields in these bytes than were checked.
+fn suits(path: &[i64], kind: u8) -> bool {
+    match path {
+        [1..=4] | [5, 1..=4] | [7, 1 | 2] | [8, 1..=6] => kind == INTEGER_32,
+        [5..=8] | [5, 5] | [8, 8] => kind == STRUCTURE,
+        [7, 3] | [8, 7] | [5, 5, 7 | 8] | [8, 8, 7 | 8] => matches!(kind, TRUE | FALSE),
+        [5, 5, 1 | 2 | 5 | 6] | [8, 8, 1 | 2 | 5 | 6] => kind == BINARY,
+        [5, 5, 3 | 4 | 9] | [8, 8, 3 | 4 | 9] => kind == INTEGER_64,
+        _ => true,
     }
 }
 

@@ -116,9 +116,15 @@ fn a_parquet_page_that_claims_gigabytes_gets_no_memory() {
         [sound[4], sound[6], sound[8], sound[10], sound[11]],
         [0x15, 0x15, 0x15, 0x4c, 0x15]
     );
-    for place in [unpacked_size, dictionary_length] {
+    // Field 4 is declared as 9 bytes of text. Read as a number, it leaves them to be field 2 again.
+    let disguised = [&[0x18, 9, 0x05, 4][..], &TWO_GIGABYTES, &[0x25, 0, 0x3c]].concat();
+    for (place, claim) in [
+        (unpacked_size, &TWO_GIGABYTES[..]),
+        (dictionary_length, &TWO_GIGABYTES),
+        (10, &disguised),
+    ] {
         let mut damaged = sound.clone();
-        damaged.splice(place..=place, TWO_GIGABYTES);
+        damaged.splice(place..=place, claim.iter().copied());
         let refusal = try_read("table.parquet", damaged, json!({})).unwrap_err();
         assert_eq!(refusal.fault, TableFault::Unreadable);
     }
