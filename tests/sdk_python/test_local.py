@@ -69,6 +69,22 @@ asyncio.run(main())
     assert not machine.data_dir.exists()
 
 
+def test_a_file_cannot_make_it_a_replica(machine):
+    (machine.home / "fumehood.toml").write_text("""
+        [storage]
+        database_url = "postgres://127.0.0.1:1/theirs"
+        s3.bucket = "theirs"
+    """)
+    program = """
+import fumehood
+try: fumehood.Fumehood.local(config="fumehood.toml")
+except fumehood.LocalServerError as error: print(error)
+"""
+    stdout, _ = finish(machine, "-c", program)
+
+    assert "Give it settings without storage.database_url" in stdout
+
+
 def test_a_first_build_is_shown_and_its_failure_explained(machine):
     (machine.home / "no-wheels").mkdir()
     empty = {"FUMEHOOD_CACHE_DIR": str(machine.home / "cache"), "FUMEHOOD_WHEEL_DIR": "no-wheels"}

@@ -31,6 +31,11 @@ pub struct Options {
 }
 
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
+    anyhow::ensure!(
+        !options.stop_on_stdin_close || settings.shared_storage()?.is_none(),
+        "a program's private server would be sent the work of every replica that shares its \
+         storage. Give it settings without storage.database_url and storage.s3"
+    );
     logs::start(&settings.log);
     let stop = startup::stop_on_signal()?;
     let host = startup::claim_host(settings)?;
