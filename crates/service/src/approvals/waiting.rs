@@ -176,36 +176,50 @@ impl Pending {
         let store = &service.store;
         loop {
             let changed = service.approvals_changed.notified();
-            let is_pending = async {
+            let is_pending = || async {
                 if Timestamp::now() >= *expires_at {
                     expire_overdue(store).await?;
                 }
                 Ok(store.is_approval_pending(id).await?)
             };
-            match is_pending.await {
-                Ok(true) => {}
-                Ok(false) => return Ok(()),
-                // The request outlasts any absence of the database that the lease does.
-                Err(Error::Unavailable(_)) if service.require_lease().is_ok() => {}
-                Err(error) => return Err(error),
+            if !self.patiently(is_pending).await? {
+                return Ok(());
             }
             let _ = tokio::time::timeout(POLL_EVERY, changed).await;
+        }
+    }
+
+    /// Repeats `ask`, so that the request outlasts any absence of the database that the lease does.
+    async fn patiently<T, Answer: Future<Output = Result<T, Error>>>(
+        &self,
+        ask: impl Fn() -> Answer,
+    ) -> Result<T, Error> {
+        loop {
+            match ask().await {
+                Err(Error::Unavailable(_)) if self.service.require_lease().is_ok() => {}
+                answer => return answer,
+            }
+            tokio::time::sleep(POLL_EVERY).await;
         }
     }
 
     /// Succeeds at most once for a request, and only after that is on record.
     pub async fn take_verdict(&self, asker: &Caller) -> Result<(), Error> {
         let (service, store, id) = (&self.service, &self.service.store, &self.approval().id);
-        let (decided, is_ours) = (
-            store.approval(id).await?,
-            store.use_approval(id, service.host.instance()).await?,
-        );
+        let decided = self
+            .patiently(|| async { Ok(store.approval(id).await?) })
+            .await?;
+        // Not repeated: the first try may have used it.
+        let is_ours = store.use_approval(id, service.host.instance()).await?;
         match decided
             .filter(|_| is_ours)
             .map(|decided| (decided.status, decided.reason))
         {
             Some((ApprovalStatus::Approved, _)) => {
-                match service.caller_with_id(&asker.key_id).await {
+                match self
+                    .patiently(|| service.caller_with_id(&asker.key_id))
+                    .await
+                {
                     Err(Error::Unauthorized) => Err(Error::Forbidden(
                         "the key that asked for it was revoked meanwhile".into(),
                     )),

@@ -279,8 +279,13 @@ impl WorkspaceAccess {
 
     async fn save(&self) -> Result<(), Error> {
         self.session.service.save(&self.session).await?;
-        // A change after the last save of a session that is leaving stays behind.
-        self.session.require_staying()
+        // A change after the last save of a session that is leaving stays behind. It may also have
+        // come before that save, so this is not `ShuttingDown`, on which clients repeat any request.
+        self.session.require_staying().map_err(|_| {
+            Error::Unavailable(
+                "the session moved to another replica, perhaps without this change".into(),
+            )
+        })
     }
 
     /// For a change that has been made.
