@@ -5,9 +5,12 @@ import gc
 import importlib
 import os
 import sys
+from typing import Any
 
 from . import environment, errors, heap, hooks, shutdown, source, values
 from .cell import Interpreter
+from .channel import Frames
+from .signals import gate
 
 _VALUE_BYTES = 1 << 20
 _WARM_UP_REPEATS = 10
@@ -123,12 +126,22 @@ def _close_fonts() -> None:
     gc.collect()
 
 
+class _Understudy(Interpreter):
+    """Goes through a whole run, but leaves the process's module, history and script alone."""
+
+    def _prepare(self, request: dict[str, Any], text: str) -> None:
+        with open(os.devnull, "wb", buffering=0) as script:
+            script.write(text.encode(errors="replace"))
+
+
 def _run_jobs(table_job: str, chart_job: str) -> None:
-    jobs = [_PLAIN_JOB]
+    interpreter = _Understudy(lambda _kind, _body: None, Frames(-1))
+    interpreter.run({"code": _PLAIN_JOB, "one_shot": False, "max_value_bytes": _VALUE_BYTES})
+    gate.open()
+    jobs = []
     if "pandas" in sys.modules:
         jobs.append(table_job)
     if "matplotlib.pyplot" in sys.modules:
         jobs.append(chart_job)
-    interpreter = Interpreter(lambda _kind, _body: None)
     for job in jobs:
         values.encode(interpreter.evaluate(source.normalize(job)), _VALUE_BYTES)
