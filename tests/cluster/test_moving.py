@@ -87,6 +87,22 @@ def test_a_drain_waits_for_a_command(start_cluster):
     assert via(second, session).shell("cat a") == "done\n"
 
 
+def test_a_drain_cuts_off_no_request_that_another_replica_passes_on(start_cluster):
+    cluster = start_cluster(2)
+    first, second = cluster.clients()
+    session, leaving = via(second, Session(first, profile="agent")), cluster.replicas[0].process
+
+    def change_until_it_has_gone(_):
+        while leaving.poll() is None:
+            response = session.try_post("/processes/absent/stdin")
+            assert response.status_code == 404, response.text
+
+    with ThreadPoolExecutor() as threads:
+        callers = threads.map(change_until_it_has_gone, range(2))
+        leaving.terminate()
+        list(callers)
+
+
 def test_after_a_hard_loss_a_session_resumes_from_its_last_save_and_says_so(start_cluster):
     cluster, gate = start_cluster(2, replica={"save_seconds": 1}), Gate()
     first, second = cluster.clients()
