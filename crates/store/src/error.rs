@@ -71,6 +71,8 @@ impl From<sqlx::Error> for Error {
         } else if is_transient
             || code == POSTGRES_OUT_OF_SPACE
             || matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
+            // A replica that has lost its lease closes the pool under its last requests.
+            || matches!(error, sqlx::Error::PoolClosed)
         {
             Self::Unavailable(format!("the database is not available: {error}"))
         } else {
@@ -123,4 +125,21 @@ pub fn is_out_of_space(error: &(dyn std::error::Error + 'static)) -> bool {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
             )
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Error;
+
+    #[test]
+    fn a_database_out_of_reach_is_no_internal_fault() {
+        let cut = sqlx::Error::Io(std::io::ErrorKind::ConnectionReset.into());
+        for error in [cut, sqlx::Error::PoolTimedOut, sqlx::Error::PoolClosed] {
+            assert!(matches!(error.into(), Error::Unavailable(_)));
+        }
+        assert!(matches!(
+            sqlx::Error::RowNotFound.into(),
+            Error::Database(_)
+        ));
+    }
 }
