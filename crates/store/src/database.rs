@@ -91,18 +91,7 @@ impl Database {
     ) -> Result<Vec<AnyRow>, Error> {
         let prepare = |sql: String| bind(sqlx::query(AssertSqlSafe(sql)));
         if let Kind::Sqlite { writer } = &self.kind {
-            // Each exchange with SQLite's thread costs more than a small statement, so this takes one.
-            let batch = prepare(format!(
-                "BEGIN IMMEDIATE; {}; COMMIT",
-                statements.join("; ")
-            ));
-            let mut connection = writer.acquire().await?;
-            let rows = batch.fetch_all(&mut *connection).await;
-            if rows.is_err() {
-                // It fails in turn if SQLite has rolled back by itself.
-                let _ = sqlx::raw_sql("ROLLBACK").execute(&mut *connection).await;
-            }
-            return Ok(rows?);
+            return crate::batch::run(writer, statements, prepare).await;
         }
         let (mut transaction, mut rows) = (self.begin_on(subject).await?, Vec::new());
         for statement in statements {

@@ -3,6 +3,7 @@
 mod analyses;
 mod approvals;
 mod audit;
+mod batch;
 mod blobs;
 mod bucket;
 mod copy;
