@@ -2,7 +2,6 @@
 
 import socket
 import ssl
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -13,7 +12,6 @@ from harness import assert_problem, expect, scaled
 from harness.events import events, read_until
 from harness.session import Session
 from mcp_server.messages import INITIALIZE, request
-from models.calls import Model
 from service.snippets import Gate, ids
 
 from .replicas import via
@@ -70,17 +68,6 @@ def test_an_upgraded_connection_reaches_a_port_with_its_path_unchanged(cluster):
         connection = response.extensions["network_stream"]
         connection.write(b"> ")
         assert connection.read(100, timeout=scaled(20)) == b"> GET /a/%2e%2e/b?c=%27 HTTP/1.1"
-
-
-def test_first_calls_of_a_conversation_through_both_replicas_make_one_session(cluster):
-    clients = cluster.clients()
-    code = "n = globals().get('n', 0) + 1\nprint(f'call {n}')"
-    for conversation in "abc":
-        models = [Model(client, conversation=conversation) for client in clients] * 2
-        with ThreadPoolExecutor() as threads:
-            replies = list(threads.map(lambda model: model.python(code), models))
-        assert all(any(f"call {n}" in reply for reply in replies) for n in (1, 2, 3, 4))
-        assert len(clients[0].every("/v1/sessions", conversation=conversation)) == 1
 
 
 def test_an_mcp_session_goes_on_through_another_replica(cluster):

@@ -3,7 +3,9 @@
 import atexit
 import json
 import secrets
+from contextlib import contextmanager
 from functools import cache
+from subprocess import PIPE, Popen
 
 from .storage_servers import BUCKET, Postgres, Seaweed
 
@@ -35,6 +37,15 @@ class SharedStorage:
     def query(self, sql):
         rows = self.execute(f"SELECT row_to_json(found) FROM ({sql}) AS found").splitlines()
         return [tuple(json.loads(row).values()) for row in rows]
+
+    @contextmanager
+    def unwritable(self, table):
+        """Writes to it wait until the block ends."""
+        command = [self.postgres.programs / "psql", "-XAtq", "-d", self.postgres.url(self.name)]
+        with Popen(command, stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as holder:
+            holder.stdin.write(f"BEGIN; LOCK {table} IN SHARE MODE; SELECT 'held';\n")
+            assert holder.stdout.readline() == "held\n"
+            yield
 
     def objects(self, folder):
         return self.bucket.names_in(f"{self.name}/{folder}")

@@ -122,6 +122,7 @@ impl From<fumehood_store::Error> for Error {
             Stored::Full => Self::DiskFull,
             Stored::OverQuota { .. } => Self::OverQuota(error.to_string()),
             Stored::TooManySessions { .. } => Self::Busy(error.to_string()),
+            Stored::MadeElsewhere => Self::Elsewhere(None),
             Stored::Unavailable(_) | Stored::LeaseLost => Self::Unavailable(error.to_string()),
             Stored::BadCursor | Stored::Nul => Self::Invalid(error.to_string()),
             Stored::MissingBlob => Self::NotFound(error.to_string()),

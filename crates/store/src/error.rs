@@ -35,6 +35,8 @@ pub enum Error {
     Nul,
     #[error("{whose} has reached its limit of {most} sessions. Delete one")]
     TooManySessions { whose: &'static str, most: usize },
+    #[error("another replica has just made this conversation's session")]
+    MadeElsewhere,
     #[error("the database failed: {0}")]
     Database(sqlx::Error),
     #[error("the database could not be upgraded: {0}")]

@@ -29,6 +29,11 @@ fn micros(span: Duration) -> i64 {
     span.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
+async fn read_all(pool: &AnyPool) -> Result<Vec<Lease>, Error> {
+    let query = sqlx::query("SELECT id, address, is_draining FROM instances ORDER BY id");
+    query.fetch_all(pool).await?.iter().map(read).collect()
+}
+
 /// Fails if the lease has ended, and otherwise keeps it from ending before the transaction does.
 pub(crate) async fn hold(transaction: &mut Transaction, instance: &str) -> Result<(), Error> {
     let query = sqlx::query("SELECT id FROM instances WHERE id = $1 FOR KEY SHARE").bind(instance);
@@ -102,9 +107,12 @@ impl Store {
 
     /// In order of instance.
     pub async fn leases(&self) -> Result<Vec<Lease>, Error> {
-        let query = sqlx::query("SELECT id, address, is_draining FROM instances ORDER BY id");
-        let rows = query.fetch_all(self.lease_pool()).await?;
-        rows.iter().map(read).collect()
+        read_all(&self.database.readers).await
+    }
+
+    /// The same, on the connection that no request can keep busy.
+    pub async fn leases_for_renewal(&self) -> Result<Vec<Lease>, Error> {
+        read_all(self.lease_pool()).await
     }
 
     pub async fn lease_of(&self, instance: &str) -> Result<Option<Lease>, Error> {

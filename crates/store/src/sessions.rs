@@ -11,7 +11,7 @@ use sqlx::Row;
 use crate::database::Transaction;
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
-use crate::{Error, Paging, Store, audit};
+use crate::{Error, Paging, SessionQuota, Store, audit};
 
 /// What a session's sandbox is started with. Never shown, and dropped when the session ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,36 +27,6 @@ pub struct SessionFilter {
     pub state: Option<SessionState>,
     /// Each is `NAME=VALUE`, and all must match.
     pub labels: Vec<String>,
-}
-
-/// How many sessions may exist at once, on all instances together.
-#[derive(Clone, Copy)]
-pub struct SessionQuota {
-    pub tenant: usize,
-    pub user: usize,
-}
-
-impl SessionQuota {
-    async fn check(self, transaction: &mut Transaction, owner: &Owner) -> Result<(), Error> {
-        let user = owner
-            .user
-            .as_deref()
-            .map(|user| ("this user", Some(user), self.user));
-        for (whose, user, most) in user.into_iter().chain([("this tenant", None, self.tenant)]) {
-            let query = sqlx::query(
-                "SELECT COUNT(*) AS total FROM sessions
-                 WHERE instance IS NOT NULL AND tenant = $1 AND user_id = COALESCE($2, user_id)",
-            );
-            let row = query
-                .bind(&owner.tenant)
-                .bind(user)
-                .fetch_one(&mut **transaction);
-            if row.await?.count("total")? >= most as u64 {
-                return Err(Error::TooManySessions { whose, most });
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Adds nothing for a session that has been deleted meanwhile.
@@ -77,13 +47,14 @@ impl Store {
         info: &SessionInfo,
         recipe: &Recipe,
         instance: &str,
-        quota: SessionQuota,
+        quota: SessionQuota<'_>,
         entry: &AuditEntry,
     ) -> Result<(), Error> {
         let subject = ["sessions", &info.owner.tenant];
         let mut transaction = self.database.begin_on(&subject).await?;
         // On one machine, each instance has counted its own.
         if self.is_shared() {
+            quota.check_sole(&mut transaction, info, instance).await?;
             quota.check(&mut transaction, &info.owner).await?;
         }
         sqlx::query(

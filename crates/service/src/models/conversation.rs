@@ -40,7 +40,7 @@ impl Toolkit {
     }
 
     /// Fails with [`Error::Elsewhere`] if the conversation belongs to another replica: the one
-    /// with its session, or else the one at which first calls meet, so that they make only one.
+    /// with its session, or else the one at which first calls meet.
     pub async fn require_home(&self, was_passed_on: bool) -> Result<(), Error> {
         let (service, owner) = (&self.service, &self.owner);
         let Some(conversation) = self.conversation().filter(|_| service.is_replica()) else {
@@ -50,8 +50,9 @@ impl Toolkit {
             service.held_session(&info.id).await?;
             return service.require_open(true);
         }
-        // Two replicas may briefly know different peers.
-        match service.home_of(&format!("{:?}", (&owner.tenant, &owner.user, conversation))) {
+        let key = format!("{:?}", (&owner.tenant, &owner.user, conversation));
+        // A replica may have come or gone since the sender chose.
+        match service.current_home_of(&key).await? {
             Some(peer) if !was_passed_on => Err(Error::Elsewhere(Some(peer))),
             _ => service.require_open(false),
         }
@@ -85,7 +86,11 @@ impl Toolkit {
             conversation: Some(conversation.to_owned()),
             ..SessionRequest::default()
         };
-        let (info, _) = self.service.create_session(&self.caller, request).await?;
+        let label = self.label();
+        let (info, _) = self
+            .service
+            .create_sole_session(&self.caller, request, Some(&label))
+            .await?;
         if replaces_one {
             let mut replacements = self.service.conversations.replacements.lock();
             replacements.retain(|id, _| self.service.sessions.lock().contains_key(id));
@@ -139,6 +144,10 @@ impl Toolkit {
         turn.lock_owned().await
     }
 
+    fn label(&self) -> String {
+        format!("{DEFAULT_LABEL}={}", self.label_value())
+    }
+
     fn label_value(&self) -> String {
         // An end user's own calls and the application's never share a session.
         let maker = if self.caller.is_end_user() {
@@ -156,7 +165,7 @@ impl Toolkit {
         let filter = SessionFilter {
             conversation: self.options.conversation.clone(),
             state,
-            labels: vec![format!("{DEFAULT_LABEL}={}", self.label_value())],
+            labels: vec![self.label()],
         };
         let newest = Paging {
             limit: 1,

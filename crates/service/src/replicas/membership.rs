@@ -107,7 +107,7 @@ impl Membership {
             .renew_lease(&self.instance, self.span, is_draining);
         renewal.await?;
         *self.deadline.lock() = sent + self.span;
-        let leases = self.store.leases().await?;
+        let leases = self.store.leases_for_renewal().await?;
         self.leases
             .send_if_modified(|known| std::mem::replace(known, leases) != *known);
         Ok(())

@@ -115,7 +115,15 @@ impl Service {
     /// The replica for something that none holds yet, if that is not this one. All that know the
     /// same replicas choose alike, and few choices change when one comes or goes.
     pub(crate) fn home_of(&self, key: &str) -> Option<Peer> {
-        let mut leases = self.known_leases();
+        self.home_among(self.known_leases(), key)
+    }
+
+    /// Also counts a replica that has joined since the last renewal.
+    pub(crate) async fn current_home_of(&self, key: &str) -> Result<Option<Peer>, Error> {
+        Ok(self.home_among(self.store.leases().await?, key))
+    }
+
+    fn home_among(&self, mut leases: Vec<Lease>, key: &str) -> Option<Peer> {
         let is_leaving = |lease: &Lease| lease.instance == self.instance() && self.is_draining();
         leases.retain(|lease| !lease.is_draining && !is_leaving(lease));
         let peers = leases.iter().filter_map(Peer::of);

@@ -43,7 +43,18 @@ impl Service {
     pub fn create_session<'a>(
         self: &'a Arc<Self>,
         caller: &'a Caller,
+        request: SessionRequest,
+    ) -> BoxFuture<'a, Result<(SessionInfo, Vec<Warning>), Error>> {
+        self.create_sole_session(caller, request, None)
+    }
+
+    /// Fails with [`Error::Elsewhere`] if another replica has given the conversation a session with
+    /// `sole_label` meanwhile.
+    pub(crate) fn create_sole_session<'a>(
+        self: &'a Arc<Self>,
+        caller: &'a Caller,
         mut request: SessionRequest,
+        sole_label: Option<&'a str>,
     ) -> BoxFuture<'a, Result<(SessionInfo, Vec<Warning>), Error>> {
         Box::pin(async move {
             if let Some(adapter) = &mut request.adapter {
@@ -79,6 +90,7 @@ impl Service {
                 let quota = SessionQuota {
                     tenant: self.settings.sessions.tenant,
                     user: self.settings.sessions.user,
+                    sole_label: sole_label.filter(|_| self.is_replica()),
                 };
                 self.store
                     .add_session(
