@@ -13,6 +13,9 @@ use crate::{Error, Service};
 
 const FASTEST_SWEEP: Duration = Duration::from_secs(1);
 const SLOWEST_SWEEP: Duration = Duration::from_secs(10);
+/// Another replica may have just been told that a session or a run is here. Its request must be
+/// answered or turned back, since one that is cut off cannot be sent again.
+const LINGER: Duration = Duration::from_secs(1);
 const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What fails, as on a full disk, is tried again by the next sweep.
@@ -177,6 +180,10 @@ impl Service {
             settled.cancel();
         };
         tokio::join!(settle, self.hand_over_sessions(&settled));
+        let has_company = self.peers().iter().any(|it| it.instance != self.instance());
+        if has_company && self.is_replica() && self.require_lease().is_ok() {
+            tokio::time::sleep(LINGER).await;
+        }
     }
 
     /// Comes after [`Service::drain`], once nothing more will be read.

@@ -11,9 +11,6 @@ use tokio_util::sync::CancellationToken;
 use super::LiveSession;
 use crate::{Error, Service};
 
-/// Another replica may have just been told that a session is here. Its request must be turned
-/// back, since one that is cut off cannot be sent again.
-const LINGER: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 const SAVES_AT_ONCE: usize = 8;
 
@@ -26,11 +23,9 @@ struct Party {
 impl Service {
     /// Each goes once nobody is using it, and the rest once `settled` is cancelled.
     pub(crate) async fn hand_over_sessions(&self, settled: &CancellationToken) {
-        let mut may_stop = tokio::time::Instant::now();
         while self.is_replica() && self.require_lease().is_ok() {
             let is_last_round = settled.is_cancelled();
             let parties = self.take_parties(is_last_round).await;
-            let has_parties = !parties.is_empty();
             let all = stream::iter(parties).for_each_concurrent(SAVES_AT_ONCE, |party| async {
                 // Its sessions then resume from their last saves, and say so.
                 if let Err(error) = self.hand_over(party).await {
@@ -38,11 +33,8 @@ impl Service {
                 }
             });
             all.await;
-            if has_parties {
-                may_stop = tokio::time::Instant::now() + LINGER;
-            }
             if is_last_round {
-                return tokio::time::sleep_until(may_stop).await;
+                return;
             }
             let _ = tokio::time::timeout(LOOK_EVERY, settled.cancelled()).await;
         }
