@@ -1,8 +1,12 @@
 //! Files of the kinds that fuzzing found.
 
 use std::io::{Cursor, Read, Seek, Write};
+use std::sync::Arc;
 
 use fumehood_types::{InspectOptions, TableFault};
+use parquet::data_type::Int64Type;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use serde_json::json;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -129,6 +133,27 @@ fn a_parquet_page_that_claims_gigabytes_gets_no_memory() {
         assert_eq!(refusal.fault, TableFault::Unreadable);
     }
     assert!(peak_kib() - before < 2_000_000);
+}
+
+/// A larger claim would let its dictionary claim more values, too.
+#[test]
+fn an_uncompressed_parquet_page_may_claim_only_its_own_size() {
+    let schema = parse_message_type("message table { required int64 count; }").unwrap();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let counts = column.typed::<Int64Type>();
+    counts.write_batch(&[1, 2], None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let mut file = writer.into_inner().unwrap();
+    assert_eq!(rows(&read(&file)), json!([[1], [2]]));
+
+    // Thrift doubles a number. These are the first page's two sizes.
+    assert_eq!([file[7], file[9]], [2 * 16; 2]);
+    file[7] = 2 * 17;
+    let refusal = try_read("table.parquet", file, json!({})).unwrap_err();
+    assert_eq!(refusal.fault, TableFault::Unreadable);
 }
 
 #[test]
