@@ -2,6 +2,7 @@
 
 import signal
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from service.snippets import Gate
 
 from .replicas import via, warning_codes
 
+LINGER_SECONDS = 1
 ARRANGE = """
 mkdir -p a/b; echo 内容 > a/b/表.txt; ln -s a/b link
 printf '#!/bin/sh\\necho ran' > go; chmod +x go
@@ -101,6 +103,24 @@ def test_a_drain_cuts_off_no_request_that_another_replica_passes_on(start_cluste
         callers = threads.map(change_until_it_has_gone, range(2))
         leaving.terminate()
         list(callers)
+
+
+def test_a_drain_lingers_for_a_replica_that_has_only_just_joined(start_cluster):
+    # So long that no renewal tells the first of the second.
+    cluster, gate = start_cluster(1, replica={"lease_seconds": 300}), Gate()
+    [first], leaving = cluster.clients(), cluster.replicas[0].process
+    run = first.submit(gate.code)
+    gate.reached()
+    leaving.terminate()
+    draining = "SELECT 1 FROM instances WHERE is_draining = 1"
+    wait_until(lambda: cluster.storage.query(draining), "it has said that it is draining")
+    second = cluster.add().connect(first.key)
+
+    opened = time.monotonic()
+    gate.open()
+    assert leaving.wait() == 0
+    assert time.monotonic() - opened >= LINGER_SECONDS
+    second.wait_for_status(run, "success")
 
 
 def test_after_a_hard_loss_a_session_resumes_from_its_last_save_and_says_so(start_cluster):

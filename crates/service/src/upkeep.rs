@@ -6,7 +6,7 @@ use std::time::Duration;
 use fumehood_store::Held;
 use fumehood_types::Timestamp;
 use futures_util::future::BoxFuture;
-
+use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Service};
@@ -180,9 +180,15 @@ impl Service {
             settled.cancel();
         };
         tokio::join!(settle, self.hand_over_sessions(&settled));
-        let has_company = self.peers().iter().any(|it| it.instance != self.instance());
-        if has_company && self.is_replica() && self.require_lease().is_ok() {
-            tokio::time::sleep(LINGER).await;
+        if self.is_replica() && self.require_lease().is_ok() {
+            self.linger_unless_alone().await;
+        }
+    }
+
+    async fn linger_unless_alone(&self) {
+        let end = Instant::now() + LINGER;
+        if !matches!(timeout_at(end, self.is_only_replica()).await, Ok(Ok(true))) {
+            sleep_until(end).await;
         }
     }
 

@@ -70,6 +70,13 @@ impl Service {
         self.known_leases().iter().filter_map(Peer::of).collect()
     }
 
+    /// Asks the database, since another may have joined after the last renewal.
+    pub(crate) async fn is_only_replica(&self) -> Result<bool, Error> {
+        let leases = self.store.leases().await?;
+        let mut peers = leases.iter().filter_map(Peer::of);
+        Ok(peers.all(|peer| peer.instance == self.instance()))
+    }
+
     /// Once true, it stays true.
     pub(crate) async fn has_ended(&self, instance: &str) -> Result<bool, Error> {
         let Some(own) = &self.membership else {
