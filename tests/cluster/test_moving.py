@@ -177,6 +177,26 @@ def test_a_replica_whose_lease_was_ended_writes_nothing_and_stops_its_sandboxes(
     assert cluster.storage.query("SELECT id FROM runs") == []
 
 
+def test_a_request_that_the_loss_of_a_lease_breaks_gets_503(start_cluster):
+    cluster, gate = start_cluster(1), Gate()
+    [replica], [client] = cluster.replicas, cluster.clients()
+    session = Session(client, profile="agent")
+    session.ok("import socket; listener = socket.create_server(('127.0.0.1', 8000))")
+    session.run(f"caller = listener.accept(){gate.code}", background=True)
+    with ThreadPoolExecutor() as threads:
+        under_way = threads.submit(client.get, f"{session.path}/ports/8000/")
+        gate.reached()
+        # This stops the renewals, and then keeps the replica from leaving before it has answered.
+        threads.submit(cluster.storage.execute, "BEGIN; LOCK TABLE instances; SELECT pg_sleep(60)")
+        exit_code = replica.process.wait()
+        cluster.storage.query(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE wait_event = 'PgSleep' AND datname = current_database()"
+        )
+    assert "lost its lease" in expect(under_way.result(), 503)["detail"]
+    assert exit_code == 2
+
+
 @pytest.fixture
 def wheel_file():
     with tempfile.TemporaryDirectory() as folder:

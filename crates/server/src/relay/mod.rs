@@ -74,6 +74,16 @@ impl Relay {
         Ok((Self { service, client }, acceptor))
     }
 
+    /// Losing the lease stops every sandbox, which fails the requests under way in many ways.
+    fn blame_lost_lease(&self, response: Response) -> Response {
+        match self.service.require_lease() {
+            Err(error) if response.status() >= StatusCode::BAD_REQUEST => {
+                ([(header::CONNECTION, "close")], Problem::from(error)).into_response()
+            }
+            _ => response,
+        }
+    }
+
     /// `None` if the peer has done nothing with the request.
     async fn pass_on(&self, peer: &Peer, parts: &Parts, body: Body) -> Option<Response> {
         let sent = self.client.request(addressed_to(peer, parts, body)?);
@@ -119,7 +129,7 @@ pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Ne
             .run(Request::from_parts(parts.clone(), body))
             .await;
         let Some(Detour(peer)) = response.extensions_mut().remove() else {
-            return response;
+            return relay.blame_lost_lease(response);
         };
         if parts.extensions.get::<PassedOn>().is_some() {
             break;

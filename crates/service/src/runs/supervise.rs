@@ -52,6 +52,8 @@ impl Service {
             result.interrupt();
         }
         failure = failure.or(self.record(&plan, &result, &collected).await.err());
+        // A stream has already sent its status, so it needs the true cause from here.
+        failure = failure.map(|error| self.require_lease().err().unwrap_or(error));
 
         let entry = &plan.entry;
         self.metrics.count_run(&result, &plan.scope.profile.name);
