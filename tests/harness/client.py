@@ -5,6 +5,9 @@ import httpx
 from .environment import scaled
 from .waiting import wait_until
 
+# Loading the roots takes longer than most tests' requests, so every client shares them.
+TLS = httpx.create_ssl_context(trust_env=False)
+
 
 def assert_problem(response, status, cause="", code=None):
     assert response.status_code == status, response.text
@@ -30,6 +33,7 @@ class Client(httpx.Client):
             params={"user": user} if user else {},
             timeout=scaled(90),
             trust_env=False,
+            verify=TLS,
         )
         self.key = key
 
