@@ -1,5 +1,6 @@
 """Denied system calls answer with an errno, and the code carries on."""
 
+import itertools
 import platform
 import socket
 
@@ -20,6 +21,7 @@ NAMESPACE_FLAGS = {
     "net": 0x40000000,
 }
 
+COLUMN = ["x86_64", "aarch64"].index(platform.machine())
 # name: (number on x86-64, number on AArch64, arguments)
 UNLISTED = {
     "io_uring_setup": (425, 425, []),
@@ -60,11 +62,47 @@ ALWAYS_ANSWERED = {"ptrace", "chroot", "clone3", "AF_ALG", "AF_VSOCK", "AF_PACKE
     ("table", "refusal"), [(UNLISTED, "ENOSYS"), (FORBIDDEN, "EPERM")], ids=["unlisted", "setup"]
 )
 def test_denied_calls_answer_with_an_errno(sandbox, host, table, refusal):
-    column = ["x86_64", "aarch64"].index(platform.machine())
-    calls = probe("system_calls", calls={k: [row[column], *row[2]] for k, row in table.items()})
+    calls = probe("system_calls", calls={k: [row[COLUMN], *row[2]] for k, row in table.items()})
     assert sandbox.value(calls) == dict.fromkeys(table, refusal)
     refused_outside = {name for name, answer in host.value(calls).items() if answer == refusal}
     assert refused_outside & ALWAYS_ANSWERED == set()
+
+
+UNIX, INET, INET6, NETLINK, PACKET = 1, 2, 10, 16, 17
+STREAM, DGRAM, RAW, SEQPACKET = 1, 2, 3, 5
+TCP, UDP = 6, 17
+UNIX_SOCKETS = {(UNIX, kind, 0) for kind in (STREAM, DGRAM, SEQPACKET)}
+SOCKETS = UNIX_SOCKETS | {(NETLINK, RAW, 0), (NETLINK, DGRAM, 0)}
+SOCKETS |= {
+    (family, *rest)
+    for family in (INET, INET6)
+    for rest in [(STREAM, 0), (STREAM, TCP), (DGRAM, 0), (DGRAM, UDP)]
+}
+
+
+@pytest.mark.parametrize(
+    ("numbers", "permitted"), [((41, 198), SOCKETS), ((53, 199), UNIX_SOCKETS)], ids=["one", "pair"]
+)
+def test_a_socket_needs_a_listed_family_type_and_protocol(sandbox, numbers, permitted):
+    # Among the protocols are ICMP, audit netlink, SCTP, UDP-Lite and Multipath TCP.
+    protocols = [0, 1, TCP, 9, UDP, 132, 136, 262]
+    kinds = itertools.product([UNIX, INET, INET6, NETLINK, PACKET], range(11), protocols)
+    # The kernel reads 32 bits of each argument, so higher ones must change nothing.
+    extras = [0, socket.SOCK_NONBLOCK | socket.SOCK_CLOEXEC, 1 << 32]
+    tried = list(itertools.product(kinds, extras))
+    calls = {
+        str(index): [numbers[COLUMN], family, kind | extra, protocol]
+        for index, ((family, kind, protocol), extra) in enumerate(tried)
+    }
+    answers = sandbox.value(probe("system_calls", calls=calls))
+    reached = {tried[int(index)] for index, answer in answers.items() if answer != "ENOSYS"}
+    assert reached == set(itertools.product(permitted, extras))
+
+
+def test_a_clone_without_a_new_namespace_reaches_the_kernel(sandbox):
+    others = [bit for bit in (1 << n for n in range(9, 32)) if bit not in NAMESPACE_FLAGS.values()]
+    calls = {str(flag): [(56, 220)[COLUMN], flag | CLONE_SIGHAND] for flag in others}
+    assert sandbox.value(probe("system_calls", calls=calls)) == dict.fromkeys(calls, "EINVAL")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the probe is x86-64 machine code")

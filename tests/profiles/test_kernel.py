@@ -1,5 +1,8 @@
 """The kernel's part of each profile, with the review of code turned off."""
 
+import itertools
+import platform
+
 import pytest
 
 from harness import assert_problem
@@ -78,6 +81,37 @@ def test_strict_refuses_the_other_ways_to_new_code(probe):
     assert probe("strict-unchecked", "import sklearn, pandas\n" + code) == [
         "EPERM", "EPERM", "EROFS", []
     ]  # fmt: skip
+
+
+def test_strict_judges_each_argument_of_the_calls_that_it_narrows(probe):
+    """A misaligned address or an unknown id makes the kernel refuse whatever reaches it."""
+    mmap, mprotect, pkey_mprotect, shmat, clone = {
+        "x86_64": [9, 10, 329, 30, 56],
+        "aarch64": [222, 226, 288, 196, 220],
+    }[platform.machine()]
+    write, execute, private, anonymous, shm_exec, sighand, thread = (
+        2,
+        4,
+        2,
+        32,
+        0o100000,
+        2048,
+        65536,
+    )
+    cases = []
+    for protection, flags in itertools.product(range(8), [private, private | anonymous]):
+        is_new_code = bool(protection & execute and (protection & write or flags & anonymous))
+        cases.append(([mmap, 0, 4096, protection, flags, -1, 1], is_new_code))
+    for number, protection in itertools.product([mprotect, pkey_mprotect], range(8)):
+        cases.append(([number, 1, 4096, protection, -1], bool(protection & execute)))
+    for flags in (0, 0o10000, shm_exec, shm_exec | 0o10000):
+        cases.append(([shmat, -1, 0, flags], bool(flags & shm_exec)))
+    cases += [([clone, sighand], True), ([clone, sighand | thread], False)]
+
+    calls, refused = map(list, zip(*cases, strict=True))
+    code = f"[call(libc.syscall, *map(ctypes.c_long, each)) == 'EPERM' for each in {calls}]"
+    assert probe("strict-unchecked", code) == refused
+    assert not any(probe("standard", code))
 
 
 def test_threads_still_work_under_strict(probe):

@@ -6,6 +6,7 @@ mod syscalls;
 use std::collections::BTreeMap;
 
 use fumehood_types::Restrictions;
+use libc::{AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM};
 use seccompiler::{
     SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
     sock_filter,
@@ -15,6 +16,24 @@ use serde::{Deserialize, Serialize};
 use crate::{CellSpec, Context, Error};
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+/// Family, type and protocol. Given protocol 0 the kernel picks one by the type, such as SCTP for
+/// `SOCK_SEQPACKET`, so all three count.
+const SOCKETS: [(i32, i32, i32); 13] = [
+    (AF_UNIX, SOCK_STREAM, 0),
+    (AF_UNIX, SOCK_DGRAM, 0),
+    (AF_UNIX, libc::SOCK_SEQPACKET, 0),
+    (libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE),
+    (libc::AF_NETLINK, SOCK_DGRAM, libc::NETLINK_ROUTE),
+    (AF_INET, SOCK_STREAM, 0),
+    (AF_INET, SOCK_STREAM, libc::IPPROTO_TCP),
+    (AF_INET, SOCK_DGRAM, 0),
+    (AF_INET, SOCK_DGRAM, libc::IPPROTO_UDP),
+    (AF_INET6, SOCK_STREAM, 0),
+    (AF_INET6, SOCK_STREAM, libc::IPPROTO_TCP),
+    (AF_INET6, SOCK_DGRAM, 0),
+    (AF_INET6, SOCK_DGRAM, libc::IPPROTO_UDP),
+];
 
 /// What a cell refuses beyond the usual.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,22 +71,25 @@ pub(crate) fn runsc_allow_list() -> Result<Filter, Error> {
 fn allow(further: &[i64]) -> Result<Filter, Error> {
     let numbers = syscalls::allowed().chain(further.iter().copied());
     let mut rules: Rules = numbers.map(|number| (number, vec![])).collect();
-    let mut sockets = vec![
-        rule(&[(0, libc::AF_UNIX)])?,
-        rule(&[(0, libc::AF_NETLINK), (2, libc::NETLINK_ROUTE)])?,
-    ];
-    for family in [libc::AF_INET, libc::AF_INET6] {
-        for protocol in [0, libc::IPPROTO_TCP, libc::IPPROTO_UDP] {
-            sockets.push(rule(&[(0, family), (2, protocol)])?);
-        }
-    }
-    rules.insert(libc::SYS_socket, sockets);
-    rules.insert(libc::SYS_socketpair, vec![rule(&[(0, libc::AF_UNIX)])?]);
+    rules.insert(libc::SYS_socket, socket_rules(SOCKETS.iter())?);
+    let pairs = SOCKETS.iter().filter(|(family, ..)| *family == AF_UNIX);
+    rules.insert(libc::SYS_socketpair, socket_rules(pairs)?);
     compile(
         rules,
         SeccompAction::Errno(libc::ENOSYS as u32),
         SeccompAction::Allow,
     )
+}
+
+fn socket_rules<'a>(
+    sockets: impl Iterator<Item = &'a (i32, i32, i32)>,
+) -> Result<Vec<SeccompRule>, Error> {
+    const TYPE: i32 = !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC);
+    sockets
+        .map(|&(family, kind, protocol)| {
+            flags_are(&[(0, !0, family), (1, TYPE, kind), (2, !0, protocol)])
+        })
+        .collect()
 }
 
 /// A fork server may enter namespaces, but not create them or mount.
@@ -175,21 +197,6 @@ fn setup_calls() -> Result<Rules, Error> {
                 .collect::<Result<_, Error>>()?,
         ),
     ]))
-}
-
-/// Matches when each of the numbered arguments has its value.
-fn rule(arguments: &[(u8, i32)]) -> Result<SeccompRule, Error> {
-    let equals = |&(index, value): &(u8, i32)| {
-        SeccompCondition::new(
-            index,
-            SeccompCmpArgLen::Dword,
-            SeccompCmpOp::Eq,
-            value.cast_unsigned().into(),
-        )
-    };
-    Ok(SeccompRule::new(
-        arguments.iter().map(equals).collect::<Result<_, _>>()?,
-    )?)
 }
 
 fn refuse(rules: Rules) -> Result<Filter, Error> {
