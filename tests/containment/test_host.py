@@ -1,11 +1,13 @@
 """A sandbox reaches nothing of the host. The same probe succeeds outside."""
 
 import socket
+import uuid
 
 import pytest
 
 from harness import processes, scaled
 
+from .isolation import GVISOR
 from .probes import probe
 
 REACHED = {"value": True}
@@ -76,3 +78,15 @@ def test_host_process_cannot_be_seen_or_signalled(sandbox, host):
     assert host.attempt_all(looks) == [REACHED, REACHED]
     assert sandbox.attempt_all(looks) == [{"value": False}, {"errno": "ESRCH"}]
     canary.terminate()
+
+
+def test_each_sandbox_has_a_boot_id_of_its_own(sandbox, host):
+    path = "/proc/sys/kernel/random/boot_id"
+    read = probe("read_file", path=path)
+    first, again, write = sandbox.attempt_all([read, read, probe("write_file", path=path)])
+    if GVISOR and first == {"errno": "ENOENT"}:
+        pytest.skip("this gVisor has no boot id")
+    assert first == again
+    assert "errno" in write
+    ids = [first["value"], sandbox.value(read), host.value(read)]
+    assert len({uuid.UUID(text.strip()) for text in ids}) == 3

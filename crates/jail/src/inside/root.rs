@@ -102,8 +102,14 @@ pub(super) fn mount_cell(spec: CellSpec) -> Result<File, Error> {
 
     // One file system behind all three folders, so that they share one size limit.
     let inodes = (disk_bytes / BYTES_PER_INODE).max(MIN_INODES);
-    let options = CString::new(format!("mode=755,size={disk_bytes},nr_inodes={inodes}"));
+    // The boot id takes a page.
+    let size = disk_bytes + rustix::param::page_size() as u64;
+    let options = CString::new(format!("mode=755,size={size},nr_inodes={inodes}"));
     mount_memory("/workspace", &options.context("format mount options")?)?;
+    // gVisor has a /proc of its own.
+    if !spec.hosts_gvisor() {
+        replace_boot_id("/workspace/boot_id").context("replace the boot id")?;
+    }
     let parts = [
         ("/workspace/tmp", "/tmp", 0o1777),
         ("/workspace/shm", "/dev/shm", 0o1777),
@@ -116,6 +122,16 @@ pub(super) fn mount_cell(spec: CellSpec) -> Result<File, Error> {
             .context(format_args!("mount {target}"))?;
     }
     File::open("/tmp").context("open /tmp")
+}
+
+/// The host's would tell sandboxes that they share a machine, and identify it.
+fn replace_boot_id(file: &str) -> std::io::Result<()> {
+    const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
+    fs::write(file, fs::read("/proc/sys/kernel/random/uuid")?)?;
+    mount_bind(file, BOOT_ID)?;
+    // A profile may forbid files that the code can both write and execute.
+    let flags = MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOEXEC | INERT;
+    Ok(mount_remount(BOOT_ID, flags, "")?)
 }
 
 /// Narrows a cell's mounts. The workspace itself is sealed later, once its inputs are in place.
