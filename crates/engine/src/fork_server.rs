@@ -77,11 +77,11 @@ impl ForkServer {
         &self,
         enclosure: &Enclosure,
         becomes_node: bool,
+        namespaces: &[OwnedFd],
         files: &ConfinementFiles,
         ends: [BorrowedFd<'_>; 4],
         stdin: Option<BorrowedFd<'_>>,
     ) -> Result<(), Error> {
-        let namespaces = enclosure.cell.open_namespaces()?;
         let rest = namespaces
             .iter()
             .map(AsFd::as_fd)

@@ -4,7 +4,7 @@
 use std::os::fd::{AsFd, OwnedFd};
 
 use bytes::{Bytes, BytesMut};
-use fumehood_jail::{Channel, ConfinementFiles, Context};
+use fumehood_jail::{Channel, ConfinementFiles, Context, Origin};
 use rustix::pipe::{PipeFlags, pipe_with};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
@@ -109,16 +109,20 @@ fn fork_on_host(
         enclosure.writable_folders(),
     )?;
     let [control, stdout, stderr] = &ends;
+    let namespaces = cell.open_namespaces()?;
     server.fork(
         enclosure,
         tier == Tier::Node,
+        &namespaces,
         &files,
         [&status_end, control, stdout, stderr].map(AsFd::as_fd),
         input.as_ref().map(AsFd::as_fd),
     )?;
     drop((status_end, ends, input));
     let (pid, [handle]) = status.receive_reply()?;
-    cell.verify_confined(pid)?;
+    let is_restricted = enclosure.shape.restrictions.narrow_system_calls();
+    let origin = Origin::ForkServer { is_restricted };
+    cell.verify_confined(pid, origin, &namespaces, enclosure.cgroup.as_ref())?;
     Ok(Process::new(pid, handle, status).context("watch the sandbox's process")?)
 }
 

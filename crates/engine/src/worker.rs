@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_jail::{Channel, ConfinementFiles};
+use fumehood_jail::Channel;
 use fumehood_types::{Isolation, MIB, Restrictions, Writable};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -49,8 +49,8 @@ impl Worker {
             Some(cgroup) => cgroup.limit_memory(MEMORY_BYTES)?,
             None => confinement.limit_address_space(MEMORY_BYTES),
         }
-        let files = ConfinementFiles::open(&enclosure.cell, enclosure.cgroup.as_ref(), &[])?;
-        let channel = enclosure.cell.start_worker(confinement, &files)?;
+        let cgroup = enclosure.cgroup.as_ref();
+        let channel = enclosure.cell.start_worker(confinement, cgroup)?;
         Ok(Self {
             channel: Arc::new(channel),
             enclosure: enclosure.into(),

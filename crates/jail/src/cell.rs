@@ -9,7 +9,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Signal, pidfd_send_signal};
 
 use crate::messages::{InitRequest, NAMESPACES};
-use crate::{CellFiles, Channel, Confinement, ConfinementFiles, Error, Identity};
+use crate::{CellFiles, Cgroup, Channel, Confinement, ConfinementFiles, Error, Identity, Origin};
 
 /// Ids are those inside the cell.
 #[derive(Clone, Copy)]
@@ -73,8 +73,9 @@ impl Cell {
     pub fn start_worker(
         &self,
         confinement: Confinement,
-        files: &ConfinementFiles,
+        cgroup: Option<&Cgroup>,
     ) -> Result<Channel, Error> {
+        let files = ConfinementFiles::open(self, cgroup, &[])?;
         let (channel, their_end) = Channel::pair()?;
         let request = InitRequest::StartWorker {
             confinement,
@@ -87,7 +88,7 @@ impl Cell {
         self.tell_init(&request, &descriptors)?;
         drop(their_end);
         let (pid, []) = channel.receive_reply()?;
-        self.verify_confined(pid)?;
+        self.verify_confined(pid, Origin::Init, &self.open_namespaces()?, cgroup)?;
         Ok(channel)
     }
 

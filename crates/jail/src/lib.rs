@@ -30,6 +30,7 @@ mod quota;
 mod seccomp;
 mod sys;
 mod terminal;
+mod verify;
 
 pub use cell::{Cell, Target};
 pub use cgroup::{Cgroup, CgroupVersion, Cgroups};
@@ -47,3 +48,4 @@ pub use messages::{Access, Bind, CellSpec, Program, RootSpec};
 pub use procfs::{ProcessInfo, ProcessUsage};
 pub use quota::{can_limit_folders, limit_folder};
 pub use seccomp::{SyscallPolicy, allow_list, cell_filter, restriction_filter};
+pub use verify::Origin;

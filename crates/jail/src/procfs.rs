@@ -1,4 +1,4 @@
-//! What a cell's own `/proc` says: a check on confinement, and usage where there is no cgroup.
+//! What a cell's own `/proc` says of its processes, and their usage where there is no cgroup.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::fs::{Dir, OFlags, fstat};
 use serde::Deserialize;
 
-use crate::{Cell, Context, Error};
+use crate::Cell;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ProcessUsage {
@@ -63,26 +63,6 @@ impl Cell {
                 "Private_Dirty:",
             )? * 1024,
         )
-    }
-
-    /// Confirms, from the kernel's own record, that a process gave up what it had to.
-    pub fn verify_confined(&self, pid: u32) -> Result<(), Error> {
-        let status = self
-            .read_process_file(pid, "status")
-            .context("inspect the sandbox's process")?;
-        let expected = [
-            ("CapPrm:", 0),
-            ("CapBnd:", 0),
-            ("NoNewPrivs:", 1),
-            ("Seccomp:", 2),
-        ];
-        match expected
-            .into_iter()
-            .find(|(key, value)| field(&status, key) != Some(*value))
-        {
-            Some((key, value)) => Err(Error::Unconfined(format!("{key} is not {value}"))),
-            None => Ok(()),
-        }
     }
 
     pub fn process_usage(&self) -> io::Result<ProcessUsage> {
@@ -165,7 +145,7 @@ impl Cell {
             .collect())
     }
 
-    fn read_process_file(&self, pid: u32, name: &str) -> io::Result<String> {
+    pub(crate) fn read_process_file(&self, pid: u32, name: &str) -> io::Result<String> {
         let mut bytes = Vec::with_capacity(4096);
         File::from(
             self.files()

@@ -46,6 +46,17 @@ impl Cgroup {
         doors.collect::<Result<_, _>>().context("open a cgroup")
     }
 
+    /// Whether a process with this `/proc/PID/cgroup` is a member in every hierarchy.
+    pub(crate) fn is_joined(&self, membership: &str) -> bool {
+        // The instance's name and the group's number, which no other cgroup has together.
+        let folder = &self.folders.memory;
+        let own = folder.ancestors().nth(2).map(|up| folder.strip_prefix(up));
+        let Some(Ok(own)) = own else { return false };
+        let lines = membership.lines();
+        let joined = lines.filter(|line| Path::new(line).ends_with(own));
+        joined.count() == self.folders.distinct().len()
+    }
+
     pub fn limit_memory(&self, bytes: u64) -> Result<(), Error> {
         let file = self.pick("memory.limit_in_bytes", "memory.max");
         write(&self.folders.memory.join(file), bytes.to_string())

@@ -3,7 +3,7 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::OnceLock;
 
-use rustix::process::getpid;
+use rustix::process::{DumpableBehavior, getpid, set_dumpable_behavior};
 use rustix::thread::{UnshareFlags, set_name};
 
 use crate::sys::{self, SingleThreaded};
@@ -48,5 +48,7 @@ fn prepare(
     set_name(c"worker").context("name the process")?;
     confinement.apply(files)?;
     sys::close_all_but(alone, Some(channel.as_fd())).context("close init's descriptors")?;
+    // Otherwise only root could read its namespaces. No code shares its cell.
+    set_dumpable_behavior(DumpableBehavior::Dumpable).context("regain /proc/self")?;
     Ok(getpid().as_raw_nonzero().get())
 }
