@@ -30,7 +30,8 @@ services:
       # The default profile refuses the calls that make namespaces and mount inside them.
       - seccomp=./seccomp.json
       # The default AppArmor profile refuses every mount, even in such a namespace.
-      - apparmor=unconfined
+      # On Ubuntu 24.04, load apparmor/fumehood on the host and set this to fumehood-container.
+      - apparmor=${FUMEHOOD_APPARMOR_PROFILE:-unconfined}
       # The kernel gives a sandbox a /proc of its own only if the container's is not masked.
       # What this uncovers belongs to root, which nothing here is.
       - systempaths=unconfined

@@ -112,7 +112,8 @@ seccomp:
 
 appArmor:
   # The runtime's default profile refuses every mount. Localhost takes a profile of your own, and
-  # an empty type suits nodes without AppArmor.
+  # an empty type suits nodes without AppArmor. Ubuntu 24.04 needs Localhost, with the profile
+  # fumehood-container from deploy/apparmor/fumehood loaded on each node.
   type: Unconfined
   localhostProfile: ""
 seLinuxOptions: {}

@@ -31,6 +31,8 @@ A container's default profiles forbid nested sandboxes. Use deploy/compose.yaml,
 --security-opt seccomp=deploy/seccomp.json --security-opt apparmor=unconfined --security-opt systempaths=unconfined
 (in Podman, the last is unmask=ALL). It does not need --privileged.";
 
+const CONTAINER_PROFILE: &str = "fumehood-container";
+
 /// `read` gives the content of a file, if it exists.
 pub fn for_namespaces(error: &str, read: &dyn Fn(&str) -> Option<String>) -> String {
     let is_set = |name: &str, value: &str| {
@@ -38,31 +40,40 @@ pub fn for_namespaces(error: &str, read: &dyn Fn(&str) -> Option<String>) -> Str
     };
     let is_filtered =
         read("/proc/self/status").is_some_and(|status| status.contains("Seccomp:\t2"));
-    let in_container = read("/.dockerenv")
-        .or_else(|| read("/run/.containerenv"))
-        .is_some();
+    let in_container = read("/.dockerenv").is_some()
+        || read("/run/.containerenv").is_some()
+        || read("/proc/self/environ").is_some_and(|all| all.contains("KUBERNETES_SERVICE_HOST="));
+    let has_profile = read("/proc/self/attr/current").is_some_and(|it| it.starts_with("fumehood"));
+    let lacks_profile = is_set("kernel/apparmor_restrict_unprivileged_userns", "1") && !has_profile;
     if is_set("user/max_user_namespaces", "0") || error.contains("No space left") {
         "Allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000".to_owned()
     } else if is_set("kernel/unprivileged_userns_clone", "0") {
         "Allow user namespaces: sudo sysctl -w kernel.unprivileged_userns_clone=1".to_owned()
     } else if error.contains("uid_map") && error.contains("65521") {
         "This user namespace does not map the sandboxes' id. Set sandbox.host_uid to an unused id that it maps.".to_owned()
+    } else if lacks_profile && in_container {
+        format!(
+            "{}\nThen start the container with it: in Compose, set FUMEHOOD_APPARMOR_PROFILE={CONTAINER_PROFILE}; \
+             in Docker, --security-opt apparmor={CONTAINER_PROFILE}; \
+             in the Helm chart, appArmor.type=Localhost and appArmor.localhostProfile={CONTAINER_PROFILE}.",
+            apparmor(CONTAINER_PROFILE)
+        )
+    } else if lacks_profile {
+        let program = std::env::current_exe().unwrap_or_else(|_| "/usr/local/bin/fumehood".into());
+        apparmor(&format!("fumehood \"{}\"", program.display()))
     } else if in_container || is_filtered || error.contains("mount /proc") {
         DOCKER.to_owned()
-    } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
-        apparmor()
     } else {
         "Fumehood needs unprivileged user namespaces. A chroot, SELinux or a hardened kernel may forbid them.".to_owned()
     }
 }
 
-fn apparmor() -> String {
-    let program = std::env::current_exe().unwrap_or_else(|_| "/usr/local/bin/fumehood".into());
+fn apparmor(profile: &str) -> String {
     format!(
-        "Ubuntu's AppArmor rule restricts user namespaces. Save this as /etc/apparmor.d/fumehood:\n  \
-         abi <abi/4.0>,\n  profile fumehood \"{}\" flags=(unconfined) {{ userns, }}\n\
-         and load it: sudo apparmor_parser -r /etc/apparmor.d/fumehood",
-        program.display()
+        "Ubuntu's AppArmor rule restricts user namespaces. On the host, save this as /etc/apparmor.d/fumehood \
+         (deploy/apparmor/fumehood has it for a container and for /usr/local/bin):\n  \
+         abi <abi/4.0>,\n  profile {profile} flags=(unconfined) {{ userns, }}\n\
+         and load it: sudo apparmor_parser -r /etc/apparmor.d/fumehood"
     )
 }
 
@@ -70,30 +81,52 @@ fn apparmor() -> String {
 mod tests {
     use super::*;
 
+    const RESTRICTED: (&str, &str) = (
+        "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+        "1\n",
+    );
+    const DOCKER: (&str, &str) = ("/.dockerenv", "");
+    const POD: (&str, &str) = ("/proc/self/environ", "A=1\0KUBERNETES_SERVICE_HOST=a\0");
+    const FILTERED: (&str, &str) = ("/proc/self/status", "Seccomp:\t2\n");
+    const PROFILED: (&str, &str) = ("/proc/self/attr/current", "fumehood-container (unconfined)");
+
+    fn advice(files: &[(&str, &str)]) -> String {
+        for_namespaces("Operation not permitted", &|path| {
+            let found = files.iter().find(|(name, _)| *name == path);
+            found.map(|(_, content)| (*content).to_owned())
+        })
+    }
+
     #[test]
     fn each_obstacle_gets_its_own_fix() {
-        for (file, content, expected) in [
-            (
-                "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
-                "1\n",
-                "apparmor_parser",
-            ),
-            (
-                "/proc/sys/user/max_user_namespaces",
-                "0\n",
-                "max_user_namespaces=",
-            ),
-            (
-                "/proc/sys/kernel/unprivileged_userns_clone",
-                "0\n",
-                "userns_clone=1",
-            ),
-            ("/.dockerenv", "", "systempaths=unconfined"),
-        ] {
-            let fix = for_namespaces("Operation not permitted", &|path| {
-                (path == file).then(|| content.to_owned())
-            });
-            assert!(fix.contains(expected), "{file}: {fix}");
+        let none_allowed = ("/proc/sys/user/max_user_namespaces", "0\n");
+        let only_for_root = ("/proc/sys/kernel/unprivileged_userns_clone", "0\n");
+        let cases: [(&[_], _); 8] = [
+            (&[none_allowed], "max_user_namespaces="),
+            (&[only_for_root], "userns_clone=1"),
+            (&[DOCKER], "systempaths=unconfined"),
+            (&[RESTRICTED], "profile fumehood \"/"),
+            // As under the systemd unit.
+            (&[RESTRICTED, FILTERED], "profile fumehood \"/"),
+            (&[RESTRICTED, FILTERED, DOCKER], "FUMEHOOD_APPARMOR_PROFILE"),
+            (&[RESTRICTED, FILTERED, POD], "appArmor.localhostProfile"),
+            (&[RESTRICTED, DOCKER, PROFILED], "systempaths=unconfined"),
+        ];
+        for (files, expected) in cases {
+            let fix = advice(files);
+            assert!(fix.contains(expected), "{files:?}: {fix}");
         }
+    }
+
+    #[test]
+    fn the_profile_for_a_container_is_the_shipped_one() {
+        let fix = advice(&[RESTRICTED, DOCKER]);
+        let profile: Vec<_> = fix.lines().filter_map(|it| it.strip_prefix("  ")).collect();
+        let shipped = include_str!("../../../../deploy/apparmor/fumehood");
+        assert_eq!(profile.len(), 2);
+        assert!(profile.iter().all(|line| shipped.contains(line)));
+        assert!(
+            include_str!("../../../../deploy/compose.yaml").contains("FUMEHOOD_APPARMOR_PROFILE")
+        );
     }
 }
