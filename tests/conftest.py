@@ -9,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 pytest.register_assert_rewrite("harness")
 
 from harness import Cli, Server  # noqa: E402
-from harness.environment import BINARY  # noqa: E402
+from harness.environment import ANY_TOOL_ORIGIN, BINARY  # noqa: E402
 from harness.model import Model  # noqa: E402
 
 hypothesis_settings.register_profile(
@@ -31,10 +31,10 @@ def built_template():
 
 @pytest.fixture(scope="session")
 def server(built_template):
-    """A server with the default settings, shared by every test. Its model refuses everything."""
+    """A server with the default limits, shared by every test. Its model refuses everything."""
     with (
         closing(Model()) as model,
-        closing(Server({"model_name": "m", "model_url": model.url})) as shared,
+        closing(Server({"model_name": "m", "model_url": model.url} | ANY_TOOL_ORIGIN)) as shared,
     ):
         yield shared.start()
 

@@ -3,7 +3,7 @@
 import secrets
 
 from .client import expect
-from .environment import NO_POOL
+from .environment import ANY_TOOL_ORIGIN, NO_POOL
 from .server import Server
 
 ORDER = {
@@ -25,7 +25,7 @@ TOOLS = {
 
 def configured_server(toml, env=None, settings=NO_POOL):
     """Not yet started. Its settings file is `fumehood.toml` in its home."""
-    server = Server(settings, env)
+    server = Server(ANY_TOOL_ORIGIN | settings, env)
     (server.home / "fumehood.toml").write_text(toml)
     return server
 

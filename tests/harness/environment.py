@@ -32,6 +32,9 @@ def limits(**values):
 # For servers that run no data libraries: it saves importing them in the background.
 NO_POOL = {"sandbox": {"pool_size": 0}}
 
+# Lets every tenant register the tests' own applications, whose ports vary.
+ANY_TOOL_ORIGIN = {"tool_origins": "*"}
+
 
 def settings_as_variables(settings, prefix="FUMEHOOD_"):
     variables = {}

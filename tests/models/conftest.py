@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from harness import Server
-from harness.environment import NO_POOL
+from harness.environment import ANY_TOOL_ORIGIN, NO_POOL
 
 from .calls import Model
 from .shop import Shop
@@ -30,7 +30,9 @@ PROFILES = {
 
 @pytest.fixture(scope="package")
 def server(built_template):
-    with closing(Server(NO_POOL | {"profiles": PROFILES}, {"NO_PROXY": "127.0.0.1"})) as shared:
+    with closing(
+        Server(NO_POOL | ANY_TOOL_ORIGIN | {"profiles": PROFILES}, {"NO_PROXY": "127.0.0.1"})
+    ) as shared:
         yield shared.start()
 
 

@@ -119,6 +119,8 @@ impl Service {
         call: &ToolCall,
         max_bytes: usize,
     ) -> Result<String, ToolFailure> {
+        self.check_callable(call, backend)
+            .map_err(|refusal| Failed.because(format!("{} failed: {refusal}", call.name)))?;
         let outcome = match backend {
             Backend::Http(endpoint) => {
                 http::call(&self.tools.clients, endpoint, call, max_bytes).await

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fumehood_store::Saved;
-use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role};
+use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role, ToolCall};
 
 use super::backend::Backend;
 use super::endpoint::Endpoint;
@@ -30,9 +30,13 @@ impl Registry {
             .map(|(_, tool)| tool)
     }
 
-    fn require_changeable(&self, tenant: &str, name: &str) -> Result<(), Error> {
+    fn is_configured(&self, tenant: &str, name: &str) -> bool {
         let mut configured = self.configured_for(tenant);
-        if configured.any(|tool| tool.definition.name == name) {
+        configured.any(|tool| tool.definition.name == name)
+    }
+
+    fn require_changeable(&self, tenant: &str, name: &str) -> Result<(), Error> {
+        if self.is_configured(tenant, name) {
             return Err(Error::Conflict(format!(
                 "the tool {name:?} comes from the server's settings, and can be changed only there"
             )));
@@ -95,7 +99,7 @@ impl Service {
         let tenant = &caller.tenant;
         self.tools.require_changeable(tenant, name)?;
         let draft = registration.into_draft(name)?;
-        self.check_origin(&draft.backend)?;
+        self.check_origin(tenant, &draft.backend)?;
         let tool = self.complete_tool(tenant, draft).await?;
         // One record that could not be read back would hide all the tenant's tools.
         let text = serde_json::to_string(&tool)
@@ -127,24 +131,32 @@ impl Service {
     }
 
     /// A tenant's administrator need not be trusted with the server's network.
-    fn check_origin(&self, backend: &Backend) -> Result<(), Error> {
+    fn check_origin(&self, tenant: &str, backend: &Backend) -> Result<(), Error> {
         let origin = backend
             .endpoint()
             .and_then(Endpoint::origin)
             .unwrap_or_default();
-        match &self.settings.tool_origins {
-            Some(allowed)
-                if !allowed
-                    .0
-                    .iter()
-                    .any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(&origin)) =>
-            {
-                Err(Error::Forbidden(format!(
-                    "this server takes no tool at {origin}. Its operator can add that to tool_origins"
-                )))
-            }
-            _ => Ok(()),
+        let covers = |listed: &String| {
+            listed == "*" || listed.trim_end_matches('/').eq_ignore_ascii_case(&origin)
+        };
+        let is_allowed = match &self.settings.tool_origins {
+            Some(allowed) => allowed.0.iter().any(covers),
+            None => tenant == DEFAULT_TENANT,
+        };
+        is_allowed.then_some(()).ok_or_else(|| {
+            Error::Forbidden(format!(
+                "this server takes no tool at {origin}. Its operator can add that to tool_origins"
+            ))
+        })
+    }
+
+    /// The setting may have changed since the tool was registered.
+    pub(super) fn check_callable(&self, call: &ToolCall, backend: &Backend) -> Result<(), Error> {
+        let tenant = &call.owner.tenant;
+        if self.tools.is_configured(tenant, &call.name) {
+            return Ok(());
         }
+        self.check_origin(tenant, backend)
     }
 
     /// Whoever may register tools, or call them, may see them.
