@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harness import assert_problem, expect, wait_until
+from harness.sign_in import signed_in
 
 from .snippets import artifacts, png, write
 
@@ -68,15 +69,17 @@ def test_a_link_expires(tenant, browser):
 def test_a_changed_link_leads_nowhere(tenant, browser):
     first, second = tenant.run(write({"a.png": png(), "b.png": png()}))["artifacts"]
     base, token = link(tenant, first)["url"].rsplit("/", 1)
-    file, kind, expiry, signature = token.split(".")
+    file, kind, expiry, key, signature = token.split(".")
     assert browser.get(f"{base}/{token}").status_code == 200
     for parts in [
-        (second["id"], kind, expiry, signature),
-        (file, "t", expiry, signature),
-        (file, kind, str(int(expiry) + 1), signature),
-        (file, kind, expiry, signature[::-1]),
-        (file, kind, expiry, signature[:2]),
-        (file, kind, expiry, ""),
+        (second["id"], kind, expiry, key, signature),
+        (file, "t", expiry, key, signature),
+        (file, kind, str(int(expiry) + 1), key, signature),
+        (file, kind, expiry, "cli", signature),
+        (file, kind, expiry, signature),
+        (file, kind, expiry, key, signature[::-1]),
+        (file, kind, expiry, key, signature[:2]),
+        (file, kind, expiry, key, ""),
         (file,),
     ]:
         assert_problem(browser.get(f"{base}/{'.'.join(parts)}"), 404)
@@ -92,3 +95,24 @@ def test_a_link_outlives_a_restart_but_not_its_file(serve, browser):
     assert_problem(browser.get(path_of(made)), 404)
     server.client.delete(f"/v1/files/{upload['id']}")
     assert_problem(server.connect().get(path_of(made)), 404)
+
+
+def test_a_link_ends_with_the_key_that_made_it(serve):
+    server = serve(run_key="the-first-key-that-only-runs")
+    stored, browser = server.new_tenant(), server.connect()
+    makers = [stored, signed_in(server, stored.key), server.client]
+    makers.append(server.connect("the-first-key-that-only-runs"))
+    paths = [path_of(link(maker, maker.upload("a.txt", b"a"))) for maker in makers]
+
+    def statuses():
+        return [browser.get(path).status_code for path in paths]
+
+    assert statuses() == [200, 200, 200, 200]
+    assert server.invoke("key", "revoke", stored.record["id"]).returncode == 0
+    assert statuses() == [404, 404, 200, 200]
+    server.env["FUMEHOOD_RUN_KEY"] = "the-second-key-that-only-runs"
+    server.restart()
+    assert statuses() == [404, 404, 200, 404]
+    server.env["FUMEHOOD_ADMIN_KEY"] = "another-administrators-key"
+    server.restart()
+    assert statuses() == [404, 404, 404, 404]

@@ -8,6 +8,7 @@ use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
 use super::{Download, check_downloadable};
+use crate::caller::{ADMINISTRATOR, RUNNER};
 use crate::{Caller, Error, Service};
 
 const DEFAULT_SECONDS: u64 = 300;
@@ -36,17 +37,14 @@ impl Service {
             )));
         }
         let expires_at = Timestamp::now().plus(Duration::from_secs(seconds));
-        let claim = format!(
-            "{}.{}.{}",
-            file.id,
-            if kind == BlobKind::Thumbnail {
-                "t"
-            } else {
-                "c"
-            },
-            expires_at.micros()
-        );
-        let signature = hex::encode(self.signer(&claim).finalize().into_bytes());
+        let kind = if kind == BlobKind::Thumbnail {
+            "t"
+        } else {
+            "c"
+        };
+        let key_id = &caller.key_id;
+        let claim = format!("{}.{kind}.{}.{key_id}", file.id, expires_at.micros());
+        let signature = hex::encode(self.link_signer(&claim, key_id).finalize().into_bytes());
         Ok(Link {
             token: format!("{claim}.{signature}"),
             expires_at,
@@ -59,23 +57,39 @@ impl Service {
                 "this link is not valid, or has expired. Ask the application for a new one".into(),
             )
         };
-        let (id, kind) = self.verify(token).ok_or_else(invalid)?;
+        let (id, kind, key_id) = self.verify(token).ok_or_else(invalid)?;
+        match self.caller_with_id(key_id).await {
+            Err(Error::Unauthorized) => return Err(invalid()),
+            other => other?,
+        };
         let file = self.find_file(id, |_| true).await?;
         self.open(file, kind).await
     }
 
-    fn verify<'a>(&self, token: &'a str) -> Option<(&'a str, BlobKind)> {
+    /// Gives the file, and the key that made the link.
+    fn verify<'a>(&self, token: &'a str) -> Option<(&'a str, BlobKind, &'a str)> {
         let (claim, signature) = token.rsplit_once('.')?;
-        self.signer(claim)
+        let [id, kind, expiry, key_id] = claim.split('.').collect::<Vec<_>>().try_into().ok()?;
+        self.link_signer(claim, key_id)
             .verify_slice(&hex::decode(signature).ok()?)
             .ok()?;
-        let [id, kind, expiry] = claim.split('.').collect::<Vec<_>>().try_into().ok()?;
         let kind = if kind == "t" {
             BlobKind::Thumbnail
         } else {
             BlobKind::Content
         };
-        (Timestamp::now() < Timestamp::from_micros(expiry.parse().ok()?)).then_some((id, kind))
+        let expires_at = Timestamp::from_micros(expiry.parse().ok()?);
+        (Timestamp::now() < expires_at).then_some((id, kind, key_id))
+    }
+
+    /// A key from the settings is revoked by changing it, which must end its links.
+    fn link_signer(&self, claim: &str, key_id: &str) -> Hmac<Sha256> {
+        let hash = match key_id {
+            ADMINISTRATOR => self.admin_key_sha256.as_deref(),
+            RUNNER => self.run_key_sha256.as_deref(),
+            _ => None,
+        };
+        self.signer(claim).chain_update(hash.unwrap_or_default())
     }
 
     pub(crate) fn signer(&self, claim: &str) -> Hmac<Sha256> {
