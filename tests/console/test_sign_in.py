@@ -233,7 +233,9 @@ def test_the_command_line_makes_a_link(server, tenant):
 
 
 def test_what_a_restart_keeps_and_ends(built_template):
-    server = configured_server('profiles.standard.approvals.runs = "always"')
+    server = configured_server(
+        'profiles.standard.approvals.runs = "always"\nconsole.print_link = true'
+    )
     try:
         server.start()
         [url] = re.findall(r"\S+#sign-in=\S+", server.stdout)

@@ -1,23 +1,49 @@
 """`fumehood key`, and the key that the first start prints."""
 
 import json
+import os
 import re
+from subprocess import DEVNULL
 
-from harness import assert_problem, data_folder
-from harness.environment import NO_POOL
+from harness import Server, assert_problem, data_folder
+from harness.environment import BINARY, NO_POOL
+from harness.installation import stop
 
 from .snippets import sha256
 
 
-def test_the_first_start_prints_an_administrator_key_once(start_server):
+def serve_on_a_terminal(server):
+    """What a start shows there. The server is then stopped."""
+    screen, terminal = os.openpty()
+    process = server.spawn(
+        BINARY, "serve", "--listen", "127.0.0.1:0", stdout=terminal, stderr=DEVNULL
+    )
+    os.close(terminal)
+    shown = ""
+    with open(screen) as lines:
+        while "#sign-in=" not in shown:
+            shown += next(lines)
+        assert stop(process) == 0
+    return shown
+
+
+def test_no_secret_is_printed_into_a_log(start_server):
     server = start_server(NO_POOL | {"admin_key": ""})
-    [secret] = re.findall(r"fh_[0-9a-f]{48}", server.stdout)
+    assert "fumehood key create" in server.stdout
+    assert not re.search("fh_|link_", server.stdout + server.log)
+    assert "#sign-in=link_" in server.invoke("sign-in").stdout
+
+
+def test_the_first_start_prints_an_administrator_key_once(built_template, request):
+    server = Server(NO_POOL | {"admin_key": ""})
+    request.addfinalizer(server.close)
+    [secret] = re.findall(r"fh_[0-9a-f]{48}", serve_on_a_terminal(server))
+    assert "fh_" not in serve_on_a_terminal(server)
+    server.start()
     client = server.connect(secret)
     assert client.run("1")["value"] == 1
     assert client.fetch("/v1/held-files")["items"] == []
 
-    server.restart()
-    assert "fh_" not in server.stdout + server.log
     assert [entry["action"] for entry in client.audit()] == ["run", "key_created"]
 
 

@@ -1,5 +1,6 @@
 //! `fumehood serve`.
 
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -66,14 +67,22 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     )
     .map_err(plain)?;
     analyst.keep_resuming().await;
-    if let Some(key) = service.create_first_key().await.map_err(plain)? {
-        print(format_args!(
+    // Any other output is kept as a log, which more people read than may administer.
+    let is_terminal = std::io::stdout().is_terminal();
+    match service.create_first_key().await.map_err(plain)? {
+        Some(key) if is_terminal => print(format_args!(
             "Administrator key, shown only this once: {key}"
-        ));
+        )),
+        Some(_) => print(
+            "No key is shown, because this output is not a terminal. \
+             `fumehood key create` makes one, and `fumehood sign-in` a link to the console.",
+        ),
+        None => {}
     }
     let address = listener.local_addr()?.to_string();
     // A program that starts a private server has no browser.
-    let invitation = if settings.console.print_link && !options.stop_on_stdin_close {
+    let prints_link = settings.console.print_link.unwrap_or(is_terminal);
+    let invitation = if prints_link && !options.stop_on_stdin_close {
         invitation(&service, settings, &address).await
     } else {
         String::new()

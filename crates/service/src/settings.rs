@@ -32,15 +32,15 @@ pub struct ServiceSettings {
 #[serde(default)]
 pub struct ConsoleSettings {
     pub(crate) sign_in_hours: Hours,
-    /// Whether `serve` prints a sign-in link when it starts.
-    pub print_link: bool,
+    /// Whether `serve` prints a sign-in link when it starts. By default, only on a terminal.
+    pub print_link: Option<bool>,
 }
 
 impl Default for ConsoleSettings {
     fn default() -> Self {
         Self {
             sign_in_hours: Span(Duration::from_hours(12)),
-            print_link: true,
+            print_link: None,
         }
     }
 }

@@ -15,9 +15,6 @@ valueFrom:
 - name: FUMEHOOD_RUN_KEY
   {{- include "fumehood.fromSecret" (list .Values.keys.secret .Values.keys.runKey) | nindent 2 }}
       optional: true
-# The link would let whoever reads the pod's log sign in.
-- name: FUMEHOOD_CONSOLE__PRINT_LINK
-  value: "false"
 # The default counts the node's cores, and knows nothing of the pod's memory.
 - name: FUMEHOOD_CONCURRENCY__SERVER
   value: {{ .Values.concurrency | int | quote }}
