@@ -10,7 +10,7 @@ import select
 import sys
 from typing import Any, NoReturn
 
-from . import channel, confine, preload
+from . import channel, confine, preload, syscalls
 from .worker import CONTROL_FILE, Worker
 
 
@@ -79,7 +79,7 @@ class ForkServer:
             pid = os.fork()
             if pid == 0:
                 self._become_interpreter(request, files)
-            process = os.pidfd_open(pid)
+            process = syscalls.pidfd_open(pid)
             self._events.register(process, select.EPOLLIN)
             self._children[process] = pid, status
         except OSError as error:
@@ -121,7 +121,7 @@ class ForkServer:
             if request["restriction"]:
                 confine.restrict(bytes.fromhex(request["restriction"]))
             confine.drop_privileges(request["rlimits"])
-            process = os.pidfd_open(os.getpid())
+            process = syscalls.pidfd_open(os.getpid())
         except OSError as error:
             channel.report_failure(status, error)
             raise

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from . import syscalls
 from .errors import UsageError
 from .packages import REFUSAL_VARIABLE
 
@@ -124,7 +125,7 @@ def _shell(command: str, **streams: Any) -> bytes:
 
 def _bash(arguments: list[str], script: str) -> None:
     # An argument holds at most 128 KiB, and commands would consume a script on stdin.
-    with open(os.memfd_create("script"), "w") as file:
+    with open(syscalls.memfd_create("script"), "w") as file:
         file.write(script)
         file.flush()
         command = ["bash", f"/proc/self/fd/{file.fileno()}", *arguments]

@@ -10,6 +10,7 @@ import socket
 from collections.abc import Mapping, Sequence
 
 from . import shell_driver as driver
+from . import syscalls
 
 _MAX_SYNTAX_ERROR = 2000
 _POLL_SECONDS = 0.1
@@ -38,8 +39,8 @@ def wait(pid: int) -> int:
 def syntax_error(code: str) -> str | None:
     """Asks another bash, since some syntax errors corrupt the memory of one that goes on (5.2)."""
     with (
-        open(os.memfd_create("code"), "w+", encoding="utf-8", errors="replace") as source,
-        open(os.memfd_create("errors"), "w+", encoding="utf-8", errors="replace") as errors,
+        open(syscalls.memfd_create("code"), "w+", encoding="utf-8", errors="replace") as source,
+        open(syscalls.memfd_create("errors"), "w+", encoding="utf-8", errors="replace") as errors,
     ):
         source.write(code)
         source.seek(0)
@@ -69,7 +70,7 @@ class Bash:
             self._pid = spawn(arguments, env, {driver.CHANNEL: theirs.fileno()})
         # Background jobs hold the channel open, so its end says nothing about bash's.
         try:
-            self._process: int | None = os.pidfd_open(self._pid)
+            self._process: int | None = syscalls.pidfd_open(self._pid)
         except OSError:  # gVisor has no process descriptors.
             self._process = None
 
