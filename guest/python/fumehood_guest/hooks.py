@@ -16,6 +16,7 @@ _ADAPTERS = {
     "matplotlib": "fonts",
     "matplotlib.figure": "saving",
     "matplotlib.pyplot": "plotting",
+    "multiprocessing.context": "start_method",
     "multiprocessing.spawn": "history",
 }
 
