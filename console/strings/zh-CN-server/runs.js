@@ -8,6 +8,7 @@ export const sentences = [
   ["The run reached its limit of {} open files. Close each file after use.", "运行达到了 {0} 个打开文件的上限。请在使用后关闭文件。"],
   ["The run reached its disk limit of {} MiB. Write less, or delete files that are no longer needed.", "运行达到了 {0} MiB 的磁盘上限。请减少写入，或删除不再需要的文件。"],
   ["The workspace reached its limit of {} MiB. Delete files that are no longer needed.", "工作区达到了 {0} MiB 的上限。请删除不再需要的文件。"],
+  ["The rollback closed these files, so that old state cannot overwrite them: {}. Open them again before using them. What was not yet committed to them is lost.", "为避免旧状态覆盖文件，回滚时已关闭：{0}。请重新打开后再使用。尚未提交的内容已丢失。"],
   ["The server stopped before the run ended. Run it again.", "运行尚未结束，服务器已停止。请重新运行。"],
   ["The script never opened the user's data, so its results are made up.", "脚本从未读取用户的数据，因此结果是编造的。"],
   ["The model's answer was cut off. Raise model_max_tokens.", "模型的回答被截断了。请调高 model_max_tokens。"],

@@ -67,7 +67,7 @@ impl Request<'_> {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
     Rehearsed {},
-    Awake {},
+    Awake(Awake),
     Standby(Standby),
     Variables {
         variables: Vec<Variable>,
@@ -89,6 +89,16 @@ pub(crate) struct Standby {
     pub lost_threads: u32,
     /// Why there is none.
     pub reason: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Awake {
+    /// The first of the `closed_count` files that the standby had to close.
+    pub closed_files: Vec<String>,
+    pub closed_count: usize,
+    /// Why it cannot take over.
+    pub refusal: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -291,6 +291,7 @@ pub enum WarningCode {
     WorkspaceRestored,
     WorkspaceNotSaved,
     ThreadsLost,
+    FilesClosed,
     NetworkRefused,
 }
 

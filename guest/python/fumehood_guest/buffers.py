@@ -2,9 +2,7 @@
 
 import _io
 import contextlib
-import fcntl
 import gc
-import os
 import stat
 import weakref
 from typing import Any
@@ -24,7 +22,7 @@ class OpenFiles:
         inodes = {
             file: status.st_ino
             for file, status in descriptors.list_open().items()
-            if stat.S_ISREG(status.st_mode) and _is_writable(file)
+            if stat.S_ISREG(status.st_mode) and descriptors.is_writable(file)
         }
         # A buffer that has gone may have been replaced by another on the same file.
         if inodes != self._inodes or any(_file(buffer()) is None for buffer in self._buffers):
@@ -35,13 +33,6 @@ class OpenFiles:
                 # The data stays buffered, so the code meets the error when it next writes.
                 with contextlib.suppress(Exception):
                     buffer.flush()
-
-
-def _is_writable(file: int) -> bool:
-    try:
-        return fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
-    except OSError:
-        return False
 
 
 def _file(buffer: Any) -> int | None:

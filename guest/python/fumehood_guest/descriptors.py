@@ -41,6 +41,29 @@ def list_open() -> dict[int, os.stat_result]:
     return files
 
 
+def is_writable(file: int) -> bool:
+    try:
+        return fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+    except OSError:
+        return False
+
+
+def revoke(file: int) -> None:
+    """Leaves the number taken, by something that fails every use but `close` with EBADF."""
+    placeholder = os.open(os.devnull, os.O_PATH)
+    if placeholder != file:
+        os.dup2(placeholder, file, inheritable=False)
+        os.close(placeholder)
+
+
+def is_revoked(file: int) -> bool:
+    try:
+        is_path = fcntl.fcntl(file, fcntl.F_GETFL) & os.O_PATH
+        return bool(is_path) and stat.S_ISCHR(os.fstat(file).st_mode)
+    except OSError:
+        return False
+
+
 class Snapshot:
     """Taken in the interpreter, just before it forks."""
 
@@ -75,10 +98,32 @@ class Snapshot:
                     self._pipes.setdefault(status.st_ino, []).append(file)
                     _disconnect(file)
 
+    def regular_files(self) -> dict[int, os.stat_result]:
+        """Those that the fork holds, as they were before it. A thread may have added some."""
+        files = {}
+        for file, status in list_open().items():
+            if stat.S_ISREG(status.st_mode):
+                before = self._files.get(file, status)
+                files[file] = before if os.path.samestat(before, status) else status
+        return files
+
+    def can_write(self) -> bool:
+        files = self._files.items()
+        return any(stat.S_ISREG(status.st_mode) and is_writable(file) for file, status in files)
+
     def restore(self) -> None:
         """Runs on waking. Connections, and pipes to other processes, stay at their end."""
+        for stream in (1, 2):
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG(os.fstat(stream).st_mode):  # The code sent its output to a file.
+                    self._flags[stream] = os.O_WRONLY | os.O_APPEND
+                    self._reopen(stream)
         for file, offset in self._offsets.items():
             with contextlib.suppress(OSError):
+                if not os.path.samestat(self._files[file], os.fstat(file)):
+                    continue
+                with contextlib.suppress(OSError):
+                    self._reopen(file)  # A process of an earlier run may be using the old offset.
                 os.lseek(file, offset, os.SEEK_SET)
                 if file in self._locks:
                     fcntl.flock(file, self._locks[file] | fcntl.LOCK_NB)
@@ -98,8 +143,12 @@ class Snapshot:
         for line in processes.read(f"/proc/self/fdinfo/{file}").splitlines():
             if b" FLOCK " in line:
                 self._locks[file] = fcntl.LOCK_EX if b"WRITE" in line else fcntl.LOCK_SH
-                flags = self._flags[file] & (os.O_ACCMODE | os.O_APPEND)
-                self._install(os.open(f"/proc/self/fd/{file}", flags), [file])
+                self._reopen(file)
+
+    def _reopen(self, file: int) -> None:
+        """Gives the number an offset and locks of its own."""
+        flags = self._flags[file] & (os.O_ACCMODE | os.O_APPEND)
+        self._install(os.open(f"/proc/self/fd/{file}", flags), [file])
 
     def _note_endpoint(self, file: int) -> None:
         socket = _socket.socket(fileno=os.dup(file))

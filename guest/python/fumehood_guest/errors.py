@@ -7,6 +7,7 @@ import linecache
 import sys
 from typing import Any
 
+from . import stale_files
 from .history import history, is_cell
 from .text import shorten
 
@@ -34,7 +35,8 @@ def outcome(exception: BaseException) -> tuple[int, Error | None]:
     try:
         if isinstance(exception, SystemExit):
             return _exit_outcome(exception)
-        return 1, _describe(exception, _message(exception, _MAX_MESSAGE))
+        message = _message(exception, _MAX_MESSAGE)
+        return 1, _describe(exception, message + stale_files.advice(exception, message))
     except BaseException:
         # The exception's own attributes raise, or memory is too short to say more.
         name = _name(exception)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 # Writers that finish their file when closed, outermost first: each may write into a later one.
-_WRITERS = (
+WRITERS = (
     ("shelve", "Shelf"),
     ("wave", "Wave_write"),
     ("pyarrow.parquet.core", "ParquetWriter"),
@@ -45,7 +45,7 @@ def finish_objects() -> None:
         _attempt(item.__del__)
     buffers = instances(kind for kind in classes if issubclass(kind, _BUFFERS))
     _flush(buffers)
-    for module, name in _WRITERS:
+    for module, name in WRITERS:
         if module in sys.modules and (base := getattr(sys.modules[module], name, None)):
             for writer in instances(kind for kind in classes if type.__subclasscheck__(base, kind)):
                 _attempt(writer.close)

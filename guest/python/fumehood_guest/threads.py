@@ -1,13 +1,16 @@
 """Stops the thread pools that can be stopped before a fork, and counts the threads it loses."""
 
+import _thread
 import ctypes
 import functools
+import gc
 import os
 import re
 import sys
+import time
 from typing import Any
 
-from . import processes
+from . import objects, processes
 
 _OPENMP = re.compile(rb"/\S*/lib[gi]?omp[^/\s]*\.so\S*")
 _ARROW = re.compile(rb"/\S*/libarrow\.so\S*")
@@ -19,10 +22,15 @@ _ARROW_POOLS = (
 )
 _ARROW_POOL_SIZE = "_ZN5arrow8internal10ThreadPool17GetActualCapacityEv"
 _EXITING = 0x4  # PF_EXITING: a joined thread stays listed for a moment.
+_MAX_STAND_INS = 1024
+_STAND_IN_SECONDS = 2
+
+# Threads that have ended, but whose records stay until something joins them.
+_stand_ins = 0
 
 
-def any_others() -> bool:
-    return bool(_others())
+def count_others() -> int:
+    return len(_others())
 
 
 def pause_pools() -> None:
@@ -42,6 +50,28 @@ def count_lost() -> int:
     python = count_python()
     native = sum(map(_is_lasting, _others())) - python
     return python + (max(0, native - _arrow_threads()) if native > 0 else 0)
+
+
+def local_values() -> list[Any]:
+    """Gives what keeps the values of every `threading.local` alive."""
+    owners = [item for item in gc.get_objects() if issubclass(type(item), _thread._local)]
+    return [part for owner in owners for part in objects.parts(owner)]
+
+
+def stand_in_for(lost: int) -> None:
+    """Lets a library join the threads that it lost. Call before any other thread starts or ends.
+
+    glibc takes their stacks, which hold their records, for free, and would unmap or reuse them
+    under the library. New threads get those same stacks, and end at once without being joined.
+    """
+    global _stand_ins
+    _stand_ins = min(_stand_ins + lost, _MAX_STAND_INS)
+    libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+    deadline = time.monotonic() + _STAND_IN_SECONDS
+    for _ in range(_stand_ins):
+        libc.pthread_create(ctypes.byref(thread), None, libc.getpid, None)
+        while _others() and time.monotonic() < deadline:  # Each counts as a process.
+            os.sched_yield()
 
 
 def _others() -> list[str]:

@@ -19,7 +19,7 @@ class Worker:
     def __init__(self) -> None:
         self._frames = Frames(CONTROL_FILE)
         self._interpreter = Interpreter(self._frames.send, self._frames)
-        self._standby = Standby(CONTROL_FILE)
+        self._standby = Standby(CONTROL_FILE, self._announce_waking)
         self._shell: Any = None
         self._in_session = False
 
@@ -77,6 +77,8 @@ class Worker:
     def _checkpoint(self) -> None:
         while (report := self._standby.fork()) is None:
             self._interpreter.recover()
-            self._frames.send("awake", {})
         self._frames.send("standby", report)
         self._standby.dismiss_previous()
+
+    def _announce_waking(self, report: dict[str, Any]) -> None:
+        self._frames.send("awake", report)

@@ -12,10 +12,12 @@ use super::Context;
 use crate::error::blocking;
 use crate::interpreter::Interpreter;
 use crate::outcome::shortened;
-use crate::protocol::{Event, Request};
+use crate::protocol::{Awake, Event, Request};
 
 const WAKE_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REASON_BYTES: usize = 300;
+const MAX_AWAKE_BYTES: usize = 64 * 1024;
+const MAX_NAMES_BYTES: usize = 2000;
 
 pub(super) struct Running {
     pub interpreter: Interpreter,
@@ -67,6 +69,21 @@ impl Notice {
         })
     }
 
+    fn files_closed(awake: &Awake) -> Option<Self> {
+        if awake.closed_files.is_empty() {
+            return None;
+        }
+        let names = shortened(awake.closed_files.join(", "), MAX_NAMES_BYTES);
+        let rest = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        let message = format!(
+            "The rollback closed these files, so that old state cannot overwrite them: {names}{rest}. Open them again before using them. What was not yet committed to them is lost."
+        );
+        Some(Self::rolled_back(WarningCode::FilesClosed, message))
+    }
+
     fn rolled_back(code: WarningCode, message: impl Into<String>) -> Self {
         Self {
             variables: Variables::RolledBack,
@@ -98,12 +115,13 @@ impl Context {
             .end(&running.interpreter.process)
             .await;
         match self.wake_standby(&mut running, is_hung).await {
-            Ok(lost_threads) => {
+            Ok((lost_threads, awake)) => {
                 let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
                 self.notices.push(Notice::rolled_back(
                     WarningCode::VariablesRolledBack,
                     message,
                 ));
+                self.notices.extend(Notice::files_closed(&awake));
                 if lost_threads > 0 {
                     running.lacks_threads = true;
                     let message = format!(
@@ -124,8 +142,12 @@ impl Context {
         }
     }
 
-    /// Returns how many threads were lost, or why there is no recovery.
-    async fn wake_standby(&self, running: &mut Running, is_hung: bool) -> Result<u32, String> {
+    /// Returns how many threads were lost and what was closed, or why there is no recovery.
+    async fn wake_standby(
+        &self,
+        running: &mut Running,
+        is_hung: bool,
+    ) -> Result<(u32, Awake), String> {
         let obstacles = [
             (
                 self.language != Language::Python,
@@ -165,14 +187,16 @@ impl Context {
         let woke = async {
             tokio::select! {
                 biased;
-                event = interpreter.events.next(1024) => matches!(event, Ok(Some(Event::Awake {}))),
-                () = interpreter.process.ended() => false,
+                event = interpreter.events.next(MAX_AWAKE_BYTES) => event.ok().flatten(),
+                () = interpreter.process.ended() => None,
             }
         };
-        if timeout(WAKE_PATIENCE, woke).await == Ok(true) {
-            Ok(standby.lost_threads)
-        } else {
-            Err("its standby did not wake".to_owned())
+        let Ok(Some(Event::Awake(awake))) = timeout(WAKE_PATIENCE, woke).await else {
+            return Err("its standby did not wake".to_owned());
+        };
+        match awake.refusal {
+            Some(reason) => Err(shortened(reason, MAX_REASON_BYTES)),
+            None => Ok((standby.lost_threads, awake)),
         }
     }
 }

@@ -53,7 +53,9 @@ impl Reply {
         let (losses, warnings): (Vec<_>, Vec<_>) = result.warnings.iter().partition(|warning| {
             matches!(
                 warning.code,
-                WarningCode::VariablesReset | WarningCode::VariablesRolledBack
+                WarningCode::VariablesReset
+                    | WarningCode::VariablesRolledBack
+                    | WarningCode::FilesClosed
             )
         });
         let value = result.value.as_ref().map(|value| compact(value.get()));

@@ -51,6 +51,7 @@ pub(super) fn closing(result: &RunResult) -> String {
             WarningCode::VariablesRolledBack
                 | WarningCode::VariablesReset
                 | WarningCode::ThreadsLost
+                | WarningCode::FilesClosed
         )
     });
     let cut = result.truncated.contains(&Truncated::Displays);
