@@ -13,9 +13,10 @@ use crate::Error;
 use crate::runner::{Runner, on_path};
 
 const OLDEST_VERSION: (u32, u32) = (3, 11);
-const COMMAND_NAMES: [&str; 6] = [
+const COMMAND_NAMES: [&str; 7] = [
     "python3",
     "python",
+    "python3.15",
     "python3.14",
     "python3.13",
     "python3.12",
