@@ -6,7 +6,7 @@ const globals = require("globals");
 const typescript = require("typescript-eslint");
 
 module.exports = defineConfig(
-  { ignores: ["target/", "sdk/typescript/dist/"] },
+  { ignores: ["target/", "sdk/typescript/dist/", "**/vendor/"] },
   js.configs.recommended,
   {
     languageOptions: { sourceType: "commonjs", globals: globals.node },
@@ -24,7 +24,10 @@ module.exports = defineConfig(
     files: ["**/*.{ts,mts,cts}"],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: {
-      parserOptions: { project: "tests/sdk_typescript/tsconfig.json", tsconfigRootDir: __dirname },
+      parserOptions: {
+        project: ["tests/sdk_typescript/tsconfig.json", "console/tsconfig.json"],
+        tsconfigRootDir: __dirname,
+      },
     },
     rules: {
       "@typescript-eslint/consistent-type-imports": "error",

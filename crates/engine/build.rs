@@ -33,9 +33,11 @@ fn find_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> std::io::Result<()
         let path = entry?.path();
         if path.is_dir() && !path.ends_with("node_modules") {
             find_sources(&path, sources)?;
-        } else if path.extension().is_some_and(|extension| {
-            extension == "py" || extension == "js" || extension == "sh" || extension == "bash"
-        }) {
+        } else if path.ends_with("LICENSE")
+            || path.extension().is_some_and(|extension| {
+                extension == "py" || extension == "js" || extension == "sh" || extension == "bash"
+            })
+        {
             sources.push(path);
         }
     }

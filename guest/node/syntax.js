@@ -1,9 +1,7 @@
 // Reads a cell, which may mix what scripts and modules allow.
 "use strict";
 
-/** @type {typeof import("acorn")} */
-// @ts-expect-error: Node's own copy, which `--expose-internals` makes reachable.
-const acorn = require("internal/deps/acorn/acorn/dist/acorn");
+const acorn = require("./vendor/acorn/acorn.js");
 
 /** @param {string} code */
 function parse(code) {

@@ -11,7 +11,7 @@ _CANNOT_START = 127
 _GUEST = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 _NODE_OPTIONS = (
-    # For the parser that Node bundles, and for import() in a cell.
+    # For Node's timers and watchdog, and for import() in a cell.
     "--expose-internals",
     "--experimental-vm-modules",
     # The sandbox's limit is the only one. V8 would take a heap this large as leave to let
