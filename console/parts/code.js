@@ -1,36 +1,14 @@
-// Code, highlighted. The server gives only places, so the text shown is always the text given.
+// Code, highlighted. The text shown is always the text given.
 
-import { post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { copyButton } from "./controls.js";
+import { tokensOf } from "./highlight.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @typedef {{kind: string, start: number, end: number}} Token */
 
-/** Within the server's limit, whatever the characters. */
-const MAX_HIGHLIGHTED = 80_000;
 const MAX_NUMBERED_LINES = 5000;
-const MAX_CACHED = 100;
 const INVISIBLE = /(?![\t\n]|\r\n)([\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
-
-/** @type {Map<string, Token[]>} */
-const cache = new Map();
-
-/**
- * Empty if the server cannot say, since plain code is still code.
- * @param {string} code
- * @param {string} language
- * @returns {Promise<Token[]>}
- */
-export async function tokensOf(code, language) {
-  const body = { code: code.slice(0, MAX_HIGHLIGHTED), language };
-  const key = `${language} ${body.code}`;
-  const found = cache.get(key) ?? (await post("render/code", body).catch(() => null))?.items;
-  if (cache.size >= MAX_CACHED) cache.clear();
-  if (found) cache.set(key, found);
-  return found ?? [];
-}
 
 /**
  * Spells out each character that could hide or reorder what a person reads.
@@ -48,10 +26,10 @@ export function revealed(text) {
 /**
  * The nodes of each line.
  * @param {string} code
- * @param {Token[]} tokens
+ * @param {string} language
  * @param {(text: string) => Child} show
  */
-export function colouredLines(code, tokens, show) {
+export function colouredLines(code, language, show) {
   /** @type {Child[][]} */
   const lines = [[]];
   let done = 0;
@@ -67,7 +45,7 @@ export function colouredLines(code, tokens, show) {
       });
     done = Math.max(done, end);
   };
-  for (const { kind, start, end } of tokens) {
+  for (const { kind, start, end } of tokensOf(code, language)) {
     take(start);
     // A token may end between the two characters of a line break.
     take(code.startsWith("\r\n", end - 1) ? end + 1 : end, kind);
@@ -84,27 +62,16 @@ export function colouredLines(code, tokens, show) {
  */
 export function codeBlock(code, language, { marked = [], isNumbered = true } = {}) {
   const text = code.replace(/\r?\n$/, "");
-  const block = h("pre", isNumbered ? "code numbered" : "code");
-  /** @param {Token[]} tokens */
-  const draw = (tokens) => {
-    const lines = colouredLines(text, tokens, revealed);
-    fill(
-      block,
-      lines.map((line, index) =>
-        h("span", marked.includes(index + 1) ? "line marked" : "line", line, "\n"),
-      ),
-    );
-  };
-  if (text.split("\n", MAX_NUMBERED_LINES).length < MAX_NUMBERED_LINES) {
-    draw([]);
-    void tokensOf(text, language).then(draw);
-  } else {
-    fill(block, revealed(text));
-  }
+  const content =
+    text.split("\n", MAX_NUMBERED_LINES).length < MAX_NUMBERED_LINES
+      ? colouredLines(text, language, revealed).map((line, index) =>
+          h("span", marked.includes(index + 1) ? "line marked" : "line", line, "\n"),
+        )
+      : revealed(text);
   return h(
     "div",
     "code-block",
-    block,
+    h("pre", isNumbered ? "code numbered" : "code", content),
     copyButton(() => code),
   );
 }

@@ -1,28 +1,10 @@
 // A plain text area, with a highlighted copy of its text behind it.
 
-import { debounced, fill, h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { colouredLines, tokensOf } from "./code.js";
-
-/** @import { Token } from "./code.js" */
+import { colouredLines } from "./code.js";
 
 const INDENT = "    ";
-const SETTLE_MILLISECONDS = 200;
-
-/**
- * Moves the tokens around an edit, so that colours hold until the server's arrive.
- * @param {Token[]} tokens
- * @param {string} before
- * @param {string} after
- */
-function shifted(tokens, before, after) {
-  let same = 0;
-  while (same < before.length && before[same] === after[same]) same += 1;
-  const growth = after.length - before.length;
-  /** @param {number} place */
-  const move = (place) => (place <= same ? place : Math.max(same, place + growth));
-  return tokens.map(({ kind, start, end }) => ({ kind, start: move(start), end: move(end) }));
-}
 
 /**
  * Unlike setting the value, this can be undone.
@@ -52,29 +34,18 @@ function indent(area, isOutward) {
  * @param {{onChange: (code: string) => void, onRun: () => void}} listeners
  */
 export function editor(code, language, { onChange, onRun }) {
-  /** @type {Token[]} */
-  let tokens = [];
   let isLeaving = false;
   const copy = h("pre", { class: "code numbered", "aria-hidden": "true" });
   const draw = () => {
-    const lines = colouredLines(code, tokens, (text) => text);
+    const lines = colouredLines(code, language, (text) => text);
     fill(
       copy,
       lines.map((line) => h("span", "line", line, "\n")),
     );
   };
-  const highlight = async () => {
-    const asked = code;
-    const found = await tokensOf(asked, language);
-    if (asked !== code) return;
-    tokens = found;
-    draw();
-  };
-  const highlightSoon = debounced(SETTLE_MILLISECONDS, highlight);
   const oninput = () => {
-    [tokens, code] = [shifted(tokens, code, area.value), area.value];
+    code = area.value;
     draw();
-    highlightSoon();
     onChange(code);
   };
   /** @param {KeyboardEvent} event */
@@ -110,6 +81,5 @@ export function editor(code, language, { onChange, onRun }) {
   });
   code = area.value;
   draw();
-  void highlight();
   return h("div", "editor", h("div", null, copy, area));
 }

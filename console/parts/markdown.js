@@ -1,33 +1,45 @@
 // Markdown from a model or from code. Only the elements listed here are made, and none loads anything.
 
-import { address, post } from "../lib/api.js";
+import { address } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { scroller } from "./layout.js";
+import { Marks } from "./marks.js";
 
+/** @import { MarkdownIt, Token } from "markdown-it" */
 /** @import { Artifact, Claim } from "../types.js" */
-/** @typedef {{kind: "open", element: string, detail?: string} | {kind: "text", text: string, mark?: number} | {kind: "close"}} Piece */
 
+const MAX_CHARACTERS = 256 * 1024;
+/** The parser pads each short row to its table's width, so a few kilobytes could become millions. */
+const MAX_CELLS = 20_000;
 const MAX_DEPTH = 40;
-/** @type {Map<string, keyof HTMLElementTagNameMap>} */
-const TAGS = new Map([
-  ["paragraph", "p"],
-  ["heading", "h3"],
-  ["quote", "blockquote"],
-  ["block", "pre"],
-  ["code", "code"],
-  ["list", "ul"],
-  ["item", "li"],
-  ["emphasis", "em"],
-  ["strong", "strong"],
-  ["struck", "s"],
-  ["table", "table"],
-  ["row", "tr"],
-  ["heading_cell", "th"],
-  ["cell", "td"],
-  ["break", "br"],
-  ["rule", "hr"],
-]);
+/** References can repeat one long address any number of times. */
+const MAX_ADDRESS_CHARACTERS = 2000;
+/** @type {(keyof HTMLElementTagNameMap)[]} */
+const TAGS = ["p", "blockquote", "ul", "li", "em", "strong", "s", "tr", "th", "td", "br", "hr"];
+
+class TooLarge extends Error {}
+
+/** @type {Promise<MarkdownIt> | undefined} */
+let loading;
+
+/** HTML is text to it, and it leaves addresses as they are written, for `link` to judge. */
+async function loadParser() {
+  const { default: markdownIt } = await import("../vendor/markdown-it/markdown-it.js");
+  const parser = markdownIt();
+  parser.validateLink = () => true;
+  parser.normalizeLink = parser.normalizeLinkText = (target) => target;
+  parser.block.State = class extends parser.block.State {
+    cells = 0;
+    /** @type {(type: string, tag: string, nesting: Token["nesting"]) => Token} */
+    push(type, tag, nesting) {
+      if (type === "td_open" || type === "th_open") this.cells += 1;
+      if (this.cells > MAX_CELLS || this.level > MAX_DEPTH) throw new TooLarge();
+      return super.push(type, tag, nesting);
+    }
+  };
+  return parser;
+}
 
 /**
  * A link leads somewhere only if the run itself produced its address, or the file that it names.
@@ -36,6 +48,7 @@ const TAGS = new Map([
  * @param {Artifact[]} files
  */
 function link(target, claims, files) {
+  if (target.length > MAX_ADDRESS_CHARACTERS) target = "";
   const source = claims.find((claim) => claim.kind === "link" && claim.text === target)?.source;
   const file = files.find(({ path, handling }) => path === source && handling !== "review");
   if (source && /^https?:\/\//i.test(target)) {
@@ -63,43 +76,85 @@ function claimed(text, claim) {
 }
 
 /**
+ * What is too large, or would read differently with its claims marked, is shown as it is written.
  * @param {string} text
  * @param {Claim[]} [claims]
  * @param {Artifact[]} [files]
  */
 export async function markdown(text, claims = [], files = []) {
-  const marks = claims.map(({ start, end }) => ({ start, end }));
-  /** @type {{items: Piece[]} | null} */
-  const parsed = await post("render/markdown", { text, marks }).catch(() => null);
-  if (!parsed) return h("div", "prose unparsed", text);
-  /** @type {HTMLElement[]} */
-  const open = [h("div", "prose")];
-  for (const piece of parsed.items) {
-    const parent = open[open.length - 1];
-    if (piece.kind === "close") {
-      open.pop();
-    } else if (piece.kind === "text") {
-      parent.append(claimed(piece.text, claims[piece.mark ?? -1]));
-    } else if (open.length > MAX_DEPTH) {
-      open.push(parent);
-    } else {
-      const element = opened(piece.element, piece.detail, claims, files);
-      parent.append(piece.element === "table" ? scroller(t("table"), element) : element);
-      open.push(element);
-    }
+  const marks = new Marks(text, claims, claimed);
+  const parser = await (loading ??= loadParser());
+  /** @type {(source: string, show: Show) => HTMLElement} */
+  const render = (source, show) => {
+    if (text.length > MAX_CHARACTERS) throw new TooLarge();
+    const linkTo = (/** @type {string} */ target) => link(Marks.strip(target), claims, files);
+    return build(h("div", "prose"), parser.parse(source, {}), { show, linkTo });
+  };
+  try {
+    const plain = render(text, (part) => [part]);
+    if (claims.length === 0) return plain;
+    const marked = render(marks.source, marks.reader());
+    if (marked.textContent === plain.textContent) return marked;
+  } catch (error) {
+    if (!(error instanceof TooLarge)) throw error;
   }
-  return open[0];
+  return h("div", "prose unparsed", marks.unparsed());
 }
 
 /**
- * @param {string} name
- * @param {string | undefined} detail
- * @param {Claim[]} claims
- * @param {Artifact[]} files
+ * @typedef {(text: string) => (Node | string)[]} Show
+ * @typedef {{show: Show, linkTo: (target: string) => HTMLElement}} Makers
  */
-function opened(name, detail, claims, files) {
-  if (name === "link") return link(detail ?? "", claims, files);
-  if (name === "image") return h("span", "dead-image", `${t("answer.image")} `);
-  if (name === "numbered_list") return h("ol", { start: detail });
-  return h(TAGS.get(name) ?? "span", name === "table" ? "data" : detail && `align-${detail}`);
+
+/**
+ * @param {HTMLElement} root
+ * @param {Token[]} tokens
+ * @param {Makers} makers
+ */
+function build(root, tokens, makers) {
+  const open = [root];
+  for (const token of tokens) {
+    const parent = open[open.length - 1];
+    if (token.nesting < 0) {
+      open.pop();
+    } else if (token.type === "inline") {
+      build(parent, token.children ?? [], makers);
+    } else if (token.type === "text" || token.type === "text_special") {
+      parent.append(...makers.show(token.content));
+    } else if (token.nesting > 0 && (isWrapper(token) || open.length > MAX_DEPTH)) {
+      open.push(parent);
+    } else {
+      const element = elementOf(token, makers);
+      parent.append(token.tag === "table" ? scroller(t("table"), element) : element);
+      if (token.nesting > 0) open.push(element);
+    }
+  }
+  return root;
+}
+
+/**
+ * The paragraph of a tight list's item, or a group of rows, which need no element.
+ * @param {Token} token
+ */
+function isWrapper({ hidden, tag }) {
+  return hidden || tag === "thead" || tag === "tbody";
+}
+
+/**
+ * @param {Token} token
+ * @param {Makers} makers
+ * @returns {HTMLElement}
+ */
+function elementOf(token, makers) {
+  const { tag } = token;
+  if (tag === "a") return makers.linkTo(String(token.attrGet("href")));
+  if (tag === "img") {
+    return build(h("span", "dead-image", `${t("answer.image")} `), token.children ?? [], makers);
+  }
+  if (tag === "code") return h(token.block ? "pre" : "code", null, makers.show(token.content));
+  if (tag === "ol") return h("ol", { start: token.attrGet("start") });
+  if (tag === "table") return h("table", "data");
+  if (/^h\d$/.test(tag)) return h("h3");
+  const alignment = /right|center/.exec(String(token.attrGet("style")));
+  return h(TAGS.find((known) => known === tag) ?? "span", alignment && `align-${alignment[0]}`);
 }

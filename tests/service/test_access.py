@@ -39,7 +39,6 @@ def in_session(method, route="", **request):
 
 
 FUNCTION = {"definition": {}, "background": True}
-SOME_CODE = {"code": "1", "language": "json"}
 A_FILE = {"path": "a.txt"}
 A_MODELS_CALL = {"type": "tool_use", "id": "1", "name": "run_python", "input": {"code": "1"}}
 # Never called.
@@ -59,8 +58,6 @@ ROUTES = [
     Route("GET", "/v1/sign-in", tuple(ROLES), SEPARATE),
     Route("DELETE", "/v1/sign-in", tuple(ROLES), SEPARATE),
     Route("POST", "/v1/sign-in-links", tuple(ROLES), SEPARATE),
-    Route("POST", "/v1/render/code", tuple(ROLES), SEPARATE, request={"json": SOME_CODE}),
-    Route("POST", "/v1/render/markdown", tuple(ROLES), SEPARATE, request={"json": {"text": "a"}}),
     Route("GET", "/v1/activity/runs", ("run", "administer"), SEPARATE),
     Route("GET", "/v1/activity/sessions", ("run", "administer"), SEPARATE, "session"),
     Route("DELETE", "/v1/activity/sessions/{id}", ("run", "administer"), subject="session"),
@@ -158,7 +155,7 @@ TAKE_NO_USER = {
 }
 TAKE_NO_USER |= {"/v1/host-tools", "/v1/host-tools/{name}"}
 SHOW_NOBODYS_THINGS = {"/metrics", "/v1/doctor", "/v1/sign-in", "/v1/analyst"}
-TAKE_NO_USER |= SHOW_NOBODYS_THINGS | {"/v1/render/code", "/v1/render/markdown"}
+TAKE_NO_USER |= SHOW_NOBODYS_THINGS
 # A sign-in counts for nothing on the first, and a bound one is refused on the second.
 NEED_A_KEY = {"POST /v1/sign-in", *map(str, PROXIED)}
 CLOSED_TO_ONE_USER = {

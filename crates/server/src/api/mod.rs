@@ -12,7 +12,6 @@ mod links;
 mod models;
 mod operations;
 mod profiles;
-mod render;
 mod review;
 mod runs;
 mod sessions;
@@ -59,7 +58,6 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .merge(host_tools::routes())
         .merge(models::routes())
         .merge(profiles::routes())
-        .merge(render::routes())
         .merge(sessions::routes())
         .merge(sign_in::routes())
         .merge(activity::routes())
