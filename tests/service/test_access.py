@@ -72,6 +72,7 @@ ROUTES = [
     Route("GET", "/v1/files/{id}", "run"),
     Route("DELETE", "/v1/files/{id}", "run"),
     Route("GET", "/v1/files/{id}/content", "run"),
+    Route("GET", "/v1/files/{id}/original", "run"),
     Route("GET", "/v1/files/{id}/thumbnail", "run"),
     Route("POST", "/v1/files/{id}/accept", "run"),
     Route("POST", "/v1/files/{id}/inspection", "run", subject="table"),

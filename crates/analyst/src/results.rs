@@ -78,7 +78,7 @@ impl Job {
                 self.work.caller(),
                 self.work.user(),
                 file.id.as_str(),
-                BlobKind::Content,
+                BlobKind::Original,
             )
             .await?;
         let bytes = download.content.map_ok(Vec::from).try_concat().await?;

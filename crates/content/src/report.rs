@@ -17,7 +17,7 @@ pub struct Report {
     /// One lower-case clause; present exactly when `handling` is `Review`.
     pub review_reason: Option<String>,
     pub summary: Option<Summary>,
-    /// The replacement was written, and must be stored instead of the original.
+    /// The replacement was written, and is what a person must be given instead of the original.
     pub replaced: bool,
     /// The thumbnail holds a PNG of at most 256 by 256, or for SVG the sanitised SVG.
     pub has_thumbnail: bool,

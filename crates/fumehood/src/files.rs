@@ -88,6 +88,7 @@ pub async fn release_held(service: &Service, result: &mut RunResult) -> anyhow::
 pub async fn save_artifacts(
     service: &Service,
     artifacts: &[Artifact],
+    kind: BlobKind,
     folder: &Path,
 ) -> anyhow::Result<()> {
     for artifact in artifacts
@@ -96,12 +97,7 @@ pub async fn save_artifacts(
     {
         let path = folder.join(&artifact.path);
         let download = service
-            .download(
-                &Caller::command_line(),
-                None,
-                artifact.id.as_str(),
-                BlobKind::Content,
-            )
+            .download(&Caller::command_line(), None, artifact.id.as_str(), kind)
             .await
             .map_err(plain)?;
         let save = async {

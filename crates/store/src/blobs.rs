@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use fumehood_types::FileId;
+use fumehood_types::{FileId, StoredFile};
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::buffered::BufWriter;
@@ -26,8 +26,22 @@ pub type BlobStream = BoxStream<'static, io::Result<Bytes>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BlobKind {
+    /// What a person downloads.
     Content,
+    /// What the code wrote. It is stored only where a check made the content differ.
+    Original,
     Thumbnail,
+}
+
+impl BlobKind {
+    /// The blob that holds what was written or uploaded.
+    pub fn original_of(file: &StoredFile) -> Self {
+        if file.original.is_some() {
+            Self::Original
+        } else {
+            Self::Content
+        }
+    }
 }
 
 pub(crate) struct Blobs {
@@ -38,10 +52,10 @@ pub(crate) struct Blobs {
 }
 
 pub(crate) fn location(id: &FileId, kind: BlobKind) -> Location {
-    let suffix = if kind == BlobKind::Thumbnail {
-        ".thumbnail"
-    } else {
-        ""
+    let suffix = match kind {
+        BlobKind::Content => "",
+        BlobKind::Original => ".original",
+        BlobKind::Thumbnail => ".thumbnail",
     };
     Location::from(format!("{FOLDER}/{id}{suffix}"))
 }
@@ -93,6 +107,7 @@ impl Blobs {
 
     pub async fn delete(&self, id: &FileId) -> Result<(), Error> {
         self.remove(&location(id, BlobKind::Content)).await?;
+        self.remove(&location(id, BlobKind::Original)).await?;
         self.remove(&location(id, BlobKind::Thumbnail)).await
     }
 
@@ -114,15 +129,19 @@ impl Store {
         ))
     }
 
-    /// Where the content lies on this machine, for a sandbox to read without a copy. `None` if
+    /// Where a blob lies on this machine, for a sandbox to read without a copy. `None` if
     /// it lies in a bucket.
-    pub fn local_path(&self, id: &FileId) -> Option<PathBuf> {
+    pub fn local_path(&self, id: &FileId, kind: BlobKind) -> Option<PathBuf> {
         let data_dir = self.blobs.data_dir.as_ref()?;
-        Some(data_dir.join(location(id, BlobKind::Content).as_ref()))
+        Some(data_dir.join(location(id, kind).as_ref()))
     }
 
-    pub async fn download_blob(&self, id: &FileId, target: &Path) -> Result<(), Error> {
-        let content = location(id, BlobKind::Content);
-        self.blobs.download(&content, target).await
+    pub async fn download_blob(
+        &self,
+        id: &FileId,
+        kind: BlobKind,
+        target: &Path,
+    ) -> Result<(), Error> {
+        self.blobs.download(&location(id, kind), target).await
     }
 }

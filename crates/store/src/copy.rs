@@ -99,12 +99,19 @@ impl Store {
     }
 
     async fn copy_files(&self, target: &Self) -> Result<u64, Error> {
-        let list = sqlx::query("SELECT id, has_thumbnail FROM files WHERE state = 'ready'");
+        let list =
+            sqlx::query("SELECT id, has_thumbnail, original FROM files WHERE state = 'ready'");
         let rows = list.fetch_all(&self.database.readers).await?;
         let data_dir = self.blobs.data_dir.clone().unwrap_or_default();
         let copy = async |row: &AnyRow| {
             let thumbnail = (row.count("has_thumbnail")? > 0).then_some(BlobKind::Thumbnail);
-            for kind in thumbnail.into_iter().chain([BlobKind::Content]) {
+            let original = row
+                .json::<Option<fumehood_types::Digest>>("original")?
+                .map(|_| BlobKind::Original);
+            for kind in [thumbnail, original, Some(BlobKind::Content)]
+                .into_iter()
+                .flatten()
+            {
                 let location = location(&row.word("id")?, kind);
                 let source = data_dir.join(location.as_ref());
                 if !source.exists() {

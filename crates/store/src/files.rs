@@ -18,6 +18,7 @@ pub struct NewFile<'a> {
     pub record: &'a StoredFile,
     /// Files in the data folder, which the store takes over.
     pub content: &'a Path,
+    pub original: Option<&'a Path>,
     pub thumbnail: Option<&'a Path>,
 }
 
@@ -50,7 +51,9 @@ impl Store {
         let thumbnail_bytes = file
             .thumbnail
             .map_or(Ok(0), |path| path.metadata().map(|found| found.len()))?;
-        let charged_bytes = (record.size_bytes + thumbnail_bytes).max(MIN_CHARGE_BYTES);
+        let original_bytes = record.original.as_ref().map_or(0, |it| it.size_bytes);
+        let charged_bytes =
+            (record.size_bytes + original_bytes + thumbnail_bytes).max(MIN_CHARGE_BYTES);
         let mut transaction = self.begin_on_quota(&record.owner.tenant).await?;
         quota::charge(&mut transaction, &record.owner, charged_bytes, quota).await?;
         insert(&mut transaction, record, charged_bytes, instance).await?;
@@ -59,6 +62,11 @@ impl Store {
         self.blobs
             .put(&record.id, BlobKind::Content, file.content)
             .await?;
+        if let Some(original) = file.original {
+            self.blobs
+                .put(&record.id, BlobKind::Original, original)
+                .await?;
+        }
         if let Some(thumbnail) = file.thumbnail {
             self.blobs
                 .put(&record.id, BlobKind::Thumbnail, thumbnail)
@@ -165,9 +173,9 @@ async fn insert(
     sqlx::query(
         "INSERT INTO files (id, state, instance, tenant, user_id, conversation, kind, name, media_type,
              size_bytes, charged_bytes, sha256, run_id, path, handling, review_reason, summary,
-             has_thumbnail, created_at, expires_at)
+             has_thumbnail, created_at, expires_at, original)
          VALUES ($1, 'pending', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
-             $17, $18, $19)",
+             $17, $18, $19, $20)",
     )
     .bind(file.id.as_str())
     .bind(instance)
@@ -188,6 +196,7 @@ async fn insert(
     .bind(i64::from(file.has_thumbnail))
     .bind(file.created_at.micros())
     .bind(file.expires_at.map(Timestamp::micros))
+    .bind(file.original.as_ref().map(serde_json::to_string).transpose()?)
     .execute(&mut **transaction)
     .await?;
     Ok(())
@@ -201,6 +210,7 @@ fn read(row: &AnyRow) -> Result<StoredFile, Error> {
         media_type: row.try_get("media_type")?,
         size_bytes: row.count("size_bytes")?,
         sha256: row.try_get("sha256")?,
+        original: row.json("original")?,
         owner: row.owner()?,
         conversation: row.try_get("conversation")?,
         run_id: row.optional_word("run_id")?,

@@ -192,6 +192,9 @@ pub struct AuditedFile {
     pub media_type: String,
     pub size_bytes: u64,
     pub sha256: String,
+    /// What the code wrote, if the download differs from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<crate::Digest>,
     pub handling: Handling,
 }
 
@@ -203,6 +206,7 @@ impl From<&crate::StoredFile> for AuditedFile {
             media_type: file.media_type.clone(),
             size_bytes: file.size_bytes,
             sha256: file.sha256.clone(),
+            original: file.original.clone(),
             handling: file.handling,
         }
     }

@@ -19,8 +19,11 @@ pub struct StoredFile {
     pub name: String,
     #[serde(rename = "type")]
     pub media_type: String,
+    /// Of the download, as `sha256` is.
     pub size_bytes: u64,
     pub sha256: String,
+    /// What the code wrote, and what code is given. Null unless the download differs from it.
+    pub original: Option<Digest>,
     #[serde(flatten)]
     pub owner: Owner,
     pub conversation: Option<String>,
@@ -36,6 +39,19 @@ pub struct StoredFile {
     pub created_at: Timestamp,
     /// Null once the file is accepted.
     pub expires_at: Option<Timestamp>,
+}
+
+impl StoredFile {
+    pub fn original_size_bytes(&self) -> u64 {
+        (self.original.as_ref()).map_or(self.size_bytes, |original| original.size_bytes)
+    }
+}
+
+/// The size and the hash of some bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Digest {
+    pub size_bytes: u64,
+    pub sha256: String,
 }
 
 /// Newest first.

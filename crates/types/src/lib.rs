@@ -30,7 +30,7 @@ pub use audit::{
     Action, AuditDetails, AuditEntry, AuditedApproval, AuditedCall, AuditedFile, AuditedTool,
 };
 pub use display::{Display, Forms, Image};
-pub use file::{FileKind, Page, StoredFile};
+pub use file::{Digest, FileKind, Page, StoredFile};
 pub use finding::{CodeRule, Finding};
 pub use host::{CheckStatus, HostCheck, HostReport};
 pub use id::{

@@ -220,8 +220,11 @@ pub struct Artifact {
     pub path: String,
     #[serde(rename = "type")]
     pub media_type: String,
+    /// Of the download, as `sha256` is.
     pub size_bytes: u64,
     pub sha256: String,
+    /// What the code wrote. Null unless the download differs from it.
+    pub original: Option<crate::Digest>,
     pub handling: Handling,
     /// Why the file is held, when `handling` is `review`.
     pub review_reason: Option<String>,

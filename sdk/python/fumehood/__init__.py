@@ -32,7 +32,7 @@ from ._errors import (
     ToolError,
 )
 from ._events import Output
-from ._files import Artifact, File
+from ._files import Artifact, Digest, File
 from ._following import Event, Status
 from ._host_tools import HostTool
 from ._modes import Async, Sync
@@ -76,6 +76,7 @@ __all__ = [
     "ConnectionFailedError",
     "Dataset",
     "Decision",
+    "Digest",
     "Display",
     "Entry",
     "Event",

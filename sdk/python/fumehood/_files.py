@@ -16,11 +16,19 @@ from ._transfer import LocalPath, destination, download
 
 
 @dataclass(frozen=True)
+class Digest(Record):
+    size_bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
 class _Stored(Record, Bound[Mode]):
     id: str
     type: str
     size_bytes: int
     sha256: str
+    original: Digest | None
+    """Of what the code wrote, if the download differs from it."""
     handling: str
     """`preview`, `download`, or `review` while it is held."""
     review_reason: str | None
@@ -28,16 +36,20 @@ class _Stored(Record, Bound[Mode]):
     expires_at: datetime | None
 
     @operation
-    async def read(self) -> bytes:
-        return await self._api.read(await self._api.open("GET", f"{_route(self.id)}/content"))
+    async def read(self, *, original: bool = False) -> bytes:
+        """The download, which is safe to open, or with `original` what the code wrote."""
+        return await self._api.read(await self._api.open("GET", self._bytes_route(original)))
 
     @operation
-    async def save(self, to: LocalPath) -> Path:
+    async def save(self, to: LocalPath, *, original: bool = False) -> Path:
         """Saves it as `to`, or under its own name if that is a folder or ends in a slash."""
-        return await self._save(destination(to, self.raw.get("path") or self.raw["name"]))
+        return await self._save(destination(to, self.raw.get("path") or self.raw["name"]), original)
 
-    async def _save(self, path: Path) -> Path:
-        return await download(self._api, f"{_route(self.id)}/content", path)
+    async def _save(self, path: Path, original: bool = False) -> Path:
+        return await download(self._api, self._bytes_route(original), path)
+
+    def _bytes_route(self, original: bool) -> str:
+        return f"{_route(self.id)}/{'original' if original else 'content'}"
 
     @operation
     async def link(self, *, expires_in_seconds: int | None = None, thumbnail: bool = False) -> str:

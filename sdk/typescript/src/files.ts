@@ -35,6 +35,11 @@ export class FileHandle extends Content {
     this.#path = route`/v1/files/${id}`;
   }
 
+  /** What the code wrote. The download of a CSV or SVG file is a copy that is safe to open. */
+  originalContent(): Content {
+    return new Content(this.#http, `${this.#path}/original`);
+  }
+
   /** An address that works without a key, until it expires. */
   link({ signal, ...json }: LinkOptions = {}): Promise<Link> {
     return this.#http.json("POST", `${this.#path}/links`, { json, signal, repeatable: true });

@@ -141,6 +141,8 @@ interface FileFacts {
   type: string;
   sizeBytes: number;
   sha256: string;
+  /** Of what the code wrote, if the download differs from it. */
+  original?: { sizeBytes: number; sha256: string } | null;
   handling: Handling;
   reviewReason?: string | null;
   summary?: FileSummary | null;

@@ -1,4 +1,4 @@
-//! CSV and TSV: made safe and readable for a spreadsheet, and otherwise left byte for byte.
+//! CSV and TSV: a copy that is safe and readable in a spreadsheet, and otherwise the same bytes.
 
 mod dialect;
 mod escape;
@@ -69,8 +69,9 @@ pub(crate) fn check(
     report.replaced = lacks_bom || counts.escaped > 0;
     if counts.escaped > 0 {
         let cells = counted(counts.escaped, "cell");
-        let message =
-            format!("{cells} that a spreadsheet would run as a formula got a leading apostrophe");
+        let message = format!(
+            "{cells} that a spreadsheet would run as a formula got a leading apostrophe in the download. Code reads the file as it was written"
+        );
         report.note(NoteKind::FormulasEscaped, message);
     }
     Ok(report)

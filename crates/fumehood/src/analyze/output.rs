@@ -91,7 +91,13 @@ async fn save(service: &Service, analysis: &Analysis, folder: &Path) -> anyhow::
     let artifacts: Vec<Artifact> =
         [&analysis.outcome.charts[..], &analysis.outcome.downloads].concat();
     std::fs::create_dir_all(folder)?;
-    files::save_artifacts(service, &artifacts, &folder.join(FILES)).await?;
+    files::save_artifacts(
+        service,
+        &artifacts,
+        fumehood_service::BlobKind::Content,
+        &folder.join(FILES),
+    )
+    .await?;
     let mut contents = HashMap::new();
     for file in artifacts
         .iter()

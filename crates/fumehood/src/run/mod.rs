@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
-use fumehood_service::{Caller, RunRequest, Service};
+use fumehood_service::{BlobKind, Caller, RunRequest, Service};
 use fumehood_types::{Language, PackageRequest, RunResult, Status, from_word};
 use tokio_util::sync::CancellationToken;
 
@@ -60,6 +60,9 @@ pub struct Options {
     /// Where to save the run's files [default: fumehood-out/RUN, or nowhere with --json]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Save files as the code wrote them: CSV formulas unescaped, and SVG unsanitised
+    #[arg(long)]
+    original: bool,
     /// Release, and so also save, files that would be held for review
     #[arg(long)]
     release: bool,
@@ -177,7 +180,12 @@ async fn deliver(
         .clone()
         .or_else(|| (!options.json).then(|| Path::new(DEFAULT_OUT).join(result.id.as_str())));
     if let Some(folder) = &out {
-        files::save_artifacts(service, &result.artifacts, folder).await?;
+        let kind = if options.original {
+            BlobKind::Original
+        } else {
+            BlobKind::Content
+        };
+        files::save_artifacts(service, &result.artifacts, kind, folder).await?;
     }
     match out {
         Some(folder) if !options.json => report::summarize(&result, &folder),

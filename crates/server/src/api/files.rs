@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use fumehood_service::{BlobKind, FileFilter, Paging};
+use fumehood_service::{BlobKind, Caller, FileFilter, Paging};
 use fumehood_types::{Page, StoredFile};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -115,7 +115,7 @@ pub(super) async fn delete_file(
 
 /// Download a file
 #[utoipa::path(get, path = "/v1/files/{id}/content", tag = "files", params(("id" = String, Path), ForUser),
-    responses((status = 200, description = "Its bytes", content_type = "*/*")),
+    responses((status = 200, description = "Its bytes, made safe to open", content_type = "*/*")),
 )]
 pub(super) async fn download_file(
     State(app): State<App>,
@@ -123,11 +123,20 @@ pub(super) async fn download_file(
     Segment(id): Segment,
     Query(query): Query<ForUser>,
 ) -> Result<Response, Problem> {
-    let download = app
-        .service
-        .download(&caller, query.user.as_deref(), &id, BlobKind::Content)
-        .await?;
-    Ok(respond(download, Placement::Attachment))
+    attach(&app, &caller, &query, &id, BlobKind::Content).await
+}
+
+/// Download a file as the code wrote it, with nothing escaped or removed
+#[utoipa::path(get, path = "/v1/files/{id}/original", tag = "files", params(("id" = String, Path), ForUser),
+    responses((status = 200, description = "The bytes that `original` describes, or else the content", content_type = "*/*")),
+)]
+pub(super) async fn download_original(
+    State(app): State<App>,
+    Key(caller): Key,
+    Segment(id): Segment,
+    Query(query): Query<ForUser>,
+) -> Result<Response, Problem> {
+    attach(&app, &caller, &query, &id, BlobKind::Original).await
 }
 
 /// Download an image's thumbnail
@@ -140,11 +149,20 @@ pub(super) async fn download_thumbnail(
     Segment(id): Segment,
     Query(query): Query<ForUser>,
 ) -> Result<Response, Problem> {
+    attach(&app, &caller, &query, &id, BlobKind::Thumbnail).await
+}
+
+async fn attach(
+    app: &App,
+    caller: &Caller,
+    query: &ForUser,
+    id: &str,
+    kind: BlobKind,
+) -> Result<Response, Problem> {
     let download = app
         .service
-        .download(&caller, query.user.as_deref(), &id, BlobKind::Thumbnail)
-        .await?;
-    Ok(respond(download, Placement::Attachment))
+        .download(caller, query.user.as_deref(), id, kind);
+    Ok(respond(download.await?, Placement::Attachment))
 }
 
 /// Keep a file until it is deleted

@@ -37,6 +37,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(files::upload_file, files::list_files))
         .routes(routes!(files::get_file, files::delete_file))
         .routes(routes!(files::download_file))
+        .routes(routes!(files::download_original))
         .routes(routes!(files::download_thumbnail))
         .routes(routes!(files::accept_file))
         .routes(routes!(tables::inspect_table))

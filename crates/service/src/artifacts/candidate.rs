@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use fumehood_content::Report;
-use sha2::{Digest, Sha256};
+use fumehood_types::Digest;
+use sha2::{Digest as _, Sha256};
 
 use super::checker::Checker;
 use crate::Error;
@@ -14,7 +15,10 @@ use crate::files::ScratchFile;
 
 pub(super) struct Candidate {
     pub report: Report,
+    /// What a person downloads.
     pub content: ScratchFile,
+    /// What the code wrote, if the check made the content differ.
+    pub original: Option<(ScratchFile, Digest)>,
     pub thumbnail: Option<ScratchFile>,
     pub size_bytes: u64,
     pub sha256: String,
@@ -32,16 +36,22 @@ impl Candidate {
         let ([original, replacement, thumbnail], files, digest) =
             blocking(move || copy_out(source, &scratch)).await?;
         let report = checker.check(name, preview_bytes, files).await?;
-        let (content, (size_bytes, sha256)) = if report.replaced {
-            let path = replacement.path().to_owned();
-            (replacement, blocking(move || digest_of(&path)).await?)
+        let (content, (size_bytes, sha256), original) = if report.replaced {
+            let (path, (size_bytes, sha256)) = (replacement.path().to_owned(), digest);
+            let original = (original, Digest { size_bytes, sha256 });
+            (
+                replacement,
+                blocking(move || digest_of(&path)).await?,
+                Some(original),
+            )
         } else {
-            (original, digest)
+            (original, digest, None)
         };
         Ok(Self {
             thumbnail: report.has_thumbnail.then_some(thumbnail),
             report,
             content,
+            original,
             size_bytes,
             sha256,
         })

@@ -114,10 +114,10 @@ impl<'service> Collector<'service, '_> {
             preview_bytes,
         )
         .await?;
-        // Escaping can make a file longer, and the limits are on what is returned.
+        // Escaping can make a file longer, and the limits hold for both forms.
         self.selection = before;
         self.selection
-            .admit(path, candidate.size_bytes)
+            .admit(path, candidate.size_bytes.max(output.size))
             .map_err(Refusal::Rule)?;
 
         if let Some(schema) = self.plan.contract.schemas.get(path) {
@@ -142,6 +142,7 @@ impl<'service> Collector<'service, '_> {
                 .stage(&NewFile {
                     record: &record,
                     content: candidate.content.path(),
+                    original: candidate.original.as_ref().map(|(file, _)| file.path()),
                     thumbnail,
                 })
                 .await?,
@@ -173,6 +174,10 @@ impl<'service> Collector<'service, '_> {
             media_type: report.media_type.clone(),
             size_bytes: candidate.size_bytes,
             sha256: candidate.sha256.clone(),
+            original: candidate
+                .original
+                .as_ref()
+                .map(|(_, digest)| digest.clone()),
             owner: self.plan.entry.owner.clone(),
             conversation: self.plan.entry.conversation.clone(),
             run_id: self.plan.entry.run_id.clone(),

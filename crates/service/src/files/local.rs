@@ -1,10 +1,12 @@
-//! Stored files as files on this machine, which is how sandboxes and workers read them.
+//! Stored files as files on this machine, which is how sandboxes and workers read them. They get
+//! what was written, never the form that is made safe for a person.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fumehood_store::BlobKind;
 use fumehood_types::{FileId, MIB, StoredFile};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -28,18 +30,25 @@ type Pin = Arc<OnceCell<()>>;
 
 impl Service {
     /// The content is there while the answer of [`Service::fetch_files`] is held.
-    pub(crate) fn content_path(&self, id: &FileId) -> PathBuf {
-        let cached = || self.host.scratch().join(id.as_str());
-        self.store.local_path(id).unwrap_or_else(cached)
+    pub(crate) fn content_path(&self, file: &StoredFile) -> PathBuf {
+        let stored = self.store.local_path(&file.id, BlobKind::original_of(file));
+        stored.unwrap_or_else(|| self.cached_path(&file.id))
+    }
+
+    fn cached_path(&self, id: &FileId) -> PathBuf {
+        self.host.scratch().join(id.as_str())
     }
 
     pub(crate) async fn fetch_files(&self, files: &[StoredFile]) -> Result<Vec<Pin>, Error> {
         let mut pins = Vec::new();
         for file in files.iter().filter(|_| self.store.is_shared()) {
-            let (pin, path) = (self.pin(file), self.content_path(&file.id));
+            let (pin, path) = (self.pin(file), self.cached_path(&file.id));
             self.trim_cache();
-            pin.get_or_try_init(|| self.store.download_blob(&file.id, &path))
-                .await?;
+            pin.get_or_try_init(|| {
+                self.store
+                    .download_blob(&file.id, BlobKind::original_of(file), &path)
+            })
+            .await?;
             pins.push(pin);
         }
         Ok(pins)
@@ -53,7 +62,7 @@ impl Service {
             .unwrap_or_default();
         let cached = Cached {
             pin: Arc::clone(&pin),
-            bytes: file.size_bytes,
+            bytes: file.original_size_bytes(),
             used_at: Instant::now(),
         };
         cache.insert(file.id.clone(), cached);
@@ -83,7 +92,7 @@ impl Service {
             .is_some_and(|it| Arc::strong_count(&it.pin) == 1)
         {
             cache.remove(id);
-            let _ = std::fs::remove_file(self.content_path(id));
+            let _ = std::fs::remove_file(self.cached_path(id));
         }
     }
 

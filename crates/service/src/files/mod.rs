@@ -150,17 +150,23 @@ impl Service {
     }
 
     async fn open(&self, file: StoredFile, kind: BlobKind) -> Result<Download, Error> {
+        let kind = match kind {
+            BlobKind::Original => BlobKind::original_of(&file),
+            other => other,
+        };
         let (size_bytes, content) = self.store.read_blob(&file.id, kind).await?;
         let (name, media_type) = match kind {
             BlobKind::Thumbnail if file.media_type != "image/svg+xml" => {
                 ("thumbnail.png".to_owned(), "image/png".to_owned())
             }
+            // It may hold the scripts or formulas that the check took out.
+            BlobKind::Original => (file.name, "application/octet-stream".to_owned()),
             _ => (file.name, file.media_type),
         };
         Ok(Download {
             name,
             media_type,
-            is_previewable: file.handling == Handling::Preview,
+            is_previewable: file.handling == Handling::Preview && kind != BlobKind::Original,
             size_bytes,
             content,
         })

@@ -122,6 +122,7 @@ impl Service {
             media_type,
             size_bytes,
             sha256,
+            original: None,
             owner,
             conversation,
             run_id: None,
@@ -137,6 +138,7 @@ impl Service {
             .stage(&NewFile {
                 record: &record,
                 content: content.path(),
+                original: None,
                 thumbnail: None,
             })
             .await?;

@@ -78,7 +78,7 @@ impl Toolkit {
                 }
                 let id = file.id.as_str();
                 self.service
-                    .download(&self.caller, self.user(), id, BlobKind::Content)
+                    .download(&self.caller, self.user(), id, BlobKind::Original)
                     .await?
             }
         };
@@ -156,7 +156,11 @@ fn entry(file: &StoredFile) -> String {
         ""
     };
     let name = file.path.as_ref().unwrap_or(&file.name);
-    format!("{name} ({}; id {}{held})", size(file.size_bytes), file.id)
+    format!(
+        "{name} ({}; id {}{held})",
+        size(file.original_size_bytes()),
+        file.id
+    )
 }
 
 async fn read(download: Download, offset: u64, most: u64) -> Result<Vec<u8>, Error> {

@@ -212,7 +212,7 @@ fn file(artifact: &Artifact) -> String {
     let mut facts = vec![
         format!("id {}", artifact.id),
         artifact.media_type.clone(),
-        size(artifact.size_bytes),
+        size((artifact.original.as_ref()).map_or(artifact.size_bytes, |it| it.size_bytes)),
     ];
     if let Some(Summary::Table { rows, columns, .. }) = &artifact.summary {
         let columns = shorten(&columns.join(", "), MAX_COLUMNS_CHARACTERS);

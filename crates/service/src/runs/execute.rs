@@ -247,6 +247,7 @@ fn artifact(file: &StoredFile) -> Artifact {
         media_type: file.media_type.clone(),
         size_bytes: file.size_bytes,
         sha256: file.sha256.clone(),
+        original: file.original.clone(),
         handling: file.handling,
         review_reason: file.review_reason.clone(),
         summary: file.summary.clone(),

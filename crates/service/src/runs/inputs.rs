@@ -56,7 +56,7 @@ impl Service {
                     names::claim_unique(&names::safe_name(&record.name), &mut taken)
                 },
                 alias: None,
-                source: self.content_path(&record.id),
+                source: self.content_path(record),
             })
             .collect();
         let mut inputs = Vec::new();

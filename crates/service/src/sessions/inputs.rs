@@ -76,11 +76,11 @@ impl InSession {
                 .await?;
                 continue;
             };
-            let _here = service.fetch_files(&[file]).await?;
+            let _here = service.fetch_files(std::slice::from_ref(&file)).await?;
             let staged = InputFile {
                 name,
                 alias: alias_of(input, &inputs).map(str::to_owned),
-                source: service.content_path(&input.id),
+                source: service.content_path(&file),
             };
             open.sandbox.attach_inputs(vec![staged]).await?;
         }

@@ -37,7 +37,7 @@ impl Service {
         let file = self.file(caller, user, file_id).await?;
         refuse_if_held(&file)?;
         let _here = self.fetch_files(std::slice::from_ref(&file)).await?;
-        let content = match File::open(self.content_path(&file.id)) {
+        let content = match File::open(self.content_path(&file)) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
                 return Err(fumehood_store::Error::MissingBlob.into());
             }
