@@ -63,7 +63,10 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     single = start_server(NO_POOL)
     client = single.connect(single.new_tenant().key, "张三")
     upload = client.upload("表.csv", bytes(12 * 2**20))
-    results = [client.run(write({"a.png": png()}) + "'\\0'"), *map(client.run, "1" * 3)]
+    results = [
+        client.run(write({"a.png": png(), "b.csv": "=1"}) + "'\\0'"),
+        *map(client.run, "1" * 3),
+    ]
     small = [client.upload(f"{number}.txt", b"a") for number in range(70)]
     link = expect(client.post(f"/v1/files/{upload['id']}/links"), 201)["url"]
     link = link.removeprefix(single.url)
@@ -85,6 +88,9 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     assert {moved.download(record["id"]) for record in small} == {b"a"}
     assert [moved.result(result) for result in results] == results
     assert moved.download(results[0]["artifacts"][0]["id"], "thumbnail").startswith(b"\x89PNG")
+    export = results[0]["artifacts"][1]["id"]
+    assert (moved.download(export), moved.download(export, "original")) == (b"'=1", b"=1")
+    assert moved.run("open('input/b.csv').read()", input_files=[export])["value"] == "=1"
     assert replica.connect().get(link).content == bytes(12 * 2**20)
     result = via(moved, session).ok(
         "[len(open(name).read()) for name in ('kept/a', 'b', '表.csv')]"

@@ -90,6 +90,13 @@ async def test_a_chart_comes_back_as_an_image_and_nothing_unchecked_does(server)
         assert "base64" in await call(client, "read_file", True, path="dot.png")
 
 
+async def test_a_model_reads_an_export_as_it_was_written(server):
+    async with over_http(server, server.key) as client:
+        text = await call(client, "run_code", code="open('a.csv', 'w').write('名,@a')")
+        file_id = re.search(r"id (file_\w+); text/csv; 6 bytes", text)[1]
+        assert await call(client, "read_file", path=file_id) == "名,@a"
+
+
 async def test_a_long_file_comes_in_pages_that_add_up(server):
     async def read_all(client, path, encoding):
         offset = 0

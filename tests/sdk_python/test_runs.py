@@ -87,6 +87,14 @@ def test_artifacts_save_themselves_unless_they_are_held(hood, tmp_path):
         result.save(tmp_path / "linked")
 
 
+def test_an_export_is_read_as_its_download_or_as_it_was_written(hood, tmp_path):
+    [file] = hood.run("open('a.csv', 'w').write('=1')").artifacts
+
+    assert (file.read(), file.size_bytes) == (b"'=1", 3)
+    assert (file.read(original=True), file.original.size_bytes) == (b"=1", 2)
+    assert file.save(tmp_path, original=True).read_bytes() == b"=1"
+
+
 def test_files_belong_to_their_user_and_conversation(hood, sdk_server, monkeypatch):
     monkeypatch.setattr("fumehood._api._PAGE_SIZE", 2)
     chat = hood.scoped(conversation="a&b=c d")

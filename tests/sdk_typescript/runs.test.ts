@@ -180,3 +180,10 @@ test("a check gives findings, and a run is refused with the same", async () => {
   assert.throws(() => refused.throwForStatus(), CodeRefusedError);
   assert.deepEqual(await fumehood.check(code), { ok: true, findings: [] });
 });
+
+test("an export is read as its download, or as it was written", async () => {
+  const file = (await client().run("open('a.csv', 'w').write('=1')")).artifact("a.csv");
+
+  assert.deepEqual([await file.text(), file.sizeBytes], ["'=1", 3]);
+  assert.deepEqual([await file.originalContent().text(), file.original?.sizeBytes], ["=1", 2]);
+});

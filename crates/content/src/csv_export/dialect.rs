@@ -68,6 +68,11 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
         .from_reader(text.as_bytes())
         .into_records()
         .map_while(Result::ok)
+        .filter(|record| {
+            record.len() > 1
+                || record.as_slice().is_empty()
+                || !record.as_slice().trim_matches([' ', '\t']).is_empty()
+        })
 }
 
 /// How many of the first records split into the same number of cells, and that number.

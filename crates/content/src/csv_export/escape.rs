@@ -18,7 +18,7 @@ const QUOTE: u16 = b'"' as u16;
 
 #[derive(Default)]
 pub(super) struct Counts {
-    /// Blank lines are not records.
+    /// Lines that are empty, or hold only spaces and tabs, are not records.
     pub records: u64,
     pub widest: u64,
     pub escaped: u64,
@@ -133,7 +133,10 @@ impl<const WIDTH: usize, Unit: Fn([u8; WIDTH]) -> u16> Escaper<'_, WIDTH, Unit> 
                 let unit = (self.unit)(bytes);
                 let before = own;
                 let role = own.step(unit);
-                counts.follow(role, &mut width);
+                let is_blank = role == Role::Content && matches!(unit, 0x20 | 0x09);
+                if width > 0 || !is_blank {
+                    counts.follow(role, &mut width);
+                }
                 let may_start = formula::may_start(unit);
                 let mut runs = may_start
                     && before.cell_is_empty
