@@ -67,16 +67,16 @@ def test_a_failed_rebuild_leaves_the_earlier_build(workshop, server):
     assert value(server, "steady", EDITION) == "good"
 
 
-def test_a_template_whose_python_is_gone_says_so_and_can_be_rebuilt(workshop, server):
+def test_a_template_whose_python_is_gone_says_so_and_is_rebuilt(workshop, server):
     workshop.build("orphan")
     [manifest] = (build / "template.json" for build in workshop.builds("orphan"))
     fields = json.loads(manifest.read_text())
     fields["interpreter"]["executable"] = "/nonexistent/python3"
     manifest.write_text(json.dumps(fields))
 
-    assert_problem(server.client.try_run("1", template="orphan"), 400, "is gone")
     assert "left out orphan" in workshop.succeed("list")
-    workshop.build("orphan")
+    assert_problem(server.client.try_run("1", template="orphan"), 503, "is gone")
+    wait_until(lambda: "orphan" in workshop.listed(), "the server has rebuilt it")
     assert value(server, "orphan", "1 + 1") == 2
 
 

@@ -9,6 +9,15 @@ export const sentences = [
   ["The run reached its disk limit of {} MiB. Write less, or delete files that are no longer needed.", "运行达到了 {0} MiB 的磁盘上限。请减少写入，或删除不再需要的文件。"],
   ["The workspace reached its limit of {} MiB. Delete files that are no longer needed.", "工作区达到了 {0} MiB 的上限。请删除不再需要的文件。"],
   ["The rollback closed these files, so that old state cannot overwrite them: {}. Open them again before using them. What was not yet committed to them is lost.", "为避免旧状态覆盖文件，回滚时已关闭：{0}。请重新打开后再使用。尚未提交的内容已丢失。"],
+  ["The template {} is damaged, because {}. Run it again once the template is rebuilt.", "模板 {0} 已损坏：[1]。请在模板重建后重新运行。"],
+  ["The template {} is damaged, because {}. Reset the session once the template is rebuilt, which keeps its files.", "模板 {0} 已损坏：[1]。请在模板重建后重置会话，文件会保留。"],
+  ["the template {} cannot run, because {}. It is being rebuilt. Try again shortly", "模板 {0} 无法运行：[1]。正在重建，请稍后重试"],
+  ["the template {} cannot run, because {}. It is being rebuilt", "模板 {0} 无法运行：[1]。正在重建"],
+  ["the template {} cannot run, because {}. A rebuild failed, and the log has the cause. Try again shortly", "模板 {0} 无法运行：[1]。重建失败，原因见日志。请稍后重试"],
+  ["the template {} cannot run, because {}. A rebuild failed, and the log has the cause", "模板 {0} 无法运行：[1]。重建失败，原因见日志"],
+  ["the template {} cannot run, because {}. Build or import it again", "模板 {0} 无法运行：[1]。请重新构建或导入"],
+  ["A template that was built here from a file is rebuilt when a run asks for it.", "在本机由文件构建的模板，会在运行需要时自动重建。"],
+  ["{}: {} that a spreadsheet would run as a formula got a leading apostrophe in the download. Code reads the file as it was written", "{0}：下载的文件中，会被电子表格当作公式执行的单元格已加上前导单引号。代码读到的仍是原始内容"],
   ["The server stopped before the run ended. Run it again.", "运行尚未结束，服务器已停止。请重新运行。"],
   ["The script never opened the user's data, so its results are made up.", "脚本从未读取用户的数据，因此结果是编造的。"],
   ["The model's answer was cut off. Raise model_max_tokens.", "模型的回答被截断了。请调高 model_max_tokens。"],
@@ -53,6 +62,12 @@ export const sentences = [
 ];
 
 export const phrases = [
+  ["its folder was deleted", "其文件夹已被删除"],
+  ["its files are damaged", "其文件已损坏"],
+  ["its file {} is missing", "缺少文件 {0}"],
+  ["its file {} has changed", "文件 {0} 已被改动"],
+  ["its package {} is missing", "缺少软件包 {0}"],
+  ["its Python {} is gone", "其 Python {0} 已不存在"],
   ["Importing a module by a computed name", "按动态计算的名称导入模块"],
   ["Importing {}", "导入 {0}"],
   ["The builtin {}", "使用内置名称 {0}"],

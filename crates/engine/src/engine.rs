@@ -9,7 +9,6 @@ use crate::enclosure::Shape;
 use crate::error::blocking;
 use crate::templates::LiveTemplates;
 use crate::tier::Tier;
-use crate::worker::Workers;
 use crate::{Error, Host, LiveTemplate, Sandbox, Session, SessionSpec, Worker};
 
 #[derive(Clone)]
@@ -42,7 +41,6 @@ pub struct SandboxSpec<'a> {
 /// Dropping the engine ends every sandbox.
 pub struct Engine {
     templates: Arc<LiveTemplates>,
-    workers: Arc<Workers>,
     pub settings: EngineSettings,
 }
 
@@ -50,31 +48,16 @@ impl Engine {
     /// Returns once runs can start. Libraries go on loading in the background.
     pub async fn start(host: Arc<Host>, settings: EngineSettings) -> Result<Self, Error> {
         let templates = LiveTemplates::start(host, &settings)?;
-        let workers = Arc::new(Workers::new(Arc::clone(&templates.default.runtime)));
-        let engine = Self {
+        templates.default().warm_up(&settings).await?;
+        Ok(Self {
             templates,
-            workers,
             settings,
-        };
-        if engine.settings.preload {
-            let (template, isolation) =
-                (&engine.templates.default, engine.settings.usual_isolation);
-            let restrictions = Restrictions {
-                isolation,
-                ..Restrictions::default()
-            };
-            let shape = Shape::new(&engine.settings.usual_limits, restrictions);
-            drop(template.pool(Tier::Bare, shape).take().await?);
-            if engine.settings.pool_size > 0 {
-                // Under gVisor each ready sandbox has its own copy of the libraries.
-                if isolation == Isolation::Namespaces {
-                    template.pool(Tier::Tables, shape);
-                    template.pool(Tier::Charts, shape);
-                }
-                template.in_background(Arc::clone(&engine.workers).replenish());
-            }
-        }
-        Ok(engine)
+        })
+    }
+
+    /// The templates that were asked for and cannot run, each with the error that a run gets.
+    pub fn damaged_templates(&self) -> Vec<(String, Error)> {
+        self.templates.damaged()
     }
 
     pub async fn template(&self, name: &str) -> Result<Arc<LiveTemplate>, Error> {
@@ -120,11 +103,10 @@ impl Engine {
 
     /// A fresh worker.
     pub async fn worker(&self) -> Result<Worker, Error> {
-        let worker = self.workers.take().await;
+        let template = self.templates.default();
+        let worker = template.workers.take().await;
         if self.settings.pool_size > 0 {
-            self.templates
-                .default
-                .in_background(Arc::clone(&self.workers).replenish());
+            template.in_background(Arc::clone(&template.workers).replenish());
         }
         worker
     }

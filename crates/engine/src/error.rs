@@ -43,6 +43,12 @@ pub enum Error {
     Crowded(fumehood_jail::Error),
     #[error("{0}")]
     Template(String),
+    #[error("the template {name:?} cannot run, because {reason}. It is being rebuilt")]
+    Rebuilding { name: String, reason: String },
+    #[error(
+        "the template {name:?} cannot run, because {reason}. A rebuild failed, and the log has the cause"
+    )]
+    RebuildFailed { name: String, reason: String },
     #[error("the sandbox has ended")]
     Ended,
     #[error("the session is frozen while it awaits an approval. Decide that first")]

@@ -1,10 +1,10 @@
 //! One build of a template, with its jail and its pools.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use fumehood_template::Template;
-use fumehood_types::Language;
+use fumehood_template::{Depth, Origin, Stamp, Template};
+use fumehood_types::{Isolation, Language, Restrictions};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -13,13 +13,25 @@ use crate::error::blocking;
 use crate::pool::Pool;
 use crate::runtime::Runtime;
 use crate::tier::Tier;
+use crate::worker::Workers;
 use crate::{EngineSettings, Error, Host};
 
 const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
+/// A full check is due after this long, or after [`PAUSE_PER_CHECK`] times what the last one took.
+const FULL_CHECK_EVERY: Duration = Duration::from_secs(10);
+const PAUSE_PER_CHECK: u32 = 500;
 
 /// A template that sandboxes can be made from. Dropping it empties its pools.
 pub struct LiveTemplate {
     pub(crate) runtime: Arc<Runtime>,
+    /// Only the default template's are used.
+    pub(crate) workers: Arc<Workers>,
+    /// Remembered, since the cache's record goes with the cache.
+    pub(crate) origin: Option<Origin>,
+    python: Option<Stamp>,
+    damage: OnceLock<String>,
+    /// When the last full check began, and how long it took.
+    checked: tokio::sync::Mutex<(Instant, Duration)>,
     pools: Mutex<Vec<Arc<Pool>>>,
     pool_size: usize,
     stopped: CancellationToken,
@@ -34,20 +46,87 @@ impl LiveTemplate {
         }
     }
 
+    /// Why this build cannot be relied on. Damage that was once found is final: its fork servers
+    /// may have loaded half a library.
+    pub async fn find_damage(&self, depth: Depth) -> Option<&str> {
+        let asked_at = Instant::now();
+        let mut checked = self.checked.lock().await;
+        // Those who asked during one check share the next.
+        if self.damage.get().is_none() && checked.0 < asked_at {
+            let (runtime, began) = (Arc::clone(&self.runtime), Instant::now());
+            if let Ok(Some(damage)) =
+                blocking(move || Ok(runtime.template.find_damage(depth))).await
+            {
+                let _ = self.damage.set(damage);
+                self.stop_pools();
+            }
+            if depth == Depth::Full {
+                *checked = (began, began.elapsed());
+            }
+        }
+        self.damage.get().map(String::as_str)
+    }
+
+    /// A quick check, or a full one if that is due.
+    pub(crate) async fn check_in_turn(&self) {
+        let (began, took) = *self.checked.lock().await;
+        let is_due = began.elapsed() > FULL_CHECK_EVERY.max(took * PAUSE_PER_CHECK);
+        self.find_damage(if is_due { Depth::Full } else { Depth::Quick })
+            .await;
+    }
+
+    /// Whether new work may start here. Costs one system call.
+    pub(crate) fn is_usable(&self) -> bool {
+        self.damage.get().is_none() && self.is_current()
+    }
+
+    /// Its fork servers then run the old program on the new standard library.
+    pub(crate) fn was_python_updated(&self) -> bool {
+        self.python != self.python_stamp()
+    }
+
+    /// Returns once runs can start. The pools that most runs use go on filling in the background.
+    pub(crate) async fn warm_up(&self, settings: &EngineSettings) -> Result<(), Error> {
+        if !settings.preload {
+            return Ok(());
+        }
+        let isolation = settings.usual_isolation;
+        let restrictions = Restrictions {
+            isolation,
+            ..Restrictions::default()
+        };
+        let shape = Shape::new(&settings.usual_limits, restrictions);
+        drop(self.pool(Tier::Bare, shape).take().await?);
+        if settings.pool_size > 0 {
+            // Under gVisor each ready sandbox has its own copy of the libraries.
+            if isolation == Isolation::Namespaces {
+                self.pool(Tier::Tables, shape);
+                self.pool(Tier::Charts, shape);
+            }
+            self.in_background(Arc::clone(&self.workers).replenish());
+        }
+        Ok(())
+    }
+
     pub(crate) fn start(
         host: Arc<Host>,
         template: Template,
         settings: &EngineSettings,
     ) -> Result<Arc<Self>, Error> {
         let limits = settings.usual_limits;
-        let runtime = Runtime::new(
+        let runtime = Arc::new(Runtime::new(
             host,
             template,
             settings.node.clone(),
             thread_count(limits.cpus, limits.processes),
-        )?;
+        )?);
         let live = Self {
-            runtime: Arc::new(runtime),
+            workers: Arc::new(Workers::new(Arc::clone(&runtime))),
+            origin: settings.templates.origin(&runtime.template.name),
+            python: runtime.template.python_stamp(),
+            damage: OnceLock::new(),
+            checked: tokio::sync::Mutex::new((Instant::now(), Duration::ZERO)),
+            runtime,
             pools: Mutex::default(),
             pool_size: settings.pool_size,
             stopped: CancellationToken::new(),

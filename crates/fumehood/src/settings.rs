@@ -211,6 +211,7 @@ impl Settings {
             cache_dir: self.cache_dir()?,
             python: self.python.clone(),
             wheel_dir: self.wheel_dir.clone(),
+            depth: fumehood_template::Depth::Full,
         })
     }
 

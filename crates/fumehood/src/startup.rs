@@ -7,6 +7,7 @@ use anyhow::Context;
 use fumehood_engine::{Enforcement, Engine, EngineSettings, Host, HostSettings};
 use fumehood_service::{OwnAddresses, Parts, Service};
 use fumehood_store::Store;
+use fumehood_template::{Depth, Templates};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -97,11 +98,12 @@ pub async fn start_service(
             .flatten()
             .collect(),
     };
-    let template = template::ensure(settings, stop).await?;
+    // A full check would take longer than most single runs. One that fails makes it then.
+    let depth = if is_server { Depth::Full } else { Depth::Quick };
+    let template = template::ensure(settings, depth, stop).await?;
     let doctor = ServersDoctor {
         host_uid: settings.sandbox.host_uid,
         uses_gvisor: profiles.use_gvisor(),
-        template: template::describe(&template),
         node: match lifetime {
             Lifetime::OneInspection => Err("it is not needed".to_owned()),
             _ => crate::node::find(settings),
@@ -109,7 +111,10 @@ pub async fn start_service(
     };
     let engine_settings = EngineSettings {
         template,
-        templates: settings.templates()?,
+        templates: Templates {
+            depth,
+            ..settings.templates()?
+        },
         node: doctor.node.clone().ok(),
         pool_size: if is_server {
             settings.sandbox.pool_size

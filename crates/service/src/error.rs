@@ -109,6 +109,8 @@ impl From<fumehood_engine::Error> for Error {
             | fumehood_engine::Error::Ended
             | fumehood_engine::Error::Command(_)
             | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string()),
+            fumehood_engine::Error::Rebuilding { .. }
+            | fumehood_engine::Error::RebuildFailed { .. } => Self::Unavailable(error.to_string()),
             fumehood_engine::Error::Stopping => Self::ShuttingDown,
             _ => Self::unexpected(error),
         }

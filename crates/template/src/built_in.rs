@@ -16,13 +16,6 @@ use crate::{Error, Extra, Progress, Template, Templates, folder, site};
 const STEPS: u32 = 6;
 
 impl Templates {
-    /// Returns the default template if it is built and its interpreter is still the right one.
-    ///
-    /// Starts no process, unless `python` is a launcher that the build did not go through.
-    pub fn find_default(&self) -> Result<Option<Template>, Error> {
-        self.find_built_in(&Recipe::DEFAULT)
-    }
-
     /// Returns the default template, building it first if need be. Where there is npm, it tries
     /// once to add each [`Extra`], and does without if that fails.
     ///
@@ -73,15 +66,22 @@ impl Templates {
         extra.install(place, Mirror::choose(None, self.wheel_dir.as_deref()))
     }
 
+    /// Starts no process, unless `python` is a launcher that the build did not go through.
     pub(crate) fn find_built_in(&self, recipe: &Recipe) -> Result<Option<Template>, Error> {
         let cache = Cache::new(&self.cache_dir)?;
-        let Some((manifest, lease)) = cache.open(&cache.place_of(recipe))? else {
-            return Ok(None);
+        let place = cache.place_of(recipe);
+        let Some((manifest, lease)) = cache.open(&place)? else {
+            let damaged = place
+                .exists()
+                .then(|| Error::unusable(recipe.name, "its files are damaged"));
+            return damaged.map_or(Ok(None), Err);
         };
-        let usable = manifest.interpreter.is_unchanged()
-            && lease.dir().join("venv/bin/python").exists()
-            && manifest.interpreter.suits(self.python.as_deref())?;
-        Ok(usable.then(|| manifest.into_template(lease)))
+        let template = manifest.into_template(lease).intact(self.depth)?;
+        if !template.interpreter.is_unchanged() {
+            return Err(Error::unusable(recipe.name, "its Python has been updated"));
+        }
+        let suits = template.interpreter.suits(self.python.as_deref())?;
+        Ok(suits.then_some(template))
     }
 
     fn ensure(
@@ -91,14 +91,21 @@ impl Templates {
         cancel: &AtomicBool,
     ) -> Result<Template, Error> {
         let cache = Cache::new(&self.cache_dir)?;
-        if let Some(template) = self.find_built_in(recipe)? {
-            cache.sweep_if_idle();
-            return Ok(template);
-        }
         let steps = steps(recipe.name, progress);
+        match self.find_built_in(recipe) {
+            Ok(Some(template)) => {
+                cache.sweep_if_idle();
+                return Ok(template);
+            }
+            Ok(None) => {}
+            Err(Error::Unusable { reason, .. }) => {
+                steps.begin(0, &format!("The last build cannot run, because {reason}"));
+            }
+            Err(error) => return Err(error),
+        }
         let lock = cache.lock(cancel, || steps.waiting())?;
         cache.sweep(&lock);
-        if let Some(template) = self.find_built_in(recipe)? {
+        if let Ok(Some(template)) = self.find_built_in(recipe) {
             return Ok(template);
         }
 

@@ -18,11 +18,12 @@ use crate::error::{Error, InCache};
 use crate::lease::{self, Lease};
 use crate::manifest::Manifest;
 use crate::recipe::Recipe;
-use crate::{Template, folder};
+use crate::{Template, folder, inventory};
 
 const LOCK_FILE: &str = ".lock";
 const BUILDS: &str = "builds";
 const NAMED: &str = "named";
+const ORIGINS: &str = "origins";
 const STAGING_PREFIX: &str = ".build-";
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -54,6 +55,10 @@ impl Cache {
 
     pub fn link_of(&self, name: &str) -> PathBuf {
         self.dir.join(NAMED).join(name)
+    }
+
+    pub fn origin_of(&self, name: &str) -> PathBuf {
+        self.dir.join(ORIGINS).join(name)
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -159,6 +164,7 @@ impl Cache {
         manifest: Manifest,
     ) -> Result<Template, Error> {
         let built = staging.path().join("template");
+        inventory::write(&built)?;
         manifest.write(&built)?;
         // Otherwise a power cut could keep the rename and lose the files.
         let handle = File::open(&self.dir).in_cache("open", &self.dir)?;
@@ -170,7 +176,7 @@ impl Cache {
             let target = self.shelve(&built, &manifest.name)?;
             symlink(target, &built).in_cache("create", &built)?;
             folder::create_readable(&self.dir.join(NAMED))?;
-        } else if place.exists() {
+        } else if place.symlink_metadata().is_ok() {
             self.shelve(&place, &manifest.name)?;
         }
         fs::rename(&built, &place).in_cache("create", &place)?;

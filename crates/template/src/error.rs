@@ -102,6 +102,15 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub(crate) fn unusable(name: &str, reason: &str) -> Self {
+        Self::Unusable {
+            name: name.to_owned(),
+            reason: reason.to_owned(),
+        }
+    }
+}
+
 /// Names the operation and the file behind an I/O error in the cache.
 pub(crate) trait InCache<T> {
     fn in_cache(self, action: &'static str, path: &Path) -> Result<T, Error>;

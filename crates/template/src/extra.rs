@@ -9,9 +9,9 @@ use std::path::Path;
 use crate::build::Place;
 use crate::definition::Mirror;
 use crate::error::{Error, InCache};
-use crate::folder;
 use crate::npm::{self, LOCK_FILE, MODULES, Npm};
 use crate::runner::on_path;
+use crate::{folder, inventory};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extra {
@@ -103,7 +103,8 @@ impl Extra {
                 other => other.in_cache("replace", old)?,
             }
         }
-        fs::rename(&built, &target).in_cache("create", &target)
+        fs::rename(&built, &target).in_cache("create", &target)?;
+        inventory::update(template, folder)
     }
 
     fn run_npm(self, dir: &Path, place: Place, mirror: Option<Mirror>) -> Result<(), Error> {

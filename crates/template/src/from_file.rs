@@ -16,7 +16,7 @@ use crate::requirements::{self, Resolver};
 use crate::runner::Runner;
 use crate::system::{self, Root, System};
 use crate::venv::{self, Venv};
-use crate::{Error, Extra, Progress, Template, Templates, debian, folder, site};
+use crate::{Depth, Error, Extra, Progress, Template, Templates, debian, folder, origin, site};
 
 const STEPS: u32 = 7;
 const ADD_FONTS: &str = include_str!("../../../templates/add_fonts.py");
@@ -35,6 +35,18 @@ impl Templates {
     pub fn build(
         &self,
         path: &Path,
+        locking: Locking,
+        progress: &dyn Fn(Progress),
+        cancel: &AtomicBool,
+    ) -> Result<Built, Error> {
+        self.build_matching(path, None, locking, progress, cancel)
+    }
+
+    /// With a fingerprint, builds only if the definition and its locks still have it.
+    pub(crate) fn build_matching(
+        &self,
+        path: &Path,
+        fingerprint: Option<&str>,
         locking: Locking,
         progress: &dyn Fn(Progress),
         cancel: &AtomicBool,
@@ -64,15 +76,23 @@ impl Templates {
         if let Some(source) = &definition.rootfs {
             system::settle_root(source, &mut build.locks.rootfs, place)?;
         }
+        if fingerprint.is_some_and(|it| it != build.fingerprint()) {
+            return Err(Error::Definition {
+                path: path.to_owned(),
+                reason: "it or its locks have changed since the template was built. Run `fumehood template build` on it".to_owned(),
+            });
+        }
         let current = cache.open(&cache.link_of(&definition.name))?;
         if let Some((manifest, lease)) = current
             && locking != Locking::Upgrade
             && build.would_make(&manifest)?
+            && let Ok(template) = manifest.into_template(lease).intact(Depth::Full)
         {
             build.locks.save()?;
+            origin::record(&cache, &definition.name, path, build.fingerprint())?;
             return Ok(Built {
-                without_typescript: build.add_typescript(lease.dir())?,
-                template: manifest.into_template(lease),
+                without_typescript: build.add_typescript(&template.dir)?,
+                template,
                 was_up_to_date: true,
             });
         }
@@ -82,6 +102,7 @@ impl Templates {
         folder::make_readable(place.dir)?;
         place.runner.check_cancelled()?;
         build.locks.save()?;
+        origin::record(&cache, &definition.name, path, build.fingerprint())?;
         Ok(Built {
             template: cache.publish(&lock, staging, manifest)?,
             was_up_to_date: false,

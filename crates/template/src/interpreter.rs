@@ -42,7 +42,7 @@ struct Answer {
 }
 
 /// A base interpreter. All its paths are canonical.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Interpreter {
     pub executable: PathBuf,
     pub prefix: PathBuf,
@@ -53,14 +53,14 @@ pub(crate) struct Interpreter {
 }
 
 /// Changes when the executable is replaced. Whole seconds, as image layers keep no more.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Stamp {
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
     size_bytes: u64,
     modified: i64,
 }
 
 impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().map(|file| Self {
             size_bytes: file.len(),
             modified: file.mtime(),
@@ -122,6 +122,17 @@ impl Interpreter {
 
     pub fn is_unchanged(&self) -> bool {
         Stamp::of(&self.executable).is_some_and(|stamp| stamp == self.stamp)
+    }
+
+    /// Whether it was removed, or gave way to another series. An update within one is harmless.
+    pub fn is_gone(&self) -> bool {
+        let has_library = |folder| {
+            let landmark = format!("{folder}/python{}/os.py", self.series());
+            self.prefix.join(landmark).exists()
+        };
+        let is_updated =
+            || self.executable.exists() && ["lib", "lib64"].into_iter().any(has_library);
+        !(self.is_unchanged() || is_updated())
     }
 
     /// Whether the `python` setting, if there is one, leads to this interpreter.

@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -48,6 +49,15 @@ impl Lease {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Leads to this build even after another has taken its place.
+    pub fn leased_folder(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.folder.as_raw_fd()).into()
+    }
+
+    pub fn was_deleted(&self) -> bool {
+        !(self.dir.exists() && self.place.parent().is_some_and(Path::exists))
     }
 
     pub fn is_current(&self) -> bool {

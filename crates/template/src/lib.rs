@@ -1,11 +1,12 @@
 //! Builds and finds templates: the environments that sandboxes run in.
 //!
 //! A template is a folder in the cache. It is assembled under a temporary name and renamed
-//! when complete, so one that can be found is whole.
+//! when complete, so one that can be found was whole. Finding it checks that it still is.
 
 mod build;
 mod built_in;
 mod cache;
+mod damage;
 mod debian;
 mod definition;
 mod error;
@@ -15,12 +16,14 @@ mod from_file;
 mod index;
 mod installer;
 mod interpreter;
+mod inventory;
 mod lease;
 mod locks;
 mod manifest;
 mod members;
 mod named;
 mod npm;
+mod origin;
 mod pip;
 mod recipe;
 mod requirements;
@@ -39,13 +42,17 @@ use std::sync::Arc;
 
 use fumehood_types::{Startup, TemplateInfo, TemplatePackages, Timestamp};
 
+pub use crate::damage::{DELETED, Depth};
 pub use crate::error::Error;
 pub use crate::extra::Extra;
 pub use crate::from_file::Built;
 pub use crate::installer::Installer;
+use crate::interpreter::Interpreter;
+pub use crate::interpreter::Stamp;
 use crate::lease::Lease;
 pub use crate::locks::Locking;
 pub use crate::named::Listed;
+pub use crate::origin::Origin;
 use crate::recipe::Recipe;
 pub use crate::runner::on_path;
 pub use crate::system::{Part, SHARED_BY_HOST, System, in_host_mount};
@@ -66,9 +73,11 @@ pub struct Templates {
     pub python: Option<PathBuf>,
     /// A folder of wheels to install from. When set, the network is not used.
     pub wheel_dir: Option<PathBuf>,
+    /// How closely a build is checked when it is found.
+    pub depth: Depth,
 }
 
-/// The step that a build has just begun. Step 0 is waiting for another build.
+/// The step that a build has just begun. Step 0 is what comes before it, such as a wait.
 #[derive(Clone, Debug)]
 pub struct Progress {
     pub template: String,
@@ -101,6 +110,7 @@ pub struct Template {
     pub env: BTreeMap<String, String>,
     /// Runs when a session starts, unless the session brings a script of its own.
     pub startup: Option<Startup>,
+    interpreter: Arc<Interpreter>,
     lease: Arc<Lease>,
 }
 

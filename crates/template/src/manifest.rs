@@ -91,8 +91,8 @@ impl Manifest {
             description: self.description,
             built_at: self.built_at,
             dir: lease.dir().to_owned(),
-            python_prefix: self.interpreter.prefix,
-            python_version: self.interpreter.version,
+            python_prefix: self.interpreter.prefix.clone(),
+            python_version: self.interpreter.version.clone(),
             packages: self.packages,
             npm_packages: self.npm_packages,
             debian_packages: self.debian_packages,
@@ -100,6 +100,7 @@ impl Manifest {
             preload: self.preload,
             env: self.env,
             startup: self.startup,
+            interpreter: Arc::new(self.interpreter),
             lease: Arc::new(lease),
         }
     }

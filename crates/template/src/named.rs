@@ -8,7 +8,7 @@ use crate::cache::Cache;
 use crate::definition::check_name;
 use crate::error::{Error, InCache};
 use crate::recipe::Recipe;
-use crate::{Template, Templates};
+use crate::{Template, Templates, origin};
 
 pub struct Listed {
     pub name: String,
@@ -25,22 +25,15 @@ impl Templates {
         if check_name(name).is_err() {
             return Ok(None);
         }
-        let unusable = |reason: &str| Error::Unusable {
-            name: name.to_owned(),
-            reason: reason.to_owned(),
-        };
         let cache = Cache::new(&self.cache_dir)?;
         let link = cache.link_of(name);
         let Some((manifest, lease)) = cache.open(&link)? else {
-            let damaged = link.is_symlink().then(|| unusable("its files are damaged"));
+            let damaged = link
+                .is_symlink()
+                .then(|| Error::unusable(name, "its files are damaged"));
             return damaged.map_or(Ok(None), Err);
         };
-        // An update within its series is harmless, and nothing could rebuild it unasked.
-        let python = &manifest.interpreter;
-        if !manifest.system.is_own() && !python.executable.exists() {
-            return Err(unusable(&format!("its Python {} is gone", python.version)));
-        }
-        Ok(Some(manifest.into_template(lease)))
+        manifest.into_template(lease).intact(self.depth).map(Some)
     }
 
     /// Each built template: the built-in ones, then the others by name.
@@ -87,6 +80,7 @@ impl Templates {
             }
             other => other.in_cache("remove", &link)?,
         }
+        origin::forget(&cache, name)?;
         cache.sweep(&lock);
         Ok(build.is_ok_and(|build| build.exists()))
     }

@@ -116,20 +116,9 @@ impl Venv<'_> {
         Ok(())
     }
 
-    /// Reads the names of `NAME-VERSION.dist-info`.
     pub fn packages(&self) -> Result<BTreeMap<String, String>, Error> {
-        let site = site::folder(self.place.dir)?;
-        let mut packages = BTreeMap::new();
-        for entry in fs::read_dir(&site).in_cache("list", &site)? {
-            let file_name = entry.in_cache("list", &site)?.file_name();
-            let file_name = file_name.to_string_lossy();
-            let stem = file_name.strip_suffix(".dist-info");
-            if let Some((name, version)) = stem.and_then(|stem| stem.rsplit_once('-')) {
-                let name = name.to_lowercase().replace(['_', '.'], "-");
-                packages.insert(name, version.to_owned());
-            }
-        }
-        Ok(packages)
+        let found = site::distributions(self.place.dir)?.1.into_iter();
+        Ok(found.map(|(name, it)| (name, it.version)).collect())
     }
 
     /// The template's interpreter, kept from the user's settings so that none is baked in.

@@ -3,6 +3,7 @@
 mod advice;
 mod probes;
 mod serving;
+mod templates;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -158,14 +159,13 @@ async fn inside_sandboxes(
         anyhow::Ok((
             settings.profiles()?.use_gvisor(),
             settings.templates()?,
-            template::ensure(settings, stop).await?,
+            template::ensure(settings, fumehood_engine::Depth::Full, stop).await?,
         ))
     };
     let (uses_gvisor, templates, template) = match found.await {
         Ok(found) => found,
         Err(error) => return failed(format!("{error:#}")),
     };
-    let description = template::describe(&template);
     let node = crate::node::find(settings);
     let settings = EngineSettings {
         template,
@@ -177,7 +177,7 @@ async fn inside_sandboxes(
         usual_isolation: Isolation::default(),
     };
     match Engine::start(Arc::clone(&host), settings).await {
-        Ok(engine) => probe(&host, &engine, &description, &node, uses_gvisor, stop).await,
+        Ok(engine) => probe(&host, &engine, &node, uses_gvisor, stop).await,
         Err(error) => failed(error.to_string()),
     }
 }
@@ -185,14 +185,13 @@ async fn inside_sandboxes(
 async fn probe(
     host: &Host,
     engine: &Engine,
-    template: &str,
     node: &Result<PathBuf, String>,
     uses_gvisor: bool,
     stop: &CancellationToken,
 ) -> Vec<Check> {
     let probed = async {
         let has_landlock = host.enforcement().landlock_version.is_some();
-        let mut checks = vec![Check::ok("template", template)];
+        let mut checks = vec![templates::check(engine).await?];
         checks.extend(probes::run_all(engine, has_landlock, stop).await?);
         checks.push(match node {
             Ok(_) => probes::node(engine, stop).await?,

@@ -12,8 +12,6 @@ use tokio_util::sync::CancellationToken;
 pub struct ServersDoctor {
     pub host_uid: NonZeroU32,
     pub uses_gvisor: bool,
-    /// The default template, in words.
-    pub template: String,
     pub node: Result<PathBuf, String>,
 }
 
@@ -26,17 +24,7 @@ impl Doctor for ServersDoctor {
     ) -> BoxFuture<'a, Vec<HostCheck>> {
         Box::pin(async move {
             let mut checks = tokio::task::block_in_place(|| super::outside(host, self.host_uid));
-            checks.extend(
-                super::probe(
-                    host,
-                    engine,
-                    &self.template,
-                    &self.node,
-                    self.uses_gvisor,
-                    stop,
-                )
-                .await,
-            );
+            checks.extend(super::probe(host, engine, &self.node, self.uses_gvisor, stop).await);
             checks
         })
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fumehood_template::{Extra, Locking, Template};
+use fumehood_template::{Depth, Extra, Locking, Template};
 use tokio_util::sync::CancellationToken;
 
 use super::progress::with_progress;
@@ -54,7 +54,7 @@ async fn build_default(
     must_be_whole: bool,
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
-    let template = ensure(settings, stop).await?;
+    let template = ensure(settings, Depth::Full, stop).await?;
     for extra in Extra::ALL {
         let built = template.clone();
         if let Err(error) = with_progress(settings, stop, move |templates, progress, cancel| {

@@ -7,7 +7,7 @@ mod progress;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use fumehood_template::{ImportOptions, Template, Templates};
+use fumehood_template::{Depth, ImportOptions, Template, Templates};
 use tokio_util::sync::CancellationToken;
 
 use self::progress::{announce_wait, with_progress};
@@ -104,6 +104,17 @@ pub fn describe(template: &Template) -> String {
 }
 
 /// The default template, built first if need be.
-pub async fn ensure(settings: &Settings, stop: &CancellationToken) -> anyhow::Result<Template> {
-    with_progress(settings, stop, Templates::ensure_default).await
+pub async fn ensure(
+    settings: &Settings,
+    depth: Depth,
+    stop: &CancellationToken,
+) -> anyhow::Result<Template> {
+    with_progress(settings, stop, move |templates, progress, cancel| {
+        Templates {
+            depth,
+            ..templates.clone()
+        }
+        .ensure_default(progress, cancel)
+    })
+    .await
 }

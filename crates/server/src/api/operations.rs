@@ -14,14 +14,16 @@ use crate::problem::Problem;
 /// Whether runs can start
 #[utoipa::path(get, path = "/readyz", tag = "operations", security(()), responses(
     (status = 200, description = "They can", body = String),
-    (status = 503, description = "The server is shutting down"),
+    (status = 503, description = "The server is shutting down, or its usual template is damaged"),
 ))]
-pub(super) async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> {
+pub(super) async fn readiness(State(app): State<App>) -> Result<String, Problem> {
     if app.service.is_draining() {
-        Err(Error::ShuttingDown.into())
-    } else {
-        Ok("ready\n")
+        return Err(Error::ShuttingDown.into());
     }
+    Ok(match app.service.check_templates()? {
+        0 => "ready\n".to_owned(),
+        count => format!("ready\ndamaged templates: {count}\n"),
+    })
 }
 
 /// Metrics for Prometheus (role: administer)

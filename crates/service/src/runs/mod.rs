@@ -8,6 +8,7 @@ mod plan;
 mod request;
 mod submit;
 mod supervise;
+mod template_damage;
 
 use std::sync::Arc;
 

@@ -40,8 +40,12 @@ impl Service {
         };
         let (collected, mut failure) = match Box::pin(attempt).await {
             Ok(collected) => (collected, None),
-            Err(error) => (Collected::default(), explain(&mut result, error)),
+            Err(error) => {
+                let error = super::template_damage::explain_error(&plan, error).await;
+                (Collected::default(), explain(&mut result, error))
+            }
         };
+        super::template_damage::explain_result(&plan, &mut result).await;
         live.leave_queue();
         if result.status == Status::AwaitingApproval {
             return live.finish(result, Some(Error::ShuttingDown));

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use fumehood_engine::{Context, LiveTemplate, Session};
+use fumehood_engine::{Context, Depth, LiveTemplate, Session};
 use fumehood_policy::Profile;
 use fumehood_store::Recipe;
 use fumehood_types::{Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp};
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::Process;
@@ -36,8 +35,8 @@ pub struct LiveSession {
     is_leaving: AtomicBool,
     /// How many are using it, and when the last of them stopped.
     use_count: Mutex<(usize, Instant)>,
-    /// The build that it began with, which it keeps while this instance runs.
-    template: OnceCell<Arc<LiveTemplate>>,
+    /// The build that it began with, which it keeps while this instance runs, unless that is damaged.
+    template: Mutex<Option<Arc<LiveTemplate>>>,
     pub(crate) ended: CancellationToken,
     /// Whether it may hold code that no approver saw, which could act during an approved run.
     has_unseen_code: AtomicBool,
@@ -74,7 +73,7 @@ impl LiveSession {
             copies: Mutex::default(),
             is_leaving: AtomicBool::new(false),
             use_count: Mutex::new((0, Instant::now())),
-            template: OnceCell::new(),
+            template: Mutex::default(),
             ended: CancellationToken::new(),
             // Nothing is known of what happened before a restart.
             has_unseen_code: AtomicBool::new(lost.is_some()),
@@ -200,12 +199,28 @@ impl InSession {
             session_id: Some(self.id.clone()),
             run_id: None,
             profile: Arc::clone(profile),
-            template: Arc::clone(
-                self.template
-                    .get_or_try_init(|| self.service.engine.template(name))
-                    .await?,
-            ),
+            template: self.template(name).await?,
         })
+    }
+
+    async fn template(&self, name: &str) -> Result<Arc<LiveTemplate>, Error> {
+        if let Some(kept) = self.template.lock().clone() {
+            return Ok(kept);
+        }
+        let current = self.service.engine.template(name).await?;
+        Ok(Arc::clone(self.template.lock().get_or_insert(current)))
+    }
+
+    /// For a sandbox that is about to start. Fails until the template is rebuilt.
+    pub(super) async fn leave_damaged_template(&self) -> Result<(), Error> {
+        let kept = self.template.lock().clone();
+        if let Some(kept) = kept
+            && kept.find_damage(Depth::Quick).await.is_some()
+        {
+            let current = self.service.engine.template(&kept.name).await?;
+            *self.template.lock() = Some(current);
+        }
+        Ok(())
     }
 
     pub(super) fn entry(&self, action: Action) -> AuditEntry {

@@ -272,6 +272,8 @@ impl InSession {
 
     /// Ends every run and process, and starts again with the same files.
     pub async fn reset(&self) -> Result<SessionInfo, Error> {
+        // First, so that a refusal costs no variables.
+        self.leave_damaged_template().await?;
         self.service.stop_sandbox(self).await?;
         *self.lost.lock() = None;
         self.update(Some(Action::SessionReset), |info| {

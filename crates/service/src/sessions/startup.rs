@@ -48,6 +48,7 @@ impl InSession {
                 self.stage_inputs(open, inputs).await?;
                 return Ok(Arc::clone(open));
             }
+            self.leave_damaged_template().await?;
             let scope = self.scope().await?;
             self.service.fetch_folders(self).await?;
             let open = self.start_sandbox(&scope).await?;

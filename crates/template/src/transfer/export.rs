@@ -16,7 +16,7 @@ use crate::members::{self, Kind, Member};
 use crate::recipe::Recipe;
 use crate::runner::Runner;
 use crate::system::HOST_MOUNT;
-use crate::{Templates, venv};
+use crate::{Templates, inventory, venv};
 
 impl Templates {
     /// Compresses if `path` ends in `.gz` or `.tgz`. The file appears only once it is whole.
@@ -53,7 +53,9 @@ fn write<W: Write>(output: W, header: &Header, dir: &Path, runner: Runner) -> io
     let python = &header.manifest.interpreter;
     let links = venv::links(&python.executable, python.series());
     let is_portable = |path: &Path, _| {
-        path != Path::new(manifest::FILE_NAME) && links.iter().all(|(link, _)| link != path)
+        let notes = [manifest::FILE_NAME, inventory::FILE_NAME];
+        notes.iter().all(|note| path != Path::new(note))
+            && links.iter().all(|(link, _)| link != path)
     };
     members::of_folder(dir, is_portable, &mut |mut member| {
         runner.stop_if_cancelled()?;

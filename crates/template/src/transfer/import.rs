@@ -15,7 +15,7 @@ use crate::members::{self, Kind, Member, about};
 use crate::recipe::Recipe;
 use crate::runner::Runner;
 use crate::tree::Tree;
-use crate::{System, Template, Templates, folder, npm, site, system, venv};
+use crate::{System, Template, Templates, folder, npm, origin, site, system, venv};
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const NO_TEMPLATE: &str = "it was not written by `fumehood template export`";
@@ -65,6 +65,7 @@ impl Templates {
         site::add_hook(dir)?;
         manifest.system.link_host_files(dir)?;
         folder::make_readable(dir)?;
+        origin::forget(&cache, &manifest.name)?;
         cache.publish(&lock, staging, manifest)
     }
 }

@@ -1,0 +1,29 @@
+//! Whether every template still has its files and its Python.
+
+use fumehood_engine::{Depth, Engine, Error};
+use fumehood_types::{CheckStatus, DEFAULT_TEMPLATE, HostCheck};
+
+use crate::template::describe;
+
+const FIX: &str = "A template that was built here from a file is rebuilt when a run asks for it.";
+
+/// A damaged default template is an error, and any other a warning.
+pub async fn check(engine: &Engine) -> Result<HostCheck, Error> {
+    let loaded = engine.template(DEFAULT_TEMPLATE).await?;
+    loaded.find_damage(Depth::Full).await;
+    let default = engine.template(DEFAULT_TEMPLATE).await?;
+
+    let templates = engine.settings.templates.clone();
+    let listed = tokio::task::spawn_blocking(move || templates.list()).await;
+    let listed = listed.map_err(|_| Error::Stopping)?;
+    let listed = listed.map_err(|error| Error::Template(error.to_string()))?;
+    let faults: Vec<_> = (listed.into_iter())
+        .filter(|it| it.name != DEFAULT_TEMPLATE)
+        .filter_map(|it| Some(it.template.err()?.to_string()))
+        .collect();
+    Ok(if faults.is_empty() {
+        HostCheck::ok("template", describe(&default))
+    } else {
+        HostCheck::not_ok("template", CheckStatus::Warning, faults.join("; "), FIX)
+    })
+}
