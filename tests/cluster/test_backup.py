@@ -36,7 +36,7 @@ def follow(start, folder, programs=None, **placeholders):
 def fill_and_stop(server):
     """Returns what checks that another server has it all."""
     client = server.new_tenant()
-    upload, session = client.upload("a.txt", b"a"), Session(client)
+    upload, session = client.upload("a.txt", b"a"), Session(client, env={"NAME": "value"})
     run = session.ok(MAKE_FILES)
     assert server.stop() == 0
 
@@ -45,6 +45,7 @@ def fill_and_stop(server):
         assert again.download(upload["id"]) == b"a"
         assert again.fetch(f"/v1/runs/{run['id']}") == run
         assert via(again, session).value(USE_FILES) == ["kept and changed", "报告.txt", "770"]
+        assert via(again, session).value("os.environ['NAME']") == "value"
 
     return check
 
@@ -53,10 +54,12 @@ def test_one_machine_is_restored_in_another_folder(start_server, tmp_path):
     first = start_server(NO_POOL)
     check = fill_and_stop(first)
     follow("tar --create", tmp_path, DATA_DIR=first.data_dir)
+    key = (first.data_dir / "encryption-key").read_text().strip()
+    assert key.encode() not in (tmp_path / "fumehood.tar").read_bytes()
     first.data_dir.rename(first.home / "lost")
     (restored := first.home / "restored").mkdir()
     follow("tar --extract", tmp_path, EMPTY_FOLDER=restored)
-    check(start_server(NO_POOL | {"data_dir": restored}))
+    check(start_server(NO_POOL | {"data_dir": restored, "storage": {"encryption_key": key}}))
 
 
 def test_replicas_are_restored_in_another_database_and_prefix(start_server, tmp_path):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import expect
+from harness import expect, oss
 from harness.environment import NO_POOL, settings_as_variables
 from harness.programs import free_ports
 from harness.session import Session
@@ -43,6 +43,9 @@ def test_each_mistake_in_the_settings_names_its_fix(cli, storage):
         ({"database_url": url("absent")}, "Check storage.database_url"),
         ({"database_url": f"postgres://a@127.0.0.1:{closed}/a"}, "Check storage.database_url"),
         ({"database_url": url(f"{storage.name}_latin")}, "ENCODING 'UTF8'"),
+        ({"encryption_key": ""}, "Set storage.encryption_key to the same on each"),
+        ({"s3": {"options": {"bulk": "no"}}}, 'there is no option "bulk"'),
+        ({"s3": {"options": {"disable_bulk_delete": "perhaps"}}}, "Check storage.s3"),
         ({"s3": {"bucket": ""}}, "Set storage.s3.bucket too"),
         ({"s3": {"secret_access_key": ""}}, "or neither"),
         ({"s3": {"secret_access_key": "wrong"}}, "Check storage.s3"),
@@ -52,11 +55,34 @@ def test_each_mistake_in_the_settings_names_its_fix(cli, storage):
 
 def test_a_bucket_of_another_database_or_a_newer_database_is_refused(cli, storage, start_server):
     start_server(NO_POOL | storage.settings()).upload("a.txt", b"a")
+    assert "is not the key" in refusal(cli, storage, "key", "list", encryption_key="w" * 32)
     assert "does not hold" in refusal(cli, storage, "key", "list", s3={"prefix": "elsewhere"})
     with closing(SharedStorage()) as other:
         assert "another database" in refusal(cli, other, "key", "list", s3={"prefix": storage.name})
     storage.execute("INSERT INTO _sqlx_migrations VALUES (9999, '', now(), true, '', 0)")
     assert "newer release" in refusal(cli, storage, "key", "list")
+
+
+def test_a_bucket_without_path_style_or_bulk_deletes_works_by_options(cli, storage, start_server):
+    with closing(oss.Oss()) as bucket:
+        assert "403" in refusal(cli, storage, "key", "list", s3={"endpoint": bucket.endpoint})
+        settings = storage.settings()
+        settings["storage"]["s3"] |= {"endpoint": bucket.endpoint, "options": oss.OPTIONS}
+        server = start_server(NO_POOL | settings)
+        upload = server.upload("a.txt", b"a")
+        assert server.download(upload["id"]) == b"a"
+        assert server.client.delete(f"/v1/files/{upload['id']}").status_code == 204
+        assert list(bucket.objects) == [f"{storage.name}/installation"]
+
+
+def test_commits_wait_for_the_disk_even_if_the_database_is_set_not_to(storage, start_server):
+    storage.execute(f"ALTER DATABASE {storage.name} SET synchronous_commit = off")
+    server = start_server(NO_POOL | storage.settings())
+    storage.execute(
+        "ALTER TABLE files ADD commits TEXT DEFAULT current_setting('synchronous_commit')"
+    )
+    server.upload("a.txt", b"a")
+    assert storage.query("SELECT commits FROM files") == [("on",)]
 
 
 def test_a_copied_installation_has_every_record_file_and_workspace(storage, start_server):
@@ -71,7 +97,9 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
     link = expect(client.post(f"/v1/files/{upload['id']}/links"), 201)["url"]
     link = link.removeprefix(single.url)
     expect(client.put("/v1/named-volumes/kept"), 201)
-    session = Session(client, volumes=[{"name": "kept"}], input_files=[upload["id"]])
+    session = Session(
+        client, volumes=[{"name": "kept"}], input_files=[upload["id"]], env={"A": "a"}
+    )
     session.ok("open('kept/a', 'w').write('a'); open('b', 'w').write('b')")
     audit, env = client.audit(), settings_as_variables(storage.settings())
     assert "Stop it first" in refusal(single, storage, "storage", "copy")
@@ -96,4 +124,5 @@ def test_a_copied_installation_has_every_record_file_and_workspace(storage, star
         "[len(open(name).read()) for name in ('kept/a', 'b', '表.csv')]"
     )
     assert (result["value"], warning_codes(result)) == ([1, 1, 12 * 2**20], ["variables_reset"])
+    assert via(moved, session).value("import os; os.environ['A']") == "a"
     assert single.start().connect(client.key, "张三").result(results[0]) == results[0]

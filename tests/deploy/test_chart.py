@@ -44,15 +44,19 @@ def test_values_that_cannot_work_are_refused(helm, values, message):
     assert message in done.stderr
 
 
-def test_replicas_get_their_storage_and_their_address(many):
+def test_replicas_get_their_storage_and_their_address(helm):
+    s3 = MANY_REPLICAS["s3"] | {"options": {"disable_bulk_delete": True}}
+    many = helm.render(MANY_REPLICAS | {"s3": s3})
     secrets = {
-        "keys": {"admin-key": "admin"},
+        "keys": {"admin-key": "admin", "encryption-key": "shared"},
         "fumehood-database": {"url": "postgres://database"},
         "fumehood-s3": {"access-key-id": "id", "secret-access-key": "secret"},
     }
     variables = Node(None, many, secrets).variables(*many.template()["spec"]["containers"])
     assert {n: v for n, v in variables.items() if "STORAGE" in n or "REPLICA" in n} == {
         "FUMEHOOD_STORAGE__DATABASE_URL": "postgres://database",
+        "FUMEHOOD_STORAGE__ENCRYPTION_KEY": "shared",
+        "FUMEHOOD_STORAGE__S3__OPTIONS__DISABLE_BULK_DELETE": "true",
         "FUMEHOOD_STORAGE__S3__BUCKET": "fumehood",
         "FUMEHOOD_STORAGE__S3__ENDPOINT": MANY_REPLICAS["s3"]["endpoint"],
         "FUMEHOOD_STORAGE__S3__REGION": MANY_REPLICAS["s3"]["region"],

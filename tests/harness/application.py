@@ -13,11 +13,11 @@ FLOOD_CHUNKS = 4096
 
 
 class Application(ThreadingHTTPServer):
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, tls=None, address=("127.0.0.1", 0)):
+        super().__init__(address, Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{address[0]}:{self.server_port}"
         self.calls = []
         # For each flood, whether all of it was taken.
         self.floods = []

@@ -50,8 +50,3 @@ def files_holding(data_dir, text):
     if storage := BY_DATA_DIR.get(data_dir):
         found += storage.contents().items()
     return [name for name, content in found if text.encode() in content]
-
-
-def change(data_dir, sql, rows):
-    with closing(sqlite3.connect(data_dir / "fumehood.db", timeout=30)) as database, database:
-        database.executemany(sql, rows)

@@ -33,7 +33,7 @@ class Installation:
     def __init__(self, settings=None, env=None, identity=None, disk_mib=None, disk_image=None):
         """With `disk_mib`, each process gets a tmpfs of its own as its data folder.
 
-        With `disk_image`, it mounts that file system there instead, with project quotas.
+        With `disk_image`, it mounts that file system there instead.
         """
         self.disk_mib, self.disk_image = disk_mib, disk_image
         self.identity = identity or current_user()
@@ -95,7 +95,7 @@ class Installation:
             "uid": identity.uid if identity.switches_user else None,
             "reachable": [BINARY.parent, CACHE_DIR, self.home, *prefixes],
             "disk": self.disk_mib and {"folder": self.data_dir, "mib": self.disk_mib},
-            "image": self.disk_image and {"folder": self.data_dir, "file": self.disk_image},
+            "image": self.disk_image and {"folder": self.data_dir, **self.disk_image},
         }
         return [sys.executable, "-I", "-S", LAUNCHER, json.dumps(plan, default=str)]
 

@@ -2,7 +2,7 @@
 
 Usage: launcher.py PLAN COMMAND..., where PLAN is
 {"cgroups": [...], "uid": 1234 or null, "reachable": [...], "disk": {"folder", "mib"} or null,
- "image": {"folder", "file"} or null}
+ "image": {"folder", "file", "options"} or null}
 """
 
 import ctypes
@@ -40,10 +40,10 @@ def mount_small_disk(folder, mib):
     mount("tmpfs", folder, b"tmpfs", 0, f"size={mib}m,mode=700".encode())
 
 
-def mount_image(folder, file):
+def mount_image(folder, file, options):
     enter_private_mounts()
     folder.mkdir(exist_ok=True)
-    subprocess.run(["mount", "-o", "loop,prjquota", file, folder], check=True)
+    subprocess.run(["mount", "-o", options, file, folder], check=True)
 
 
 def closed_ancestor(path):
@@ -72,7 +72,7 @@ def main():
     if disk := plan["disk"]:
         mount_small_disk(Path(disk["folder"]), disk["mib"])
     if image := plan["image"]:
-        mount_image(Path(image["folder"]), image["file"])
+        mount_image(Path(image["folder"]), image["file"], image["options"])
     if (uid := plan["uid"]) is not None:
         os.umask(0o022)
         make_reachable([Path(folder) for folder in plan["reachable"]])

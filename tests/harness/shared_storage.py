@@ -11,6 +11,7 @@ from .storage_servers import BUCKET, Postgres, Seaweed
 
 # Where an installation with that data folder keeps its records and files instead.
 BY_DATA_DIR = {}
+ENCRYPTION_KEY = "the-key-that-the-tests-replicas-share"
 
 
 @cache
@@ -29,7 +30,8 @@ class SharedStorage:
     def settings(self):
         s3 = {"endpoint": self.bucket.endpoint, "bucket": BUCKET, "prefix": self.name}
         url = self.postgres.url(self.name)
-        return {"storage": {"database_url": url, "s3": s3 | self.bucket.keys}}
+        storage = {"database_url": url, "encryption_key": ENCRYPTION_KEY}
+        return {"storage": storage | {"s3": s3 | self.bucket.keys}}
 
     def execute(self, sql):
         return self.postgres.execute(self.name, sql)

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 
 from . import programs
+from .environment import scaled
 from .waiting import wait_until
 
 BUCKET = "fumehood"
@@ -115,6 +116,7 @@ class Seaweed(Daemon):
         self.files = httpx.Client(
             base_url=f"http://127.0.0.1:{ports['filer.port']}/buckets/{BUCKET}",
             headers={"Accept": "application/json"},
+            timeout=scaled(60),
             trust_env=False,
         )
         flags = [f"-{name}={value}" for name, value in options.items()]

@@ -38,6 +38,14 @@ def test_a_session_belongs_to_the_key_and_the_query_that_opened_it(server):
     assert_problem(post(owner, ping, session, user="alice"), 401)
 
 
+def test_a_session_goes_on_after_its_user_was_erased(server):
+    tenant = server.new_tenant()
+    session = {"Mcp-Session-Id": post(tenant, user="alice").headers["Mcp-Session-Id"]}
+    assert tenant.delete("/v1/users/alice").status_code == 200
+    run = request("tools/call", name="run_code", arguments={"code": "1234 * 2"})
+    assert "2468" in post(tenant, run, session, user="alice").text
+
+
 def test_other_sites_are_refused_and_the_public_address_is_not(server):
     for name, value in [("Origin", "https://other.test"), ("Host", "rebound.test")]:
         assert_problem(post(server.client, headers={name: value}), 403, name)

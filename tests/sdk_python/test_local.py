@@ -73,6 +73,7 @@ def test_a_file_cannot_make_it_a_replica(machine):
     (machine.home / "fumehood.toml").write_text("""
         [storage]
         database_url = "postgres://127.0.0.1:1/theirs"
+        encryption_key = "the-key-that-their-replicas-share"
         s3.bucket = "theirs"
     """)
     program = """

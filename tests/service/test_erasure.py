@@ -1,6 +1,19 @@
 """One call erases a user's data."""
 
-from harness import assert_problem, data_folder, expect, processes
+import json
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPResponse
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import assert_problem, data_folder, expect, processes, wait_until
+from harness.model import HANG, Model
+from harness.session import Session
 
 from .snippets import Gate, png, write
 
@@ -56,3 +69,166 @@ def test_erasure_touches_no_other_owner(server, tenant):
         assert other.result(result) == result
         assert other.download(result["artifacts"][0]["id"]) == b"a"
         assert other.audit_of(result)["code"]
+
+
+@contextmanager
+def under_way(client, method, path, head, tail, **options):
+    """Sends `head` before the block and `tail` after it. The future has the reply."""
+    may_end = threading.Event()
+
+    def body():
+        yield head
+        may_end.wait()
+        yield tail
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(client.request, method, path, content=body(), **options)
+        finally:
+            may_end.set()
+
+
+def assert_nothing_remains(server):
+    assert data_folder.files_holding(server.data_dir, "canary") == []
+    assert data_folder.blobs(server.data_dir) == set()
+
+
+@pytest.fixture
+def pair(serve):
+    """Two processes with the same records."""
+    with closing(Model()) as model:
+        first = serve(model_name="m", model_url=model.url)
+        first.model = model
+        second = serve(data_dir=first.data_dir, admin_key=first.key)
+        yield first, second
+        assert second.stop() == 0
+
+
+def test_uploads_under_way_are_refused_whichever_process_erases(pair):
+    server = pair[0]
+    part = '--b\r\nContent-Disposition: form-data; name="{}\r\n\r\n'
+    head = part.format('file"; filename="canary.txt"').encode() + b"canary" * 100_000
+    # The user is named only after the erasure.
+    tail = ("\r\n" + part.format('user"') + f"{USER}\r\n--b--\r\n").encode()
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    for eraser in pair:
+        with under_way(
+            server.connect(server.key), "POST", "/v1/files", head, tail, headers=form
+        ) as upload:
+            wait_until(lambda: data_folder.scratch_files(server.data_dir), "it has begun")
+            expect(eraser.client.delete(ADDRESS), 200)
+        assert_problem(upload.result(), 409, "was erased")
+        assert_nothing_remains(server)
+    user = server.connect(server.key, USER)
+    assert user.download(user.upload("later.txt", b"later")["id"]) == b"later"
+
+
+def test_no_request_that_began_before_an_erasure_stores_anything_after_it(pair):
+    server, eraser = pair
+    bodies = {
+        "/v1/runs": {"code": "'canary'"},
+        "/v1/sessions": {"conversation": "canary"},
+        "/v1/sign-in-links": {},
+    }
+    with ExitStack() as stack:
+        replies = [
+            stack.enter_context(begun(server, path, body | {"user": USER}))
+            for path, body in bodies.items()
+        ]
+        expect(eraser.client.delete(ADDRESS), 200)
+    assert [reply.status for reply in replies] == [409] * len(bodies)
+    assert_nothing_remains(server)
+    assert server.run("1", user=USER)["status"] == "success"
+
+
+@contextmanager
+def begun(server, path, body):
+    """Sends the body after the block. The server asks for it once it has checked the key."""
+    content, address = json.dumps(body).encode(), urlsplit(server.url)
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        connection.sendall(
+            f"POST {path} HTTP/1.1\r\nHost: {address.netloc}\r\nExpect: 100-continue\r\n"
+            f"Authorization: Bearer {server.key}\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(content)}\r\n\r\n".encode()
+        )
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        with HTTPResponse(connection) as reply:
+            yield reply
+            connection.sendall(content)
+            reply.begin()
+
+
+def test_what_another_process_has_under_way_has_ended_when_the_erasure_returns(pair):
+    server, eraser = pair
+    user, gates = server.connect(server.key, USER), [Gate(), Gate()]
+    expect(user.put("/v1/named-volumes/canary"), 201)
+    session = Session(user, profile="agent", volumes=[{"name": "canary"}])
+    session.shell("echo canary > canary/a")
+    session.post("/runs", code=gates[0].code, background=True)
+    run = user.submit(write({"canary.txt": "canary"}) + gates[1].code)
+    server.model.will_say(HANG)
+    table = user.upload("canary.csv", b"canary,n\na,1\n")
+    question = {"question": "canary?", "files": [table["id"]], "background": True}
+    analysis = expect(user.post("/v1/analyses", json=question), 202)
+    wait_until(lambda: server.model.requests, "the model is asked")
+    running = [gate.reached() for gate in gates]
+    other = Session(server.connect(server.key, "bob"))
+    other.ok("kept = 1")
+
+    path, content = f"{session.path}/workspace/content", b"canary" * 100_000
+    with under_way(user, "PUT", path, content, b"canary", params={"path": "b"}) as written:
+        wait_until(lambda: list(server.data_dir.rglob(".upload-*")), "the write has begun")
+        erased = expect(eraser.client.delete(ADDRESS), 200)
+        assert not any(map(processes.is_alive, running))
+
+    assert (erased["sessions"], erased["volumes"], erased["analyses"]) == (1, 1, 1)
+    assert_problem(written.result(), 409, "was erased")
+    for gone in (session.path, f"/v1/runs/{run['id']}", f"/v1/analyses/{analysis['id']}"):
+        assert_problem(user.get(gone), 404)
+    assert_nothing_remains(server)
+    assert other.value("kept") == 1
+
+
+def test_an_erasure_waits_for_a_process_that_is_stalled(pair):
+    server, eraser = pair
+    session = Session(server.connect(server.key, USER))
+    server.process.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            erasure = pool.submit(eraser.client.delete, ADDRESS)
+            sessions = "SELECT id FROM sessions"
+            wait_until(lambda: not data_folder.query(server.data_dir, sessions), "its record goes")
+            assert not erasure.done()
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+    assert expect(erasure.result(), 200)["sessions"] == 1
+    assert_problem(session.request("GET"), 404)
+
+
+def test_erasures_that_race_with_a_busy_user_leave_nothing_half_stored(pair):
+    server, eraser = pair
+    user, is_over = server.connect(server.key, USER), threading.Event()
+    requests = [
+        lambda: user.try_upload("canary.txt", b"canary"),
+        lambda: user.try_run(write({"canary.txt": "canary"})),
+        lambda: user.put("/v1/named-volumes/canary"),
+        lambda: user.post("/v1/sessions", json={"conversation": "canary"}),
+    ]
+
+    def repeat(request):
+        statuses = set()
+        while not is_over.is_set():
+            statuses.add(request().status_code)
+        return statuses
+
+    with ThreadPoolExecutor(len(requests)) as pool:
+        seen = pool.map(repeat, requests)
+        try:
+            for _ in range(4):
+                wait_until(lambda: user.every("/v1/runs"), "the user has a run")
+                expect(eraser.client.delete(ADDRESS), 200)
+        finally:
+            is_over.set()
+    assert 500 not in set().union(*seen), server.log
+    expect(eraser.client.delete(ADDRESS), 200)
+    assert_nothing_remains(server)

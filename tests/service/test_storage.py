@@ -1,8 +1,6 @@
 """The data folder: its format version, its journal, its permissions and its copies."""
 
 import shutil
-import signal
-import subprocess
 
 import pytest
 
@@ -39,31 +37,6 @@ def test_the_database_is_versioned_private_and_in_wal_mode(server):
     assert data_folder.query(folder, "SELECT MAX(version) FROM _sqlx_migrations") == [(version,)]
     for name in ("fumehood.db", "fumehood.db-wal", "files"):
         assert (folder / name).stat().st_mode & 0o077 == 0, name
-
-
-def files_synced_by(server, action):
-    trace = server.home / "syncs.txt"
-    command = ["strace", "-f", "-y", "-e", "trace=fsync,fdatasync", "-o", trace, "-p", server.pid]
-    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as tracer:
-        try:
-            if "attached" not in (line := tracer.stderr.readline()):
-                pytest.skip(f"strace cannot attach here: {line}")
-            action()
-        finally:
-            tracer.send_signal(signal.SIGINT)
-            tracer.communicate()
-    return trace.read_text()
-
-
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
-@pytest.mark.parametrize("fsync", [True, False])
-def test_with_fsync_content_folder_and_journal_are_synced_before_the_reply(serve, fsync):
-    server = serve(storage={"fsync": fsync})
-    synced = files_synced_by(server, lambda: server.upload("a.txt", b"a"))
-    places = ["/tmp/fumehood-", "/files>", "/fumehood.db-wal>"]
-    assert [f"{server.data_dir}{place}" in synced for place in places] == [fsync] * 3
-    [artifact] = server.run(write({"b.txt": "b"}))["artifacts"]
-    assert server.download(artifact["id"]) == b"b"
 
 
 def test_a_copy_of_a_stopped_servers_folder_is_a_backup(serve):

@@ -1,13 +1,10 @@
 """The size limit of a workspace, held by polling and by a project quota."""
 
-import os
-import shutil
-import subprocess
 from contextlib import closing
 
 import pytest
 
-from harness import Server, assert_problem, wait_until
+from harness import Server, assert_problem, disk_image, wait_until
 from harness.environment import NO_POOL
 from harness.session import Session
 
@@ -77,17 +74,7 @@ def test_an_upload_that_does_not_fit_changes_nothing(session):
 
 @pytest.fixture
 def quota_image(tmp_path):
-    if os.geteuid() != 0 or not shutil.which("mkfs.ext4"):
-        pytest.skip("a file system with project quotas needs root and mkfs.ext4")
-    image, folder = tmp_path / "disk.img", tmp_path / "trial"
-    folder.mkdir()
-    make = ["mkfs.ext4", "-q", "-I", "256", "-O", "quota,project", image, "256M"]
-    subprocess.run(make, check=True, capture_output=True)
-    mount = ["unshare", "--mount", "mount", "-o", "loop,prjquota", image, folder]
-    trial = subprocess.run(mount, capture_output=True, text=True)
-    if trial.returncode != 0:
-        pytest.skip(f"this kernel cannot mount ext4 with project quotas: {trial.stderr.strip()}")
-    return image
+    return disk_image.create(tmp_path, "256M", quotas=True)
 
 
 def test_a_project_quota_stops_the_write_itself(quota_image, start_server):

@@ -131,13 +131,8 @@ def test_a_name_must_suit_every_model_api(agent, name):
 def test_a_tenant_has_at_most_256_tools(host, application):
     client = host.new_tenant()
     agent = Agent(host, application, client.key)
-    agent.register("first")
-    data_folder.change(
-        host.data_dir,
-        "INSERT INTO host_tools SELECT tenant, ?1, replace(definition, 'first', ?1), created_at"
-        " FROM host_tools WHERE tenant = ?2 AND name = 'first'",
-        [(f"copy{n}", client.record["tenant"]) for n in range(254)],
-    )
+    for number in range(255):
+        agent.register(f"tool{number}")
     agent.register("last")
     assert_problem(agent.try_register("more", http=HTTP), 409, "at most 256")
     agent.register("last", description="A replacement needs no room")

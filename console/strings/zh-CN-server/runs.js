@@ -24,6 +24,7 @@ export const sentences = [
   ["The results are shown as they are, since the model did not explain them: {}.", "模型未能解读结果，因此按原样显示：{0}。"],
   ["The table's amounts are in {}, which the answer does not say.", "表中金额的单位是{0}，但回答中没有说明。"],
   ["The plan was not carried out: {}.", "计划未执行：[0]。"],
+  ["the user was erased while this was under way", "处理期间，该用户的数据已被清除"],
   ["it was denied: {}", "已被拒绝：{0}"],
   ["it was denied", "已被拒绝"],
   ["nobody approved it in time", "无人及时批准"],

@@ -64,9 +64,10 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
 }
 
 pub async fn open_store(settings: &Settings) -> anyhow::Result<Store> {
+    let (storage, key) = (&settings.storage, &settings.storage.encryption_key);
     match settings.shared_storage()? {
         Some(shared) => Store::open_shared(&shared).await,
-        None => Store::open(&settings.data_dir()?, settings.storage.fsync).await,
+        None => Store::open(&settings.data_dir()?, storage.fsync, key.as_deref()).await,
     }
     .map_err(plain)
 }

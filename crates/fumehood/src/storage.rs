@@ -32,7 +32,9 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
     );
     let host = claim_host(settings)?;
     let target = Store::open_shared(&shared).await.map_err(plain)?;
-    let source = Store::open(&data_dir, settings.storage.fsync)
+    // The setting is the replicas' key, which need not be the folder's.
+    let key = (!Store::has_key_in(&data_dir)).then_some(shared.encryption_key.as_str());
+    let source = Store::open(&data_dir, settings.storage.fsync, key)
         .await
         .map_err(plain)?;
     let copied = fumehood_service::copy_installation(&host, &source, &target).await;

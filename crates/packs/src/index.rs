@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use rustix::fs::Stat;
@@ -55,17 +56,20 @@ pub(crate) struct Stamp {
     inode: u64,
     pub size: u64,
     pub modified: (i64, i64),
-    pub changed: (i64, i64),
+    /// Since 1970.
+    pub changed: Duration,
 }
 
 impl From<&Stat> for Stamp {
     fn from(status: &Stat) -> Self {
         let time = |seconds, nanoseconds| (seconds, i64::try_from(nanoseconds).unwrap_or(0));
+        let (seconds, nanoseconds): (i64, i64) = time(status.st_ctime, status.st_ctime_nsec);
         Self {
             inode: status.st_ino,
             size: status.st_size.cast_unsigned(),
             modified: time(status.st_mtime, status.st_mtime_nsec),
-            changed: time(status.st_ctime, status.st_ctime_nsec),
+            changed: Duration::from_secs(seconds.unsigned_abs())
+                + Duration::from_nanos(nanoseconds.unsigned_abs()),
         }
     }
 }

@@ -8,10 +8,12 @@ mod beneath;
 mod index;
 mod pack;
 mod scan;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod unpack;
 
 pub use index::Index;
 pub use pack::pack;
+pub use sync::sync_changes;
 pub use unpack::unpack;

@@ -15,7 +15,7 @@ use crate::index::{Entry, SavedFile, Stamp};
 use crate::scan::{Found, PERMISSIONS, scan};
 
 /// Two writes this close together can leave a file with the same times.
-const CLOCK_TICK: Duration = Duration::from_millis(11);
+pub(crate) const CLOCK_TICK: Duration = Duration::from_millis(11);
 /// A restore downloads each.
 const MAX_PACKS: usize = 32;
 
@@ -41,7 +41,7 @@ pub fn pack(
                 changed.push((name, stamp));
                 continue;
             }
-            (Found::Folder { mode }, _) => {
+            (Found::Folder { mode, .. }, _) => {
                 is_same &= matches!(before, Some(Entry::Folder { mode: old }) if *old == mode);
                 Entry::Folder { mode }
             }
@@ -84,11 +84,8 @@ pub fn pack(
 
 /// How long until a further change is sure to show in the stamp.
 fn unsettled_for(stamp: &Stamp) -> Duration {
-    let (seconds, nanoseconds) = stamp.changed;
-    let changed = Duration::from_secs(seconds.unsigned_abs())
-        + Duration::from_nanos(nanoseconds.unsigned_abs());
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    CLOCK_TICK.saturating_sub(now.saturating_sub(changed))
+    CLOCK_TICK.saturating_sub(now.saturating_sub(stamp.changed))
 }
 
 /// The earlier packs of which at least half is still needed, and only the larger if they are many.

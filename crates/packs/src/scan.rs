@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::{AtFlags, Dir, FileType, readlinkat, statat};
 
@@ -21,7 +22,7 @@ const MAX_NAMES_MIB: usize = 128;
 pub(crate) const PERMISSIONS: u32 = 0o777;
 
 pub(crate) enum Found {
-    Folder { mode: u32 },
+    Folder { mode: u32, changed: Duration },
     Link { target: Name },
     File(Stamp),
 }
@@ -79,6 +80,7 @@ fn look_at(folder: &File, name: &OsStr) -> io::Result<Option<Found>> {
         FileType::RegularFile => Some(Found::File(Stamp::from(&status))),
         FileType::Directory => Some(Found::Folder {
             mode: status.st_mode & PERMISSIONS,
+            changed: Stamp::from(&status).changed,
         }),
         FileType::Symlink => readlinkat(folder, name, Vec::new()).ok().map(|target| {
             let target = Name::of(Path::new(OsStr::from_bytes(target.to_bytes())));

@@ -54,7 +54,7 @@ impl From<Error> for Problem {
             Error::InstallFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "install_failed"),
             Error::NoModel(_) => (StatusCode::CONFLICT, "no_model"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Error::Conflict(_) | Error::Erased => (StatusCode::CONFLICT, "conflict"),
             Error::Expired(_) => (StatusCode::GONE, "session_expired"),
             Error::StartupFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "startup_failed"),
             Error::PortFailed(_) => (StatusCode::BAD_GATEWAY, "port_unreachable"),

@@ -1,6 +1,6 @@
-//! Writing and reading the audit log, and erasing a user from it.
+//! Writing and reading the audit log.
 
-use fumehood_store::{AuditFilter, Erased, Paging};
+use fumehood_store::{AuditFilter, Paging};
 use fumehood_types::{
     Action, AuditDetails, AuditEntry, AuditId, Owner, Page, Role, StoredFile, Timestamp,
 };
@@ -20,6 +20,7 @@ impl Caller {
         AuditEntry {
             id: AuditId::generate(),
             time: Timestamp::now(),
+            asked_at: self.asked_at,
             action,
             owner,
             key_id: self.key_id.clone(),
@@ -106,44 +107,6 @@ impl Service {
             ..filter.clone()
         };
         Ok(self.store.audit_entries(&filter, paging).await?)
-    }
-
-    /// Ends a user's runs, deletes their files, results, sessions and volumes, and strips their audit entries.
-    pub async fn erase_user(&self, caller: &Caller, user: &str) -> Result<Erased, Error> {
-        caller.require_administrator()?;
-        check_label("user", Some(user))?;
-        let tenant = Owner {
-            tenant: caller.tenant.clone(),
-            user: None,
-        };
-        let owner = Owner {
-            user: Some(user.to_owned()),
-            ..tenant.clone()
-        };
-        self.end_analyses_of(&owner).await;
-        self.end_runs_of(&owner).await;
-        self.end_sessions_of(&owner).await?;
-        if self.is_replica() {
-            // The request goes to each in turn, and the last one erases.
-            for instance in self
-                .store
-                .instances_working_for(&caller.tenant, user)
-                .await?
-            {
-                self.defer_to(&instance).await?;
-            }
-        }
-        let erased = self
-            .store
-            .erase_user(
-                &caller.tenant,
-                user,
-                &caller.entry(Action::UserErased, tenant),
-            )
-            .await?;
-        self.remove_orphaned_folders().await?;
-        self.purge_copies().await?;
-        Ok(erased)
     }
 }
 

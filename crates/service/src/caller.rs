@@ -21,6 +21,8 @@ pub struct Caller {
     pub(crate) user: Option<String>,
     /// Its id and its end, if a sign-in stands for the key.
     pub(crate) sign_in: Option<(String, Timestamp)>,
+    /// When the request began. It can store nothing for a user who was erased since.
+    pub(crate) asked_at: Timestamp,
 }
 
 impl Caller {
@@ -57,6 +59,7 @@ impl Caller {
             profiles: None,
             user: None,
             sign_in: None,
+            asked_at: Timestamp::now(),
         }
     }
 
@@ -185,6 +188,7 @@ impl From<Key> for Caller {
             profiles: key.profiles,
             user: None,
             sign_in: None,
+            asked_at: Timestamp::now(),
         }
     }
 }

@@ -32,6 +32,8 @@ pub enum Error {
     NotFound(String),
     #[error("{0}")]
     Conflict(String),
+    #[error("{}", fumehood_store::Error::Erased)]
+    Erased,
     #[error("{0}")]
     Expired(String),
     #[error("{0}")]
@@ -121,6 +123,7 @@ impl From<fumehood_store::Error> for Error {
     fn from(error: fumehood_store::Error) -> Self {
         use fumehood_store::Error as Stored;
         match error {
+            Stored::Erased => Self::Erased,
             Stored::Full => Self::DiskFull,
             Stored::OverQuota { .. } => Self::OverQuota(error.to_string()),
             Stored::TooManySessions { .. } => Self::Busy(error.to_string()),

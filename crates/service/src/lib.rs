@@ -12,6 +12,7 @@ mod audit;
 mod caller;
 mod disk;
 mod doctor;
+mod erasure;
 mod error;
 mod files;
 pub mod http;
@@ -91,6 +92,8 @@ pub struct Service {
     volume_copies: replicas::Copies,
     /// Held while sessions or volumes pass to or from this instance.
     moves: tokio::sync::Mutex<()>,
+    /// Held while erased work is ended, so that none is reported as ended too early.
+    erasing: tokio::sync::Mutex<()>,
     cache: files::Cache,
     profiles: Profiles,
     settings: ServiceSettings,
@@ -181,6 +184,7 @@ impl Service {
             working_dir,
             volume_copies: Mutex::default(),
             moves: tokio::sync::Mutex::default(),
+            erasing: tokio::sync::Mutex::default(),
             cache: files::Cache::default(),
             profiles: parts.profiles,
             settings: parts.settings,
@@ -207,6 +211,7 @@ impl Service {
         service.load_configured_tools().await?;
         service.sweep().await;
         let service = Arc::new(service);
+        service.start_chores();
         if service.membership.is_some() {
             let holder = Arc::downgrade(&service);
             tokio::spawn(async move {

@@ -6,7 +6,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use fumehood_policy::{Extensions, Kept};
-use fumehood_store::{Quota, S3Settings, SharedStorage};
+use fumehood_store::{MIN_KEY_LENGTH, Quota, S3Settings, SharedStorage};
 use serde::Deserialize;
 
 pub use crate::packages::InstallSettings;
@@ -68,6 +68,7 @@ impl Default for SessionCounts {
 #[serde(default)]
 pub struct Storage {
     pub fsync: bool,
+    pub encryption_key: Option<String>,
     database_url: Option<String>,
     database_connections: NonZeroU32,
     s3: S3Settings,
@@ -78,7 +79,8 @@ pub struct Storage {
 impl Default for Storage {
     fn default() -> Self {
         Self {
-            fsync: false,
+            fsync: true,
+            encryption_key: None,
             database_url: None,
             database_connections: NonZeroU32::new(16).expect("not zero"),
             s3: S3Settings::default(),
@@ -92,6 +94,14 @@ impl Storage {
     /// `None` for SQLite and a folder.
     pub fn shared(&self) -> Result<Option<SharedStorage>, &'static str> {
         let s3 = &self.s3;
+        let is_usable = |key: &String| {
+            key.len() >= MIN_KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        if !self.encryption_key.as_ref().is_none_or(is_usable) {
+            return Err(
+                "storage.encryption_key must be at least 32 ASCII characters, without spaces. `openssl rand -hex 32` makes one",
+            );
+        }
         let is_postgres = |url: &str| {
             ["postgres://", "postgresql://"]
                 .iter()
@@ -112,6 +122,9 @@ impl Storage {
             Some(url) => Ok(Some(SharedStorage {
                 database_url: url.clone(),
                 database_connections: self.database_connections.get(),
+                encryption_key: self.encryption_key.clone().ok_or(
+                    "replicas encrypt stored secrets under one key. Set storage.encryption_key to the same on each; `openssl rand -hex 32` makes one",
+                )?,
                 s3: s3.clone(),
             })),
         }

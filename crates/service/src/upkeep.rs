@@ -16,6 +16,7 @@ const SLOWEST_SWEEP: Duration = Duration::from_secs(10);
 /// Another replica may have just been told that a session or a run is here. Its request must be
 /// answered or turned back, since one that is cut off cannot be sent again.
 const LINGER: Duration = Duration::from_secs(1);
+const CHORES_EVERY: Duration = Duration::from_millis(400);
 const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What fails, as on a full disk, is tried again by the next sweep.
@@ -26,6 +27,33 @@ fn warn_if_failed(step: Result<(), Error>) {
 }
 
 impl Service {
+    /// What every process does, and not only a server.
+    pub(crate) fn start_chores(self: &Arc<Self>) {
+        self.repeat(|service| Box::pin(service.sync_due_sessions()));
+        self.repeat(|service| {
+            Box::pin(async {
+                match service.end_erased_work().await {
+                    // The lease's renewal reports a database that is away.
+                    Err(Error::Unavailable(_)) => {}
+                    ended => warn_if_failed(ended),
+                }
+            })
+        });
+    }
+
+    fn repeat(self: &Arc<Self>, chore: for<'a> fn(&'a Self) -> BoxFuture<'a, ()>) {
+        let (service, stop) = (Arc::downgrade(self), self.interrupting.clone());
+        tokio::spawn(stop.run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(CHORES_EVERY).await;
+                let Some(service) = service.upgrade() else {
+                    return;
+                };
+                chore(&service).await;
+            }
+        }));
+    }
+
     /// Takes over the sessions of an earlier server, then sweeps until the service drains.
     pub async fn keep_swept(self: &Arc<Self>) {
         self.adopt().await;
@@ -196,6 +224,7 @@ impl Service {
     pub async fn close(&self) {
         self.interrupting.cancel();
         let Some(own) = &self.membership else {
+            self.sync_due_sessions().await;
             self.sessions.lock().clear();
             self.engine.stop();
             return self.store.close().await;

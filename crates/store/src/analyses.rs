@@ -31,7 +31,7 @@ impl Store {
         .bind(serde_json::to_string(analysis)?)
         .execute(&mut *transaction)
         .await?;
-        audit::insert(&mut transaction, entry).await?;
+        self.audit(&mut transaction, entry).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -57,7 +57,7 @@ impl Store {
             .bind(id.as_str());
         update.execute(&mut *transaction).await?;
         if let Some(entry) = entry {
-            audit::insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
         }
         Ok(transaction.commit().await?)
     }

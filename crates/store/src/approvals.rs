@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, Row};
 
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
-use crate::{Error, Paging, Store, audit, remembered};
+use crate::{Error, Paging, Store, remembered};
 
 /// That no earlier request of the same conversation is open. Held files stand in no line.
 const IS_FIRST_IN_LINE: &str = "(file_id IS NOT NULL OR NOT EXISTS (
@@ -85,7 +85,7 @@ impl Store {
         )
         .bind(approval.id.as_str())
         .bind(instance)
-        .bind(resume)
+        .bind(resume.map(|text| self.keys.cipher.encrypt("approvals", approval.id.as_str(), text)))
         .bind(&approval.owner.tenant)
         .bind(user_column(&approval.owner))
         .bind(approval.conversation.as_deref())
@@ -99,7 +99,7 @@ impl Store {
         .bind(serde_json::to_string(&approval.subject)?)
         .execute(&mut *transaction)
         .await?;
-        audit::insert(&mut transaction, entry).await?;
+        self.audit(&mut transaction, entry).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -130,19 +130,23 @@ impl Store {
         if let Some(remember) = remember {
             remembered::insert(&mut transaction, remember, after).await?;
         }
-        audit::insert(&mut transaction, entry).await?;
-        transaction.commit().await?;
+        self.audit(&mut transaction, entry).await?;
+        self.database.commit_durably(transaction).await?;
         Ok(true)
     }
 
-    /// Marks the outcome as used. Only the first call returns true, and only for the instance
-    /// that waited.
+    /// Marks the outcome as used, on the disk. Only the first call returns true, and only for the
+    /// instance that waited.
     pub async fn use_approval(&self, id: &ApprovalId, instance: &str) -> Result<bool, Error> {
         let update = sqlx::query(
             "UPDATE approvals SET instance = NULL, resume = NULL WHERE id = $1 AND instance = $2",
         );
         let update = update.bind(id.as_str()).bind(instance);
-        Ok(self.database.execute(update).await? > 0)
+        let is_first = self.database.execute(update).await? > 0;
+        if is_first {
+            self.database.sync().await?;
+        }
+        Ok(is_first)
     }
 
     /// Whoever owns it.
@@ -274,7 +278,13 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         transaction.commit().await?;
-        Ok(row.try_get("resume")?)
+        let stored: Option<String> = row.try_get("resume")?;
+        let decrypt = |text: String| {
+            self.keys
+                .cipher
+                .decrypt("approvals", awaited.id.as_str(), &text)
+        };
+        stored.map(decrypt).transpose()
     }
 }
 

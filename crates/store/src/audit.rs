@@ -60,27 +60,45 @@ impl Store {
             .await
     }
 
-    /// Runs a statement about one row, and records `entry` only if that changed something.
+    /// Records `entry`, unless its request began before its user was erased.
+    pub(crate) async fn audit(
+        &self,
+        transaction: &mut Transaction,
+        entry: &AuditEntry,
+    ) -> Result<(), Error> {
+        self.require_not_erased(transaction, &entry.owner, entry.asked_at)
+            .await?;
+        insert(transaction, entry).await
+    }
+
+    /// Runs a statement about one row, and records `entry` only if that changed something. Returns
+    /// whether it did, once that is on the disk.
+    pub(crate) async fn try_change(
+        &self,
+        statement: &'static str,
+        id: &str,
+        entry: &AuditEntry,
+    ) -> Result<bool, Error> {
+        self.with_reserve(|| async {
+            let mut transaction = self.database.begin().await?;
+            let done = sqlx::query(statement).bind(id).execute(&mut *transaction);
+            let has_changed = done.await?.rows_affected() > 0;
+            if has_changed {
+                self.audit(&mut transaction, entry).await?;
+            }
+            self.database.commit_durably(transaction).await?;
+            Ok(has_changed)
+        })
+        .await
+    }
+
     pub(crate) async fn change(
         &self,
         statement: &'static str,
         id: &str,
         entry: &AuditEntry,
     ) -> Result<(), Error> {
-        self.with_reserve(|| async {
-            let mut transaction = self.database.begin().await?;
-            if sqlx::query(statement)
-                .bind(id)
-                .execute(&mut *transaction)
-                .await?
-                .rows_affected()
-                > 0
-            {
-                insert(&mut transaction, entry).await?;
-            }
-            Ok(transaction.commit().await?)
-        })
-        .await
+        self.try_change(statement, id, entry).await.map(drop)
     }
 
     /// Stores an entry's new status and details, unless its user has been erased meanwhile.
@@ -113,14 +131,14 @@ impl Store {
     pub async fn add_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
         patiently(|| async {
             let mut transaction = self.database.begin().await?;
-            insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
             Ok(transaction.commit().await?)
         })
         .await
     }
 }
 
-pub(crate) async fn insert(transaction: &mut Transaction, entry: &AuditEntry) -> Result<(), Error> {
+async fn insert(transaction: &mut Transaction, entry: &AuditEntry) -> Result<(), Error> {
     sqlx::query(
         "INSERT INTO audit (id, created_at, action, tenant, user_id, key_id, conversation, run_id,
              status, profile, details, code, session_id)
@@ -157,6 +175,7 @@ fn read(row: &AnyRow) -> Result<AuditEntry, Error> {
     Ok(AuditEntry {
         id: row.word("id")?,
         time: row.time("created_at")?,
+        asked_at: row.time("created_at")?,
         action: row.word("action")?,
         owner: row.owner()?,
         key_id: row.try_get("key_id")?,

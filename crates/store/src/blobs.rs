@@ -15,6 +15,7 @@ use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::io::AsyncWriteExt;
 
 use crate::format::create_private_folder;
+use crate::group_sync::GroupSync;
 use crate::{Error, Store};
 
 const FOLDER: &str = "files";
@@ -48,7 +49,8 @@ pub(crate) struct Blobs {
     pub objects: Arc<dyn ObjectStore>,
     /// `None` for a bucket.
     pub data_dir: Option<PathBuf>,
-    pub fsync: bool,
+    /// `None` for a bucket, or if syncing is turned off.
+    pub folder: Option<Arc<GroupSync>>,
 }
 
 pub(crate) fn location(id: &FileId, kind: BlobKind) -> Location {
@@ -62,13 +64,33 @@ pub(crate) fn location(id: &FileId, kind: BlobKind) -> Location {
 
 impl Blobs {
     pub fn open(data_dir: &Path, fsync: bool) -> Result<Self, Error> {
-        create_private_folder(&data_dir.join(FOLDER))?;
-        let objects = Arc::new(LocalFileSystem::new_with_prefix(data_dir)?.with_fsync(fsync));
+        let folder = data_dir.join(FOLDER);
+        if !folder.exists() {
+            create_private_folder(&folder)?;
+            std::fs::File::open(data_dir)?.sync_all()?;
+        }
+        let objects = Arc::new(LocalFileSystem::new_with_prefix(data_dir)?);
         Ok(Self {
             objects,
             data_dir: Some(data_dir.to_owned()),
-            fsync,
+            folder: fsync.then(|| GroupSync::new(folder)),
         })
+    }
+
+    /// Comes before [`Blobs::put`].
+    pub async fn sync_source(&self, source: Option<&Path>) -> Result<(), Error> {
+        if let (Some(source), Some(_)) = (source, &self.folder) {
+            tokio::fs::File::open(source).await?.sync_all().await?;
+        }
+        Ok(())
+    }
+
+    /// Makes the puts and deletions so far outlast a power cut.
+    pub async fn sync_folder(&self) -> Result<(), Error> {
+        match &self.folder {
+            Some(folder) => folder.sync().await,
+            None => Ok(()),
+        }
     }
 
     /// Takes over `source`, a finished file elsewhere in the data folder.
@@ -76,9 +98,6 @@ impl Blobs {
         let Some(data_dir) = &self.data_dir else {
             return self.upload(&location(id, kind), source).await;
         };
-        if self.fsync {
-            tokio::fs::File::open(source).await?.sync_all().await?;
-        }
         let source = source.strip_prefix(data_dir).map_err(io::Error::other)?;
         let source = Location::parse(source.to_string_lossy()).map_err(io::Error::other)?;
         Ok(self.objects.rename(&source, &location(id, kind)).await?)

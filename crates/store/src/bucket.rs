@@ -13,7 +13,7 @@ use crate::blobs::Blobs;
 use crate::database::PATIENCE;
 use crate::{Error, S3Settings, Store};
 
-/// The name of a secret, and of an object that holds the same text.
+/// The name of a row among the secrets, which is not encrypted, and of an object that holds the same text.
 pub(crate) const PAIRING: &str = "installation";
 const SILENCE: Duration = Duration::from_mins(1);
 
@@ -37,10 +37,19 @@ impl Blobs {
             retry_timeout: PATIENCE,
             ..RetryConfig::default()
         };
-        let mut builder = match settings.access_key_id {
+        let builder = match settings.access_key_id {
             Some(_) => AmazonS3Builder::new(),
             None => AmazonS3Builder::from_env(),
         };
+        let mut builder = builder.with_client_options(client);
+        for (name, value) in &settings.options {
+            let key = name.parse().map_err(|_| Error::Unusable {
+                what: "storage.s3.options",
+                cause: format!("there is no option {name:?}"),
+                fix: "See docs/cluster.md for the names",
+            })?;
+            builder = builder.with_config(key, value);
+        }
         for (key, value) in [
             (AmazonS3ConfigKey::Endpoint, &settings.endpoint),
             (AmazonS3ConfigKey::Region, &settings.region),
@@ -55,15 +64,12 @@ impl Blobs {
             }
         }
         let builder = builder.with_bucket_name(&settings.bucket);
-        let bucket = builder
-            .with_client_options(client)
-            .with_retry(retry)
-            .build();
+        let bucket = builder.with_retry(retry).build();
         let bucket = bucket.map_err(|error| unusable(&error))?;
         Ok(Self {
             objects: Arc::new(PrefixStore::new(bucket, settings.prefix.as_str())),
             data_dir: None,
-            fsync: false,
+            folder: None,
         })
     }
 }
@@ -71,7 +77,7 @@ impl Blobs {
 impl Store {
     /// Refuses a bucket that is not this database's, in which every file would seem lost.
     pub(crate) async fn check_pairing(&self) -> Result<(), Error> {
-        let ours = self.secret(PAIRING, &random_token(24)).await?;
+        let ours = self.stored_text(PAIRING, &random_token(24)).await?;
         let (objects, mark) = (&self.blobs.objects, Location::from(PAIRING));
         let has_files = sqlx::query("SELECT id FROM files UNION ALL SELECT id FROM packs LIMIT 1");
         // Before the mark is read, since another replica may be starting too.

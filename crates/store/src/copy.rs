@@ -44,6 +44,10 @@ impl Store {
         data_dir.join(crate::sqlite::FILE).exists()
     }
 
+    pub fn has_key_in(data_dir: &Path) -> bool {
+        data_dir.join(crate::encryption::KEY_FILE).exists()
+    }
+
     /// What `copy_into` would mix with the records that it brings.
     pub async fn require_unused(&self) -> Result<(), Error> {
         for table in TABLES.into_iter().filter(|table| *table != "secrets") {
@@ -85,6 +89,7 @@ impl Store {
                 copied.records += rows.len() as u64;
             }
         }
+        target.keys.take_over(&self.keys, &mut transaction).await?;
         for release in [
             "UPDATE sessions SET instance = $1 WHERE instance IS NOT NULL",
             "UPDATE volumes SET instance = $1",

@@ -1,6 +1,6 @@
 //! One way to read and write, whichever database is behind it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use sqlx::any::{AnyArguments, AnyRow};
@@ -8,6 +8,7 @@ use sqlx::migrate::Migrator;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
 
 use crate::Error;
+use crate::group_sync::GroupSync;
 
 pub(crate) static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -28,6 +29,8 @@ pub(crate) enum Kind {
     Sqlite {
         /// One connection: SQLite has one writer, and its own way of waiting is to sleep.
         writer: AnyPool,
+        /// Of the write-ahead log. `None` if syncing is turned off.
+        log: Option<Arc<GroupSync>>,
     },
     Postgres {
         /// A connection of its own, so that no load can delay a renewal.
@@ -46,7 +49,7 @@ impl Database {
     pub async fn begin(&self) -> Result<Transaction, Error> {
         match &self.kind {
             // A later upgrade of the lock would fail, not wait, if another process held it.
-            Kind::Sqlite { writer } => Ok(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Kind::Sqlite { writer, .. } => Ok(writer.begin_with("BEGIN IMMEDIATE").await?),
             Kind::Postgres { holder, .. } => {
                 let mut transaction = self.readers.begin().await?;
                 if let Some(instance) = holder.get() {
@@ -70,9 +73,23 @@ impl Database {
         Ok(transaction)
     }
 
+    /// Returns once all that has been committed is on the disk, as it always is in PostgreSQL.
+    /// What nobody waits for gets there within a second.
+    pub async fn sync(&self) -> Result<(), Error> {
+        match &self.kind {
+            Kind::Sqlite { log: Some(log), .. } => log.sync().await,
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn commit_durably(&self, transaction: Transaction) -> Result<(), Error> {
+        transaction.commit().await?;
+        self.sync().await
+    }
+
     /// Returns how many rows it changed.
     pub async fn execute(&self, query: Query) -> Result<u64, Error> {
-        if let Kind::Sqlite { writer } = &self.kind {
+        if let Kind::Sqlite { writer, .. } = &self.kind {
             return Ok(query.execute(writer).await?.rows_affected());
         }
         let mut transaction = self.begin().await?;
@@ -90,7 +107,7 @@ impl Database {
         bind: impl Fn(Query) -> Query,
     ) -> Result<Vec<AnyRow>, Error> {
         let prepare = |sql: String| bind(sqlx::query(AssertSqlSafe(sql)));
-        if let Kind::Sqlite { writer } = &self.kind {
+        if let Kind::Sqlite { writer, .. } = &self.kind {
             return crate::batch::run(writer, statements, prepare).await;
         }
         let (mut transaction, mut rows) = (self.begin_on(subject).await?, Vec::new());
@@ -103,7 +120,11 @@ impl Database {
     }
 
     pub async fn close(&self) {
-        let (Kind::Sqlite { writer: other } | Kind::Postgres { leases: other, .. }) = &self.kind;
+        let (Kind::Sqlite { writer: other, .. } | Kind::Postgres { leases: other, .. }) =
+            &self.kind;
+        if let Err(error) = self.sync().await {
+            tracing::error!(%error, "could not sync the database");
+        }
         self.readers.close().await;
         other.close().await;
     }

@@ -17,6 +17,24 @@ pub enum Error {
         "could not use the data folder {path}: {source}. Set data_dir to a folder you can write to"
     )]
     Folder { path: PathBuf, source: io::Error },
+    #[error(
+        "this installation's secrets are encrypted, and the key file {0} is missing. Restore that file, or set storage.encryption_key to the key. If it is lost, see docs/operations.md"
+    )]
+    KeyMissing(PathBuf),
+    #[error(
+        "could not use the key file {path}: {source}. Let this user read and write it, or set storage.encryption_key"
+    )]
+    KeyUnreadable { path: PathBuf, source: io::Error },
+    #[error(
+        "{0} is not the key that encrypts this installation's secrets. Give the key that it was first started with. If that is lost, see docs/operations.md"
+    )]
+    WrongKey(String),
+    #[error(
+        "the record {0} cannot be decrypted, so it was altered or damaged. Restore it from a backup"
+    )]
+    Undecryptable(String),
+    #[error("the user was erased while this was under way")]
+    Erased,
     #[error("cursor is not one that this server gave out. Pass next_cursor unchanged")]
     BadCursor,
     #[error("the file's content is gone")]

@@ -20,6 +20,8 @@ pub struct NewFile<'a> {
     pub content: &'a Path,
     pub original: Option<&'a Path>,
     pub thumbnail: Option<&'a Path>,
+    /// When the request that made it began.
+    pub asked_at: Timestamp,
 }
 
 #[derive(Clone, Copy)]
@@ -55,9 +57,18 @@ impl Store {
         let charged_bytes =
             (record.size_bytes + original_bytes + thumbnail_bytes).max(MIN_CHARGE_BYTES);
         let mut transaction = self.begin_on_quota(&record.owner.tenant).await?;
+        self.require_not_erased(&mut transaction, &record.owner, file.asked_at)
+            .await?;
         quota::charge(&mut transaction, &record.owner, charged_bytes, quota).await?;
         insert(&mut transaction, record, charged_bytes, instance).await?;
         transaction.commit().await?;
+        // The row too, or a power cut could leave a blob that nothing names.
+        tokio::try_join!(
+            self.database.sync(),
+            self.blobs.sync_source(Some(file.content)),
+            self.blobs.sync_source(file.original),
+            self.blobs.sync_source(file.thumbnail),
+        )?;
 
         self.blobs
             .put(&record.id, BlobKind::Content, file.content)
@@ -72,11 +83,23 @@ impl Store {
                 .put(&record.id, BlobKind::Thumbnail, thumbnail)
                 .await?;
         }
+        // An erasure may have removed the row, and looked for the blobs too early.
+        let find = sqlx::query("SELECT id FROM files WHERE id = $1 AND state = 'pending'");
+        let found = find
+            .bind(record.id.as_str())
+            .fetch_optional(&self.database.readers);
+        if found.await?.is_none() {
+            self.blobs.delete(&record.id).await?;
+            self.blobs.sync_folder().await?;
+            return Err(Error::Erased);
+        }
         Ok(())
     }
 
     pub async fn publish_upload(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
-        self.change(PUBLISH, id.as_str(), entry).await
+        self.blobs.sync_folder().await?;
+        let is_published = self.try_change(PUBLISH, id.as_str(), entry).await?;
+        is_published.then_some(()).ok_or(Error::Erased)
     }
 
     /// Keeps a file until it is deleted.

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -50,19 +50,33 @@ pub(crate) fn prepare(data_dir: &Path) -> Result<(PathBuf, File), Error> {
         .map_err(failed)?;
     lock.lock().map_err(failed)?;
     if check_format(data_dir)? < current_version() {
-        write_version(data_dir)
-            .and_then(|()| lock.sync_all())
-            .map_err(failed)?;
+        write_durably(data_dir, VERSION_FILE, &current_version().to_string()).map_err(failed)?;
+        sync_parents(data_dir).map_err(failed)?;
     }
     Ok((data_dir.canonicalize().map_err(failed)?, lock))
 }
 
-fn write_version(data_dir: &Path) -> io::Result<()> {
-    let draft = data_dir.join(format!("{VERSION_FILE}.new"));
-    let mut file = File::create(&draft)?;
-    writeln!(file, "{}", current_version())?;
+/// A private file of one line, which is there whole or not at all.
+pub(crate) fn write_durably(folder: &Path, name: &str, line: &str) -> io::Result<()> {
+    let draft = folder.join(format!("{name}.new"));
+    let mut options = File::options();
+    options.write(true).create(true).truncate(true).mode(0o600);
+    let mut file = options.open(&draft)?;
+    writeln!(file, "{line}")?;
     file.sync_all()?;
-    fs::rename(draft, data_dir.join(VERSION_FILE))
+    fs::rename(draft, folder.join(name))?;
+    File::open(folder)?.sync_all()
+}
+
+/// The folders that lead to a new data folder may be new too. One that cannot be read or synced
+/// is not, and nor are those above it.
+fn sync_parents(data_dir: &Path) -> io::Result<()> {
+    for parent in data_dir.canonicalize()?.ancestors().skip(1) {
+        if File::open(parent).and_then(|it| it.sync_all()).is_err() {
+            break;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {

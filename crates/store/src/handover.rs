@@ -4,6 +4,7 @@
 use fumehood_types::{Owner, SessionId, SessionInfo, VolumeId};
 use sqlx::Row;
 
+use crate::cipher::Cipher;
 use crate::database::{Transaction, patiently};
 use crate::row::{Columns, user_column};
 use crate::{Error, NOBODY, Recipe, Store};
@@ -28,7 +29,7 @@ impl Store {
         to: &str,
     ) -> Result<Vec<(SessionInfo, Recipe)>, Error> {
         let mut transaction = self.database.begin().await?;
-        let adopted = adopt(&mut transaction, id, from, to).await?;
+        let adopted = adopt(&mut transaction, &self.keys.cipher, id, from, to).await?;
         transaction.commit().await?;
         Ok(adopted.into_iter().collect())
     }
@@ -50,7 +51,8 @@ impl Store {
         for row in list.fetch_all(&mut *transaction).await? {
             let info: SessionInfo = row.json("info")?;
             if info.named_volumes().next().is_some() {
-                adopted.extend(adopt(&mut transaction, &info.id, from, to).await?);
+                adopted
+                    .extend(adopt(&mut transaction, &self.keys.cipher, &info.id, from, to).await?);
             }
         }
         transaction.commit().await?;
@@ -73,7 +75,7 @@ impl Store {
                 pass_volumes(&mut transaction, owner, instance, NOBODY).await?;
             }
             for id in sessions {
-                adopt(&mut transaction, id, instance, NOBODY).await?;
+                adopt(&mut transaction, &self.keys.cipher, id, instance, NOBODY).await?;
             }
             Ok(transaction.commit().await?)
         })
@@ -147,6 +149,7 @@ async fn pass_volumes(
 
 async fn adopt(
     transaction: &mut Transaction,
+    cipher: &Cipher,
     id: &SessionId,
     from: &str,
     to: &str,
@@ -162,5 +165,10 @@ async fn adopt(
         .bind(id.as_str())
         .execute(&mut **transaction)
         .await?;
-    Ok(Some((row.json("info")?, row.json("recipe")?)))
+    let recipe = cipher.decrypt(
+        "sessions",
+        id.as_str(),
+        &row.try_get::<String, _>("recipe")?,
+    )?;
+    Ok(Some((row.json("info")?, serde_json::from_str(&recipe)?)))
 }

@@ -5,7 +5,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::row::Columns;
-use crate::{Error, Store, audit};
+use crate::{Error, Store};
 
 impl Store {
     pub async fn add_key(
@@ -25,8 +25,8 @@ impl Store {
             .bind(key.created_at.micros())
             .execute(&mut *transaction)
             .await?;
-        audit::insert(&mut transaction, entry).await?;
-        Ok(transaction.commit().await?)
+        self.audit(&mut transaction, entry).await?;
+        self.database.commit_durably(transaction).await
     }
 
     /// A key that has not been revoked.
@@ -73,13 +73,19 @@ impl Store {
             .rows_affected()
             > 0
         {
-            audit::insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
         }
-        Ok(transaction.commit().await?)
+        self.database.commit_durably(transaction).await
     }
 
     /// The secret of this name, which is `candidate` if there was none.
     pub async fn secret(&self, name: &str, candidate: &str) -> Result<String, Error> {
+        let cipher = &self.keys.cipher;
+        let candidate = cipher.encrypt("secrets", name, candidate);
+        cipher.decrypt("secrets", name, &self.stored_text(name, &candidate).await?)
+    }
+
+    pub(crate) async fn stored_text(&self, name: &str, candidate: &str) -> Result<String, Error> {
         let find = || sqlx::query("SELECT secret FROM secrets WHERE name = $1").bind(name);
         if let Some(row) = find().fetch_optional(&self.database.readers).await? {
             return Ok(row.try_get(0)?);
@@ -90,6 +96,7 @@ impl Store {
         self.database
             .execute(insert.bind(name).bind(candidate))
             .await?;
+        self.database.sync().await?;
         Ok(find().fetch_one(&self.database.readers).await?.try_get(0)?)
     }
 }

@@ -43,7 +43,7 @@ pub(crate) async fn hold(transaction: &mut Transaction, instance: &str) -> Resul
 
 impl Store {
     fn lease_pool(&self) -> &AnyPool {
-        let (Kind::Postgres { leases: pool, .. } | Kind::Sqlite { writer: pool }) =
+        let (Kind::Postgres { leases: pool, .. } | Kind::Sqlite { writer: pool, .. }) =
             &self.database.kind;
         pool
     }
@@ -119,21 +119,6 @@ impl Store {
         let query = sqlx::query("SELECT id, address, is_draining FROM instances WHERE id = $1");
         let row = query.bind(instance).fetch_optional(&self.database.readers);
         row.await?.as_ref().map(read).transpose()
-    }
-
-    /// Those whose runs, analyses or sessions this user has under way.
-    pub async fn instances_working_for(
-        &self,
-        tenant: &str,
-        user: &str,
-    ) -> Result<Vec<String>, Error> {
-        let query = sqlx::query_scalar(
-            "SELECT instance FROM runs WHERE tenant = $1 AND user_id = $2 AND instance IS NOT NULL
-             UNION SELECT instance FROM analyses WHERE tenant = $1 AND user_id = $2 AND instance IS NOT NULL
-             UNION SELECT instance FROM sessions WHERE tenant = $1 AND user_id = $2 AND instance IS NOT NULL",
-        );
-        let query = query.bind(tenant).bind(user);
-        Ok(query.fetch_all(&self.database.readers).await?)
     }
 
     /// The instance that holds a session, or works on a run or an analysis.

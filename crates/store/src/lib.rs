@@ -6,11 +6,15 @@ mod audit;
 mod batch;
 mod blobs;
 mod bucket;
+mod cipher;
 mod copy;
 mod database;
+mod encryption;
+mod erasure;
 mod error;
 mod files;
 mod format;
+mod group_sync;
 mod handover;
 mod keys;
 mod leases;
@@ -37,6 +41,7 @@ pub use approvals::{ApprovalFilter, Awaited};
 pub use audit::AuditFilter;
 pub use blobs::{BlobKind, BlobStream};
 pub use copy::Copied;
+pub use erasure::Erased;
 pub use error::{Error, is_out_of_space};
 pub use files::{FileFilter, NewFile, Scope};
 pub use format::check_format;
@@ -45,30 +50,33 @@ pub use leases::{Held, Lease, NOBODY};
 pub use packs::{SavedFolder, new_pack_id};
 pub use paging::{MAX_PAGE_SIZE, Paging};
 pub use quota::Quota;
-pub use removal::Erased;
 pub use runs::{Idempotency, RunFilter, RunSummary, UnfinishedRun};
 pub use session_quota::SessionQuota;
 pub use sessions::{Recipe, SessionFilter};
-pub use settings::{S3Settings, SharedStorage};
+pub use settings::{MIN_KEY_LENGTH, S3Settings, SharedStorage};
 pub use sign_ins::StoredSignIn;
 pub use tools::Saved;
 
 use crate::blobs::Blobs;
 use crate::database::Database;
+use crate::encryption::{KeySource, Keys};
 
 pub struct Store {
     database: Database,
     blobs: Blobs,
+    keys: Keys,
     reserve: reserve::Reserve,
 }
 
 impl Store {
-    /// Creates or upgrades the data folder. With `fsync`, what is acknowledged survives a loss
-    /// of power, and not only a killed process.
-    pub async fn open(data_dir: &Path, fsync: bool) -> Result<Self, Error> {
+    /// Creates or upgrades the data folder. Without `fsync`, what is acknowledged survives only a
+    /// killed process, and not a loss of power. Without `key`, the folder's own is used.
+    pub async fn open(data_dir: &Path, fsync: bool, key: Option<&str>) -> Result<Self, Error> {
         let (data_dir, _lock) = format::prepare(data_dir)?;
         let database = Database::open_sqlite(&data_dir, fsync).await?;
+        let source = key.map_or(KeySource::Folder(&data_dir), KeySource::Setting);
         Ok(Self {
+            keys: Box::pin(Keys::open(&database, source)).await?,
             database,
             blobs: Blobs::open(&data_dir, fsync)?,
             reserve: reserve::Reserve(Some(data_dir.join("reserve"))),
@@ -77,9 +85,13 @@ impl Store {
 
     /// Creates or upgrades the database's tables.
     pub async fn open_shared(settings: &SharedStorage) -> Result<Self, Error> {
+        let blobs = Blobs::in_bucket(&settings.s3)?;
+        let database = Database::open_postgres(settings).await?;
+        let source = KeySource::Setting(&settings.encryption_key);
         let store = Self {
-            blobs: Blobs::in_bucket(&settings.s3)?,
-            database: Database::open_postgres(settings).await?,
+            keys: Box::pin(Keys::open(&database, source)).await?,
+            blobs,
+            database,
             reserve: reserve::Reserve(None),
         };
         store.check_pairing().await?;

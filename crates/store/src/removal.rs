@@ -5,21 +5,10 @@ use fumehood_types::{AuditEntry, FileId, Timestamp};
 use sqlx::Row;
 
 use crate::row::Columns;
-use crate::{Error, Store, audit, quota};
+use crate::{Error, Store, erasure, quota};
 
 /// Rows changed by one statement of a sweep, so that runs never wait long for the writer.
 const BATCH: u32 = 500;
-
-#[derive(Clone, Copy, Debug, serde::Serialize, utoipa::ToSchema)]
-pub struct Erased {
-    pub files: u64,
-    pub runs: u64,
-    pub sessions: u64,
-    pub volumes: u64,
-    pub analyses: u64,
-    /// Entries that remain, without anything that could identify the user.
-    pub audit_entries: u64,
-}
 
 impl Store {
     pub async fn delete_file(&self, id: &FileId, entry: &AuditEntry) -> Result<(), Error> {
@@ -29,7 +18,7 @@ impl Store {
             entry,
         )
         .await?;
-        self.purge_file(id).await
+        self.purge_files(std::slice::from_ref(id)).await
     }
 
     /// Files that were staged and not yet published, each with its instance.
@@ -56,24 +45,45 @@ impl Store {
     pub async fn purge_removed_files(&self) -> Result<(), Error> {
         let query =
             sqlx::query("SELECT id FROM files WHERE state <> 'ready' AND state = 'removed'");
-        for row in query.fetch_all(&self.database.readers).await? {
-            self.purge_file(&row.word("id")?).await?;
+        let rows = query.fetch_all(&self.database.readers).await?;
+        let ids = rows.iter().map(|row| row.word("id"));
+        for ids in ids.collect::<Result<Vec<_>, _>>()?.chunks(BATCH as usize) {
+            // Or a power cut could bring back a file without its blobs.
+            self.database.sync().await?;
+            self.purge_files(ids).await?;
         }
         Ok(())
     }
 
-    async fn purge_file(&self, id: &FileId) -> Result<(), Error> {
+    /// Leaves alone any that is not marked.
+    async fn purge_files(&self, ids: &[FileId]) -> Result<(), Error> {
+        let mut marked = Vec::new();
+        for id in ids {
+            if let Some(tenant) = self.tenant_of_removed(id).await? {
+                self.blobs.delete(id).await?;
+                marked.push((id, tenant));
+            }
+        }
+        // Or a power cut could bring back a blob that no row names.
+        self.blobs.sync_folder().await?;
+        for (id, tenant) in marked {
+            self.delete_row(id, &tenant).await?;
+        }
+        Ok(())
+    }
+
+    async fn tenant_of_removed(&self, id: &FileId) -> Result<Option<String>, Error> {
         let find = sqlx::query_scalar::<_, String>(
             "SELECT tenant FROM files WHERE id = $1 AND state = 'removed'",
         );
         let found = find
             .bind(id.as_str())
             .fetch_optional(&self.database.readers);
-        let Some(tenant) = found.await? else {
-            return Ok(());
-        };
-        self.blobs.delete(id).await?;
-        let mut transaction = self.begin_on_quota(&tenant).await?;
+        Ok(found.await?)
+    }
+
+    async fn delete_row(&self, id: &FileId, tenant: &str) -> Result<(), Error> {
+        let mut transaction = self.begin_on_quota(tenant).await?;
         let delete =
             sqlx::query("DELETE FROM files WHERE id = $1 RETURNING tenant, user_id, charged_bytes");
         if let Some(row) = delete
@@ -128,6 +138,14 @@ impl Store {
                 Timestamp::now(),
             ),
             (
+                "DELETE FROM erased_work WHERE id IN (SELECT id FROM erased_work JOIN erasures USING (subject) WHERE erased_at < $1 LIMIT $2)",
+                Timestamp::now().minus(erasure::REMEMBERED),
+            ),
+            (
+                "DELETE FROM erasures WHERE subject IN (SELECT subject FROM erasures WHERE erased_at < $1 LIMIT $2)",
+                Timestamp::now().minus(erasure::REMEMBERED),
+            ),
+            (
                 "UPDATE audit SET code = NULL WHERE id IN
                      (SELECT id FROM audit WHERE created_at < $1 AND code IS NOT NULL LIMIT $2)",
                 code,
@@ -158,54 +176,5 @@ impl Store {
     /// Overwrites, on disk, the last copies of deleted records.
     pub async fn forget_deleted(&self) -> Result<(), Error> {
         self.database.forget_old_pages().await
-    }
-
-    pub async fn erase_user(
-        &self,
-        tenant: &str,
-        user: &str,
-        entry: &AuditEntry,
-    ) -> Result<Erased, Error> {
-        let erased = self
-            .with_reserve(|| self.erase_records(tenant, user, entry))
-            .await?;
-        self.purge_removed_files().await?;
-        self.forget_deleted().await?;
-        Ok(erased)
-    }
-
-    async fn erase_records(
-        &self,
-        tenant: &str,
-        user: &str,
-        entry: &AuditEntry,
-    ) -> Result<Erased, Error> {
-        let mut transaction = self.database.begin().await?;
-        let mut change = async |statement: &'static str| {
-            sqlx::query(statement)
-                .bind(tenant)
-                .bind(user)
-                .execute(&mut *transaction)
-                .await
-                .map(|done| done.rows_affected())
-        };
-        change("DELETE FROM approvals WHERE tenant = $1 AND user_id = $2").await?;
-        change("DELETE FROM remembered_approvals WHERE tenant = $1 AND user_id = $2").await?;
-        change("DELETE FROM sign_ins WHERE tenant = $1 AND user_id = $2").await?;
-        let erased = Erased {
-            analyses: change("DELETE FROM analyses WHERE tenant = $1 AND user_id = $2").await?,
-            files: change("UPDATE files SET state = 'removed' WHERE tenant = $1 AND user_id = $2 AND state = 'ready'").await?,
-            runs: change("DELETE FROM runs WHERE tenant = $1 AND user_id = $2").await?,
-            sessions: change("DELETE FROM sessions WHERE tenant = $1 AND user_id = $2").await?,
-            volumes: change("DELETE FROM volumes WHERE tenant = $1 AND user_id = $2").await?,
-            audit_entries: change(
-                r#"UPDATE audit SET user_id = '', conversation = NULL, code = NULL, details = '{"erased":true}'
-                   WHERE tenant = $1 AND user_id = $2 AND user_id <> ''"#,
-            )
-            .await?,
-        };
-        audit::insert(&mut transaction, entry).await?;
-        transaction.commit().await?;
-        Ok(erased)
     }
 }

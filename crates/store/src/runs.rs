@@ -44,10 +44,15 @@ impl Store {
         idempotency: Option<&Idempotency>,
         instance: &str,
     ) -> Result<bool, Error> {
+        let erasure = self.erasure_subject(&entry.owner);
+        // As `require_not_erased` does, but with no further exchange with SQLite.
+        let locks = usize::from(self.is_shared() && erasure.is_some());
         let statements = [
+            "SELECT 1 FROM pg_advisory_xact_lock_shared(hashtextextended($18, 0))",
             "INSERT INTO runs (id, instance, tenant, user_id, conversation, audit_id,
                  idempotency_key, request_sha256, status, created_at, result)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11
+             WHERE NOT EXISTS (SELECT 1 FROM erasures WHERE subject = $18 AND erased_at >= $19)
              ON CONFLICT DO NOTHING RETURNING id",
             "INSERT INTO audit (id, created_at, action, tenant, user_id, conversation, run_id,
                  status, key_id, session_id, profile, details, code)
@@ -78,14 +83,25 @@ impl Store {
                 .bind(&details)
                 .bind(audit::code_column(entry))
                 .bind(word(&entry.action))
+                .bind(erasure.as_deref())
+                .bind(entry.asked_at.micros())
         };
         let subject = [run.id.as_str()];
-        let added = self.database.atomically(&subject, &statements, bind);
-        Ok(!added.await?.is_empty())
+        let added = self
+            .database
+            .atomically(&subject, &statements[1 - locks..], bind);
+        if added.await?.len() > locks {
+            return Ok(true);
+        }
+        let mut transaction = self.database.begin().await?;
+        self.require_not_erased(&mut transaction, &entry.owner, entry.asked_at)
+            .await?;
+        Ok(false)
     }
 
-    /// Records a run's new state and, in the same step, publishes its artifacts. A run that has
-    /// finished, or was erased, stays as it is. Without `details` the entry's are kept.
+    /// Records a run's new state and, in the same step, publishes its artifacts. Only with those
+    /// does it wait for the disk. A run that has finished, or was erased, stays as it is. Without
+    /// `details` the entry's are kept.
     pub async fn update_run(
         &self,
         run: &RunResult,
@@ -120,7 +136,12 @@ impl Store {
         };
         let subject = [run.id.as_str()];
         let update = || self.database.atomically(&subject, statements, bind);
-        patiently(update).await.map(drop)
+        if ids.is_empty() {
+            return patiently(update).await.map(drop);
+        }
+        self.blobs.sync_folder().await?;
+        patiently(update).await?;
+        self.database.sync().await
     }
 
     /// Whoever owns it.

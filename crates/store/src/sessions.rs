@@ -11,7 +11,7 @@ use sqlx::Row;
 use crate::database::Transaction;
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
-use crate::{Error, Paging, SessionQuota, Store, audit};
+use crate::{Error, Paging, SessionQuota, Store};
 
 /// What a session's sandbox is started with. Never shown, and dropped when the session ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -71,12 +71,16 @@ impl Store {
         .bind(info.created_at.micros())
         .bind(info.expires_at.micros())
         .bind(serde_json::to_string(info)?)
-        .bind(serde_json::to_string(recipe)?)
+        .bind(self.keys.cipher.encrypt(
+            "sessions",
+            info.id.as_str(),
+            &serde_json::to_string(recipe)?,
+        ))
         .execute(&mut *transaction)
         .await?;
         insert_labels(&mut transaction, info).await?;
-        audit::insert(&mut transaction, entry).await?;
-        Ok(transaction.commit().await?)
+        self.audit(&mut transaction, entry).await?;
+        self.database.commit_durably(transaction).await
     }
 
     pub async fn update_session(
@@ -86,7 +90,7 @@ impl Store {
     ) -> Result<(), Error> {
         self.with_reserve(|| async {
             let mut transaction = self.database.begin().await?;
-            sqlx::query(
+            let done = sqlx::query(
                 "UPDATE sessions SET state = $1, expires_at = $2, info = $3,
                      instance = CASE WHEN $1 = 'expired' THEN NULL ELSE instance END,
                      recipe = CASE WHEN $1 = 'expired' THEN NULL ELSE recipe END
@@ -103,10 +107,10 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
             insert_labels(&mut transaction, info).await?;
-            if let Some(entry) = entry {
-                audit::insert(&mut transaction, entry).await?;
+            if let Some(entry) = entry.filter(|_| done.rows_affected() > 0) {
+                self.audit(&mut transaction, entry).await?;
             }
-            Ok(transaction.commit().await?)
+            self.database.commit_durably(transaction).await
         })
         .await
     }

@@ -5,7 +5,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::row::{Columns, user_column};
-use crate::{Error, Store, audit};
+use crate::{Error, Store};
 
 #[derive(Clone, Debug)]
 pub struct StoredSignIn {
@@ -46,9 +46,9 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         if let Some(entry) = entry {
-            audit::insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
         }
-        transaction.commit().await?;
+        self.database.commit_durably(transaction).await?;
         Ok(true)
     }
 

@@ -4,8 +4,7 @@ use fumehood_types::{AuditEntry, Timestamp};
 use serde::de::DeserializeOwned;
 use sqlx::Row;
 
-use crate::row::Columns;
-use crate::{Error, Store, audit};
+use crate::{Error, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Saved {
@@ -16,9 +15,19 @@ pub enum Saved {
 
 impl Store {
     pub async fn host_tools<T: DeserializeOwned>(&self, tenant: &str) -> Result<Vec<T>, Error> {
-        let query = sqlx::query("SELECT definition FROM host_tools WHERE tenant = $1").bind(tenant);
-        let rows = query.fetch_all(&self.database.readers).await?;
-        rows.iter().map(|row| row.json("definition")).collect()
+        let query = sqlx::query_as::<_, (String, String)>(
+            "SELECT name, definition FROM host_tools WHERE tenant = $1",
+        );
+        let rows = query.bind(tenant).fetch_all(&self.database.readers).await?;
+        let read = |(name, stored): (String, String)| {
+            let row = format!("{tenant}/{name}");
+            Ok(serde_json::from_str(&self.keys.cipher.decrypt(
+                "host_tools",
+                &row,
+                &stored,
+            )?)?)
+        };
+        rows.into_iter().map(read).collect()
     }
 
     /// A new tool is saved only if the tenant has fewer than `most`.
@@ -48,12 +57,16 @@ impl Store {
         )
         .bind(tenant)
         .bind(name)
-        .bind(definition)
+        .bind(
+            self.keys
+                .cipher
+                .encrypt("host_tools", &format!("{tenant}/{name}"), definition),
+        )
         .bind(Timestamp::now().micros())
         .execute(&mut *transaction)
         .await?;
-        audit::insert(&mut transaction, entry).await?;
-        transaction.commit().await?;
+        self.audit(&mut transaction, entry).await?;
+        self.database.commit_durably(transaction).await?;
         Ok(saved)
     }
 
@@ -69,7 +82,7 @@ impl Store {
             .bind(tenant)
             .bind(name);
         if delete.execute(&mut *transaction).await?.rows_affected() > 0 {
-            audit::insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
         }
         transaction.commit().await?;
         self.database.forget_old_pages().await

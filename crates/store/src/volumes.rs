@@ -5,7 +5,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::row::{Columns, user_column};
-use crate::{Error, Store, audit};
+use crate::{Error, Store};
 
 impl Store {
     /// Does nothing if the owner has a volume of this name.
@@ -18,9 +18,9 @@ impl Store {
             .bind(&volume.name)
             .bind(volume.created_at.micros());
         if insert.execute(&mut *transaction).await?.rows_affected() > 0 {
-            audit::insert(&mut transaction, entry).await?;
+            self.audit(&mut transaction, entry).await?;
         }
-        Ok(transaction.commit().await?)
+        self.database.commit_durably(transaction).await
     }
 
     /// In order of name.

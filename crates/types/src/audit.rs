@@ -56,6 +56,9 @@ pub enum Action {
 pub struct AuditEntry {
     pub id: AuditId,
     pub time: Timestamp,
+    /// When its request began. An erasure of its user since then refuses the entry.
+    #[serde(skip)]
+    pub asked_at: Timestamp,
     pub action: Action,
     #[serde(flatten)]
     pub owner: Owner,

@@ -13,6 +13,8 @@ keys:
   secret: ""
   adminKey: admin-key
   runKey: run-key
+  # Encrypts stored secrets. Many replicas need it; without it, one keeps a key on its volume.
+  encryptionKey: encryption-key
 
 # The text of fumehood.toml. What the values below set takes precedence over it.
 config: ""
@@ -46,6 +48,8 @@ s3:
   secret: ""
   accessKeyIdKey: access-key-id
   secretAccessKeyKey: secret-access-key
+  # storage.s3.options, such as disable_bulk_delete: true.
+  options: {}
 
 replicas: 1
 replica:

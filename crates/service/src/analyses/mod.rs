@@ -16,7 +16,7 @@ use crate::{Caller, Error, Service};
 
 /// An analysis that this instance works on.
 pub(crate) struct LiveAnalysis {
-    owner: Owner,
+    pub owner: Owner,
     cancel: CancellationToken,
     ended: CancellationToken,
 }
@@ -122,11 +122,7 @@ impl Service {
         Ok(self.store.delete_analysis(&analysis.id, &entry).await?)
     }
 
-    pub(crate) async fn end_analyses_of(&self, owner: &Owner) {
-        self.end_analyses(|_, live| live.owner == *owner).await;
-    }
-
-    async fn end_analyses(&self, is_meant: impl Fn(&AnalysisId, &LiveAnalysis) -> bool) {
+    pub(crate) async fn end_analyses(&self, is_meant: impl Fn(&AnalysisId, &LiveAnalysis) -> bool) {
         let meant: Vec<_> = self
             .analyses
             .lock()

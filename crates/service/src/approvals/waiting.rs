@@ -93,9 +93,9 @@ impl Service {
     ) -> Result<Option<(Approval, Share)>, Error> {
         let approval = scope.request_for(subject);
         if let Some(remembered) = self.store.remembered_for(&approval).await? {
-            self.store
-                .add_audit_entry(&as_remembered(&approval, &remembered).1)
-                .await?;
+            let (_, mut entry) = as_remembered(&approval, &remembered);
+            entry.asked_at = scope.caller.asked_at;
+            self.store.add_audit_entry(&entry).await?;
             return Ok(None);
         }
         Ok(Some((

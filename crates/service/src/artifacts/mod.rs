@@ -144,6 +144,7 @@ impl<'service> Collector<'service, '_> {
                     content: candidate.content.path(),
                     original: candidate.original.as_ref().map(|(file, _)| file.path()),
                     thumbnail,
+                    asked_at: self.plan.entry.asked_at,
                 })
                 .await?,
         );

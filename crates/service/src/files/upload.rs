@@ -140,6 +140,7 @@ impl Service {
                 content: content.path(),
                 original: None,
                 thumbnail: None,
+                asked_at: caller.asked_at,
             })
             .await?;
         self.store

@@ -20,7 +20,7 @@ pub struct ModelCall {
 pub enum Started {
     Run(RunHandle),
     /// The session is held so that it does not count as idle.
-    Command(Process, InSession),
+    Command(Process, Box<InSession>),
     Done(Reply),
 }
 
@@ -202,7 +202,7 @@ impl Toolkit {
         let session = session.ok_or_else(|| Error::Invalid("a command needs a session".into()))?;
         Ok(Started::Command(
             session.start_process(request).await?,
-            session,
+            Box::new(session),
         ))
     }
 }

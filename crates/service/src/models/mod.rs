@@ -38,7 +38,7 @@ const DEFAULT_MAX_CHARACTERS: usize = 8000;
 const BUDGETS: RangeInclusive<usize> = 500..=1_000_000;
 
 /// What the application decides, and the model cannot.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ToolkitOptions {
     pub built_in: &'static [BuiltIn],
     /// By default, each registered tool that the profile allows.
@@ -54,6 +54,7 @@ pub struct ToolkitOptions {
 }
 
 /// The tools of one model, in one conversation.
+#[derive(Clone)]
 pub struct Toolkit {
     service: Arc<Service>,
     caller: Caller,

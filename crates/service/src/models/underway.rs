@@ -43,7 +43,9 @@ struct Lookout {
 }
 
 impl Toolkit {
-    pub fn begin(self: Arc<Self>, call: ModelCall) -> Underway {
+    pub fn begin(mut self: Arc<Self>, call: ModelCall) -> Underway {
+        // Each call is a request of its own, which an earlier erasure does not refuse.
+        Arc::make_mut(&mut self).caller.asked_at = fumehood_types::Timestamp::now();
         let (cancel, (name_run, run)) = (self.closed.child_token(), watch::channel(None));
         let lookout = Lookout {
             toolkit: Arc::clone(&self),

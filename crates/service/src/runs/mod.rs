@@ -93,21 +93,17 @@ impl Service {
             .await?)
     }
 
-    pub(crate) async fn end_runs_of(&self, owner: &Owner) {
-        end_all(self.live_runs_where(|run| run.owner == *owner)).await;
-    }
-
     pub(crate) fn runs_in(&self, session: &SessionId) -> Vec<Arc<LiveRun>> {
-        self.live_runs_where(|run| run.is_under_way_in(session))
+        self.live_runs_where(|_, run| run.is_under_way_in(session))
     }
 
-    fn live_runs_where(&self, wanted: impl Fn(&LiveRun) -> bool) -> Vec<Arc<LiveRun>> {
-        self.live_runs
-            .lock()
-            .values()
-            .filter(|run| wanted(run))
-            .cloned()
-            .collect()
+    pub(crate) fn live_runs_where(
+        &self,
+        wanted: impl Fn(&RunId, &LiveRun) -> bool,
+    ) -> Vec<Arc<LiveRun>> {
+        let runs = self.live_runs.lock();
+        let found = runs.iter().filter(|(id, run)| wanted(id, run));
+        found.map(|(_, run)| Arc::clone(run)).collect()
     }
 }
 

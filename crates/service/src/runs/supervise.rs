@@ -216,6 +216,10 @@ pub(super) fn cancel(result: &mut RunResult) {
 /// Puts an error in the result, and returns it if the fault is Fumehood's own.
 fn explain(result: &mut RunResult, error: Error) -> Option<Error> {
     let name = match error {
+        Error::Erased => {
+            cancel(result);
+            return None;
+        }
         Error::Denied(_) => "ApprovalDenied",
         Error::Undecided => "ApprovalExpired",
         Error::PackageRefused(_) => "PackageRefused",

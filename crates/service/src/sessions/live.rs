@@ -31,6 +31,7 @@ pub struct LiveSession {
     pub(super) lost: Mutex<Option<Loss>>,
     /// Its own folders and its volumes', once a replica has needed them.
     pub(super) copies: Mutex<Vec<Arc<WorkingCopy>>>,
+    pub(super) synced: super::syncing::Synced,
     /// Whether it is on its way to another replica.
     is_leaving: AtomicBool,
     /// How many are using it, and when the last of them stopped.
@@ -71,6 +72,7 @@ impl LiveSession {
             sandbox: tokio::sync::Mutex::default(),
             lost: Mutex::new(lost),
             copies: Mutex::default(),
+            synced: super::syncing::Synced::default(),
             is_leaving: AtomicBool::new(false),
             use_count: Mutex::new((0, Instant::now())),
             template: Mutex::default(),

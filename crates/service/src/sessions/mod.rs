@@ -15,6 +15,7 @@ mod ready_port;
 mod request;
 mod saving;
 mod startup;
+mod syncing;
 mod upkeep;
 mod volume_claims;
 mod volumes;

@@ -1,5 +1,5 @@
-//! Keeps a session's files in the bucket, so that another replica can go on with them. On a
-//! single machine, none of this does anything.
+//! Keeps a session's files in the bucket, so that another replica can go on with them. A
+//! single machine syncs them instead.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::replicas::{Folder, WorkingCopy};
 use crate::{Error, Service};
 
 impl Service {
-    async fn folders_of(&self, info: &SessionInfo) -> Result<Vec<Folder>, Error> {
+    pub(super) async fn folders_of(&self, info: &SessionInfo) -> Result<Vec<Folder>, Error> {
         let volumes = self.volumes_of(info).await?;
         let shared = volumes.iter().flat_map(Folder::of_volume);
         Ok(Folder::of_session(&info.id)
@@ -78,7 +78,12 @@ impl Service {
     /// Comes before a change to its files is acknowledged.
     pub(crate) async fn save(&self, session: &LiveSession) -> Result<(), Error> {
         let copies = session.copies.lock().clone();
-        match self.save_all(&copies).await {
+        let saved = if self.store.is_shared() {
+            self.save_all(&copies).await
+        } else {
+            self.sync_folders(session).await
+        };
+        match saved {
             Err(_) if session.ended.is_cancelled() => Ok(()),
             saved => saved,
         }
@@ -86,6 +91,10 @@ impl Service {
 
     /// For code that has run, whose result stands either way.
     pub(crate) async fn save_or_warn(&self, session: &LiveSession) -> Option<Warning> {
+        if !self.store.is_shared() {
+            session.synced.make_due();
+            return None;
+        }
         let error = self.save(session).await.err()?;
         tracing::warn!(%error, session = session.id.as_str(), "could not save a workspace");
         Some(Warning::new(
@@ -107,6 +116,10 @@ impl Service {
 
     /// For a session that has ended, whose volumes last.
     pub(super) async fn put_away_volumes(&self, session: &LiveSession) -> Result<(), Error> {
+        if session.info().named_volumes().next().is_some() && !self.store.is_shared() {
+            session.synced.make_due();
+            self.sync_if_due(session).await;
+        }
         let mut copies = std::mem::take(&mut *session.copies.lock());
         copies.retain(|copy| copy.saved.subject != session.id.as_str());
         if copies.is_empty() {

@@ -33,7 +33,7 @@ impl Service {
     }
 
     /// Removes all that a session holds, once its record says that it has ended.
-    pub(super) fn dismantle<'a>(
+    pub(crate) fn dismantle<'a>(
         &'a self,
         session: &'a LiveSession,
     ) -> BoxFuture<'a, Result<(), Error>> {
@@ -45,23 +45,6 @@ impl Service {
             remove_folder(self.session_folder(&session.id)).await?;
             saved
         })
-    }
-
-    pub(crate) async fn end_sessions_of(&self, owner: &Owner) -> Result<(), Error> {
-        for session in self.sessions_where(|session| session.owner == *owner) {
-            // Or another replica would send the request back here.
-            if self.is_replica() {
-                match session
-                    .edit(self, None, |info| info.state = SessionState::Expired)
-                    .await
-                {
-                    Ok(_) | Err(Error::Expired(_)) => {}
-                    Err(error) => return Err(error),
-                }
-            }
-            self.dismantle(&session).await?;
-        }
-        Ok(())
     }
 
     /// Leaves their records as they are, for whoever holds them now.
@@ -115,7 +98,7 @@ impl Service {
         Ok(())
     }
 
-    pub(super) fn sessions_where(
+    pub(crate) fn sessions_where(
         &self,
         wanted: impl Fn(&LiveSession) -> bool,
     ) -> Vec<Arc<LiveSession>> {

@@ -78,7 +78,7 @@ impl Service {
         own.cloned().collect()
     }
 
-    pub(super) async fn discard_copies_of(&self, id: &VolumeId) -> Result<(), Error> {
+    pub(crate) async fn discard_copies_of(&self, id: &VolumeId) -> Result<(), Error> {
         for copy in self.copies_of(id) {
             copy.discard().await?;
             self.volume_copies.lock().remove(&copy.saved);

@@ -187,7 +187,9 @@ impl WorkspaceAccess {
                 .map_err(|error| explain(path, error))?;
         }
         file.flush().await.map_err(|error| explain(path, error))?;
-        if self.session.service.settings.storage.fsync {
+        // Or a power cut could leave an empty file in place of the old one.
+        let service = &self.session.service;
+        if service.settings.storage.fsync && !service.store.is_shared() {
             file.get_ref().sync_all().await?;
         }
         self.record(Action::WorkspaceWritten, &[path]).await?;

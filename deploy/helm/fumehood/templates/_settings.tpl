@@ -15,6 +15,9 @@ valueFrom:
 - name: FUMEHOOD_RUN_KEY
   {{- include "fumehood.fromSecret" (list .Values.keys.secret .Values.keys.runKey) | nindent 2 }}
       optional: true
+- name: FUMEHOOD_STORAGE__ENCRYPTION_KEY
+  {{- include "fumehood.fromSecret" (list .Values.keys.secret .Values.keys.encryptionKey) | nindent 2 }}
+      optional: {{ empty .Values.database.secret }}
 # The default counts the node's cores, and knows nothing of the pod's memory.
 - name: FUMEHOOD_CONCURRENCY__SERVER
   value: {{ .Values.concurrency | int | quote }}
@@ -45,6 +48,10 @@ valueFrom:
 - name: FUMEHOOD_STORAGE__S3__{{ upper $name }}
   value: {{ quote . }}
 {{- end }}
+{{- end }}
+{{- range $name, $value := $s3.options }}
+- name: FUMEHOOD_STORAGE__S3__OPTIONS__{{ upper $name }}
+  value: {{ quote $value }}
 {{- end }}
 {{- if $s3.secret }}
 - name: FUMEHOOD_STORAGE__S3__ACCESS_KEY_ID
