@@ -5,7 +5,6 @@ python -m bench.durability --binary target/release/fumehood
 The data folders are in TMPDIR, which must be on the disk in question.
 """
 
-import argparse
 import itertools
 import json
 import os
@@ -18,6 +17,7 @@ from statistics import median
 
 from . import machine
 from .client import Client
+from .command import print_report
 from .errors import BenchError
 from .measure import Latency, calls_per_second, time_calls
 from .report import latency_cell, table
@@ -85,7 +85,8 @@ def one_sync(folder: Path) -> Latency:
         return Latency.of(time_calls(append, 100))
 
 
-def benchmark(binary: Path, rounds: int) -> str:
+def benchmark(binary: Path, is_quick: bool) -> str:
+    rounds = _QUICK_ROUNDS if is_quick else _FULL_ROUNDS
     template = Template.build(binary)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -122,16 +123,5 @@ def benchmark(binary: Path, rounds: int) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.durability", description=__doc__)
-    parser.add_argument("--binary", type=Path, default=Path("target/release/fumehood"))
-    parser.add_argument("--quick", action="store_true", help="a rough figure from small counts")
-    arguments = parser.parse_args()
-    try:
-        print(benchmark(arguments.binary, _QUICK_ROUNDS if arguments.quick else _FULL_ROUNDS))
-    except BenchError as error:
-        parser.exit(2, f"error: {error}\n")
-
-
 if __name__ == "__main__":
-    main()
+    print_report("durability", __doc__, benchmark)

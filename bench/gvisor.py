@@ -3,7 +3,6 @@
 python -m bench.gvisor --binary target/release/fumehood
 """
 
-import argparse
 import json
 import os
 import statistics
@@ -17,6 +16,7 @@ from typing import NamedTuple
 
 from . import jobs, machine
 from .client import Client
+from .command import print_report
 from .errors import BenchError
 from .jobs import Job
 from .measure import Latency, calls_per_second
@@ -183,7 +183,8 @@ def _row(name: str, sides: Sides) -> list[str]:
     return [name, latency_cell(usual), latency_cell(other), cost, " and ".join(cpu)]
 
 
-def benchmark(binary: Path, rounds: int) -> str:
+def benchmark(binary: Path, is_quick: bool) -> str:
+    rounds = _QUICK_ROUNDS if is_quick else _FULL_ROUNDS
     template = Template.build(binary)
     os.environ.update(_SETTINGS)
     rows = []
@@ -215,16 +216,5 @@ def benchmark(binary: Path, rounds: int) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.gvisor", description=__doc__)
-    parser.add_argument("--binary", type=Path, default=Path("target/release/fumehood"))
-    parser.add_argument("--quick", action="store_true", help="rough figures from small counts")
-    arguments = parser.parse_args()
-    try:
-        print(benchmark(arguments.binary, _QUICK_ROUNDS if arguments.quick else _FULL_ROUNDS))
-    except BenchError as error:
-        parser.exit(2, f"error: {error}\n")
-
-
 if __name__ == "__main__":
-    main()
+    print_report("gvisor", __doc__, benchmark)
