@@ -120,3 +120,26 @@ print(json.dumps([ask(each) for each in odd + [json.dumps(request).encode() + b"
     assert "not on this profile's list" in answers[6]
     assert "has asked for 200 installs" in answers[-1]
     assert install(session, pip=["beta>=1"]) == {"beta": "2.0"}
+
+
+def test_the_value_of_an_option_is_not_taken_for_a_package(create):
+    session = create("listed")
+    groups = '[dependency-groups]\nbase = ["beta"]\nDev = [{include-group = "base"}]\n'
+    session.shell(f"echo '{groups}' > pyproject.toml; echo beta > wanted.txt")
+    for command in [
+        "pip install --platform linux_x86_64 --python-version 3.12 -C a=b beta",
+        "pip --log-file /tmp/log install --extra-index x --report r.json --pre beta",
+        "pip install --group dev",
+        "uv --directory . pip install --index-strategy first-index -P other -n beta",
+        "uv pip install --reinstall beta --resolution lowest",
+        "conda install --solver classic -n base -C -f beta",
+        "conda install --prefix /opt/conda --file wanted.txt",
+    ]:
+        assert session.shell(f"{command} --dry-run") == "Would ask for: beta\n", command
+    for command, cause in [
+        ("pip install --group absent", "no list named absent"),
+        ("pip install beta --platform", "--platform needs a value"),
+        ("npm install -C /tmp --tag next --cpu x64 -w app --audit false", "needs the name"),
+    ]:
+        result = session.run(command, language="bash")
+        assert (result["exit_code"], cause in result["stderr"]) == (1, True), result

@@ -6,18 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from . import RefusalError, desk, real
+from .options import NPM
 
 _MODULES = Path("/node_modules")
 _INSTALL = ("install", "i", "add", "ci")
-_TAKE_A_VALUE = {
-    "--registry",
-    "--prefix",
-    "--omit",
-    "--include",
-    "--loglevel",
-    "--cache",
-    "--depth",
-}
+_ALIASES = {"-C": "--prefix", "--reg": "--registry"}
 
 
 def main(arguments: list[str]) -> int:
@@ -35,14 +28,25 @@ def main(arguments: list[str]) -> int:
 
 
 def _parse(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
-    words, options = [], {}
-    rest = iter(arguments)
-    for word in rest:
-        if word.startswith("-"):
-            option, _, value = word.partition("=")
-            options[option] = value or (next(rest, "") if option in _TAKE_A_VALUE else "")
-        else:
+    words: list[str] = []
+    options: dict[str, str] = {}
+    rest = list(arguments)
+    while rest:
+        word = rest.pop(0)
+        if word == "--":
+            return words + rest, options
+        if not word.startswith("-"):
             words.append(word)
+            continue
+        option, has_value, value = word.partition("=")
+        # A switch takes the next word too, if that is one of its values.
+        switch_values = ("true", "false", "always") if option == "--color" else ("true", "false")
+        if not has_value and rest and (option in NPM or rest[0] in switch_values):
+            value = rest.pop(0)
+        if option in NPM or value != "false":
+            options[_ALIASES.get(option, option)] = value
+        elif option == "--save":
+            options["--no-save"] = ""
     return words, options
 
 

@@ -2,10 +2,11 @@
 
 import difflib
 import json
+import re
 import sys
 from importlib import metadata
 
-from . import RefusalError, desk, real, requirements
+from . import RefusalError, desk, options, real, requirements
 from .requirements import Command, name_of, version_of
 
 COMMANDS = ("install", "uninstall", "list", "freeze", "show")
@@ -18,30 +19,28 @@ _NEEDLESS = ("pip", "uv")
 _HABITUAL = ("setuptools", "wheel", "ipython")
 
 
-def split_command(arguments: list[str]) -> tuple[str, list[str]]:
-    """The first word that is no option, and the other words."""
-    for index, word in enumerate(arguments):
-        is_value = index > 0 and arguments[index - 1] in requirements.TAKE_A_VALUE
-        if not word.startswith("-") and not is_value:
-            return word, arguments[:index] + arguments[index + 1 :]
-    return "", arguments
-
-
-def main(arguments: list[str]) -> int:
-    action, rest = split_command(arguments)
+def main(arguments: list[str], valued: frozenset[str] = options.PIP) -> int:
+    """`valued` are the options that take a value, in the installer that was typed."""
+    action, rest = requirements.split_command(arguments, valued)
     if not action and {"-V", "--version"} & set(rest):
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         print(f"pip (Fumehood's stand-in, python {python})")
         return 0
     if action not in COMMANDS:
         real.become_pip(arguments)
-    command = requirements.parse(rest)
-    if command.has("-h", "--help", "-t", "--target", "--prefix", "--root"):
+    command = requirements.parse(
+        rest, valued if action == "install" else valued - options.INSTALL_ONLY
+    )
+    # For conda, a prefix names the environment, and a sandbox has only one.
+    is_elsewhere = valued is not options.CONDA and command.has(
+        "-t", "--target", "--prefix", "--root"
+    )
+    if is_elsewhere or command.has("-h", "--help"):
         real.become_pip(arguments)
     if action == "uninstall":
         raise RefusalError("Nothing can be uninstalled here. Install NAME==VERSION to replace it.")
     if action == "install":
-        _install(command)
+        _install(command, is_conda=valued is options.CONDA)
     elif action == "show":
         return _show(command.requirements)
     else:
@@ -49,20 +48,23 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _install(command: Command) -> None:
+def _install(command: Command, *, is_conda: bool) -> None:
     if command.has("-e", "--editable"):
         raise RefusalError(
             "A local project cannot be installed here. Put its folder on PYTHONPATH or sys.path."
         )
     if command.has("--require-hashes"):
         raise RefusalError("Hashes cannot be checked here. Leave out --require-hashes.")
-    if not command.requirements and not command.has("-r", "--requirement", "--requirements"):
+    if command.has("--requirements-from-script"):
+        raise RefusalError("A script's requirements cannot be read here. Name the packages.")
+    if not command.requirements and not command.has("--group", *requirements.FILE_OPTIONS):
         raise RefusalError("pip install needs the name of a package.")
     for note in sorted(command.notes):
         print(f"WARNING: {note}", file=sys.stderr)
     upgrade = command.has("-U", "--upgrade")
-    wanted = [each for text in command.requirements if (each := _still_wanted(text, upgrade))]
-    if command.has("--dry-run"):
+    asked = map(_from_conda, command.requirements) if is_conda else command.requirements
+    wanted = [each for text in asked if (each := _still_wanted(text, upgrade))]
+    if command.has("--dry-run") or (is_conda and command.has("-d")):
         print("Would ask for:", " ".join(wanted) or "nothing")
         return
     for name in [each for each in wanted if each.lower() in _HABITUAL]:
@@ -73,6 +75,11 @@ def _install(command: Command) -> None:
             print(f"Not needed here: {name}")
     if wanted:
         _ask_for(wanted, upgrade)
+
+
+def _from_conda(requirement: str) -> str:
+    """conda writes `name=1.2` where pip writes `name==1.2.*`."""
+    return re.sub(r"^(\w[\w.-]*)=([\d.]+)$", r"\1==\2.*", requirement)
 
 
 def _ask_for(wanted: list[str], upgrade: bool) -> None:

@@ -1,28 +1,29 @@
 """Reads what a `pip install` command asks for. The supervisor checks it all again."""
 
 import re
+import tomllib
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from . import RefusalError
+from . import RefusalError, options
+
+FILE_OPTIONS = ("-r", "--requirement", "--requirements", "--file")
 
 _MAX_NESTING = 8
-_SOURCES = {"-i", "--index-url", "--extra-index-url", "--index", "--default-index", "--find-links"}
-_SOURCES |= {"-f", "--trusted-host", "--channel", "--proxy"}
-TAKE_A_VALUE = _SOURCES | {
-    "-r", "--requirement", "--requirements", "-c", "--constraint", "-e", "--editable", "-t",
-    "--target", "--prefix", "--root", "--timeout", "--default-timeout", "--retries", "--cache-dir",
-    "--progress-bar", "--only-binary", "--no-binary", "--upgrade-strategy", "--root-user-action",
-    "--python", "-p", "-n", "--name", "--log", "--cert", "--exists-action", "--link-mode",
-    "--format", "--color", "--use-feature", "--use-deprecated",
+_SOURCES = {
+    "-i", "--index-url", "--pypi-url", "--extra-index-url", "--index", "--default-index", "-f",
+    "--find-links", "--trusted-host", "--channel", "--proxy", "-c", "--constraint", "--constraints",
+    "--override", "--overrides",
 }  # fmt: skip
+_TARGETS = {"--platform", "--python-platform", "--python-version", "--implementation", "--abi"}
 
 
 @dataclass
 class Command:
     requirements: list[str] = field(default_factory=list)
-    # By the name that was typed. Those that take no value have an empty one.
+    # Those that take no value have an empty one.
     options: dict[str, str] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
 
@@ -30,37 +31,98 @@ class Command:
         return any(option in self.options for option in options)
 
 
-def parse(arguments: list[str]) -> Command:
+def split_command(arguments: list[str], valued: frozenset[str]) -> tuple[str, list[str]]:
+    """The first word that is neither an option nor a value, and the other words."""
+    words = enumerate(arguments)
+    for index, word in words:
+        if not word.startswith("-"):
+            return word, arguments[:index] + arguments[index + 1 :]
+        option, value = _split_option(word, valued, Command())
+        if option in valued and value is None:
+            next(words, None)
+    return "", arguments
+
+
+def parse(arguments: list[str], valued: frozenset[str]) -> Command:
+    """`valued` are the options that take a value."""
     command = Command()
-    _read_words(command, arguments, Path(), 0)
+    _read_words(command, arguments, valued, Path(), 0)
     return command
 
 
-def _read_words(command: Command, arguments: list[str], folder: Path, depth: int) -> None:
+def _read_words(
+    command: Command, arguments: list[str], valued: frozenset[str], folder: Path, depth: int
+) -> None:
     words = iter(arguments)
     for word in words:
-        if not word.startswith("-"):
+        if word == "--":
+            command.requirements.extend(words)
+        elif not word.startswith("-"):
             command.requirements.append(word)
-            continue
-        option, value = _split_option(word, command)
-        if option in TAKE_A_VALUE and not value:
-            value = next(words, "")
-        command.options[option] = value
-        if option in ("-r", "--requirement", "--requirements"):
-            _read_file(command, folder / value, depth + 1)
-        elif option in _SOURCES or option in ("-c", "--constraint"):
-            command.notes.add(f"{option} is ignored: the operator chooses sources and versions")
+        else:
+            option, value = _split_option(word, valued, command)
+            if option in valued and value is None and (value := next(words, None)) is None:
+                raise RefusalError(f"{option} needs a value.")
+            command.options[option] = value or ""
+            if option in valued:
+                _apply(command, option, value or "", folder, depth)
 
 
-def _split_option(word: str, command: Command) -> tuple[str, str]:
+def _apply(command: Command, option: str, value: str, folder: Path, depth: int) -> None:
+    if option in FILE_OPTIONS:
+        _read_file(command, folder / value, depth + 1)
+    elif option == "--group":
+        path, _, group = value.rpartition(":")
+        command.requirements += _read_group(Path(path or "pyproject.toml"), group)
+    elif option in _SOURCES:
+        command.notes.add(f"{option} is ignored: the operator chooses sources and versions")
+    elif option in _TARGETS:
+        command.notes.add(f"{option} is ignored: packages are installed for this sandbox")
+
+
+def _split_option(word: str, valued: frozenset[str], command: Command) -> tuple[str, str | None]:
     """Short options may run together, as in `-qUr requirements.txt`."""
     if word.startswith("--"):
-        option, _, value = word.partition("=")
-        return option, value
-    while len(word) > 2 and word[:2] not in TAKE_A_VALUE:
+        option, has_value, value = word.partition("=")
+        return _in_full(option, valued), value if has_value else None
+    while len(word) > 2 and word[:2] not in valued:
         command.options[word[:2]] = ""
         word = f"-{word[2:]}"
-    return word[:2], word[2:]
+    return word[:2], word[2:] or None
+
+
+def _in_full(option: str, valued: frozenset[str]) -> str:
+    """Reads `--extra-index` as pip does."""
+    if option in valued or option in options.FLAGS_THAT_START_OTHERS:
+        return option
+    return min((each for each in valued if each.startswith(option)), key=len, default=option)
+
+
+def _read_group(path: Path, group: str) -> list[str]:
+    try:
+        groups = tomllib.loads(path.read_text("utf-8")).get("dependency-groups", {})
+        return _members({_normal(name): held for name, held in groups.items()}, group, 0)
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise RefusalError(f"Cannot read the group {group} in {path}: {reason}.") from None
+
+
+def _members(groups: dict[str, Any], group: str, depth: int) -> list[str]:
+    if depth > _MAX_NESTING:
+        raise ValueError(f"groups include each other over {_MAX_NESTING} deep")
+    if not isinstance(entries := groups.get(_normal(group)), list):
+        raise ValueError(f"[dependency-groups] has no list named {group}")
+    members = []
+    for entry in entries:
+        if isinstance(entry, str):
+            members.append(entry)
+        else:
+            members += _members(groups, entry.get("include-group"), depth + 1)
+    return members
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _read_file(command: Command, path: Path, depth: int) -> None:
@@ -75,7 +137,7 @@ def _read_file(command: Command, path: Path, depth: int) -> None:
     for raw in re.sub(r"\\\r?\n", " ", content.decode(encoding, "replace")).splitlines():
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
         if line.startswith("-"):
-            _read_words(command, line.split(), path.parent, depth)
+            _read_words(command, line.split(), options.PIP, path.parent, depth)
         elif line:
             requirement, *hashes = re.split(r"\s+--hash\b", line)
             command.requirements.append(requirement)

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import re
 import signal
 import sys
 from pathlib import Path
 
-from . import REFUSAL_VARIABLE, RefusalError, npm, pip, real
+from . import REFUSAL_VARIABLE, RefusalError, npm, options, pip, real
+from .requirements import split_command
 
 
 def main(program: str, arguments: list[str]) -> int:
@@ -24,14 +24,13 @@ def main(program: str, arguments: list[str]) -> int:
 
 
 def _uv(arguments: list[str]) -> int:
-    command, rest = pip.split_command(arguments)
-    if command != "pip" or pip.split_command(rest)[0] not in pip.COMMANDS:
+    command, rest = split_command(arguments, options.UV)
+    if command != "pip" or split_command(rest, options.UV)[0] not in pip.COMMANDS:
         real.become("uv", arguments, "Use `uv pip install NAME` for packages, and `python` to run.")
-    return pip.main(rest)
+    return pip.main(rest, options.UV)
 
 
 def _conda(arguments: list[str]) -> int:
-    if pip.split_command(arguments)[0] not in ("install", "list"):
+    if split_command(arguments, options.CONDA)[0] not in ("install", "list"):
         real.become("conda", arguments, "Use `pip install NAME`.")
-    # conda writes `name=1.2` where pip writes `name==1.2.*`.
-    return pip.main([re.sub(r"^(\w[\w.-]*)=([\d.]+)$", r"\1==\2.*", w) for w in arguments])
+    return pip.main(arguments, options.CONDA)
