@@ -1,4 +1,4 @@
-//! Lists the guest programs, so that each is embedded in the binary.
+//! Lists the guest programs and compiles the guest library, so that each is embedded in the binary.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .join("../../guest")
         .canonicalize()?;
     println!("cargo::rerun-if-changed={}", guest.display());
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    compile_library(&guest.join("native"), &out.join("libfumehood.so"))?;
     let mut sources = Vec::new();
     find_sources(&guest, &mut sources)?;
     sources.sort();
@@ -21,10 +23,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             source.to_string_lossy()
         )?;
     }
-    fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("guest.rs"),
-        list + "]",
-    )?;
+    fs::write(out.join("guest.rs"), list + "]")?;
+    Ok(())
+}
+
+/// It is linked against no C library, so that it loads beside whichever one a template has.
+fn compile_library(folder: &Path, library: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut compiler = cc::Build::new().try_get_compiler()?.to_command();
+    let status = compiler
+        .args(["-O2", "-s", "-shared", "-nostdlib", "-fno-stack-protector"])
+        .args(["-fvisibility=hidden", "-Wl,-Bsymbolic", "-o"])
+        .arg(library)
+        .args(["workspace.c", "listings.c", "folders.c"].map(|name| folder.join(name)))
+        .status()?;
+    if !status.success() {
+        return Err(format!("the C compiler failed on {}", folder.display()).into());
+    }
     Ok(())
 }
 

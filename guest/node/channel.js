@@ -6,6 +6,7 @@ const { writeAll } = require("./output.js");
 
 // A session's code can redefine any global, so each module keeps those that it needs.
 const { Buffer, JSON, Object, process } = globalThis;
+const { parse, stringify } = JSON;
 const exit = process.exit;
 const LENGTH_BYTES = 4;
 
@@ -34,7 +35,7 @@ class Frames {
    * @param {object} body
    */
   send(kind, body) {
-    this.sendText(kind, JSON.stringify(body));
+    this.sendText(kind, stringify(body));
   }
 
   /**
@@ -71,7 +72,7 @@ class Frames {
       this.#received -= this.#wanted;
       this.#inBody = !this.#inBody;
       this.#wanted = this.#inBody ? taken.readUInt32BE() : LENGTH_BYTES;
-      if (!this.#inBody) onFrame(...Object.entries(JSON.parse(taken.toString()))[0]);
+      if (!this.#inBody) onFrame(...Object.entries(parse(taken.toString()))[0]);
     }
   }
 }

@@ -6,6 +6,7 @@ const { shorten } = require("./text.js");
 const { encode } = require("./values.js");
 
 const { Array, Error, JSON, Math, Promise, TypeError, setImmediate } = globalThis;
+const { parse } = JSON;
 const MAX_NAME = 200;
 
 /**
@@ -83,7 +84,7 @@ class Tools {
       this.#waiting.push({ call, isSent: false, settle });
       if (this.#waiting.length === 1) this.#advance();
     });
-    if (!error) return JSON.parse(value);
+    if (!error) return parse(value);
     const failure =
       error.kind === "denied"
         ? new ToolDenied(error.message, error.reason || error.message, call.name)

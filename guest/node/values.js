@@ -5,6 +5,7 @@ const { EventEmitter } = require("node:events");
 const { inspect, types } = require("node:util");
 
 const { Array, Buffer, JSON, Map, Math, Number, Object, String, Symbol, Uint8Array } = globalThis;
+const { stringify } = JSON;
 // A display adds levels of its own, and a frame may have 64.
 const MAX_DEPTH = 60;
 // Python's JSON parser refuses longer integers, so those travel as strings of digits.
@@ -53,7 +54,7 @@ class Writer {
     if (value === null || value === undefined) {
       this.#append(`${prefix}null`);
     } else if (typeof value === "number" || typeof value === "boolean") {
-      this.#append(prefix + JSON.stringify(value));
+      this.#append(prefix + stringify(value));
     } else if (typeof value === "bigint") {
       const digits = String(value);
       this.#append(prefix + (digits.length > MAX_DIGITS ? `"${digits}"` : digits));
@@ -210,7 +211,7 @@ function describe(value) {
 
 /** @param {string} text */
 function quote(text) {
-  return JSON.stringify(text.toWellFormed());
+  return stringify(text.toWellFormed());
 }
 
 module.exports = { encode };

@@ -16,7 +16,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use serde::Serialize;
 
 use crate::enclosure::Enclosure;
-use crate::guest::GUEST_MOUNT;
+use crate::guest::{GUEST_LIBRARY, GUEST_MOUNT};
 use crate::{Error, Slot};
 
 /// Forks share a hash seed and an address layout, so a server is retired after either of these.
@@ -161,8 +161,13 @@ pub(crate) fn environment(
         // Arrow's allocator would otherwise start a thread in the fork server.
         ("JE_ARROW_MALLOC_CONF", "background_thread:false"),
     ];
-    let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
-    variables.into_iter().chain(template.env.clone()).collect()
+    // Such a root may have musl, which does not read /etc/ld.so.preload.
+    let is_own_root = matches!(template.system, System::Own { .. });
+    let variables = variables
+        .into_iter()
+        .chain(is_own_root.then_some(("LD_PRELOAD", GUEST_LIBRARY)))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    variables.chain(template.env.clone()).collect()
 }
 
 fn search_path(template: &Template, node: Option<&Path>) -> String {

@@ -9,13 +9,16 @@ use crate::Error;
 use crate::host::{Host, ScratchFolder, create_readable_folder};
 
 pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
+/// Every program in a sandbox loads it. `guest/native` says why.
+pub(crate) const GUEST_LIBRARY: &str = "/opt/fumehood/libfumehood.so";
 
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libfumehood.so"));
 const GUEST_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest.rs"));
 
 /// Writes out the guest programs. They are not part of a template, so a new release needs no rebuild.
 pub(crate) fn unpack(host: &Host) -> Result<ScratchFolder, Error> {
     let folder = host.scratch_folder("guest")?;
-    let write = |name: &str, content: &str| {
+    let write = |name: &str, content: &[u8]| {
         let command = name
             .strip_suffix(".sh")
             .filter(|_| name.starts_with("bin/"));
@@ -34,7 +37,8 @@ pub(crate) fn unpack(host: &Host) -> Result<ScratchFolder, Error> {
         fs::set_permissions(&path, fs::Permissions::from_mode(mode))
     };
     for (name, content) in GUEST_SOURCES {
-        write(name, content).context("unpack the guest programs")?;
+        write(name, content.as_bytes()).context("unpack the guest programs")?;
     }
+    write("libfumehood.so", LIBRARY).context("unpack the guest library")?;
     Ok(folder)
 }

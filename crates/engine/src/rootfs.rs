@@ -9,7 +9,7 @@ use fumehood_template::{
 };
 use fumehood_types::Isolation;
 
-use crate::guest::GUEST_MOUNT;
+use crate::guest::{GUEST_LIBRARY, GUEST_MOUNT};
 use crate::host::Host;
 use crate::{Error, Slot};
 
@@ -178,6 +178,7 @@ fn synthetic_etc() -> Vec<(PathBuf, String)> {
             "hosts",
             "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned(),
         ),
+        ("ld.so.preload", format!("{GUEST_LIBRARY}\n")),
         (
             "nsswitch.conf",
             "passwd: files\ngroup: files\nhosts: files\n".to_owned(),

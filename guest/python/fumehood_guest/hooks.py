@@ -2,11 +2,13 @@
 
 import functools
 import importlib
-import sys
-from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
+
+from fumehood_hooks import after_import
+
+from . import unpatched
 
 # The guest module whose `install()` runs once each library module has loaded.
 _ADAPTERS = {
@@ -21,11 +23,10 @@ _ADAPTERS = {
 }
 
 
+@functools.cache
 def install() -> None:
-    if _Finder not in sys.meta_path:
-        sys.meta_path.insert(0, _Finder)
-        for name in _ADAPTERS.keys() & sys.modules.keys():
-            _adapt(sys.modules[name], _ADAPTERS[name])
+    for name, adapter in _ADAPTERS.items():
+        after_import(name, functools.partial(_adapt, adapter))
 
 
 def replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -42,29 +43,6 @@ def replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return replace
 
 
-class _Finder:
-    @staticmethod
-    def find_spec(
-        name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name not in _ADAPTERS:
-            return None
-        spec = PathFinder.find_spec(name, path, target)
-        if spec is not None and spec.loader is not None:
-            _adapt_after_loading(spec.loader, _ADAPTERS[name])
-        return spec
-
-
-def _adapt_after_loading(loader: Any, adapter: str) -> None:
-    load = loader.exec_module
-
-    def exec_module(module: ModuleType) -> None:
-        del loader.exec_module
-        load(module)
-        _adapt(module, adapter)
-
-    loader.exec_module = exec_module
-
-
-def _adapt(module: ModuleType, adapter: str) -> None:
-    importlib.import_module(f"{__package__}.{adapter}").install(module)
+def _adapt(adapter: str, module: ModuleType) -> None:
+    with unpatched.lifted():
+        importlib.import_module(f"{__package__}.{adapter}").install(module)

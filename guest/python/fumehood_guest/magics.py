@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from . import syscalls
+from . import syscalls, unpatched
 from .errors import UsageError
 from .packages import REFUSAL_VARIABLE
 
@@ -110,6 +110,7 @@ def misplaced(name: str) -> None:
     raise UsageError(f"%%{name} applies to the whole code, so it must be on the first line")
 
 
+@unpatched.lifted()
 def _shell(command: str, **streams: Any) -> bytes:
     if not _INSTALL.search(command):
         return subprocess.run(["bash", "-c", command], **streams).stdout or b""
@@ -123,6 +124,7 @@ def _shell(command: str, **streams: Any) -> bytes:
     return done.stdout or b""
 
 
+@unpatched.lifted()
 def _bash(arguments: list[str], script: str) -> None:
     # An argument holds at most 128 KiB, and commands would consume a script on stdin.
     with open(syscalls.memfd_create("script"), "w") as file:
@@ -177,6 +179,7 @@ def _environment(arguments: str) -> object:
     return os.environ[name]
 
 
+@unpatched.lifted()
 def _write_file(arguments: list[str], body: str) -> None:
     names = [word for word in arguments if word not in ("-a", "--append")]
     if len(names) != 1:

@@ -77,10 +77,11 @@ class Outlet:
 
 def create_file(stem: str, extension: str, content: bytes) -> str:
     """Writes `content` under output/, with the first number that is free."""
-    os.makedirs(f"{WORKSPACE}/output", exist_ok=True)
+    # Making it while it is there would use up the code's own turn to do so.
+    if not os.path.isdir(f"{WORKSPACE}/output"):
+        os.mkdir(f"{WORKSPACE}/output")
     names = (f"{WORKSPACE}/output/{stem}_{number}.{extension}" for number in itertools.count(1))
     path = next(name for name in names if not os.path.lexists(name))
-    # Not `open`, which tests often replace with a mock while they draw.
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
     try:
         while content:

@@ -1,5 +1,6 @@
 """Draws a figure as a PNG, in one pass unless something hangs over its edge."""
 
+import builtins
 import io
 import struct
 import zlib
@@ -8,12 +9,19 @@ from typing import Any
 import matplotlib
 import numpy
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from . import unpatched
 
 _EDGE_PIXELS = 2
 _COMPRESSION_LEVEL = 1
 _METRES_PER_INCH = 0.0254
 
+# Tests of plotting code often replace it with a mock.
+_savefig = Figure.savefig
 
+
+@unpatched.lifted()
 def render(figure: Any) -> bytes:
     canvas: Any = figure.canvas
     if isinstance(figure.canvas, FigureCanvasAgg):
@@ -23,7 +31,7 @@ def render(figure: Any) -> bytes:
             return _encode(pixels)
     buffer = io.BytesIO()
     options = {"compress_level": _COMPRESSION_LEVEL}
-    figure.savefig(buffer, format="png", dpi="figure", bbox_inches="tight", pil_kwargs=options)
+    _savefig(figure, buffer, format="png", dpi="figure", bbox_inches="tight", pil_kwargs=options)
     return buffer.getvalue()
 
 
@@ -37,7 +45,8 @@ def save(canvas: Any, target: Any) -> None:
     if hasattr(target, "write"):
         target.write(image)
     else:
-        with open(target, "wb") as file:
+        # The code asked for this file, so its patches apply.
+        with builtins.open(target, "wb") as file:
             file.write(image)
 
 

@@ -1,0 +1,138 @@
+/* Leaves an upload's extra names out of listings, so that a walk meets it once. Every name still
+ * opens. This is a convenience inside the sandbox, and no guard rests on it.
+ *
+ * The workspace shows either `input` or the links to what is in it, never both. Programs that
+ * list by descriptor, such as `find` and `tar`, do so to avoid following links, and get `input`.
+ * All others get the links. */
+
+#include "workspace.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+/* Before glibc 2.34, `dlsym` is in a library that most programs do not load and that a newer root
+ * may lack. Those releases export the function behind it. */
+#pragma weak dlsym
+__attribute__((weak)) void *_dl_sym(void *handle, const char *name, void *caller);
+
+static void *find_next(const char *name) {
+    return dlsym ? dlsym(RTLD_NEXT, name) : _dl_sym(RTLD_NEXT, name, (void *)find_next);
+}
+
+/* The C library's function of the same name. Racing threads store the same address. */
+#define NEXT(name)                                                                                 \
+    ({                                                                                             \
+        static __typeof__(name) *next;                                                             \
+        if (!__atomic_load_n(&next, __ATOMIC_RELAXED))                                             \
+            __atomic_store_n(&next, find_next(#name), __ATOMIC_RELAXED);                           \
+        next;                                                                                      \
+    })
+
+/* What is known of a folder while it is listed. It is learnt once, and only if an entry asks. */
+struct listing {
+    bool is_by_descriptor : 1, is_known : 1, shows_links : 1;
+    unsigned char which : 3;
+};
+
+/* By descriptor. Only the pages in use take memory. */
+static struct listing listings[1 << 20];
+
+static struct listing *listing_of(DIR *folder) {
+    unsigned number = dirfd(folder);
+    return number < sizeof listings / sizeof *listings ? &listings[number] : NULL;
+}
+
+static void learn(struct listing *listing, int folder) {
+    listing->is_known = true;
+    listing->which = folder_at(folder, ".");
+    if (listing->which == WORKSPACE)
+        listing->shows_links =
+            !listing->is_by_descriptor && contents_of(folder, ".", WORKSPACE).has_our_links;
+    /* With files of the code's it is part of a walk, which meets the uploads elsewhere. */
+    if (listing->which == LINKS)
+        listing->shows_links = !contents_of(folder, ".", LINKS).has_others;
+}
+
+static bool may_be_ours(const struct dirent *entry) {
+    enum folder named = may_be(entry, DT_DIR) ? folder_named(entry->d_name) : ELSEWHERE;
+    return may_be(entry, DT_LNK) || named == INPUT || named == LINKS;
+}
+
+static bool is_shown(struct listing *listing, int folder, struct dirent *entry) {
+    const char *name = entry->d_name;
+    if (!listing->is_known)
+        learn(listing, folder);
+    enum link link = may_be(entry, DT_LNK) ? link_kind(folder, listing->which, name) : NOT_OURS;
+    if (link != NOT_OURS) {
+        /* Walkers that trust the entry's type would pass over a link. */
+        entry->d_type = DT_REG;
+        return link == SAFE_NAME && listing->shows_links;
+    }
+    if (listing->which != WORKSPACE)
+        return true;
+    if (folder_named(name) == LINKS && may_be(entry, DT_DIR)) {
+        struct contents held = contents_of(folder, name, LINKS);
+        return held.has_others || !held.has_our_links;
+    }
+    return folder_named(name) != INPUT || !listing->shows_links;
+}
+
+EXPORTED DIR *fdopendir(int number) {
+    DIR *folder = NEXT(fdopendir)(number);
+    struct listing *listing = folder ? listing_of(folder) : NULL;
+    if (listing)
+        *listing = (struct listing){.is_by_descriptor = true};
+    return folder;
+}
+
+EXPORTED DIR *opendir(const char *path) {
+    DIR *folder = NEXT(opendir)(path);
+    struct listing *listing = folder ? listing_of(folder) : NULL;
+    /* Reading first spares a fork the copy of a page. */
+    if (listing && (listing->is_known || listing->is_by_descriptor))
+        *listing = (struct listing){0};
+    return folder;
+}
+
+EXPORTED struct dirent *readdir(DIR *folder) {
+    for (;;) {
+        struct dirent *entry = NEXT(readdir)(folder);
+        struct listing *listing = entry && may_be_ours(entry) ? listing_of(folder) : NULL;
+        if (!listing)
+            return entry;
+        /* Callers tell a listing's end from a failure by errno. */
+        int before = errno;
+        bool shown = is_shown(listing, dirfd(folder), entry);
+        errno = before;
+        if (shown)
+            return entry;
+    }
+}
+
+/* Node lists with this, and the C library's own does not call the `readdir` above. */
+EXPORTED int scandir(const char *path, struct dirent ***entries,
+                     int (*select)(const struct dirent *),
+                     int (*compare)(const struct dirent **, const struct dirent **)) {
+    int count = NEXT(scandir)(path, entries, select, compare);
+    if (count <= 0)
+        return count;
+    int before = errno, folder = -1, kept = 0;
+    struct listing listing = {0};
+    for (int index = 0; index < count; index++) {
+        struct dirent *entry = (*entries)[index];
+        if (may_be_ours(entry) && folder < 0)
+            folder = open_folder(AT_FDCWD, path);
+        if (!may_be_ours(entry) || folder < 0 || is_shown(&listing, folder, entry))
+            (*entries)[kept++] = entry;
+        else
+            free(entry);
+    }
+    if (folder >= 0)
+        syscall(SYS_close, folder);
+    errno = before;
+    return kept;
+}
+
+/* On the 64-bit systems that Fumehood runs on, these are the same functions. */
+_Static_assert(sizeof(ino_t) == 8 && sizeof(off_t) == 8, "entries must have the 64-bit layout");
+__asm__(".globl readdir64, scandir64\n.set readdir64, readdir\n.set scandir64, scandir");
