@@ -117,6 +117,26 @@ def test_scripts_run_however_they_were_saved(cli, mark, newline):
     assert (result["error"]["name"], result["error"]["line"]) == ("ZeroDivisionError", 5)
 
 
+@pytest.mark.parametrize(
+    ("line", "encoding", "text"),
+    [
+        ("# -*- coding: cp936 -*- 销售", "gbk", "销售"),
+        # These two bytes are valid UTF-8 as well.
+        ("#!/usr/bin/python\n# coding=gbk", "gbk", "一"),
+        ("# coding: cp850", "cp850", "é"),
+        ("# Transcoding: videos", "utf-8", "销售"),
+    ],
+)
+def test_a_coding_line_is_read_as_python_reads_it(cli, line, encoding, text):
+    (cli.home / "script.py").write_bytes(f"{line}\nprint('{text}')\n".encode(encoding))
+    assert json.loads(cli.invoke("run", "script.py", "--json").stdout)["stdout"] == f"{text}\n"
+
+
+def test_a_script_that_belies_its_coding_line_is_refused(cli):
+    (cli.home / "script.py").write_bytes("# coding: ascii\n'é'".encode())
+    assert_refused(cli.invoke("run", "script.py"), "coding line")
+
+
 def test_output_streams_while_the_code_runs(cli):
     name = processes.unique_name()
     (cli.home / "script.py").write_text(f"""

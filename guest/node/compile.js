@@ -39,7 +39,7 @@ function translate({ code, language, one_shot }) {
     saveScript(text);
     return rewrite(text, { lasting: !one_shot, checkImports: !isTyped });
   };
-  code = code.replace(/^\uFEFF/, "").replace(/^#!/, "//");
+  code = code.replace(/^#!/, "//");
   if (code.trimStart().startsWith("{") && code.trimEnd().endsWith("}")) {
     try {
       return attempt(`(${code})`);

@@ -1,8 +1,7 @@
 //! The part of a result that the model is shown, which is also all that can support its answer.
 
+use fumehood_types::text::shortened;
 use serde_json::{Map, Value};
-
-use crate::shortened;
 
 pub(crate) const MAX_SHOWN_ITEMS: usize = 40;
 const MAX_TEXT_CHARACTERS: usize = 500;

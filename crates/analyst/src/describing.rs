@@ -3,10 +3,9 @@
 use std::fmt::Write;
 
 use fumehood_types::analysis::{Briefing, Dataset};
+use fumehood_types::text::shortened;
 use fumehood_types::{Column, ColumnType, word};
 use serde_json::Value;
-
-use crate::shortened;
 
 const MAX_VALUE_CHARACTERS: usize = 60;
 const SIGNIFICANT_DIGITS: usize = 6;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use fumehood_policy::in_words;
 use fumehood_types::analysis::{AnalysisStatus, ClaimKind, Stage};
+use fumehood_types::text::shortened;
 use serde_json::{Value, json};
 
 use crate::abridging::{MAX_SHOWN_ITEMS, abridged};
@@ -12,7 +13,7 @@ use crate::completing::completed;
 use crate::job::{Job, Stop};
 use crate::results::{Results, SUMMARY};
 use crate::veil::Veil;
-use crate::{is_chinese, replies, shortened};
+use crate::{is_chinese, replies};
 
 const MAX_ANSWER_CHARACTERS: usize = 20_000;
 const MAX_SHOWN_CHARACTERS: usize = 6000;

@@ -182,14 +182,6 @@ impl Analyst {
     }
 }
 
-/// The start of a text, marked if that is not all of it.
-fn shortened(text: &str, max_characters: usize) -> String {
-    match text.char_indices().nth(max_characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
 fn is_chinese(text: &str) -> bool {
     let has = |range: std::ops::RangeInclusive<char>| {
         text.chars()

@@ -2,12 +2,13 @@
 
 use fumehood_policy::{Profile, artifact_path, in_words};
 use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, Stage};
+use fumehood_types::text::shortened;
 use serde_json::{Value, json};
 
 use crate::describing::quoted;
 use crate::job::{Job, Stop};
 use crate::model::Message;
-use crate::{replies, shortened};
+use crate::replies;
 
 const MAX_ITEMS: usize = 20;
 /// What a schema allows. A model that repeats itself would go on to the end of its tokens.

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use fumehood_types::CodeError;
+use fumehood_types::text::shortened;
 use regex::Regex;
 use serde_json::Value;
 
 use crate::model::Reply;
-use crate::shortened;
 
 static FENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?ms)^([ \t]*)```[ \t]*([\w+-]*)[^\n]*\n(.*?)(^[ \t]*```|\z)").expect("a constant")

@@ -2,12 +2,12 @@
 
 use fumehood_service::{BlobKind, Error};
 use fumehood_types::analysis::ResultTable;
+use fumehood_types::text::shortened;
 use fumehood_types::{Artifact, CodeError, Handling, InspectOptions, RunResult, Summary, word};
 use futures_util::TryStreamExt;
 use serde_json::Value;
 
 use crate::job::Job;
-use crate::shortened;
 
 pub(crate) const SUMMARY: &str = "summary.json";
 const MAX_SUMMARY_BYTES: u64 = 1024 * 1024;

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use fumehood_policy::OutputContract;
 use fumehood_service::{Error, RunEvent, RunRequest};
 use fumehood_types::analysis::{AnalysisStatus, PackageAsked, Retry, Stage};
+use fumehood_types::text::shortened;
 use fumehood_types::{CodeError, PackageRequest, RunResult, Status};
 
 use crate::describing::{MAX_DETAILED_COLUMNS, quoted};
 use crate::job::{Job, Stop};
 use crate::mending::mended;
+use crate::replies;
 use crate::results::{Results, SUMMARY};
-use crate::{replies, shortened};
 
 const MAX_EXCERPT_CHARACTERS: usize = 600;
 const MAX_MESSAGE_CHARACTERS: usize = 1000;

@@ -4,11 +4,11 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use fumehood_types::text::shortened;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::job::Job;
-use crate::shortened;
 
 /// Even usual words and punctuation can spell a message.
 const MAX_REDACTED_CHARACTERS: usize = 200;

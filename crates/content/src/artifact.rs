@@ -6,6 +6,7 @@ use std::io::{self, Read, Seek};
 use fumehood_types::Handling;
 use image::ImageFormat;
 
+use crate::csv_export::FindDelimiter;
 use crate::format::Format;
 use crate::report::{Checked, Report, Stop, clip, hold};
 use crate::sniff::{self, SNIFF_BYTES};
@@ -24,6 +25,7 @@ pub fn check_artifact(
     name: &str,
     content: &mut File,
     preview_bytes: u64,
+    find_delimiter: FindDelimiter,
     replacement: &mut File,
     thumbnail: &mut File,
 ) -> io::Result<Report> {
@@ -61,8 +63,10 @@ pub fn check_artifact(
         ("jpg" | "jpeg", _) => raster::check(content, ImageFormat::Jpeg, thumbnail),
         ("webp", _) => raster::check(content, ImageFormat::WebP, thumbnail),
         ("svg", _) => svg::check(content, form, replacement, thumbnail),
-        ("csv", _) => csv_export::check(content, media_type, form, b',', replacement),
-        ("tsv", _) => csv_export::check(content, media_type, form, b'\t', replacement),
+        ("csv" | "tsv", _) => {
+            let find = |text: &str, is_whole| find_delimiter(text, is_whole, extension == "tsv");
+            csv_export::check(content, media_type, form, find, replacement)
+        }
         ("json", _) => json::check(content, media_type, false),
         ("jsonl" | "ndjson", _) => json::check(content, media_type, true),
         ("xlsx", _) => workbook::check(content, media_type),

@@ -17,8 +17,10 @@ mod text;
 mod workbook;
 
 pub use artifact::check_artifact;
+pub use csv_export::{Delimiter, FindDelimiter};
+pub use json::lenient::Lenient;
 pub use json::schema::{check_schema, validate_json};
 pub use report::{Note, NoteKind, Report};
 pub use sniff::{SNIFF_BYTES, Sniffed, sniff_upload};
-pub use text::unicode_form;
+pub use text::{guess_encoding, unicode_form};
 pub use workbook::survey::{MergedCells, SheetSurvey, Unsurveyed, survey_workbook};

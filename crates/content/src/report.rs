@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
+use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{Handling, Summary};
 use serde::{Deserialize, Serialize};
 
@@ -100,12 +101,7 @@ pub(crate) fn clip(name: &str) -> String {
 
 pub(crate) fn clip_to(text: &str, max_bytes: usize) -> String {
     let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let kept = &text[..text.floor_char_boundary(max_bytes)];
-    let mut clipped = kept.replace(|c: char| c.is_control() || reorders_text(c), " ");
-    if kept.len() < text.len() {
-        clipped.push('…');
-    }
-    clipped
+    shortened_to_bytes(text, max_bytes).replace(|c: char| c.is_control() || reorders_text(c), " ")
 }
 
 /// "1 formula" or "2 formulas".

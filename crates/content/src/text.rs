@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek};
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{DecoderResult, Encoding, GB18030, GBK, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::report::{Checked, hold};
 
 pub(crate) const BUFFER_BYTES: usize = 64 * 1024;
+const SAMPLE_BYTES: usize = 64 * 1024;
 
 /// Reads `file` from its start.
 pub(crate) fn reread(file: &mut File) -> io::Result<BufReader<&mut File>> {
@@ -39,6 +41,41 @@ pub fn unicode_form(head: &[u8]) -> &'static Encoding {
     } else {
         UTF_16BE
     }
+}
+
+/// The encoding of a table that has no BOM and is not UTF-16.
+pub fn guess_encoding(table: impl BufRead) -> io::Result<&'static Encoding> {
+    let sample = lines_beyond_ascii(table)?;
+    // The detector would say the same, far more slowly. A full sample may end within a character.
+    if Encoding::utf8_valid_up_to(&sample) >= sample.len().min(SAMPLE_BYTES - 3) {
+        return Ok(UTF_8);
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, false);
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    Ok(if guess == GBK { GB18030 } else { guess })
+}
+
+/// The first accent may come after a gigabyte of ASCII.
+fn lines_beyond_ascii(mut reader: impl BufRead) -> io::Result<Vec<u8>> {
+    let mut sample = Vec::new();
+    while sample.len() < SAMPLE_BYTES {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            break;
+        }
+        let is_within_line = |sample: &[u8]| sample.last().is_some_and(|last| *last != b'\n');
+        if !chunk.is_ascii() || is_within_line(&sample) {
+            for line in chunk.split_inclusive(|byte| *byte == b'\n') {
+                if !line.is_ascii() || is_within_line(&sample) {
+                    sample.extend(line);
+                }
+            }
+        }
+        let length = chunk.len();
+        reader.consume(length);
+    }
+    Ok(sample)
 }
 
 /// The start of a file as text, or `None` when it is binary.

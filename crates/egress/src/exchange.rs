@@ -41,7 +41,7 @@ struct State {
 impl Exchange {
     pub fn begin(gateway: &Arc<Gateway>, method: &Method) -> Arc<Self> {
         let entry = NetworkRequest {
-            method: shorten(method.as_str(), MAX_METHOD_CHARACTERS),
+            method: format!("{:.MAX_METHOD_CHARACTERS$}", method.as_str()),
             ..NetworkRequest::default()
         };
         Arc::new(Self {
@@ -67,7 +67,7 @@ impl Exchange {
             entry.scheme = path.map(|_| origin.scheme().to_owned());
             entry.host = Some(origin.host.to_string());
             entry.port = Some(origin.port);
-            entry.path = path.map(|path| shorten(path, MAX_PATH_CHARACTERS));
+            entry.path = path.map(|path| format!("{path:.MAX_PATH_CHARACTERS$}"));
         });
     }
 
@@ -192,8 +192,4 @@ impl Drop for Exchange {
         }
         record(entry);
     }
-}
-
-fn shorten(text: &str, characters: usize) -> String {
-    text.chars().take(characters).collect()
 }

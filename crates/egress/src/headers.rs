@@ -1,6 +1,7 @@
 //! The headers that the proxy removes and adds.
 
 use fumehood_policy::network::Permit;
+use fumehood_types::VIA_HEADER;
 use hyper::HeaderMap;
 use hyper::header::{
     ACCEPT_ENCODING, ALT_SVC, CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue, IF_RANGE,
@@ -8,8 +9,6 @@ use hyper::header::{
 };
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-/// Fumehood refuses a request that has this, so none can lead back to it.
-const VIA: &str = "fumehood-via";
 const OWN_PREFIX: &str = "fumehood-";
 
 const HOP_BY_HOP: [&str; 9] = [
@@ -49,7 +48,7 @@ pub(crate) fn prepare_request(headers: &mut HeaderMap, permit: &Permit<'_>) {
         Ok(host) => headers.insert(HOST, host),
         Err(_) => headers.remove(HOST),
     };
-    headers.insert(VIA, HeaderValue::from_static("proxy"));
+    headers.insert(VIA_HEADER, HeaderValue::from_static("proxy"));
 }
 
 pub(crate) fn name_caller(headers: &mut HeaderMap, caller: Vec<(&'static str, String)>) {
@@ -74,7 +73,8 @@ pub(crate) fn prepare_response(headers: &mut HeaderMap) {
     remove_where(headers, |name| name.starts_with(OWN_PREFIX));
 }
 
-fn remove_hop_by_hop(headers: &mut HeaderMap) {
+/// Removes the headers that concern one connection, which no proxy may pass on.
+pub fn remove_hop_by_hop(headers: &mut HeaderMap) {
     if headers.contains_key(TRANSFER_ENCODING) {
         headers.remove(CONTENT_LENGTH);
     }

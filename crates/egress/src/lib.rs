@@ -26,6 +26,7 @@ pub use authority::Authority;
 use fumehood_policy::network::Host;
 use fumehood_types::NetworkRequest;
 pub use gateway::{Door, Gateway};
+pub use headers::remove_hop_by_hop;
 pub use outside::{Outside, Pending};
 pub use secrets::read_secret;
 use tokio::io::{AsyncRead, AsyncWrite};

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Buf;
-use fumehood_types::{Language, LimitName, Limits, Stream, ToolFailure, ToolFailureKind};
+use fumehood_types::{Language, LimitName, Limits, Stream, ToolFailure, ToolFailureKind, text};
 use futures_util::future::{BoxFuture, OptionFuture};
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
@@ -81,7 +81,7 @@ impl Job<'_> {
             ..
         } = *self;
         Request::Run {
-            code,
+            code: &text::source(code),
             language,
             env,
             one_shot,

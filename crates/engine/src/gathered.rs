@@ -1,9 +1,9 @@
 //! What a run has produced so far, kept within its limits.
 
+use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{Limits, Stream, Truncated, Warning, WarningCode};
 
 use crate::capture::Capture;
-use crate::outcome::shortened;
 use crate::protocol::Event;
 use crate::streams::Streams;
 use crate::{Outcome, Output};
@@ -82,9 +82,10 @@ impl<'a> Gathered<'a> {
                 message,
                 ..
             }) if outcome.warnings.len() < MAX_GUEST_WARNINGS => {
-                outcome
-                    .warnings
-                    .push(Warning::new(code, shortened(message, MAX_WARNING_BYTES)));
+                outcome.warnings.push(Warning::new(
+                    code,
+                    shortened_to_bytes(&message, MAX_WARNING_BYTES),
+                ));
             }
             _ => {}
         }

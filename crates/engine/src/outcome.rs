@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{
     CodeError, Forms, LimitName, Limits, Status, Truncated, Usage, Variables, Warning, WarningCode,
 };
@@ -111,8 +112,10 @@ impl Outcome {
             ),
         }
         if let (Some(error), Some(place)) = (&mut self.error, self.interrupted_at.take()) {
-            (error.line, error.traceback) =
-                (place.line, shortened(place.traceback, MAX_TRACEBACK_BYTES));
+            (error.line, error.traceback) = (
+                place.line,
+                shortened_to_bytes(&place.traceback, MAX_TRACEBACK_BYTES),
+            );
         }
         if refused_a_process == Some(true) && self.limit != Some(LimitName::Processes) {
             self.warnings.push(Warning::new(
@@ -135,10 +138,10 @@ impl Outcome {
         let Some(failure) = done.error else { return };
         self.status = Status::Error;
         self.error = Some(CodeError {
-            name: shortened(failure.error.name, MAX_NAME_BYTES),
-            message: shortened(failure.error.message, MAX_MESSAGE_BYTES),
+            name: shortened_to_bytes(&failure.error.name, MAX_NAME_BYTES),
+            message: shortened_to_bytes(&failure.error.message, MAX_MESSAGE_BYTES),
             line: failure.error.line,
-            traceback: shortened(failure.error.traceback, MAX_TRACEBACK_BYTES),
+            traceback: shortened_to_bytes(&failure.error.traceback, MAX_TRACEBACK_BYTES),
         });
         // The kernel has already enforced these. The guest's word only picks the label.
         let limit = match failure.errno.as_deref() {
@@ -170,14 +173,6 @@ impl Outcome {
         self.status = status;
         self.error = Some(CodeError::new(name, message));
     }
-}
-
-pub(crate) fn shortened(mut text: String, max_bytes: usize) -> String {
-    if text.len() > max_bytes {
-        text.truncate(text.floor_char_boundary(max_bytes));
-        text.push('…');
-    }
-    text
 }
 
 fn signal_name(number: i32) -> String {

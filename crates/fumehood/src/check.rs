@@ -52,7 +52,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .unwrap_or_default();
     profile.check_language(language).map_err(plain)?;
     let job = Job {
-        code: script::read(options.file.clone()).await?,
+        code: script::read(options.file.clone(), settings).await?,
         language,
         rules: profile.code.clone(),
     };

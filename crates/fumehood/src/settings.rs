@@ -248,10 +248,7 @@ impl Settings {
 fn read_file(path: &Path) -> anyhow::Result<Config> {
     let text = std::fs::read_to_string(path)?;
     let layer = Config::builder()
-        .add_source(File::from_str(
-            text.trim_start_matches('\u{feff}'),
-            FileFormat::Toml,
-        ))
+        .add_source(File::from_str(&text, FileFormat::Toml))
         .build()?;
     match unknown_keys(&layer)?.as_slice() {
         [] => Ok(layer),

@@ -6,7 +6,7 @@ use fumehood_types::{CodeRule, Language};
 use crate::lists::{self, Standing};
 use crate::meaning::Meaning;
 use crate::paths::{Access, Folders};
-use crate::report::{Report, quoted, shortened};
+use crate::report::{Report, printable, quoted};
 use crate::{MAX_DEPTH, advice, javascript, python};
 
 const MAX_LIST_CHARACTERS: usize = 300;
@@ -275,5 +275,5 @@ impl<'r> Judge<'r> {
 }
 
 fn listed(list: &str) -> String {
-    shortened(list, MAX_LIST_CHARACTERS)
+    printable(list, MAX_LIST_CHARACTERS)
 }

@@ -13,7 +13,7 @@ mod python;
 mod report;
 
 use fumehood_policy::CodeRules;
-use fumehood_types::{CodeRule, Finding, KIB, Language};
+use fumehood_types::{CodeRule, Finding, KIB, Language, text};
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Judge;
@@ -65,8 +65,9 @@ impl Job {
             return findings;
         }
         // As the interpreters do.
-        let source = self.code.strip_prefix('\u{feff}').unwrap_or(&self.code);
-        let source = source.replace("\r\n", "\n").replace('\r', "\n");
+        let source = text::source(&self.code)
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
         let judge = Judge::new(&self.rules, self.language);
         let report = match self.language {
             Language::Python => python::review(&source, judge),

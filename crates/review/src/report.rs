@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_types::text::shortened;
 use fumehood_types::{CodeRule, Finding};
 
 pub const MAX_FINDINGS: usize = 50;
@@ -39,7 +40,7 @@ impl Report {
         self.add(
             at,
             CodeRule::Syntax,
-            shortened(error, MAX_SYNTAX_CHARACTERS),
+            printable(error, MAX_SYNTAX_CHARACTERS),
             "Correct the syntax, and send the whole code again.",
         );
     }
@@ -96,14 +97,9 @@ impl Report {
 
 /// A name or path from the source, safe to show on one line.
 pub(crate) fn quoted(text: &str) -> String {
-    format!("`{}`", shortened(text, MAX_QUOTED_CHARACTERS))
+    format!("`{}`", printable(text, MAX_QUOTED_CHARACTERS))
 }
 
-pub(crate) fn shortened(text: &str, most: usize) -> String {
-    let mut characters = text
-        .chars()
-        .map(|each| if each.is_control() { '\u{fffd}' } else { each });
-    let mut start: String = characters.by_ref().take(most).collect();
-    start.extend(characters.next().map(|_| '…'));
-    start
+pub(crate) fn printable(text: &str, max_characters: usize) -> String {
+    shortened(text, max_characters).replace(char::is_control, "\u{fffd}")
 }

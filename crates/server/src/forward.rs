@@ -8,6 +8,7 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
+use fumehood_egress::remove_hop_by_hop;
 use fumehood_service::{Error, InSession};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -21,14 +22,6 @@ const ANSWER_PATIENCE: Duration = Duration::from_mins(2);
 /// Scripts may run, but in an origin of their own.
 const POLICY: &str = "sandbox allow-scripts allow-forms allow-downloads";
 
-const HOP_BY_HOP: [&str; 6] = [
-    "connection",
-    "keep-alive",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "upgrade",
-];
 /// Credentials, including those that a gateway in front of Fumehood may add.
 const NOT_SENT: [&str; 8] = [
     "authorization",
@@ -146,12 +139,6 @@ impl Destination {
         );
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Ok(response)
-    }
-}
-
-pub(crate) fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    for name in HOP_BY_HOP {
-        headers.remove(name);
     }
 }
 

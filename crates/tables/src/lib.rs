@@ -26,6 +26,7 @@ use crate::body::Body;
 use crate::exclusion::Screened;
 use crate::layout::Layout;
 use crate::source::Source;
+pub use crate::source::usual_delimiter;
 use crate::stop::{Outcome, Stop, refuse};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use chrono::DateTime;
 use fumehood_types::{AsideReason, Column, ColumnType, Inspection, SetAside, TableWarning};
 use serde_json::Value as Json;
 
 use crate::body::Body;
+use crate::cell::spell_moment;
 use crate::column::{Settled, Value};
 use crate::tally::Sample;
 
@@ -245,14 +245,12 @@ fn json(value: Value, kind: ColumnType) -> Json {
         Value::Number(real) => real.into(),
         Value::Text(text) => text.into(),
         Value::Moment(micros) => {
-            let format = if kind == ColumnType::Date {
-                "%Y-%m-%d"
-            } else {
-                "%Y-%m-%dT%H:%M:%S%.f"
-            };
-            DateTime::from_timestamp_micros(micros)
-                .map(|it| it.format(format).to_string())
-                .into()
+            let spelled = spell_moment(micros, 'T');
+            let date = || Some(spelled.as_ref()?.split_once('T')?.0);
+            match kind {
+                ColumnType::Date => date().into(),
+                _ => spelled.into(),
+            }
         }
     }
 }

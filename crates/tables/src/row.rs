@@ -222,10 +222,3 @@ pub(crate) fn may_be_padded(text: &[u8]) -> bool {
     !matches!(text, [] | [b'!'..=b'~'] | [b'!'..=b'~' | 0xe4..=0xee, .., b'!'..=b'~']
         | [b'!'..=b'~' | 0xe4..=0xee, .., 0xe4..=0xee, _, _])
 }
-
-pub(crate) fn clipped(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}

@@ -19,6 +19,7 @@ mod session;
 mod summary;
 mod table;
 mod template;
+pub mod text;
 mod time;
 mod tool;
 

@@ -34,7 +34,7 @@ class Shell:
 
     def run(self, request: dict[str, Any]) -> dict[str, Any]:
         self._interrupted = False
-        code = request["code"].removeprefix("\ufeff").replace("\r\n", "\n")
+        code = request["code"].replace("\r\n", "\n")
         if "\0" in code:
             return _done(2, "The code holds a NUL character, which bash cannot read. Remove it.")
         env = request.get("env") or {}

@@ -28,8 +28,8 @@ def awaits(code: CodeType) -> bool:
 
 
 def normalize(text: str) -> str:
-    """Drops a byte order mark and unifies line ends, as Python does when it reads a script."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """Unifies line ends, as Python does when it reads a script."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def compile_cell(text: str, name: str, future_flags: int) -> Cell:

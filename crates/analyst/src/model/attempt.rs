@@ -4,13 +4,13 @@ use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
 use fumehood_service::http::{cause, read_within};
+use fumehood_types::text::shortened;
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
 use super::wire::{self, Dialect};
 use super::{Api, Model, ModelError, Prompt, Reply};
-use crate::shortened;
 
 const MAX_RETRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);

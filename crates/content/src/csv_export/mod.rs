@@ -10,7 +10,8 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use fumehood_types::{Handling, Summary};
 
-use self::dialect::Dialect;
+pub use self::dialect::{Delimiter, FindDelimiter};
+use self::dialect::{Dialect, column_names};
 use crate::report::{Checked, NoteKind, Report, counted};
 use crate::text::{self, BUFFER_BYTES, Repertoire};
 
@@ -18,7 +19,7 @@ pub(crate) fn check(
     content: &mut File,
     media_type: &str,
     form: &'static Encoding,
-    usual_delimiter: u8,
+    find_delimiter: impl Fn(&str, bool) -> Delimiter,
     replacement: &mut File,
 ) -> Checked<Report> {
     let repertoire = text::scan(content, form)?;
@@ -28,7 +29,18 @@ pub(crate) fn check(
         .read_to_end(&mut head)?;
     let bom_length = Encoding::for_bom(&head).map_or(0, |(_, length)| length);
     let legacy = repertoire == Repertoire::Legacy && form == UTF_8 && bom_length == 0;
-    let dialect = Dialect::detect(&head, (!legacy).then_some(form), usual_delimiter);
+    let encoding = if legacy {
+        text::guess_encoding(text::reread(content)?)?
+    } else {
+        form
+    };
+    let (start, _) = encoding.decode_with_bom_removal(&head);
+    let delimiter = find_delimiter(&start, head.len() < BUFFER_BYTES);
+    let dialect = Dialect {
+        encoding,
+        encoding_is_guessed: legacy,
+        delimiter: delimiter.sign,
+    };
 
     // Without a BOM, Excel reads a file in the machine's legacy encoding.
     let bom: &[u8] = if form == UTF_16LE {
@@ -60,9 +72,9 @@ pub(crate) fn check(
     let summary = Summary::Table {
         rows: counts
             .records
-            .saturating_sub(1 + u64::from(dialect.has_sep_line)),
+            .saturating_sub(1 + u64::from(delimiter.is_declared)),
         column_count: counts.widest,
-        columns: dialect.columns,
+        columns: column_names(&start, delimiter),
         escaped_formulas: counts.escaped,
     };
     let mut report = Report::new(media_type, Handling::Download, Some(summary));

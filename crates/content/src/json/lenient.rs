@@ -1,30 +1,28 @@
-//! A reader that turns Python's `NaN` and `Infinity` into `null`, skips a BOM, and bounds
-//! what the parser behind it must keep in memory.
+//! Reads JSON as Python writes it, with `null` for `NaN` and `Infinity`.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use crate::text::reread;
 
 const MAX_DEPTH: usize = 100;
 const MAX_STRING_MIB: usize = 64;
 
+/// For a parser that keeps what it reads, so depth and strings are bounded.
 pub(super) fn open(content: &mut File) -> io::Result<impl Read> {
-    let mut input = reread(content)?;
-    if input.fill_buf()?.starts_with(b"\xef\xbb\xbf") {
-        input.consume(3);
-    }
     Ok(BufReader::new(Lenient {
-        input,
-        pending: b"",
-        depth: 0,
-        string_bytes: None,
-        escaped: false,
+        is_bounded: true,
+        ..Lenient::new(reread(content)?, None)
     }))
 }
 
-struct Lenient<'a> {
-    input: BufReader<&'a mut File>,
+/// Yields UTF-8 without a BOM.
+pub struct Lenient<R> {
+    input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    is_bounded: bool,
     pending: &'static [u8],
     depth: usize,
     /// The length so far of the string being read.
@@ -32,7 +30,24 @@ struct Lenient<'a> {
     escaped: bool,
 }
 
-impl Lenient<'_> {
+impl<R: Read> Lenient<R> {
+    /// Without an encoding, invalid bytes are left for the parser to refuse.
+    pub fn new(input: R, encoding: Option<&'static Encoding>) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder
+            .encoding(encoding)
+            .bom_sniffing(false)
+            .strip_bom(true);
+        Self {
+            input: BufReader::new(decoder.build(input)),
+            is_bounded: false,
+            pending: b"",
+            depth: 0,
+            string_bytes: None,
+            escaped: false,
+        }
+    }
+
     fn next(&mut self) -> io::Result<Option<u8>> {
         if let Some(&byte) = self.pending.split_off_first() {
             return Ok(Some(byte));
@@ -42,7 +57,7 @@ impl Lenient<'_> {
         };
         self.input.consume(1);
         if let Some(length) = self.string_bytes {
-            if length > MAX_STRING_MIB << 20 {
+            if self.is_bounded && length > MAX_STRING_MIB << 20 {
                 return Err(io::Error::other(format!(
                     "a string is over {MAX_STRING_MIB} MiB"
                 )));
@@ -53,7 +68,7 @@ impl Lenient<'_> {
         }
         match byte {
             b'"' => self.string_bytes = Some(0),
-            b'[' | b'{' if self.depth == MAX_DEPTH => {
+            b'[' | b'{' if self.is_bounded && self.depth == MAX_DEPTH => {
                 return Err(io::Error::other(format!(
                     "it nests more than {MAX_DEPTH} deep"
                 )));
@@ -83,7 +98,7 @@ impl Lenient<'_> {
     }
 }
 
-impl Read for Lenient<'_> {
+impl<R: Read> Read for Lenient<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         for (filled, slot) in buffer.iter_mut().enumerate() {
             match self.next()? {

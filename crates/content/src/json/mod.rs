@@ -1,6 +1,6 @@
 //! JSON and JSON Lines: read as a stream and summarised.
 
-mod lenient;
+pub(crate) mod lenient;
 pub(crate) mod schema;
 mod shape;
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use fumehood_content::{check_artifact, sniff_upload};
+use fumehood_tables::usual_delimiter;
 use fumehood_types::{Handling, Summary};
 
 use crate::{assert_held, check, file, gzip, tar, utf16, zip};
@@ -84,7 +85,17 @@ fn an_empty_file_passes_only_where_empty_is_valid() {
 #[test]
 fn a_failed_write_is_an_error_and_not_a_verdict() {
     let mut read_only = std::fs::File::open("Cargo.toml").unwrap();
-    assert!(check_artifact("a.csv", &mut file("=1"), 0, &mut read_only, &mut file("")).is_err());
+    assert!(
+        check_artifact(
+            "a.csv",
+            &mut file("=1"),
+            0,
+            usual_delimiter,
+            &mut read_only,
+            &mut file("")
+        )
+        .is_err()
+    );
 }
 
 pub fn pdf_with_object_stream(objects: &str) -> Vec<u8> {

@@ -44,6 +44,7 @@ fn check(name: &str, bytes: impl AsRef<[u8]>) -> Outcome {
         name,
         &mut content,
         PREVIEW_BYTES,
+        fumehood_tables::usual_delimiter,
         &mut replacement,
         &mut thumbnail,
     )

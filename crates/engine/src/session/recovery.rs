@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{Language, Variables, Warning, WarningCode};
 use rustix::process::Signal;
 use tokio::time::timeout;
@@ -11,7 +12,6 @@ use tokio::time::timeout;
 use super::Context;
 use crate::error::blocking;
 use crate::interpreter::Interpreter;
-use crate::outcome::shortened;
 use crate::protocol::{Awake, Event, Request};
 
 const WAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -73,7 +73,7 @@ impl Notice {
         if awake.closed_files.is_empty() {
             return None;
         }
-        let names = shortened(awake.closed_files.join(", "), MAX_NAMES_BYTES);
+        let names = shortened_to_bytes(&awake.closed_files.join(", "), MAX_NAMES_BYTES);
         let rest = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
             0 => String::new(),
             count => format!(" and {count} more"),
@@ -174,7 +174,7 @@ impl Context {
         let pid = standby.pid.ok_or_else(|| {
             format!(
                 "it had no standby ({})",
-                shortened(standby.reason.unwrap_or_default(), MAX_REASON_BYTES)
+                shortened_to_bytes(&standby.reason.unwrap_or_default(), MAX_REASON_BYTES)
             )
         })?;
 
@@ -195,7 +195,7 @@ impl Context {
             return Err("its standby did not wake".to_owned());
         };
         match awake.refusal {
-            Some(reason) => Err(shortened(reason, MAX_REASON_BYTES)),
+            Some(reason) => Err(shortened_to_bytes(&reason, MAX_REASON_BYTES)),
             None => Ok((standby.lost_threads, awake)),
         }
     }

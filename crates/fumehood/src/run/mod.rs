@@ -76,7 +76,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let host = startup::claim_host(settings)?;
     // Mistakes in the arguments come first, ahead of a template build.
     let code = stop
-        .run_until_cancelled(script::read(options.file.clone()))
+        .run_until_cancelled(script::read(options.file.clone(), settings))
         .await
         .context("interrupted")??;
     let inputs = options

@@ -1,18 +1,32 @@
 //! Reads a script the way editors save one.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use fumehood_service::MAX_CODE_BYTES;
 use fumehood_types::Language;
 
-pub async fn read(path: PathBuf) -> anyhow::Result<String> {
+use crate::settings::Settings;
+
+/// Copies a script as UTF-8. A comment that names no encoding is only a comment.
+const TRANSCODE: &str = "
+import io, sys, tokenize
+script = sys.stdin.buffer.read()
+try:
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(bytes(b for b in script if b < 128)).readline)
+except SyntaxError:
+    encoding = 'utf-8'
+sys.stdout.buffer.write(script.decode(encoding).encode())";
+
+pub async fn read(path: PathBuf, settings: &Settings) -> anyhow::Result<String> {
+    let python = settings.python.clone().unwrap_or_else(|| "python3".into());
     let (sender, receiver) = tokio::sync::oneshot::channel();
     // A thread of its own, which exit does not wait for: a read from a terminal cannot be cancelled.
     std::thread::spawn(move || {
-        let script = read_bytes(&path).and_then(|bytes| decode(&bytes));
+        let script = read_bytes(&path).and_then(|bytes| decode(&bytes, &python));
         sender.send(script.with_context(|| format!("could not read the script {}", path.display())))
     });
     receiver.await?
@@ -44,44 +58,46 @@ fn read_bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// By its byte order mark, else by its coding line, else as UTF-8.
-fn decode(bytes: &[u8]) -> anyhow::Result<String> {
-    let (encoding, mark_length) =
-        Encoding::for_bom(bytes).unwrap_or_else(|| (declared_encoding(bytes).unwrap_or(UTF_8), 0));
-    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_length..]) {
-        Some(text) => Ok(text.into_owned()),
-        None => bail!(
-            "it is not valid {}. Save it as UTF-8, or name its encoding in the first line, as in `# coding: gbk`",
-            encoding.name()
-        ),
+/// By its byte order mark, else by its coding line, else as UTF-8. The review and the run both get
+/// this text, so neither heeds the coding line again.
+fn decode(bytes: &[u8], python: &Path) -> anyhow::Result<String> {
+    if may_name_other_encoding(bytes) {
+        return transcode(bytes, python);
     }
+    let (text, encoding, has_errors) = UTF_8.decode(bytes);
+    ensure!(
+        !has_errors,
+        "it is not valid {}. Save it as UTF-8, or name its encoding in the first line, as in `# coding: gbk`",
+        encoding.name()
+    );
+    Ok(text.into_owned())
 }
 
-/// PEP 263: a comment in the first two lines.
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    bytes.split(|byte| *byte == b'\n').take(2).find_map(|line| {
-        let line = String::from_utf8_lossy(line);
-        let after = line
-            .trim_start()
-            .strip_prefix('#')?
-            .split_once("coding")?
-            .1
-            .strip_prefix([':', '='])?;
-        let name = after
-            .trim_start()
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_')
-            .next()?;
-        // Python's names for these differ from the web's.
-        let label = match name.to_ascii_lowercase().replace('_', "-").as_str() {
-            "latin-1" => "latin1".to_owned(),
-            "cp936" => "gbk".to_owned(),
-            "cp950" => "big5".to_owned(),
-            "cp932" => "shift-jis".to_owned(),
-            "cp949" => "euc-kr".to_owned(),
-            other => other.to_owned(),
-        };
-        Encoding::for_label(label.as_bytes())
-    })
+/// Spares all other scripts the start of a Python.
+fn may_name_other_encoding(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let mut comments = text.lines().take(2).filter(|line| line.contains('#'));
+    Encoding::for_bom(bytes).is_none()
+        && comments.any(|line| line.contains("coding") && !line.contains("coding: utf-8"))
+}
+
+fn transcode(bytes: &[u8], python: &Path) -> anyhow::Result<String> {
+    let mut child = Command::new(python)
+        .args(["-I", "-S", "-c", TRANSCODE])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .context(
+            "its coding line needs Python. Save it as UTF-8 without that line, or set `python`",
+        )?;
+    child.stdin.take().expect("it is piped").write_all(bytes)?;
+    let output = child.wait_with_output()?;
+    ensure!(
+        output.status.success(),
+        "it is not valid in the encoding that its coding line names. Correct that line, or save it as UTF-8"
+    );
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 #[cfg(test)]
@@ -90,6 +106,7 @@ mod tests {
 
     #[test]
     fn a_mark_or_a_coding_line_settles_the_encoding() {
+        let decode = |bytes: &[u8]| decode(bytes, Path::new("python3"));
         assert_eq!(decode(b"\xef\xbb\xbf'\xe9\x94\x80'").unwrap(), "'销'");
         assert_eq!(decode(b"\xff\xfe'\0\x00\x95'\0").unwrap(), "'销'");
         assert_eq!(

@@ -2,6 +2,7 @@
 
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
+use fumehood_types::text::utf8;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 
@@ -48,15 +49,16 @@ pub(crate) async fn read_body(request: Request) -> Result<Vec<u8>, Problem> {
 }
 
 pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let body = utf8(body)
+        .ok_or_else(|| Problem::invalid("the body is not valid JSON: it is not UTF-8"))?;
     // Serde would take an array as the fields in order.
-    if body.trim_ascii_start().first() != Some(&b'{') {
+    if !body.trim_ascii_start().starts_with('{') {
         return Err(Problem::invalid("the body must be a JSON object"));
     }
     let malformed = |error: &serde_json::Error| {
         Problem::invalid(format!("the body is not valid JSON: {error}"))
     };
-    let mut reader = serde_json::Deserializer::from_slice(body);
+    let mut reader = serde_json::Deserializer::from_str(&body);
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         if error.inner().is_data() {
             Problem::invalid(error.to_string())

@@ -16,13 +16,14 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, Version, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use fumehood_egress::remove_hop_by_hop;
 use fumehood_service::{Error, Peer, Service};
 use futures_util::{StreamExt, stream};
 use hyper::upgrade::OnUpgrade;
 use tokio_rustls::TlsAcceptor;
 
 use self::reel::Reel;
-use crate::forward::{offer_upgrade, remove_hop_by_hop, tunnel};
+use crate::forward::{offer_upgrade, tunnel};
 use crate::problem::Problem;
 
 /// On a reply between replicas: nothing was done, so ask again who holds it.

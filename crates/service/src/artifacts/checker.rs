@@ -49,6 +49,7 @@ pub fn serve_checks(channel: &WorkerChannel) {
                     &name,
                     content,
                     preview_bytes,
+                    fumehood_tables::usual_delimiter,
                     replacement,
                     thumbnail,
                 );

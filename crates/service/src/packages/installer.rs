@@ -209,7 +209,7 @@ fn read_report(outcome: Outcome, rules: &PackageRules) -> Result<Report, Failure
                 .map(|error| format!("{}: {}", error.name, error.message));
             Err(Failure::Other(format!(
                 "the installer failed: {}",
-                shortened(&error.unwrap_or_default())
+                printable(&error.unwrap_or_default())
             )))
         }
     }
@@ -225,11 +225,11 @@ fn believe(report: Report, order: &Order, refusal: Option<&Warning>) -> Result<D
             _ if report.is_full => Failure::TooLarge,
             (Some(refusal), _) => Failure::Other(format!(
                 "{}. {} The operator can add a host to packages.download_hosts",
-                shortened(&said),
+                printable(&said),
                 refusal.message
             )),
             (None, Some(missing)) => Failure::Missing(missing.name),
-            (None, None) => Failure::Other(shortened(&said)),
+            (None, None) => Failure::Other(printable(&said)),
         });
     }
     if report.packages.len() > MAX_PACKAGES {
@@ -264,10 +264,9 @@ fn believe(report: Report, order: &Order, refusal: Option<&Warning>) -> Result<D
     })
 }
 
-fn shortened(text: &str) -> String {
-    let printable = text
+fn printable(text: &str) -> String {
+    let text = text
         .trim_end_matches(['.', ' '])
-        .chars()
-        .filter(|character| !character.is_control());
-    printable.take(MAX_EXPLANATION_CHARACTERS).collect()
+        .replace(char::is_control, "");
+    format!("{text:.MAX_EXPLANATION_CHARACTERS$}")
 }

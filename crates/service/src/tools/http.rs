@@ -1,6 +1,7 @@
 //! A tool that is one POST to the application.
 
 use fumehood_types::ToolCall;
+use fumehood_types::text::utf8;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -64,16 +65,14 @@ fn value_of(body: &[u8], media_type: Option<&str>) -> Result<String, Fault> {
     if body.is_empty() {
         return Ok(Value::Null.to_string());
     }
-    let text = std::str::from_utf8(body)
-        .map_err(|_| "its reply is neither JSON nor UTF-8 text".to_owned())?
-        .trim_start_matches('\u{feff}');
+    let text = utf8(body).ok_or_else(|| "its reply is neither JSON nor UTF-8 text".to_owned())?;
     let says_json = media_type.map(|media_type| {
         let essence = media_type.split(';').next().unwrap_or_default();
         essence.trim().to_ascii_lowercase().ends_with("json")
     });
-    match (says_json, serde_json::from_str::<&RawValue>(text)) {
+    match (says_json, serde_json::from_str::<&RawValue>(&text)) {
         (Some(true) | None, Ok(value)) => Ok(value.get().to_owned()),
         (Some(true), Err(error)) => Err(format!("its reply is not valid JSON: {error}").into()),
-        _ => Ok(Value::from(text).to_string()),
+        _ => Ok(Value::from(&*text).to_string()),
     }
 }

@@ -3,7 +3,7 @@
 mod moment;
 mod number;
 
-pub(crate) use self::moment::{DAY, DAY_FIRST, MONTH_FIRST, Moment, midnight};
+pub(crate) use self::moment::{DAY, DAY_FIRST, MONTH_FIRST, Moment, midnight, spell_moment};
 pub(crate) use self::number::{Amount, COMMA, Number, POINT, POWERS_OF_TEN, plain};
 use crate::row::{Cell, Origin};
 

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use chrono::NaiveDate;
+use jiff::SignedDuration;
+use jiff::civil::{self, Date, DateTime};
 
 /// Indexes of the two readings.
 pub(crate) const DAY_FIRST: usize = 0;
@@ -57,9 +58,28 @@ pub(super) fn read(text: &str) -> Option<Moment> {
     (scanner.0.is_empty() && moment.by_order != [None; 2]).then_some(moment)
 }
 
+const EPOCH: Date = civil::date(1970, 1, 1);
+
 pub(crate) fn midnight(year: u32, month: u32, day: u32) -> Option<i64> {
-    let date = NaiveDate::from_ymd_opt(year.cast_signed(), month, day).filter(|_| year > 0)?;
-    Some(i64::from(date.to_epoch_days()) * DAY)
+    let year = i16::try_from(year).ok().filter(|year| *year > 0)?;
+    let date = Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    Some(date.duration_since(EPOCH).as_secs() * 1_000_000)
+}
+
+/// ISO 8601 with `separator` before the time, and a fraction of 0, 3 or 6 digits.
+pub(crate) fn spell_moment(micros: i64, separator: char) -> Option<String> {
+    let since_epoch = SignedDuration::from_micros(micros);
+    let moment = DateTime::from(EPOCH).checked_add(since_epoch).ok()?;
+    let digits = match (moment.millisecond(), moment.microsecond()) {
+        (0, 0) => 0,
+        (_, 0) => 3,
+        _ => 6,
+    };
+    Some(format!(
+        "{}{separator}{:.digits$}",
+        moment.date(),
+        moment.time()
+    ))
 }
 
 struct Scanner<'a>(&'a str);

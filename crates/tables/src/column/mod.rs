@@ -4,6 +4,7 @@ mod typing;
 
 use std::collections::HashSet;
 
+use fumehood_types::text::shortened;
 use fumehood_types::{ColumnType, InspectOptions, Inspection, TableFault};
 
 use self::typing::Habits;
@@ -12,7 +13,7 @@ use crate::cell::{Amount, Reading};
 use crate::exclusion::covers;
 use crate::layout::Layout;
 use crate::report::{warn, warn_of};
-use crate::row::{Cell, Origin, clipped};
+use crate::row::{Cell, Origin};
 use crate::source::Source;
 use crate::stop::{Outcome, empty, refuse};
 use crate::tally::Tally;
@@ -221,7 +222,7 @@ impl<'a> Names<'a> {
     fn give(&mut self, label: &str, index: usize) -> (String, bool) {
         let stem = match label {
             "" => format!("column_{}", index + 1),
-            _ => clipped(label, MAX_NAME_CHARACTERS),
+            _ => shortened(label, MAX_NAME_CHARACTERS),
         };
         let (mut name, mut number) = (stem.clone(), 1);
         while self.given.contains(&name) || (name != label && self.labels.contains(name.as_str())) {

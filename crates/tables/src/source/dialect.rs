@@ -3,16 +3,18 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_content::Delimiter;
+use fumehood_types::text::shortened;
 use fumehood_types::{InspectOptions, TableFault};
 
 use super::split::{Dialect, Splitter};
 use crate::cell::{Class, Reading};
 use crate::report::share;
-use crate::row::{Row, clipped};
+use crate::row::Row;
 use crate::stop::{Outcome, refuse};
 
 const SAMPLE_ROWS: usize = 200;
-/// With how readily each is believed.
+/// Each with its prior weight.
 const USUAL: [(u8, f64); 4] = [(b',', 1.0), (b';', 1.0), (b'\t', 1.1), (b'|', 0.9)];
 /// Ordinary text holds these, so they must split nearly every row alike.
 const RARE: [(u8, f64); 6] = [
@@ -41,7 +43,7 @@ pub(crate) fn chosen_delimiter(options: &InspectOptions) -> Result<Option<u8>, S
         [byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(byte) => Ok(Some(*byte)),
         _ => Err(format!(
             "{:?} cannot be the delimiter. Give one ASCII sign, such as \",\" or \";\", or the word tab",
-            clipped(given, 40)
+            shortened(given, 40)
         )),
     }
 }
@@ -52,29 +54,73 @@ pub(super) fn detect(
     is_named_tsv: bool,
     options: &InspectOptions,
 ) -> Outcome<Detected> {
-    let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
-    let declared = match first_line.trim_matches('"').as_bytes() {
+    let declared = declared_delimiter(text);
+    let (best, rival) = match chosen_delimiter(options).ok().flatten().or(declared) {
+        Some(delimiter) => (Fit::best(text, is_whole, delimiter), None),
+        None => search(text, is_whole, is_named_tsv, &RARE),
+    };
+    match rival {
+        Some(rival) if best.ties_with(&rival) && !is_named_tsv => refuse(
+            TableFault::AmbiguousDelimiter,
+            format!(
+                "{:?} and {:?} split its rows equally well. Set `delimiter`",
+                char::from(best.dialect.delimiter),
+                char::from(rival.dialect.delimiter)
+            ),
+        ),
+        _ => Ok(Detected {
+            dialect: best.dialect,
+            has_declaration: declared.is_some(),
+            rival: rival.map(|rival| rival.dialect.delimiter),
+        }),
+    }
+}
+
+/// For an export, which has nobody to settle a tie, and which no spreadsheet splits at a rare sign.
+pub fn usual_delimiter(text: &str, is_whole: bool, is_named_tsv: bool) -> Delimiter {
+    let declared = declared_delimiter(text);
+    let found = || {
+        search(text, is_whole, is_named_tsv, &[])
+            .0
+            .dialect
+            .delimiter
+    };
+    Delimiter {
+        sign: declared.unwrap_or_else(found),
+        is_declared: declared.is_some(),
+    }
+}
+
+fn declared_delimiter(text: &str) -> Option<u8> {
+    let first_line = text.split(['\r', '\n']).next()?;
+    match first_line.trim_matches('"').as_bytes() {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', sign, rest @ ..]
             if sign.is_ascii() && rest.iter().all(|byte| byte == sign) =>
         {
             Some(*sign)
         }
         _ => None,
-    };
-    let detected = |dialect, rival| Detected {
-        dialect,
-        has_declaration: declared.is_some(),
-        rival,
-    };
+    }
+}
+
+/// The best fit, and another that is nearly as good.
+fn search(
+    text: &str,
+    is_whole: bool,
+    is_named_tsv: bool,
+    rare: &[(u8, f64)],
+) -> (Fit, Option<Fit>) {
     let fit = |delimiter| Fit::best(text, is_whole, delimiter);
-    if let Some(delimiter) = chosen_delimiter(options).ok().flatten().or(declared) {
-        return Ok(detected(fit(delimiter).dialect, None));
-    }
     if is_one_column_of_numbers(text) {
-        return Ok(detected(fit(b';').dialect, None));
+        return (fit(b';'), None);
     }
-    let usual = USUAL.iter().map(|(sign, prior)| (fit(*sign), *prior));
-    let rare = RARE.iter().map(|(sign, prior)| {
+    // A sign that is absent splits nothing, and needs no measuring.
+    let is_present = |(sign, _): &&(u8, f64)| text.as_bytes().contains(sign);
+    let usual = USUAL
+        .iter()
+        .filter(is_present)
+        .map(|(sign, prior)| (fit(*sign), *prior));
+    let rare = rare.iter().filter(is_present).map(|(sign, prior)| {
         // Chance does not put a sign between quoted cells.
         let fit = fit(*sign);
         let is_attested = fit.quoted_cells > 0.3 && *sign != b' ';
@@ -89,24 +135,14 @@ pub(super) fn detect(
         })
         .collect();
     ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
-    match ranked.as_slice() {
-        [] => Ok(detected(
-            fit(if is_named_tsv { b'\t' } else { b',' }).dialect,
-            None,
-        )),
-        [(_, best), (_, next), ..] if best.ties_with(next) && !is_named_tsv => refuse(
-            TableFault::AmbiguousDelimiter,
-            format!(
-                "{:?} and {:?} split its rows equally well. Set `delimiter`",
-                char::from(best.dialect.delimiter),
-                char::from(next.dialect.delimiter)
-            ),
-        ),
-        [(score, best), (second, next), ..] if *second > score * 0.85 => {
-            Ok(detected(best.dialect, Some(next.dialect.delimiter)))
-        }
-        [(_, best), ..] => Ok(detected(best.dialect, None)),
-    }
+    let mut ranked = ranked.into_iter();
+    let Some((score, best)) = ranked.next() else {
+        return (fit(if is_named_tsv { b'\t' } else { b',' }), None);
+    };
+    let rival = ranked
+        .next()
+        .filter(|(second, next)| *second > score * 0.85 || (best.ties_with(next) && !is_named_tsv));
+    (best, rival.map(|(_, rival)| rival))
 }
 
 /// One heading above lines such as `1,5`, whose commas split nothing.

@@ -5,14 +5,13 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use fumehood_content::Lenient;
 use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 use serde_json::value::RawValue;
 
 use super::encoding::Charset;
 use super::frame::{self, INDEX, Split};
-use super::respell::Respelled;
 use super::sheets::Sheets;
 use super::{Source, Visit, reread};
 use crate::MAX_COLUMNS;
@@ -315,10 +314,8 @@ impl Records {
 }
 
 fn decoded(file: &File, charset: Charset) -> io::Result<impl Read> {
-    let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(Some(charset.encoding)).strip_bom(true);
-    let text = BufReader::new(builder.build(reread(file)?));
-    Ok(BufReader::new(Respelled::new(text)))
+    let text = Lenient::new(reread(file)?, Some(charset.encoding));
+    Ok(BufReader::new(text))
 }
 
 fn parsed<T: de::DeserializeOwned>(value: &RawValue) -> Outcome<T> {

@@ -7,7 +7,6 @@ mod frame;
 mod json;
 mod parquet;
 mod parquet_pages;
-mod respell;
 mod sheets;
 mod split;
 mod workbook;
@@ -19,6 +18,7 @@ use fumehood_content::MergedCells;
 use fumehood_types::{InspectOptions, Inspection, TableFault};
 
 pub(crate) use self::dialect::chosen_delimiter;
+pub use self::dialect::usual_delimiter;
 pub(crate) use self::encoding::chosen_encoding;
 use crate::MAX_FILE_BYTES;
 use crate::exclusion::InnerKeys;

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 
-use chrono::DateTime;
 use fumehood_types::{InspectOptions, Inspection, TableFault};
 use parquet::basic::{Compression, LogicalType, TimeUnit};
 use parquet::data_type::Decimal;
@@ -12,7 +11,7 @@ use parquet::record::Field;
 
 use super::{Source, Visit, parquet_pages};
 use crate::MAX_COLUMNS;
-use crate::cell::DAY;
+use crate::cell::{DAY, spell_moment};
 use crate::exclusion::InnerKeys;
 use crate::report::warn;
 use crate::row::{Origin, Row};
@@ -198,8 +197,8 @@ fn set(row: &mut Row, column: usize, field: &Field) {
 }
 
 fn set_moment(row: &mut Row, column: usize, micros: i64) {
-    match DateTime::from_timestamp_micros(micros) {
-        Some(moment) => row.set(column, moment.naive_utc(), Origin::Written),
+    match spell_moment(micros, ' ') {
+        Some(moment) => row.set(column, moment, Origin::Written),
         None => row.set(column, micros, Origin::Literal),
     }
 }

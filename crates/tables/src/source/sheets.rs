@@ -1,9 +1,9 @@
 //! Choosing among a file's tables.
 
+use fumehood_types::text::shortened;
 use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
 
 use crate::report::warn;
-use crate::row::clipped;
 use crate::stop::{Outcome, empty, refuse};
 
 const MAX_SHEETS: usize = 1000;
@@ -53,7 +53,7 @@ impl Sheets {
                 TableFault::WrongOption,
                 format!(
                     "it has no sheet {:?}. Set `sheet` to one of {}",
-                    clipped(wanted, 100),
+                    shortened(wanted, 100),
                     listed(all.iter())
                 ),
             ),
@@ -83,6 +83,6 @@ impl Sheets {
 fn listed<'a>(sheets: impl Iterator<Item = &'a SheetInfo>) -> String {
     let names = sheets
         .take(MAX_NAMED)
-        .map(|sheet| format!("{:?}", clipped(&sheet.name, 100)));
+        .map(|sheet| format!("{:?}", shortened(&sheet.name, 100)));
     names.collect::<Vec<_>>().join(", ")
 }

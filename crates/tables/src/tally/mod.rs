@@ -3,11 +3,13 @@
 mod lane;
 
 pub(crate) use self::lane::Lane;
+use fumehood_types::text::shortened;
+
 use crate::cell::{
     Amount, COMMA, Class, DAY, MAX_STORED_BYTES, Moment, Number, POINT, Reading,
     looks_like_formula, plain,
 };
-use crate::row::{Cell, Origin, Row, clipped};
+use crate::row::{Cell, Origin, Row};
 
 const SAMPLE_VALUES: usize = 5;
 /// A column with few distinct values would otherwise be compared to its end.
@@ -23,7 +25,7 @@ pub(crate) struct Sample(String, Origin);
 
 impl Sample {
     pub fn of(cell: Cell) -> Self {
-        Self(clipped(cell.text, MAX_SAMPLE_CHARACTERS), cell.origin)
+        Self(shortened(cell.text, MAX_SAMPLE_CHARACTERS), cell.origin)
     }
 
     pub fn cell(&self) -> Cell<'_> {

@@ -41,6 +41,26 @@ fn every_way_of_saving_gives_the_same_table() {
 }
 
 #[test]
+fn an_encoding_may_be_given_by_its_python_name() {
+    for (given, name) in [
+        ("utf-8-sig", "utf-8"),
+        ("utf_8", "utf-8"),
+        ("latin-1", "windows-1252"),
+        ("cp1252", "windows-1252"),
+        ("cp932", "shift_jis"),
+        ("shift_jis", "shift_jis"),
+        ("cp936", "gbk"),
+        ("cp949", "euc-kr"),
+        ("cp950", "big5"),
+        ("utf-16-le", "utf-16le"),
+        ("UTF_16_BE", "utf-16be"),
+    ] {
+        let table = read_with("a,b\n1,2\n", json!({"encoding": given}));
+        assert_eq!(table.encoding.as_deref(), Some(name), "{given}");
+    }
+}
+
+#[test]
 fn legacy_encodings_are_detected_and_can_be_overridden() {
     for (encoding, text) in [
         (

@@ -127,8 +127,8 @@ impl Definition {
         if text.len() as u64 > MAX_FILE_BYTES {
             return Err("it is larger than the limit of 1 MiB".into());
         }
-        let mut definition: Self = toml::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.to_string().trim_end().to_owned())?;
+        let mut definition: Self =
+            toml::from_str(text).map_err(|error| error.to_string().trim_end().to_owned())?;
         let Self {
             rootfs,
             python,

@@ -1,5 +1,6 @@
 """Reads what a `pip install` command asks for. The supervisor checks it all again."""
 
+import json
 import re
 import tomllib
 from dataclasses import dataclass, field
@@ -133,8 +134,8 @@ def _read_file(command: Command, path: Path, depth: int) -> None:
     except OSError as error:
         raise RefusalError(f"Cannot read the requirements in {path}: {error.strerror}.") from None
     # PowerShell's `pip freeze > requirements.txt` writes UTF-16.
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    for raw in re.sub(r"\\\r?\n", " ", content.decode(encoding, "replace")).splitlines():
+    text = content.decode(json.detect_encoding(content), "replace")
+    for raw in re.sub(r"\\\r?\n", " ", text).splitlines():
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
         if line.startswith("-"):
             _read_words(command, line.split(), options.PIP, path.parent, depth)
