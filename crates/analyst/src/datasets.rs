@@ -68,7 +68,8 @@ impl Job {
     }
 
     async fn add_dataset(&mut self, choice: &TableChoice) -> Result<Inspection, Error> {
-        let (privacy, file) = (&self.analysis.briefing.privacy, &choice.file);
+        let privacy = &self.analysis.briefing.privacy;
+        let file = &choice.file;
         let options = InspectOptions {
             excluded_columns: privacy.excluded_columns.clone(),
             sample_rows: Some(privacy.sample_rows),
@@ -105,7 +106,8 @@ impl Job {
 
     /// A misspelt name would leave the column that was meant in plain sight.
     fn check_privacy(&mut self) -> Result<(), Error> {
-        let (privacy, outcome) = (&self.analysis.briefing.privacy, &mut self.analysis.outcome);
+        let privacy = &self.analysis.briefing.privacy;
+        let outcome = &mut self.analysis.outcome;
         let schemas = || outcome.datasets.iter().map(|dataset| &dataset.schema);
         let is_known = |name: &String| {
             schemas().any(|schema| {

@@ -14,7 +14,8 @@ pub(crate) const MAX_DETAILED_COLUMNS: usize = 60;
 const MAX_LISTED_COLUMNS: usize = 500;
 
 pub(crate) fn describe(dataset: &Dataset, briefing: &Briefing) -> String {
-    let (schema, privacy) = (&dataset.schema, &briefing.privacy);
+    let schema = &dataset.schema;
+    let privacy = &briefing.privacy;
     let sheet = schema
         .sheet
         .as_ref()

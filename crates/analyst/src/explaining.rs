@@ -11,8 +11,8 @@ use crate::abridging::{MAX_SHOWN_ITEMS, abridged};
 use crate::claims::{Evidence, scale_in};
 use crate::completing::completed;
 use crate::job::{Job, Stop};
+use crate::redactor::Redactor;
 use crate::results::{Results, SUMMARY};
-use crate::veil::Veil;
 use crate::{is_chinese, replies};
 
 const MAX_ANSWER_CHARACTERS: usize = 20_000;
@@ -23,15 +23,15 @@ impl Job {
     pub async fn explain(&mut self, results: &Results) -> Result<(), Stop> {
         let outcome = &self.analysis.outcome;
         // Code that the user wrote may hold values that the model has never seen.
-        let mut veil = self.veil(
+        let mut redactor = self.redactor(
             outcome
                 .code
                 .as_deref()
                 .filter(|_| outcome.plan.is_some())
                 .unwrap_or_default(),
         );
-        let shown = self.show(results, &mut veil);
-        let prompt = self.answer_prompt(&shown, &veil);
+        let shown = self.show(results, &mut redactor);
+        let prompt = self.answer_prompt(&shown, &redactor);
         let text = match self.ask(Stage::Explaining, &prompt).await {
             Ok(reply) => {
                 if reply.is_cut_off {
@@ -40,7 +40,7 @@ impl Job {
                         "The model's answer was cut off. Raise model_max_tokens.",
                     );
                 }
-                Some(veil.restore(&shortened(
+                Some(redactor.restore(&shortened(
                     replies::without_thinking(&reply.text),
                     MAX_ANSWER_CHARACTERS,
                 )))
@@ -50,10 +50,8 @@ impl Job {
             Err(Stop::Model(error)) => Err(error.to_string()),
             Err(other) => return Err(other),
         };
-        let (summary, is_in_chinese) = (
-            shown_summary(&results.summary),
-            is_chinese(&self.analysis.question),
-        );
+        let summary = shown_summary(&results.summary);
+        let is_in_chinese = is_chinese(&self.analysis.question);
         let text = text.map(|text| completed(text, &summary, is_in_chinese));
         let text = text.unwrap_or_else(|reason| {
             self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
@@ -63,10 +61,10 @@ impl Job {
         Ok(())
     }
 
-    fn show(&self, results: &Results, veil: &mut Veil) -> String {
+    fn show(&self, results: &Results, redactor: &mut Redactor) -> String {
         let outcome = &self.analysis.outcome;
-        let mut text = veil.cover(&shown_summary(&results.summary)).to_string();
-        if !veil.is_drawn() {
+        let mut text = redactor.mask(&shown_summary(&results.summary)).to_string();
+        if !redactor.is_active() {
             if !results.printed.is_empty() {
                 let _ = write!(text, "\nIt printed:\n{}", results.printed);
             }
@@ -81,7 +79,7 @@ impl Job {
             .filter(|file| file.path != SUMMARY);
         let names: Vec<_> = files
             .take(MAX_SHOWN_ITEMS)
-            .map(|file| veil.cover_name(&file.path))
+            .map(|file| redactor.mask_name(&file.path))
             .collect();
         if !names.is_empty() {
             let _ = write!(
@@ -145,17 +143,20 @@ impl Job {
                 format!("The table's amounts are in {unit}, which the answer does not say.");
             analysis.warn("unit_omitted", message);
         }
-        (analysis.status, analysis.approval_id) = (status, None);
-        (analysis.outcome.answer, analysis.outcome.claims) = (Some(answer), claims);
+        analysis.status = status;
+        analysis.approval_id = None;
+        analysis.outcome.answer = Some(answer);
+        analysis.outcome.claims = claims;
     }
 
     /// Earlier sources win. Whole files are left out, since a large one would hold any number.
     fn evidence(&self, results: Option<&Results>) -> Evidence {
-        let (mut evidence, outcome) = (Evidence::default(), &self.analysis.outcome);
+        let mut evidence = Evidence::default();
+        let outcome = &self.analysis.outcome;
         if let Some(results) = results {
             evidence.add_json(&format!("{SUMMARY}#"), &shown_summary(&results.summary));
         }
-        if let Some(results) = results.filter(|_| !self.veil("").is_drawn()) {
+        if let Some(results) = results.filter(|_| !self.redactor("").is_active()) {
             evidence.add_text("stdout", &results.printed);
             for (path, start) in self.shown_tables() {
                 evidence.add_json(&format!("{path}#"), &start);

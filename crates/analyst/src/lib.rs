@@ -10,16 +10,16 @@ mod datasets;
 mod describing;
 mod explaining;
 mod job;
-mod mending;
 mod model;
+mod patching;
 mod planning;
 mod prompts;
+mod redactor;
 mod replies;
 mod report;
 mod request;
 mod results;
 mod scripting;
-mod veil;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -20,13 +20,14 @@ const MAX_ENUMERATED_COLUMNS: usize = 100;
 impl Job {
     /// Returns false if the data cannot answer the question, which is then the answer.
     pub async fn plan(&mut self, asks_for_approval: bool) -> Result<bool, Stop> {
-        let (plan, is_answerable) = self.sound_plan().await?;
+        let (plan, is_answerable) = self.valid_plan().await?;
         if !is_answerable {
             self.conclude(AnalysisStatus::Unanswerable, plan.steps.join("\n"), None);
             return Ok(false);
         }
         let outcome = &mut self.analysis.outcome;
-        (outcome.steps, outcome.plan) = (plan.steps.clone(), Some(plan.clone()));
+        outcome.steps = plan.steps.clone();
+        outcome.plan = Some(plan.clone());
         if asks_for_approval {
             let files: Vec<_> = outcome.datasets.iter().map(|dataset| json!({"id": dataset.file_id, "name": dataset.schema.file, "sheet": dataset.schema.sheet})).collect();
             let mut shown = json!(plan);
@@ -44,7 +45,7 @@ impl Job {
 
     /// A faulty plan is sent back once. What is still wrong is then struck out, since the run is
     /// held to the profile whatever the plan says.
-    async fn sound_plan(&mut self) -> Result<(AnalysisPlan, bool), Stop> {
+    async fn valid_plan(&mut self) -> Result<(AnalysisPlan, bool), Stop> {
         let columns: Vec<_> = self
             .analysis
             .outcome
@@ -59,7 +60,7 @@ impl Job {
             let reply = self.ask(Stage::Planning, &prompt).await?;
             let (mut plan, is_answerable) = replies::json_object(&reply.text)
                 .map_or((AnalysisPlan::default(), true), |found| read(&found));
-            let faults = strike_out(&mut plan, &columns, self.work.profile());
+            let faults = remove_impossible(&mut plan, &columns, self.work.profile());
             if faults.is_empty() || (!is_answerable && !plan.steps.is_empty()) {
                 return Ok((plan, is_answerable));
             }
@@ -92,7 +93,8 @@ impl Job {
 
 /// A model fills the keys in alphabetical order, so their names put the verdict after the thought.
 fn schema(columns: &[String]) -> Value {
-    let (mut names, mut column) = (columns.to_vec(), json!({"type": "string"}));
+    let mut names = columns.to_vec();
+    let mut column = json!({"type": "string"});
     names.sort();
     names.dedup();
     if (1..=MAX_ENUMERATED_COLUMNS).contains(&names.len()) {
@@ -146,7 +148,11 @@ fn read(found: &Value) -> (AnalysisPlan, bool) {
 }
 
 /// Removes what cannot be done, and says what that was.
-fn strike_out(plan: &mut AnalysisPlan, columns: &[String], profile: &Profile) -> Vec<String> {
+fn remove_impossible(
+    plan: &mut AnalysisPlan,
+    columns: &[String],
+    profile: &Profile,
+) -> Vec<String> {
     let mut faults = Vec::new();
     if plan.steps.is_empty() {
         faults.push("It is not a JSON object with at least one step.".to_owned());

@@ -114,7 +114,8 @@ impl AnalysisRequest {
     }
 
     fn check(&self, briefing: &Briefing) -> Result<(), Error> {
-        let (privacy, described) = (&briefing.privacy, &briefing.column_descriptions);
+        let privacy = &briefing.privacy;
+        let described = &briefing.column_descriptions;
         let notes = described
             .keys()
             .chain(described.values())

@@ -10,7 +10,7 @@ use fumehood_types::{CodeError, PackageRequest, RunResult, Status};
 
 use crate::describing::{MAX_DETAILED_COLUMNS, quoted};
 use crate::job::{Job, Stop};
-use crate::mending::mended;
+use crate::patching::patched;
 use crate::replies;
 use crate::results::{Results, SUMMARY};
 
@@ -25,14 +25,15 @@ impl Job {
         } else {
             self.analyst.max_repairs as usize
         };
-        let (mut prompt, mut stage) = (self.script_prompt(&[], ""), Stage::Writing);
+        let mut prompt = self.script_prompt(&[], "");
+        let mut stage = Stage::Writing;
         let mut problems = Vec::new();
         loop {
             let script = if let Some(code) = &given_code {
                 Ok(code.clone())
             } else {
                 let written = replies::script(&self.ask(stage, &prompt).await?);
-                written.map(|code| mended(&code, &self.analysis.outcome.datasets))
+                written.map(|code| patched(&code, &self.analysis.outcome.datasets))
             };
             let (retry, run) = match script {
                 Err(error) => (
@@ -47,8 +48,8 @@ impl Job {
                     let run = self.run_script(&code).await?;
                     match self.judge(&run, &code).await? {
                         Ok(results) => {
-                            (self.analysis.outcome.code, self.analysis.outcome.run_id) =
-                                (Some(code), Some(run.id.clone()));
+                            self.analysis.outcome.code = Some(code);
+                            self.analysis.outcome.run_id = Some(run.id.clone());
                             self.run = None;
                             return Ok(results);
                         }
@@ -72,7 +73,8 @@ impl Job {
             if !problems.contains(&problem) {
                 problems.push(problem);
             }
-            (prompt, stage) = (self.script_prompt(&problems, &retry.code), Stage::Repairing);
+            prompt = self.script_prompt(&problems, &retry.code);
+            stage = Stage::Repairing;
             let retries = &mut self.analysis.outcome.retries;
             // A model that repeats itself would only do so again.
             prompt.is_varied = retries.iter().any(|earlier| {
@@ -185,8 +187,8 @@ impl Job {
 
     /// What the model is told about a failed attempt.
     fn problem(&self, Retry { code, error, .. }: &Retry, run: Option<&RunResult>) -> String {
-        let veil = self.veil(code);
-        // The code can raise any name and text, so only what Fumehood wrote passes the veil whole.
+        let redactor = self.redactor(code);
+        // The code can raise any name and text, so only what Fumehood wrote escapes redaction.
         let is_ours =
             run.is_none_or(|run| matches!(run.status, Status::Rejected | Status::Success));
         let said = format!(
@@ -194,12 +196,17 @@ impl Job {
             error.name,
             shortened(&error.message, MAX_MESSAGE_CHARACTERS)
         );
-        let mut lines = vec![if is_ours { said } else { veil.redact(&said) }];
+        let mut lines = vec![if is_ours {
+            said
+        } else {
+            redactor.redact(&said)
+        }];
         let line = error
             .line
             .and_then(|number| code.lines().nth((number as usize).checked_sub(1)?));
         lines.extend(line.map(|text| format!("Its line was: {}", text.trim())));
-        if let Some(run) = run.filter(|run| !veil.is_drawn() && !run.stdout.trim().is_empty()) {
+        if let Some(run) = run.filter(|run| !redactor.is_active() && !run.stdout.trim().is_empty())
+        {
             let start = run
                 .stdout
                 .char_indices()

@@ -32,7 +32,7 @@ impl Authority {
     }
 
     /// For one connection. Signing costs less than the handshake, so nothing is cached.
-    pub(crate) fn stand_in_for(&self, host: &Host) -> Result<Arc<ServerConfig>, Error> {
+    pub(crate) fn server_config_for(&self, host: &Host) -> Result<Arc<ServerConfig>, Error> {
         let mut params = CertificateParams::new([host.bare()])?;
         params.distinguished_name = named("Fumehood proxy");
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];

@@ -33,7 +33,7 @@ const WAIT_FOR_HEAD: Duration = Duration::from_secs(30);
 const LONGEST_DISCARD: Duration = Duration::from_secs(2);
 
 /// What a connection's requests are addressed to.
-pub(crate) enum Addressee {
+pub(crate) enum Destination {
     Door(Door),
     /// The host of an earlier CONNECT.
     Connected(Origin),
@@ -41,7 +41,7 @@ pub(crate) enum Addressee {
 
 pub(crate) struct Connection {
     pub gateway: Arc<Gateway>,
-    pub addressee: Addressee,
+    pub destination: Destination,
     /// The way to the last request's host, kept for the next.
     pub link: Mutex<Option<Link>>,
     /// Cancelled when a body has taken too long, even if the code is not sending or reading it.
@@ -58,20 +58,20 @@ impl Connection {
         door: Door,
         barred: Option<Refusal>,
     ) {
-        let outer = Self::new(Arc::clone(&gateway), Addressee::Door(door), barred);
+        let outer = Self::new(Arc::clone(&gateway), Destination::Door(door), barred);
         if let Some((upgrade, tunnel)) = outer.answer_all(stream).await
             && let Ok(upgraded) = upgrade.await
             && let Some((origin, stream)) = tunnel.run(TokioIo::new(upgraded)).await
         {
-            let inner = Self::new(gateway, Addressee::Connected(origin), None);
+            let inner = Self::new(gateway, Destination::Connected(origin), None);
             inner.answer_all(stream).await;
         }
     }
 
-    fn new(gateway: Arc<Gateway>, addressee: Addressee, barred: Option<Refusal>) -> Arc<Self> {
+    fn new(gateway: Arc<Gateway>, destination: Destination, barred: Option<Refusal>) -> Arc<Self> {
         Arc::new(Self {
             gateway,
-            addressee,
+            destination,
             link: Mutex::default(),
             overdue: CancellationToken::new(),
             barred,
@@ -139,7 +139,7 @@ impl Connection {
             return self.forward(&origin, head, body, exchange).await;
         }
         let upgrade = head.extensions.remove::<OnUpgrade>();
-        let (Addressee::Door(Door::Proxy), Some(upgrade)) = (&self.addressee, upgrade) else {
+        let (Destination::Door(Door::Proxy), Some(upgrade)) = (&self.destination, upgrade) else {
             return Err(Stop::Malformed("CONNECT is not served here"));
         };
         let tunnel = Tunnel::open(origin, Arc::clone(exchange)).await?;
@@ -149,11 +149,13 @@ impl Connection {
 
     /// Only the proxy's door lets a request choose. The `Host` that goes out is always made from this.
     fn origin_of(&self, head: &Parts) -> Result<Origin, Stop> {
-        match (&self.addressee, &self.gateway.rules.service) {
-            (Addressee::Connected(origin), _) => Ok(origin.clone()),
-            (Addressee::Door(Door::Service), Some(service)) => Ok(service.inside.clone()),
-            (Addressee::Door(Door::Service), None) => Err(Stop::Malformed("no service is mapped")),
-            (Addressee::Door(Door::Proxy), _) => named_origin(head).ok_or(Stop::Malformed(
+        match (&self.destination, &self.gateway.rules.service) {
+            (Destination::Connected(origin), _) => Ok(origin.clone()),
+            (Destination::Door(Door::Service), Some(service)) => Ok(service.inside.clone()),
+            (Destination::Door(Door::Service), None) => {
+                Err(Stop::Malformed("no service is mapped"))
+            }
+            (Destination::Door(Door::Proxy), _) => named_origin(head).ok_or(Stop::Malformed(
                 "the request must name a host and port, or an http or https URL",
             )),
         }

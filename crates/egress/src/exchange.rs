@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Recorder;
-use crate::gateway::{Gateway, Room};
+use crate::gateway::{AuditRoom, Gateway};
 use crate::stop::Stop;
 
 const MAX_METHOD_CHARACTERS: usize = 32;
@@ -135,7 +135,8 @@ impl Exchange {
 
     /// Holds both bodies to the time limit. A host may answer before the request's has ended.
     pub fn cancel_when_overdue(self: &Arc<Self>, overdue: CancellationToken) {
-        let (deadline, exchange) = (self.deadline(), Arc::downgrade(self));
+        let deadline = self.deadline();
+        let exchange = Arc::downgrade(self);
         let timer = tokio::spawn(async move {
             sleep_until(deadline).await;
             if let Some(exchange) = exchange.upgrade() {
@@ -174,9 +175,9 @@ impl Drop for Exchange {
         let mut entry = std::mem::take(&mut state.entry);
         if !state.is_counted {
             match self.gateway.take_audit_room() {
-                Room::Plenty => {}
-                Room::Last => entry.later_refusals_omitted = true,
-                Room::None => return,
+                AuditRoom::Plenty => {}
+                AuditRoom::Last => entry.later_refusals_omitted = true,
+                AuditRoom::None => return,
             }
         }
         entry.duration_ms = u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX);

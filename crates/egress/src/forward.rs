@@ -10,7 +10,7 @@ use hyper::http::request::Parts;
 use hyper::{Request, Response, Version};
 
 use crate::body::{Metered, Outgoing};
-use crate::connection::{Addressee, Connection};
+use crate::connection::{Connection, Destination};
 use crate::exchange::{Direction, Exchange};
 use crate::link::Link;
 use crate::mask::Mask;
@@ -64,10 +64,11 @@ impl Connection {
     }
 
     fn judge(&self, origin: &Origin, head: &Parts) -> Result<Permit<'_>, Refusal> {
-        let (method, path) = (head.method.as_str(), head.uri.path());
+        let method = head.method.as_str();
+        let path = head.uri.path();
         let rules = &self.gateway.rules;
-        match (&self.addressee, &rules.service) {
-            (Addressee::Door(Door::Service), Some(service)) => service.judge(method, path),
+        match (&self.destination, &rules.service) {
+            (Destination::Door(Door::Service), Some(service)) => service.judge(method, path),
             _ => rules.judge_request(origin, method, path),
         }
     }

@@ -50,7 +50,7 @@ struct Used {
 }
 
 /// Whether the audit log has room for a request that was not counted.
-pub(crate) enum Room {
+pub(crate) enum AuditRoom {
     Plenty,
     Last,
     None,
@@ -135,13 +135,13 @@ impl Gateway {
     /// Serves one connection from the sandbox.
     pub async fn serve(self: Arc<Self>, stream: impl Stream + 'static, door: Door) {
         let closed = self.closed[door as usize].lock().clone();
-        let patience = WAIT_FOR_PLACE.min(self.rules.limits.timeout);
+        let longest_wait = WAIT_FOR_PLACE.min(self.rules.limits.timeout);
         let refusal = if closed.is_cancelled() {
             match door {
                 Door::Proxy => Refusal::network_off(),
                 Door::Service => Refusal::service_closed(),
             }
-        } else if let Ok(_place) = timeout(patience, self.places.acquire()).await {
+        } else if let Ok(_place) = timeout(longest_wait, self.places.acquire()).await {
             let serving = Connection::serve(Arc::clone(&self), Box::new(stream), door, None);
             closed.run_until_cancelled(serving).await;
             return;
@@ -183,13 +183,13 @@ impl Gateway {
         Ok(())
     }
 
-    pub(crate) fn take_audit_room(&self) -> Room {
+    pub(crate) fn take_audit_room(&self) -> AuditRoom {
         let mut used = self.used.lock();
         used.uncounted_entries = used.uncounted_entries.saturating_add(1);
         match used.uncounted_entries {
-            ..MAX_UNCOUNTED_ENTRIES => Room::Plenty,
-            MAX_UNCOUNTED_ENTRIES => Room::Last,
-            _ => Room::None,
+            ..MAX_UNCOUNTED_ENTRIES => AuditRoom::Plenty,
+            MAX_UNCOUNTED_ENTRIES => AuditRoom::Last,
+            _ => AuditRoom::None,
         }
     }
 }

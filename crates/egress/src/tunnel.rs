@@ -82,7 +82,7 @@ impl Tunnel {
         }
         let Some(host) = self.host else {
             let authority = &self.exchange.gateway.trust.authority;
-            let config = authority.stand_in_for(&self.origin.host);
+            let config = authority.server_config_for(&self.origin.host);
             let config = config.map_err(|error| Stop::Failed(error.to_string()))?;
             let secured = TlsAcceptor::from(config).accept(code).await;
             let secured =
@@ -134,13 +134,13 @@ async fn splice(
 ) -> Result<(), Refusal> {
     let (from_code, to_code) = split(code);
     let (from_host, to_host) = split(host);
-    let sending = pour(
+    let sending = copy_until_closed(
         AsyncReadExt::chain(hello, from_code),
         to_host,
         Direction::Sent,
         exchange,
     );
-    let receiving = pour(from_host, to_code, Direction::Received, exchange);
+    let receiving = copy_until_closed(from_host, to_code, Direction::Received, exchange);
     tokio::select! {
         Err(refusal) = sending => Err(refusal),
         ended = receiving => ended,
@@ -148,7 +148,7 @@ async fn splice(
 }
 
 /// An error at either end is only the end of the tunnel: TLS tells the two whether it was clean.
-async fn pour(
+async fn copy_until_closed(
     mut source: impl AsyncRead + Unpin,
     mut sink: impl AsyncWrite + Unpin,
     direction: Direction,

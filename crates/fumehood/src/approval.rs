@@ -233,7 +233,8 @@ async fn list_remembered(store: &Store, filter: &Filter) -> anyhow::Result<()> {
 async fn oldest_first<T>(
     fetch: impl AsyncFn(Paging) -> Result<Page<T>, fumehood_store::Error>,
 ) -> anyhow::Result<Vec<T>> {
-    let (mut items, mut cursor) = (Vec::new(), None);
+    let mut items = Vec::new();
+    let mut cursor = None;
     loop {
         let page = fetch(Paging {
             limit: MAX_PAGE_SIZE,

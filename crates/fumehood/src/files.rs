@@ -35,7 +35,8 @@ pub async fn upload_all(
     inputs: Vec<LocalInput>,
     conversation: Option<&str>,
 ) -> anyhow::Result<Vec<String>> {
-    let (caller, mut ids) = (Caller::command_line(), Vec::new());
+    let caller = Caller::command_line();
+    let mut ids = Vec::new();
     for LocalInput { name, file } in inputs {
         let content =
             ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18).err_into();

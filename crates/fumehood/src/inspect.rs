@@ -43,7 +43,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let draft = options
         .clean
         .as_deref()
-        .map(|out| draft_of(out, &content))
+        .map(|out| temporary_beside(out, &content))
         .transpose()?;
     let clean = draft.as_ref().map(NamedTempFile::reopen).transpose()?;
     let name = options
@@ -95,7 +95,7 @@ fn open(path: &Path) -> anyhow::Result<File> {
 }
 
 /// It takes the place of `out` only once it is whole.
-fn draft_of(out: &Path, original: &File) -> anyhow::Result<NamedTempFile> {
+fn temporary_beside(out: &Path, original: &File) -> anyhow::Result<NamedTempFile> {
     let original = original.metadata()?;
     if let Ok(there) = out.metadata() {
         let is_original = (there.dev(), there.ino()) == (original.dev(), original.ino());

@@ -37,7 +37,8 @@ pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
         .into_iter()
         .chain(hangup)
     {
-        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        let mut signals = signal(kind)?;
+        let stop = stop.clone();
         tokio::spawn(async move {
             signals.recv().await;
             stop.cancel();

@@ -100,7 +100,8 @@ impl<'a> Selection<'a> {
 
     /// Counts the file in, or gives the reason to leave it out.
     pub fn admit(&mut self, path: &str, size_bytes: u64) -> Result<(), String> {
-        let (limits, total_bytes) = (self.limits, self.total_bytes.saturating_add(size_bytes));
+        let limits = self.limits;
+        let total_bytes = self.total_bytes.saturating_add(size_bytes);
         if let Some(reason) = self.rules.refusal(path) {
             return Err(reason);
         }
@@ -137,7 +138,8 @@ impl<'a> Selection<'a> {
                 "the output contract allows at most {most} bytes in all"
             ));
         }
-        (self.count, self.total_bytes) = (self.count + 1, total_bytes);
+        self.count += 1;
+        self.total_bytes = total_bytes;
         Ok(())
     }
 }

@@ -157,7 +157,8 @@ impl Profile {
     }
 
     fn bounds(&self) -> Vec<String> {
-        let (rules, limits) = (&self.limits, self.limits.defaults);
+        let rules = &self.limits;
+        let limits = self.limits.defaults;
         let time = format!(
             "Time: {} s, and a request may ask for up to {} s. CPU: {} s, on at most {} cores.",
             limits.timeout_seconds, rules.max_timeout_seconds, limits.cpu_seconds, limits.cpus

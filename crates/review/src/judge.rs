@@ -3,7 +3,7 @@
 use fumehood_policy::{CodeRules, LanguageRules, NameRules};
 use fumehood_types::{CodeRule, Language};
 
-use crate::lists::{self, Standing};
+use crate::lists::{self, Listing};
 use crate::meaning::Meaning;
 use crate::paths::{Access, Folders};
 use crate::report::{Report, printable, quoted};
@@ -60,8 +60,8 @@ impl<'r> Judge<'r> {
 
     /// The same, for `from module import *`.
     pub fn import_all(&mut self, at: usize, module: &str) -> bool {
-        let standing = self.module_standing(module);
-        self.require(at, CodeRule::Import, module, standing, &self.rules.imports)
+        let listing = self.module_listing(module);
+        self.require(at, CodeRule::Import, module, listing, &self.rules.imports)
     }
 
     pub fn require_is_guarded(&self) -> bool {
@@ -70,7 +70,7 @@ impl<'r> Judge<'r> {
 
     /// Whether the module may be imported. Reports nothing.
     pub fn allows(&self, module: &str) -> bool {
-        self.module_standing(module) == Standing::Allowed
+        self.module_listing(module) == Listing::Allowed
     }
 
     pub fn computed_import(&mut self, at: usize) {
@@ -91,8 +91,8 @@ impl<'r> Judge<'r> {
         if builtins.restricts()
             && (self.is_builtin(name) || builtins.blocked.iter().any(|entry| entry == name))
         {
-            let standing = lists::of_name(builtins, name, None);
-            self.require(at, CodeRule::Builtin, name, standing, builtins);
+            let listing = lists::of_name(builtins, name, None);
+            self.require(at, CodeRule::Builtin, name, listing, builtins);
         }
         Meaning::named(self.canonical(name))
     }
@@ -112,14 +112,14 @@ impl<'r> Judge<'r> {
         }
         let qualified = owner.map(|owner| format!("{owner}.{name}"));
         let attributes = &self.rules.attributes;
-        let standing = lists::of_name(attributes, name, qualified.as_deref());
-        let is_refused_everywhere = lists::of_name(attributes, name, None) == standing;
+        let listing = lists::of_name(attributes, name, qualified.as_deref());
+        let is_refused_everywhere = lists::of_name(attributes, name, None) == listing;
         let shown = qualified.as_deref().filter(|_| !is_refused_everywhere);
         if !self.require(
             at,
             CodeRule::Attribute,
             shown.unwrap_or(name),
-            standing,
+            listing,
             attributes,
         ) {
             return Meaning::Unknown;
@@ -127,12 +127,13 @@ impl<'r> Judge<'r> {
         let (Some(owner), Some(qualified)) = (owner, qualified) else {
             return Meaning::Unknown;
         };
-        let (written, qualified) = (&qualified, self.canonical(&qualified));
+        let written = &qualified;
+        let qualified = self.canonical(&qualified);
         let may_be_submodule =
             self.language == Language::Python && !name.starts_with("__") && self.can_import(owner);
         let is_only_held = self.code.follows_fastgpt
             && qualified != written
-            && self.module_standing(qualified) == Standing::Unlisted;
+            && self.module_listing(qualified) == Listing::Unlisted;
         if may_be_submodule && !is_only_held && !self.import(at, qualified) {
             return Meaning::Unknown;
         }
@@ -141,10 +142,11 @@ impl<'r> Judge<'r> {
 
     /// Whether a list singles this member of a module out.
     pub fn blocks_member(&self, module: &str, name: &str) -> bool {
-        let (qualified, attributes) = (format!("{module}.{name}"), &self.rules.attributes);
-        self.module_standing(&qualified) == Standing::Blocked
-            || (lists::of_name(attributes, name, Some(&qualified)) == Standing::Blocked
-                && lists::of_name(attributes, name, None) != Standing::Blocked)
+        let qualified = format!("{module}.{name}");
+        let attributes = &self.rules.attributes;
+        self.module_listing(&qualified) == Listing::Blocked
+            || (lists::of_name(attributes, name, Some(&qualified)) == Listing::Blocked
+                && lists::of_name(attributes, name, None) != Listing::Blocked)
     }
 
     /// `getattr(owner, key)` or `owner[key]`.
@@ -204,12 +206,12 @@ impl<'r> Judge<'r> {
     }
 
     fn can_import(&self, module: &str) -> bool {
-        self.module_standing(module) == Standing::Allowed
+        self.module_listing(module) == Listing::Allowed
             || (self.language == Language::Python
                 && lists::allows_part_of(&self.rules.imports, module))
     }
 
-    fn module_standing(&self, module: &str) -> Standing {
+    fn module_listing(&self, module: &str) -> Listing {
         let separator = match self.language {
             Language::Python => '.',
             _ => '/',
@@ -222,7 +224,7 @@ impl<'r> Judge<'r> {
             return self.rules.builtins.restricts();
         }
         lists::blocks_part_of(&self.rules.attributes, owner)
-            || (self.can_import(owner) && self.module_standing(owner) != Standing::Allowed)
+            || (self.can_import(owner) && self.module_listing(owner) != Listing::Allowed)
     }
 
     /// The object whose members are the builtins.
@@ -245,10 +247,10 @@ impl<'r> Judge<'r> {
         at: usize,
         rule: CodeRule,
         name: &str,
-        standing: Standing,
+        listing: Listing,
         lists: &NameRules,
     ) -> bool {
-        if standing == Standing::Allowed {
+        if listing == Listing::Allowed {
             return true;
         }
         let subject = match rule {
@@ -258,7 +260,7 @@ impl<'r> Judge<'r> {
         };
         let advice = advice::instead_of(name, self.language);
         let subject = format!("{subject} {}", quoted(name));
-        let (message, fix) = if standing == Standing::Unlisted && !lists.allowed.is_empty() {
+        let (message, fix) = if listing == Listing::Unlisted && !lists.allowed.is_empty() {
             let choices = format!("Allowed: {}", listed(&lists.allowed.join(", ")));
             let advice = advice.unwrap_or("Use one that is allowed.");
             (

@@ -3,14 +3,14 @@
 use fumehood_policy::NameRules;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Standing {
+pub(crate) enum Listing {
     Allowed,
     Blocked,
     Unlisted,
 }
 
 /// An entry also covers the module's submodules.
-pub(crate) fn of_module(rules: &NameRules, module: &str, separator: char) -> Standing {
+pub(crate) fn of_module(rules: &NameRules, module: &str, separator: char) -> Listing {
     decide(rules, separator, |entry| {
         could_match(entry, module) && leads(entry, module, separator)
     })
@@ -21,7 +21,7 @@ pub(crate) fn allows_part_of(rules: &NameRules, module: &str) -> bool {
     rules
         .allowed
         .iter()
-        .any(|entry| is_inside(entry, module) && of_module(rules, entry, '.') == Standing::Allowed)
+        .any(|entry| is_inside(entry, module) && of_module(rules, entry, '.') == Listing::Allowed)
 }
 
 /// Whether an entry singles out something inside the module.
@@ -30,7 +30,7 @@ pub(crate) fn blocks_part_of(rules: &NameRules, module: &str) -> bool {
 }
 
 /// An entry with a dot is compared with `qualified`, and one without with the bare name.
-pub(crate) fn of_name(rules: &NameRules, name: &str, qualified: Option<&str>) -> Standing {
+pub(crate) fn of_name(rules: &NameRules, name: &str, qualified: Option<&str>) -> Listing {
     decide(rules, '.', |entry| {
         if !entry.contains('.') {
             return fits(entry, name);
@@ -42,7 +42,7 @@ pub(crate) fn of_name(rules: &NameRules, name: &str, qualified: Option<&str>) ->
 }
 
 /// The most specific entry decides, and between equals the blocked one.
-fn decide(rules: &NameRules, separator: char, matches: impl Fn(&str) -> bool) -> Standing {
+fn decide(rules: &NameRules, separator: char, matches: impl Fn(&str) -> bool) -> Listing {
     let best = |entries: &[String]| {
         let matching = entries.iter().filter(|entry| matches(entry));
         let specificity = |entry: &String| {
@@ -52,9 +52,9 @@ fn decide(rules: &NameRules, separator: char, matches: impl Fn(&str) -> bool) ->
         matching.map(specificity).max()
     };
     match (best(&rules.allowed), best(&rules.blocked)) {
-        (None, None) => Standing::Unlisted,
-        (allowed, blocked) if allowed > blocked => Standing::Allowed,
-        _ => Standing::Blocked,
+        (None, None) => Listing::Unlisted,
+        (allowed, blocked) if allowed > blocked => Listing::Allowed,
+        _ => Listing::Blocked,
     }
 }
 

@@ -73,7 +73,9 @@ impl Report {
     }
 
     pub fn into_findings(self, source: &str) -> Vec<Finding> {
-        let (mut line, mut column, mut reached) = (1, 1, 0);
+        let mut line = 1;
+        let mut column = 1;
+        let mut reached = 0;
         let place = |(at, (rule, message, fix))| {
             let at = source.floor_char_boundary(at);
             for character in source[reached..at].chars() {

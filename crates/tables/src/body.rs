@@ -177,7 +177,7 @@ impl<'a> Body<'a> {
             self.lanes.extend(self.tallies.iter().map(Lane::after));
         }
         self.strays.clear();
-        for (column, (lane, cell)) in self.lanes.iter_mut().zip(row.glances()).enumerate() {
+        for (column, (lane, cell)) in self.lanes.iter_mut().zip(row.raw_cells()).enumerate() {
             let fits = lane.hold(cell);
             if !fits {
                 self.strays.push(column);
@@ -293,7 +293,8 @@ impl<'a> Body<'a> {
         let label_in = |column| total_label(row.cell(column).text);
         let label = label_in(first).max(if last > first { label_in(last) } else { None })?;
 
-        let (mut numbers, mut sums) = (0, 0);
+        let mut numbers = 0;
+        let mut sums = 0;
         for (reading, tally) in self.readings.iter().zip(&self.tallies) {
             if let Reading::Number(number) = reading {
                 numbers += 1;
@@ -335,7 +336,8 @@ impl<'a> Body<'a> {
         if self.readings.iter().zip(&self.tallies).any(fits) {
             return false;
         }
-        let (filled, text) = (row.filled(), row.cell(row.first_filled()).text);
+        let filled = row.filled();
+        let text = row.cell(row.first_filled()).text;
         // In a column of order numbers such as `#1001`, that opening means nothing.
         let usual = self.tallies[row.first_filled()].samples.first();
         let is_opened =

@@ -18,7 +18,7 @@ use parquet::schema::types::Type;
 use serde_json::json;
 
 use crate::body::Body;
-use crate::column::{Settled, Value};
+use crate::column::{TypedColumn, Value};
 use crate::source::Source;
 use crate::stop::{Outcome, Stop};
 
@@ -31,7 +31,7 @@ const CELL_BYTES: usize = 10;
 pub(crate) fn write(
     source: &mut dyn Source,
     body: &Body,
-    columns: &[Settled],
+    columns: &[TypedColumn],
     file: &File,
 ) -> Outcome<()> {
     let fields = columns.iter().map(field).collect::<Result<_, _>>()?;
@@ -44,8 +44,9 @@ pub(crate) fn write(
         .set_key_value_metadata(pandas_hints(columns, body.rows))
         .build();
     let mut writer = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?;
-    let mut gathered: Vec<_> = columns.iter().map(|_| Gathered::default()).collect();
-    let (mut aside, mut bytes) = (body.aside.as_slice(), 0);
+    let mut gathered: Vec<_> = columns.iter().map(|_| ColumnBuffer::default()).collect();
+    let mut aside = body.aside.as_slice();
+    let mut bytes = 0;
     let group_bytes =
         (columns.len() * GROUP_BYTES_A_COLUMN).clamp(*GROUP_BYTES.start(), *GROUP_BYTES.end());
     source.scan(&mut |row| {
@@ -80,7 +81,7 @@ pub(crate) fn write(
 }
 
 /// Dates are timestamps, since pandas loads Parquet's own dates as objects.
-fn field(column: &Settled) -> Result<Arc<Type>, ParquetError> {
+fn field(column: &TypedColumn) -> Result<Arc<Type>, ParquetError> {
     let (physical, logical) = match column.kind {
         ColumnType::Boolean => (Physical::BOOLEAN, None),
         ColumnType::Integer => (Physical::INT64, None),
@@ -100,8 +101,8 @@ fn field(column: &Settled) -> Result<Arc<Type>, ParquetError> {
 
 /// Asks for a nullable type where a missing value would make booleans objects, or cost an integer
 /// its last digits.
-fn pandas_hints(columns: &[Settled], rows: u64) -> Option<Vec<KeyValue>> {
-    let hint = |column: &Settled| {
+fn pandas_hints(columns: &[TypedColumn], rows: u64) -> Option<Vec<KeyValue>> {
+    let hint = |column: &TypedColumn| {
         let whole = column.tally.numbers.by_mark[column.way].whole;
         let is_long =
             whole.least.unsigned_abs().max(whole.most.unsigned_abs()) > 1 << f64::MANTISSA_DIGITS;
@@ -126,7 +127,7 @@ fn pandas_hints(columns: &[Settled], rows: u64) -> Option<Vec<KeyValue>> {
 
 /// One column's values. Only the list of its type is used.
 #[derive(Default)]
-struct Gathered {
+struct ColumnBuffer {
     /// 1 for each value and 0 for each null.
     levels: Vec<i16>,
     booleans: Vec<bool>,
@@ -136,7 +137,7 @@ struct Gathered {
     lengths: Vec<usize>,
 }
 
-impl Gathered {
+impl ColumnBuffer {
     fn add(&mut self, value: Option<Value>) {
         self.levels.push(value.is_some().into());
         match value {
@@ -158,7 +159,8 @@ impl Gathered {
             ColumnWriter::Int64ColumnWriter(it) => it.write_batch(&self.integers, levels, None),
             ColumnWriter::DoubleColumnWriter(it) => it.write_batch(&self.numbers, levels, None),
             ColumnWriter::ByteArrayColumnWriter(it) => {
-                let (mut text, mut lengths) = (Bytes::from(self.text), self.lengths.into_iter());
+                let mut text = Bytes::from(self.text);
+                let mut lengths = self.lengths.into_iter();
                 // In batches, since each value's handle is larger than most values.
                 self.levels.chunks(4096).try_fold(0, |written, levels| {
                     let present = levels.iter().filter(|level| **level == 1).count();
@@ -177,7 +179,7 @@ impl Gathered {
 
 fn write_group(
     writer: &mut SerializedFileWriter<&File>,
-    gathered: &mut [Gathered],
+    gathered: &mut [ColumnBuffer],
 ) -> Result<(), ParquetError> {
     let mut group = writer.next_row_group()?;
     for values in gathered {

@@ -49,7 +49,8 @@ impl InnerKeys {
 
     /// Gives the key's own path, which starts with a dot.
     pub fn note(&mut self, column: usize, parent: &str, key: &str) -> String {
-        let (path, key) = (format!("{parent}.{key}"), folded(key));
+        let path = format!("{parent}.{key}");
+        let key = folded(key);
         if key
             .split('.')
             .any(|part| self.wanted.iter().any(|it| it == part))
@@ -66,14 +67,14 @@ impl InnerKeys {
 
 /// A delimiter without quotes pushes the rest of its row to the right. This empties each cell
 /// that an excluded value may have been pushed into.
-pub(crate) struct Screened<'a> {
+pub(crate) struct Excluding<'a> {
     source: Box<dyn Source + 'a>,
     layout: &'a Layout,
     excluded: Vec<usize>,
     shifted: Rows,
 }
 
-impl<'a> Screened<'a> {
+impl<'a> Excluding<'a> {
     pub fn new(source: Box<dyn Source + 'a>, layout: &'a Layout, excluded: Vec<usize>) -> Self {
         Self {
             source,
@@ -84,7 +85,7 @@ impl<'a> Screened<'a> {
     }
 }
 
-impl Source for Screened<'_> {
+impl Source for Excluding<'_> {
     fn scan(&mut self, visit: Visit) -> Outcome<()> {
         if self.excluded.is_empty() {
             return self.source.scan(visit);

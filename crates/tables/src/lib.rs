@@ -23,7 +23,7 @@ use std::fs::File;
 use fumehood_types::{InspectOptions, Inspection, TableFault, TableRefusal};
 
 use crate::body::Body;
-use crate::exclusion::Screened;
+use crate::exclusion::Excluding;
 use crate::layout::Layout;
 use crate::source::Source;
 pub use crate::source::usual_delimiter;
@@ -65,7 +65,7 @@ fn read(
     check_options(options).or_else(|message| refuse(TableFault::WrongOption, message))?;
     let mut source = source::open(name, content, options)?;
     let layout = Layout::find(source.as_mut(), options.header_row)?;
-    let mut source = Screened::new(source, &layout, column::excluded_places(&layout, options));
+    let mut source = Excluding::new(source, &layout, column::excluded_places(&layout, options));
     let mut body = Body::new(&layout, options);
     source.scan(&mut |row| body.take(row))?;
     body.finish()?;

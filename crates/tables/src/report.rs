@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use crate::body::Body;
 use crate::cell::spell_moment;
-use crate::column::{Settled, Value};
+use crate::column::{TypedColumn, Value};
 use crate::tally::Sample;
 
 const MAX_LISTED_ROWS: usize = 100;
@@ -73,7 +73,7 @@ pub(crate) fn share<T: TryInto<u64>>(part: T, whole: T) -> f64 {
     real(part) / real(whole).max(1.0)
 }
 
-pub(crate) fn complete(inspection: &mut Inspection, body: &Body, columns: &[Settled]) {
+pub(crate) fn complete(inspection: &mut Inspection, body: &Body, columns: &[TypedColumn]) {
     inspection.rows = body.rows;
     inspection.header_row = body
         .layout
@@ -86,7 +86,7 @@ pub(crate) fn complete(inspection: &mut Inspection, body: &Body, columns: &[Sett
         .map(|column| describe(column, body))
         .collect();
     let shown = |row: &Vec<Sample>| {
-        let cell = |column: &Settled| {
+        let cell = |column: &TypedColumn| {
             row.get(column.index)
                 .map_or(Json::Null, |it| sampled(column, it))
         };
@@ -191,7 +191,7 @@ fn report_rows(inspection: &mut Inspection, body: &Body) {
     }
 }
 
-fn describe(column: &Settled, body: &Body) -> Column {
+fn describe(column: &TypedColumn, body: &Body) -> Column {
     // In a report, `%` means that the column holds fractions.
     let stated = body
         .layout
@@ -199,10 +199,8 @@ fn describe(column: &Settled, body: &Body) -> Column {
         .map(|unit| if unit == "%" { "percent" } else { unit });
     let rows = body.rows;
     let tally = &column.tally;
-    let (amounts, moments) = (
-        &tally.numbers.by_mark[column.way],
-        tally.moments.by_order[column.way],
-    );
+    let amounts = &tally.numbers.by_mark[column.way];
+    let moments = tally.moments.by_order[column.way];
     let range = match column.kind {
         ColumnType::Integer => Some([amounts.whole.least, amounts.whole.most].map(Value::Integer)),
         ColumnType::Number => Some([amounts.all.least, amounts.all.most].map(Value::Number)),
@@ -232,7 +230,7 @@ fn describe(column: &Settled, body: &Body) -> Column {
     }
 }
 
-fn sampled(column: &Settled, sample: &Sample) -> Json {
+fn sampled(column: &TypedColumn, sample: &Sample) -> Json {
     column
         .value(sample.cell())
         .map_or(Json::Null, |value| json(value, column.kind))

@@ -24,7 +24,7 @@ pub(crate) struct Cell<'a> {
 
 /// A cell as the hot path sees it.
 #[derive(Clone, Copy)]
-pub(crate) struct Glance<'a> {
+pub(crate) struct RawCell<'a> {
     pub bytes: &'a [u8],
     /// The first eight, the first lowest, with zeros past the end.
     pub word: u64,
@@ -93,7 +93,7 @@ impl Row {
     #[inline]
     pub fn set_line(&mut self, line: &str) {
         self.text.push_str(line);
-        // So that a glance at the last cell can load a whole word.
+        // So that `raw_cells` can, for the last cell too, load a whole word.
         self.text.push_str("\0\0\0\0\0\0\0\0");
     }
 
@@ -137,9 +137,10 @@ impl Row {
     }
 
     #[inline]
-    pub fn glances(&self) -> impl Iterator<Item = Glance<'_>> {
+    pub fn raw_cells(&self) -> impl Iterator<Item = RawCell<'_>> {
         const KEPT: [u64; 9] = {
-            let (mut masks, mut length) = ([0; 9], 1);
+            let mut masks = [0; 9];
+            let mut length = 1;
             while length < masks.len() {
                 masks[length] = masks[length - 1] << 8 | 0xff;
                 length += 1;
@@ -153,7 +154,7 @@ impl Row {
                 Some(word) => u64::from_le_bytes(*word),
                 None => rest.iter().rfold(0, |word, it| word << 8 | u64::from(*it)),
             };
-            Glance {
+            RawCell {
                 bytes,
                 word: word & KEPT[bytes.len().min(8)],
                 is_written: span.origin == Origin::Written,

@@ -197,7 +197,9 @@ fn in_digits(han: &str) -> String {
             .map(|(_, value)| value)
     };
     let (whole, decimals) = han.split_once('点').unwrap_or((han, ""));
-    let (mut total, mut section, mut last) = (0_u64, 0_u64, 0_u64);
+    let mut total = 0_u64;
+    let mut section = 0_u64;
+    let mut last = 0_u64;
     for character in whole.chars() {
         let mut add = |unit: u64| (section, last) = (section.saturating_add(last.max(1) * unit), 0);
         match character {
@@ -206,14 +208,12 @@ fn in_digits(han: &str) -> String {
             '千' => add(1000),
             '万' => (section, last) = (section.saturating_add(last).saturating_mul(10_000), 0),
             '亿' => {
-                (total, section, last) = (
-                    total
-                        .saturating_add(section)
-                        .saturating_add(last)
-                        .saturating_mul(100_000_000),
-                    0,
-                    0,
-                );
+                total = total
+                    .saturating_add(section)
+                    .saturating_add(last)
+                    .saturating_mul(100_000_000);
+                section = 0;
+                last = 0;
             }
             other => last = digit(other).unwrap_or(0),
         }

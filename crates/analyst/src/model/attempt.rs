@@ -87,7 +87,7 @@ impl Attempt<'_> {
                     self.dialect = dialect;
                     return Ok(None);
                 }
-                if !is_passing(status, &headers, &body) {
+                if !is_transient(status, &headers, &body) {
                     return Err(ModelError(problem));
                 }
                 (problem, pause_asked_for(&headers))
@@ -152,7 +152,7 @@ impl Attempt<'_> {
 }
 
 /// An account without credit also gets 429, and waiting does not help it.
-fn is_passing(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> bool {
+fn is_transient(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> bool {
     match headers.get("x-should-retry") {
         Some(advice) => advice == "true",
         None => {

@@ -57,15 +57,13 @@ async fn analyze(
     inputs: Vec<LocalInput>,
     stop: &CancellationToken,
 ) -> anyhow::Result<Analysis> {
-    let (caller, analyst) = (
-        Caller::command_line(),
-        Analyst::new(
-            Arc::clone(service),
-            &settings.model(),
-            settings.analyst.max_repairs,
-        )
-        .map_err(plain)?,
-    );
+    let caller = Caller::command_line();
+    let analyst = Analyst::new(
+        Arc::clone(service),
+        &settings.model(),
+        settings.analyst.max_repairs,
+    )
+    .map_err(plain)?;
     let ids = stop
         .run_until_cancelled(files::upload_all(
             service,
@@ -92,7 +90,8 @@ async fn analyze(
 }
 
 async fn follow(service: &Service, id: &str, options: &Options) -> Result<Analysis, Error> {
-    let (caller, mut seen) = (Caller::command_line(), 0);
+    let caller = Caller::command_line();
+    let mut seen = 0;
     let beyond = |count: usize| {
         service.analysis_when(&caller, None, id, move |now| {
             now.outcome.progress.len() > count

@@ -219,11 +219,9 @@ async fn attempt(
 
 /// TypeScript needs all that JavaScript does, and a package besides.
 pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<Check, Error> {
-    let (language, limits, code) = (
-        Language::Typescript,
-        LimitRules::STANDARD.defaults,
-        "const version: string = process.version; version",
-    );
+    let language = Language::Typescript;
+    let limits = LimitRules::STANDARD.defaults;
+    let code = "const version: string = process.version; version";
     let outcome = run(
         engine,
         (language, code),

@@ -60,7 +60,8 @@ impl NameRules {
     }
 
     pub(super) fn describe(&self) -> String {
-        let (allowed, blocked) = (&self.allowed, in_words(&self.blocked));
+        let allowed = &self.allowed;
+        let blocked = in_words(&self.blocked);
         let exceptions: Vec<_> = allowed.iter().filter(|entry| *entry != ANY).collect();
         match (
             self.allows_any(),

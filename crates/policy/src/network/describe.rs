@@ -55,7 +55,8 @@ impl NetworkRules {
         }
         for rule in self.rules() {
             if !rule.private_ranges.is_empty() {
-                let (ranges, domains) = (listed(&rule.private_ranges), listed(&rule.domains));
+                let ranges = listed(&rule.private_ranges);
+                let domains = listed(&rule.domains);
                 opened.push(format!("{ranges} for {domains}"));
             }
         }
@@ -124,7 +125,8 @@ impl NetworkRules {
 
 fn reach(rule: &Rule) -> String {
     let plural = if rule.ports.len() == 1 { "" } else { "s" };
-    let (domains, ports) = (listed(&rule.domains), listed(&rule.ports));
+    let domains = listed(&rule.domains);
+    let ports = listed(&rule.ports);
     let mut words = vec![format!("{domains} on port{plural} {ports}")];
     if !rule.paths.is_empty() {
         words.push(format!("beneath {}", listed(&rule.paths)));
@@ -134,7 +136,8 @@ fn reach(rule: &Rule) -> String {
 }
 
 fn mapping(service: &MappedService) -> String {
-    let (target, path) = (&service.target, &service.target_path);
+    let target = &service.target;
+    let path = &service.target_path;
     let mut words = vec![format!("{target}{path} as {}", service.url())];
     words.extend(conditions(&service.rule));
     words.join(", ")

@@ -20,7 +20,8 @@ impl PackageRules {
     }
 
     pub fn judge(&self, wanted: &Requirement) -> Permission {
-        let (rules, name) = (self.of(wanted.manager), &wanted.name);
+        let rules = self.of(wanted.manager);
+        let name = &wanted.name;
         let refuse = |reason: &str| Permission::Refused(reason.to_owned());
         let entries = self.entries_for(wanted);
         let narrowed = entries.iter().find_map(|entry| wanted.within(entry));

@@ -57,7 +57,8 @@ impl PackageRules {
     }
 
     fn describe_manager(&self, manager: PackageManager) -> Vec<String> {
-        let (rules, name) = (self.of(manager), word(&manager));
+        let rules = self.of(manager);
+        let name = word(&manager);
         let is_closed = match self.mode {
             PackageMode::Mirror => !rules.has_source(),
             mode => mode != PackageMode::Approval && rules.allowed.is_empty(),

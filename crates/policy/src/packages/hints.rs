@@ -58,7 +58,8 @@ impl PackageRules {
             return self.describe();
         }
         let for_manager = |manager| {
-            let (rules, command) = (self.of(manager), format!("`{} install`", word(&manager)));
+            let rules = self.of(manager);
+            let command = format!("`{} install`", word(&manager));
             match (self.mode, rules.allowed.as_slice()) {
                 (PackageMode::Mirror, _) => rules
                     .has_source()
@@ -107,7 +108,8 @@ impl PackageRules {
     }
 
     fn alternatives(&self, manager: PackageManager) -> String {
-        let (allowed, command) = (&self.of(manager).allowed, word(&manager));
+        let allowed = &self.of(manager).allowed;
+        let command = word(&manager);
         match self.mode {
             PackageMode::AllowList | PackageMode::Pinned if !allowed.is_empty() => {
                 format!(

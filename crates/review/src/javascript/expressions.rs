@@ -167,7 +167,8 @@ impl Reader<'_, '_> {
     }
 
     fn template(&mut self, template: &TemplateLiteral) -> Meaning {
-        let (mut text, mut fields) = (Meaning::literal(""), template.expressions.iter());
+        let mut text = Meaning::literal("");
+        let mut fields = template.expressions.iter();
         for plain in &template.quasis {
             let plain = plain.value.cooked.unwrap_or(plain.value.raw);
             text = text.followed_by(&Meaning::literal(plain.as_str()));

@@ -8,7 +8,8 @@ fn marks(source: &str, mut at: usize) -> impl Iterator<Item = (usize, u8)> {
     let bytes = source.as_bytes();
     std::iter::from_fn(move || {
         loop {
-            let (here, byte) = (at, *bytes.get(at)?);
+            let here = at;
+            let byte = *bytes.get(at)?;
             at += 1;
             match byte {
                 b'(' | b'[' | b'{' | b')' | b']' | b'}' | b'\n' => return Some((here, byte)),

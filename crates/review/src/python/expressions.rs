@@ -122,7 +122,8 @@ impl<'a> Reader<'a, '_> {
 
     fn subscript(&mut self, subscript: &'a ExprSubscript) -> Meaning {
         let owner = self.evaluate(&subscript.value);
-        let (at, key) = (offset(&*subscript.slice), self.evaluate(&subscript.slice));
+        let at = offset(&*subscript.slice);
+        let key = self.evaluate(&subscript.slice);
         match owner.name() {
             Some("sys.modules") => match key.whole_text() {
                 Some(module) => self.import(at, module),

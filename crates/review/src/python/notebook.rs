@@ -45,7 +45,8 @@ impl<'s> Rewritten<'s> {
             source,
             ..Self::default()
         };
-        let (mut start, mut is_at_head) = (0, true);
+        let mut start = 0;
+        let mut is_at_head = true;
         while start < source.len() {
             if let Some(magic) = Magic::at(source, start) {
                 rewritten.copy(start..magic.sign);

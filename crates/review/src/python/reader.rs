@@ -49,7 +49,8 @@ impl<'a, 'r> Reader<'a, 'r> {
     pub fn read(mut self, module: &'a [Stmt]) -> Report {
         self.visit_body(module);
         while let Some((body, scope, depth)) = self.postponed.pop_front() {
-            (self.scopes.current, self.judge.depth) = (scope, depth);
+            self.scopes.current = scope;
+            self.judge.depth = depth;
             match body {
                 Body::Function(statements) => self.visit_body(statements),
                 Body::Lambda(expression) => self.visit_expr(expression),

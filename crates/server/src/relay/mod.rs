@@ -4,7 +4,7 @@
 //! anything, and the request is then sent on as it came, to be authenticated again.
 
 mod hop;
-mod reel;
+mod replay;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use futures_util::{StreamExt, stream};
 use hyper::upgrade::OnUpgrade;
 use tokio_rustls::TlsAcceptor;
 
-use self::reel::Reel;
+use self::replay::ReplayableBody;
 use crate::forward::{offer_upgrade, tunnel};
 use crate::problem::Problem;
 
@@ -120,8 +120,9 @@ pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Ne
     let started = Instant::now();
     let patience = relay.service.lease_span().unwrap_or_default() + EXTRA_PATIENCE;
     let (parts, body) = request.into_parts();
-    let (reel, mut pause) = (Reel::new(&parts.headers, body), FIRST_PAUSE);
-    while let Some(body) = reel.play() {
+    let original = ReplayableBody::new(&parts.headers, body);
+    let mut pause = FIRST_PAUSE;
+    while let Some(body) = original.play() {
         if let Err(error) = relay.service.require_lease() {
             return refuse(&parts, error);
         }
@@ -135,7 +136,7 @@ pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Ne
         if parts.extensions.get::<PassedOn>().is_some() {
             break;
         }
-        if let Some((peer, body)) = peer.zip(reel.play())
+        if let Some((peer, body)) = peer.zip(original.play())
             && let Some(answer) = relay.pass_on(&peer, &parts, body).await
         {
             return answer;

@@ -151,7 +151,7 @@ impl Service {
             return Err(Error::ShuttingDown);
         }
         let delivery = match read_report(outcome, rules)
-            .and_then(|report| believe(report, order, refusals.first()))
+            .and_then(|report| check_report(report, order, refusals.first()))
         {
             Ok(delivery) => delivery,
             Err(failure) => return Ok(Err(failure)),
@@ -215,7 +215,11 @@ fn read_report(outcome: Outcome, rules: &PackageRules) -> Result<Report, Failure
     }
 }
 
-fn believe(report: Report, order: &Order, refusal: Option<&Warning>) -> Result<Delivery, Failure> {
+fn check_report(
+    report: Report,
+    order: &Order,
+    refusal: Option<&Warning>,
+) -> Result<Delivery, Failure> {
     let manager = order.manager;
     if let Some(said) = report.failure {
         let missing = report

@@ -41,7 +41,8 @@ pub(crate) struct Moment {
 }
 
 pub(super) fn read(text: &str) -> Option<Moment> {
-    let (mut scanner, mut moment) = (Scanner(text), Moment::default());
+    let mut scanner = Scanner(text);
+    let mut moment = Moment::default();
     let days = scanner.date(&mut moment)?;
     let mut time = 0;
     if !scanner.0.is_empty() {
@@ -105,7 +106,8 @@ impl Scanner<'_> {
     /// The value, and how many digits it had.
     #[inline]
     fn digits(&mut self, most: usize) -> Option<(u32, usize)> {
-        let (mut value, mut count) = (0, 0);
+        let mut value = 0;
+        let mut count = 0;
         for digit in self.0.bytes().take(most).take_while(u8::is_ascii_digit) {
             value = value * 10 + u32::from(digit - b'0');
             count += 1;
@@ -197,7 +199,9 @@ impl Scanner<'_> {
         let mut hour = self
             .two_digits()
             .filter(|_| self.eat_any(&[":", "时", "時", "点"]))?;
-        let (minute, mut second, mut micros) = (self.two_digits()?, 0, 0);
+        let minute = self.two_digits()?;
+        let mut second = 0;
+        let mut micros = 0;
         if self.eat(":") || (self.eat("分") && !self.0.is_empty()) {
             second = self.two_digits()?;
             if self.eat_any(&[".", ","]) {

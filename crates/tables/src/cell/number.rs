@@ -83,7 +83,8 @@ pub(super) fn stored(text: &str, unit: Option<&'static str>) -> Option<Number> {
 pub(crate) fn plain(text: &[u8]) -> Option<Number> {
     let is_negative = text.first() == Some(&b'-');
     let bytes = &text[usize::from(is_negative)..];
-    let (mut digits, mut point) = (0_i64, None);
+    let mut digits = 0_i64;
+    let mut point = None;
     for (index, byte) in bytes.iter().enumerate() {
         match byte {
             b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add((byte - b'0').into()),
@@ -125,7 +126,9 @@ pub(super) fn decorated(text: &str, column_scale: i32) -> Option<Number> {
     let mut start = text.bytes().position(|byte| byte.is_ascii_digit())?;
     start -= usize::from(text[..start].ends_with('.'));
     let end = text.bytes().rposition(|byte| byte.is_ascii_digit())? + 1;
-    let (before, digits, after) = (&text[..start], &text[start..end], &text[end..]);
+    let before = &text[..start];
+    let digits = &text[start..end];
+    let after = &text[end..];
 
     let is_sign = |letter: char| {
         matches!(letter, '(' | '-' | '−' | '+' | ')' | '（' | '）') || letter.is_whitespace()
@@ -197,7 +200,8 @@ fn amount(text: &str, mark: char, group: char, shift: i32) -> Option<Amount> {
     if !is_well_grouped(whole, group) || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let (mut buffer, mut length) = ([0; 2 * super::MAX_TYPED_BYTES], 0);
+    let mut buffer = [0; 2 * super::MAX_TYPED_BYTES];
+    let mut length = 0;
     for digit in text.bytes().filter(u8::is_ascii_digit) {
         buffer[length] = digit;
         length += 1;

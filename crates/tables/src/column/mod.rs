@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use fumehood_types::text::shortened;
 use fumehood_types::{ColumnType, InspectOptions, Inspection, TableFault};
 
-use self::typing::Habits;
+use self::typing::Conventions;
 use crate::body::Body;
 use crate::cell::{Amount, Reading};
 use crate::exclusion::covers;
@@ -21,7 +21,7 @@ use crate::tally::Tally;
 const MAX_NAME_CHARACTERS: usize = 256;
 const MAX_NAMED_COLUMNS: usize = 10;
 
-pub(crate) struct Settled {
+pub(crate) struct TypedColumn {
     /// Its place in a row.
     pub index: usize,
     pub name: String,
@@ -42,7 +42,7 @@ pub(crate) enum Value<'a> {
     Text(&'a str),
 }
 
-impl Settled {
+impl TypedColumn {
     /// The report and the clean copy both come through here, so they agree.
     #[inline]
     pub fn value<'a>(&self, cell: Cell<'a>) -> Option<Value<'a>> {
@@ -75,11 +75,12 @@ pub(crate) fn settle(
     body: &Body,
     options: &InspectOptions,
     inspection: &mut Inspection,
-) -> Outcome<Vec<Settled>> {
+) -> Outcome<Vec<TypedColumn>> {
     let labels = source.names().unwrap_or(&body.layout.labels);
-    let habits = Habits::of(&body.tallies, options, inspection.delimiter.as_deref());
+    let conventions = Conventions::of(&body.tallies, options, inspection.delimiter.as_deref());
     let mut names = Names::new(labels);
-    let (mut columns, mut unused) = (Vec::new(), 0);
+    let mut columns = Vec::new();
+    let mut unused = 0;
     for index in 0..labels.len().max(body.tallies.len()) {
         let label = labels.get(index).map_or("", String::as_str);
         let tally = body.tallies.get(index).cloned().unwrap_or_default();
@@ -112,7 +113,7 @@ pub(crate) fn settle(
             );
         }
         let scale = body.layout.scale(index);
-        let mut column = Settled {
+        let mut column = TypedColumn {
             index,
             name,
             kind: ColumnType::String,
@@ -120,7 +121,7 @@ pub(crate) fn settle(
             scale,
             tally,
         };
-        habits.give_type(&mut column, inspection);
+        conventions.give_type(&mut column, inspection);
         columns.push(column);
     }
     warn_of_markers(&columns, inspection);
@@ -180,7 +181,7 @@ pub(crate) fn excluded_places(layout: &Layout, options: &InspectOptions) -> Vec<
 
 /// Among text a marker may have been a value, such as Namibia's code, so each such column is
 /// warned of. One warning serves the rest.
-fn warn_of_markers(columns: &[Settled], inspection: &mut Inspection) {
+fn warn_of_markers(columns: &[TypedColumn], inspection: &mut Inspection) {
     let (text, typed): (Vec<_>, Vec<_>) = columns
         .iter()
         .filter(|column| column.tally.null_markers > 0)
@@ -224,7 +225,8 @@ impl<'a> Names<'a> {
             "" => format!("column_{}", index + 1),
             _ => shortened(label, MAX_NAME_CHARACTERS),
         };
-        let (mut name, mut number) = (stem.clone(), 1);
+        let mut name = stem.clone();
+        let mut number = 1;
         while self.given.contains(&name) || (name != label && self.labels.contains(name.as_str())) {
             number += 1;
             name = format!("{stem}_{number}");

@@ -2,13 +2,13 @@
 
 use fumehood_types::{ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection};
 
-use super::Settled;
+use super::TypedColumn;
 use crate::cell::{COMMA, Class, DAY_FIRST, MONTH_FIRST, POINT};
 use crate::report::warn_of;
 use crate::tally::Tally;
 
 /// How the file writes numbers and dates, for columns that do not show it themselves.
-pub(super) struct Habits {
+pub(super) struct Conventions {
     chosen_mark: Option<usize>,
     chosen_order: Option<usize>,
     shown_mark: Option<usize>,
@@ -37,7 +37,7 @@ fn only(ways: [bool; 2]) -> Option<usize> {
     (ways[0] != ways[1]).then_some(usize::from(ways[1]))
 }
 
-impl Habits {
+impl Conventions {
     pub fn of(tallies: &[Tally], options: &InspectOptions, delimiter: Option<&str>) -> Self {
         let shown = |ways: fn(&Tally) -> [bool; 2]| {
             only([0, 1].map(|way| tallies.iter().any(|tally| only(ways(tally)) == Some(way))))
@@ -58,7 +58,7 @@ impl Habits {
         }
     }
 
-    pub fn give_type(&self, column: &mut Settled, inspection: &mut Inspection) {
+    pub fn give_type(&self, column: &mut TypedColumn, inspection: &mut Inspection) {
         let tally = &column.tally;
         let mut warn = |code: &str, text: &str| warn_of(inspection, &column.name, code, text);
         if tally.formulas > 0 {
@@ -105,7 +105,8 @@ impl Habits {
         scale: i32,
         warn: &mut impl FnMut(&str, &str),
     ) -> Option<(ColumnType, usize)> {
-        let (numbers, fitting) = (&tally.numbers, marks(tally));
+        let numbers = &tally.numbers;
+        let fitting = marks(tally);
         if numbers.units_differ {
             warn(
                 "mixed_units",
@@ -184,7 +185,8 @@ impl Habits {
         tally: &Tally,
         warn: &mut impl FnMut(&str, &str),
     ) -> Option<(ColumnType, usize)> {
-        let (moments, fitting) = (&tally.moments, orders(tally));
+        let moments = &tally.moments;
+        let fitting = orders(tally);
         if fitting == [false; 2] {
             warn(
                 "mixed_types",

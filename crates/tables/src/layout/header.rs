@@ -71,7 +71,8 @@ impl<'a> Head<'a> {
     }
 
     fn is_title(&self, index: usize) -> bool {
-        let (row, next) = (&self.rows[index], self.rows.get(index + 1));
+        let row = &self.rows[index];
+        let next = self.rows.get(index + 1);
         let filled = row.filled();
         if filled >= self.filled {
             let is_comment = row.cell(0).text.starts_with('#') && row.len() != self.length;
@@ -111,7 +112,8 @@ impl<'a> Head<'a> {
         if index == 0 || index + 1 >= self.rows.len() || !self.adjoins_next(index - 1) {
             return false;
         }
-        let (row, body) = (&self.rows[index], &self.rows[index + 1..]);
+        let row = &self.rows[index];
+        let body = &self.rows[index + 1..];
         let classes = classes(body);
         let gives_unit = |column: &usize| {
             let text = row.cell(*column).text;
@@ -150,11 +152,9 @@ impl<'a> Head<'a> {
         if !self.adjoins_next(index) || index + 2 >= self.rows.len() {
             return false;
         }
-        let (upper, lower, body) = (
-            &self.rows[index],
-            &self.rows[index + 1],
-            &self.rows[index + 2..],
-        );
+        let upper = &self.rows[index];
+        let lower = &self.rows[index + 1];
+        let body = &self.rows[index + 2..];
         if upper.says_the_same_as(lower)
             || (upper.filled() >= self.filled && self.gives_units(index + 1))
         {

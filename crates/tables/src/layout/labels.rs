@@ -22,7 +22,8 @@ pub(super) fn headings(levels: &[Row], merged: &[MergedCells]) -> Vec<Vec<String
 
 /// The text that the first of these levels has over a column.
 fn covering<'a>(levels: &'a [Row], column: usize, merged: &[MergedCells]) -> &'a str {
-    let (row, below) = (&levels[0], &levels[1..]);
+    let row = &levels[0];
+    let below = &levels[1..];
     let is_divided = |column| below.iter().any(|row| row.has(column));
     let start = if row.has(column) || !is_divided(column) {
         Some(column)

@@ -116,7 +116,8 @@ impl Layout {
     }
 
     fn read_head(&mut self, source: &mut dyn Source, from: u64) -> Outcome<Vec<Row>> {
-        let (mut rows, mut bytes) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut bytes = 0;
         or_enough(source.scan(&mut |row| {
             if row.is_blank() {
                 return Ok(());

@@ -42,7 +42,9 @@ impl Source for Delimited<'_> {
         let mut reader = reread(self.file)?;
         let mut decoder = self.charset.encoding.new_decoder_with_bom_removal();
         let mut splitter = Splitter::new(self.detected.dialect);
-        let (mut piece, mut text, mut row) = (vec![0; PIECE_BYTES], String::new(), Row::default());
+        let mut piece = vec![0; PIECE_BYTES];
+        let mut text = String::new();
+        let mut row = Row::default();
         let mut number = u64::from(!self.detected.has_declaration);
         self.stray_quotes = Rows::default();
         loop {

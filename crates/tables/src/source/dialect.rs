@@ -210,9 +210,15 @@ impl Fit {
     }
 
     fn measure(mut text: &str, is_whole: bool, dialect: Dialect) -> Self {
-        let (mut splitter, mut row) = (Splitter::new(dialect), Row::default());
+        let mut splitter = Splitter::new(dialect);
+        let mut row = Row::default();
         let mut widths = BTreeMap::<usize, usize>::new();
-        let (mut rows, mut strays, mut cells, mut typed, mut odd, mut quoted) = (0, 0, 0, 0, 0, 0);
+        let mut rows = 0;
+        let mut strays = 0;
+        let mut cells = 0;
+        let mut typed = 0;
+        let mut odd = 0;
+        let mut quoted = 0;
         let is_comment = |text: &str| text.starts_with('#') && dialect.delimiter != b'#';
         let has_data = text
             .lines()

@@ -32,14 +32,14 @@ pub(super) type Raw = Box<RawValue>;
 pub(super) struct Json<'a> {
     file: &'a File,
     charset: Charset,
-    shape: Shape,
+    structure: Structure,
     sheets: Option<Sheets>,
     records: Records,
     /// A list of lists, which may have a header row.
     is_grid: bool,
 }
 
-enum Shape {
+enum Structure {
     List,
     Lines,
     /// A list within the file's one object.
@@ -58,7 +58,11 @@ impl<'a> Json<'a> {
         let mut json = Self {
             file,
             charset,
-            shape: if is_list { Shape::List } else { Shape::Lines },
+            structure: if is_list {
+                Structure::List
+            } else {
+                Structure::Lines
+            },
             sheets: None,
             records: Records {
                 inner_keys: InnerKeys::new(options),
@@ -114,12 +118,12 @@ impl<'a> Json<'a> {
                 is_hidden: false,
             });
             let sheets = Sheets::choose(all.collect(), |_| true, options)?;
-            self.shape = Shape::Member(members.swap_remove(sheets.chosen).1);
+            self.structure = Structure::Member(members.swap_remove(sheets.chosen).1);
             self.sheets = Some(sheets);
             return Ok(());
         }
         if let Some(columns) = frame::columns(members) {
-            self.shape = Shape::Columns(columns);
+            self.structure = Structure::Columns(columns);
         }
         Ok(())
     }
@@ -130,23 +134,23 @@ impl Source for Json<'_> {
         let records = &mut self.records;
         records.row.restart(0);
         let mut take = |record: &RawValue| visit(records.read(record)?);
-        match &self.shape {
-            Shape::List => {
+        match &self.structure {
+            Structure::List => {
                 let mut reader =
                     serde_json::Deserializer::from_reader(decoded(self.file, self.charset)?);
                 each_item(&mut reader, &mut take)?;
                 reader.end().map_err(|error| malformed(&error))
             }
-            Shape::Member(list) => each_item(
+            Structure::Member(list) => each_item(
                 &mut serde_json::Deserializer::from_str(list.get()),
                 &mut take,
             ),
-            Shape::Lines => {
+            Structure::Lines => {
                 serde_json::Deserializer::from_reader(decoded(self.file, self.charset)?)
                     .into_iter::<Raw>()
                     .try_for_each(|record| take(&record.map_err(|error| malformed(&error))?))
             }
-            Shape::Columns(columns) => {
+            Structure::Columns(columns) => {
                 let rows = columns
                     .iter()
                     .map(|(_, cells)| cells.len())
@@ -212,7 +216,8 @@ impl Records {
                 .or_insert(self.names.len());
             self.names.push(heading);
         }
-        (self.index, self.is_frame) = (index, true);
+        self.index = index;
+        self.is_frame = true;
         if self.names.len() > MAX_COLUMNS {
             return too_many_columns();
         }
@@ -221,7 +226,8 @@ impl Records {
 
     fn read(&mut self, record: &RawValue) -> Outcome<&Row> {
         self.row.restart(self.row.number + 1);
-        let (index, place) = (std::mem::take(&mut self.index), self.row.number - 1);
+        let index = std::mem::take(&mut self.index);
+        let place = self.row.number - 1;
         if let Some(label) = usize::try_from(place).ok().and_then(|it| index.get(it)) {
             self.set(0, label)?;
         }

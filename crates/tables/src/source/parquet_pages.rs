@@ -19,7 +19,8 @@ const DICTIONARY_LENGTH: &[i64] = &[7, 1];
 /// Fails if a page of the chunk claims more than its bytes can hold.
 pub(super) fn check(file: &File, chunk: &ColumnChunkMetaData) -> io::Result<()> {
     let (mut position, length) = chunk.byte_range();
-    let (end, mut source) = (position + length, BufReader::with_capacity(256, file));
+    let end = position + length;
+    let mut source = BufReader::with_capacity(256, file);
     require(end <= file.metadata()?.len())?;
     let expansion = match chunk.compression() {
         Compression::UNCOMPRESSED => 1,

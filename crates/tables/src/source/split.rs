@@ -62,8 +62,10 @@ impl Splitter {
 
     /// Fills `row` from the start of `text`, and gives the bytes used. `None` if it needs more.
     pub fn split(&mut self, text: &str, is_last: bool, row: &mut Row) -> Option<usize> {
-        let (bytes, mut at) = (text.as_bytes(), 0);
-        (self.quoted_fields, self.has_stray_quote) = (0, false);
+        let bytes = text.as_bytes();
+        let mut at = 0;
+        self.quoted_fields = 0;
+        self.has_stray_quote = false;
         if bytes.is_empty() {
             return None;
         }
@@ -124,7 +126,8 @@ impl Splitter {
     fn ends_in(&self, block: &[u8; BLOCK_BYTES]) -> u64 {
         /// Brings the lowest bit of each byte into the top byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
-        let (mut flags, delimiter) = ([0; BLOCK_BYTES], self.dialect.delimiter);
+        let mut flags = [0; BLOCK_BYTES];
+        let delimiter = self.dialect.delimiter;
         for (flag, byte) in flags.iter_mut().zip(block) {
             *flag =
                 u8::from(*byte == delimiter) | u8::from(*byte == b'\n') | u8::from(*byte == b'\r');

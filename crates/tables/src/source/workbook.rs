@@ -93,7 +93,8 @@ impl<'a> Workbook<'a> {
             );
             return refuse(TableFault::TooLarge, message);
         };
-        let (mut all, mut wide) = (Vec::new(), HashSet::new());
+        let mut all = Vec::new();
+        let mut wide = HashSet::new();
         for sheet in book.sheets_metadata().to_owned() {
             let width = book
                 .worksheet_range(&sheet.name)
@@ -309,10 +310,8 @@ impl Assembler<'_, '_> {
 fn spelled(moment: &ExcelDateTime) -> String {
     let days = moment.as_f64();
     if moment.is_duration() || days < 1.0 {
-        let (sign, seconds) = (
-            if days < 0.0 { "-" } else { "" },
-            (days.abs() * 86_400.0).round(),
-        );
+        let sign = if days < 0.0 { "-" } else { "" };
+        let seconds = (days.abs() * 86_400.0).round();
         let (hours, minutes) = ((seconds / 3600.0).floor(), (seconds / 60.0).floor() % 60.0);
         return format!("{sign}{hours:02}:{minutes:02}:{:02}", seconds % 60.0);
     }

@@ -3,14 +3,14 @@
 
 use super::{Bounds, SAMPLE_VALUES, SAMPLED_CELLS, Tally};
 use crate::cell::{Amount, COMMA, Class, POINT, POWERS_OF_TEN, midnight, plain};
-use crate::row::{ByteSet, Glance};
+use crate::row::{ByteSet, RawCell};
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 /// What opens a marker for a missing value, a dash or a formula.
 const MAY_OPEN_MORE_THAN_TEXT: ByteSet = ByteSet::of(b"Nn<#1-/.\\=+@\xe2\xef");
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+enum Pattern {
     Unknown,
     Whole,
     Real,
@@ -21,7 +21,7 @@ enum Shape {
 }
 
 pub(crate) struct Lane {
-    shape: Shape,
+    pattern: Pattern,
     /// The cell of the row in hand, which may yet prove to be no data. NaN if there is none.
     held: f64,
     count: u64,
@@ -33,7 +33,7 @@ pub(crate) struct Lane {
 impl Lane {
     pub fn after(tally: &Tally) -> Self {
         Self {
-            shape: shape_of(tally),
+            pattern: pattern_of(tally),
             held: f64::NAN,
             count: 0,
             least: f64::INFINITY,
@@ -44,27 +44,27 @@ impl Lane {
 
     /// Whether the cell needs no other reading.
     #[inline]
-    pub fn hold(&mut self, cell: Glance) -> bool {
-        let value = match self.shape {
+    pub fn hold(&mut self, cell: RawCell) -> bool {
+        let value = match self.pattern {
             _ if !cell.is_written => None,
-            Shape::Text => {
+            Pattern::Text => {
                 let is_empty = cell.bytes.is_empty();
                 let is_doubtful = MAY_OPEN_MORE_THAN_TEXT.has(cell.word.to_le_bytes()[0]);
                 (!is_doubtful).then_some([0.0, f64::NAN][usize::from(is_empty)])
             }
             _ if cell.bytes.is_empty() => Some(f64::NAN),
-            Shape::Whole => number(cell, false),
-            Shape::Real => number(cell, true),
-            Shape::Date => date(cell),
-            Shape::Boolean => is_boolean(cell).then_some(0.0),
-            Shape::Unknown => None,
+            Pattern::Whole => number(cell, false),
+            Pattern::Real => number(cell, true),
+            Pattern::Date => date(cell),
+            Pattern::Boolean => is_boolean(cell).then_some(0.0),
+            Pattern::Unknown => None,
         };
         self.held = value.unwrap_or(f64::NAN);
         value.is_some()
     }
 
     pub fn is_text(&self) -> bool {
-        self.shape == Shape::Text
+        self.pattern == Pattern::Text
     }
 
     pub fn holds(&self, class: Class) -> bool {
@@ -82,11 +82,11 @@ impl Lane {
     }
 
     fn class(&self) -> Class {
-        match self.shape {
-            Shape::Whole | Shape::Real => Class::Number,
-            Shape::Date => Class::Moment,
-            Shape::Boolean => Class::Boolean,
-            Shape::Text | Shape::Unknown => Class::Text,
+        match self.pattern {
+            Pattern::Whole | Pattern::Real => Class::Number,
+            Pattern::Date => Class::Moment,
+            Pattern::Boolean => Class::Boolean,
+            Pattern::Text | Pattern::Unknown => Class::Text,
         }
     }
 
@@ -101,21 +101,21 @@ impl Lane {
         }
         tally.classes[self.class() as usize].0 += self.count;
         let range = [self.least, self.most];
-        let marks: &[usize] = match self.shape {
-            Shape::Whole => &[POINT, COMMA],
-            Shape::Real => &[POINT],
+        let marks: &[usize] = match self.pattern {
+            Pattern::Whole => &[POINT, COMMA],
+            Pattern::Real => &[POINT],
             _ => &[],
         };
         for mark in marks {
             let seen = &mut tally.numbers.by_mark[*mark];
             seen.all.merge(self.count, range);
             seen.sum += self.sum;
-            if self.shape == Shape::Whole {
+            if self.pattern == Pattern::Whole {
                 seen.whole.merge(self.count, range.map(|end| end as i64));
             }
         }
         let micros = |date: u32| midnight(date / 10_000, date / 100 % 100, date % 100);
-        if self.shape == Shape::Date
+        if self.pattern == Pattern::Date
             && let [Some(least), Some(most)] = range.map(|end| micros(end as u32))
         {
             for seen in &mut tally.moments.by_order {
@@ -134,7 +134,7 @@ impl<T: Copy + PartialOrd> Bounds<T> {
     }
 }
 
-fn shape_of(tally: &Tally) -> Shape {
+fn pattern_of(tally: &Tally) -> Pattern {
     let class = if tally.is_surely_text {
         Some(Class::Text)
     } else {
@@ -149,13 +149,13 @@ fn shape_of(tally: &Tally) -> Shape {
         Some(Class::Number)
             if point.all.count == numbers && point.whole.count.max(comma.all.count) < numbers =>
         {
-            Shape::Real
+            Pattern::Real
         }
-        Some(Class::Number) => Shape::Whole,
-        Some(Class::Moment) => Shape::Date,
-        Some(Class::Boolean) => Shape::Boolean,
-        Some(Class::Text) => Shape::Text,
-        None => Shape::Unknown,
+        Some(Class::Number) => Pattern::Whole,
+        Some(Class::Moment) => Pattern::Date,
+        Some(Class::Boolean) => Pattern::Boolean,
+        Some(Class::Text) => Pattern::Text,
+        None => Pattern::Unknown,
     }
 }
 
@@ -176,7 +176,7 @@ fn joined(digits: u64) -> u32 {
 /// What [`plain`] accepts, without a loop whose length the processor would have to guess.
 #[inline(always)]
 #[expect(clippy::inline_always, reason = "half of it falls away for an integer")]
-fn number(cell: Glance, may_have_point: bool) -> Option<f64> {
+fn number(cell: RawCell, may_have_point: bool) -> Option<f64> {
     if cell.bytes.len() > 8 {
         return long_number(cell.bytes, may_have_point);
     }
@@ -211,7 +211,7 @@ fn long_number(bytes: &[u8], may_have_point: bool) -> Option<f64> {
 
 /// A leap day is left to the calendar.
 #[inline]
-fn date(cell: Glance) -> Option<f64> {
+fn date(cell: RawCell) -> Option<f64> {
     const DAYS: [u32; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
     let &[_, _, _, _, b'-', _, _, b'-', tens, ones] = cell.bytes else {
         return None;
@@ -226,7 +226,7 @@ fn date(cell: Glance) -> Option<f64> {
 }
 
 #[inline]
-fn is_boolean(cell: Glance) -> bool {
+fn is_boolean(cell: RawCell) -> bool {
     const WORDS: [[&[u8; 8]; 3]; 2] = [
         [b"true\0\0\0\0", b"True\0\0\0\0", b"TRUE\0\0\0\0"],
         [b"false\0\0\0", b"False\0\0\0", b"FALSE\0\0\0"],

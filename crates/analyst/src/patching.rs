@@ -35,7 +35,7 @@ pub(crate) fn loading_line(dataset: &Dataset) -> String {
 }
 
 /// A table that the script makes itself is not loaded for it, so made-up data is still noticed.
-pub(crate) fn mended(code: &str, datasets: &[Dataset]) -> String {
+pub(crate) fn patched(code: &str, datasets: &[Dataset]) -> String {
     let tables = datasets
         .iter()
         .map(|dataset| (dataset.variable.as_str(), loading_line(dataset)));

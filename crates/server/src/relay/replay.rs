@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 
 use crate::extract::MAX_BODY_BYTES;
 
-pub(super) struct Reel(Option<Arc<Mutex<Tape>>>);
+pub(super) struct ReplayableBody(Option<Arc<Mutex<Recording>>>);
 
-struct Tape {
+struct Recording {
     rest: Body,
     /// `None` once more has been read than is kept.
     read: Option<Vec<Bytes>>,
@@ -23,7 +23,7 @@ struct Tape {
     reader: usize,
 }
 
-impl Reel {
+impl ReplayableBody {
     pub fn new(headers: &HeaderMap, body: Body) -> Self {
         // A file is read only once it is known to be at the right replica.
         let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
@@ -31,7 +31,7 @@ impl Reel {
             kind.starts_with(b"multipart/") || kind == b"application/octet-stream"
         });
         Self((!body.is_end_stream()).then(|| {
-            Arc::new(Mutex::new(Tape {
+            Arc::new(Mutex::new(Recording {
                 rest: body,
                 read: Some(Vec::new()),
                 room: if is_file { 0 } else { MAX_BODY_BYTES },
@@ -46,9 +46,9 @@ impl Reel {
             return Some(Body::empty());
         };
         let (reader, mut earlier) = {
-            let mut tape = shared.lock();
-            tape.reader += 1;
-            (tape.reader, tape.read.clone()?.into_iter())
+            let mut recording = shared.lock();
+            recording.reader += 1;
+            (recording.reader, recording.read.clone()?.into_iter())
         };
         Some(Body::from_stream(stream::poll_fn(
             move |context| match earlier.next() {
@@ -59,15 +59,15 @@ impl Reel {
     }
 }
 
-impl Drop for Reel {
+impl Drop for ReplayableBody {
     fn drop(&mut self) {
-        if let Some(tape) = &self.0 {
-            tape.lock().read = None;
+        if let Some(recording) = &self.0 {
+            recording.lock().read = None;
         }
     }
 }
 
-impl Tape {
+impl Recording {
     fn next(
         &mut self,
         reader: usize,
@@ -101,26 +101,26 @@ mod tests {
 
     use super::*;
 
-    fn reel(chunks: Vec<Vec<u8>>) -> Reel {
+    fn replay(chunks: Vec<Vec<u8>>) -> ReplayableBody {
         let chunks = stream::iter(chunks).map(Ok::<_, std::io::Error>);
-        Reel::new(&HeaderMap::new(), Body::from_stream(chunks))
+        ReplayableBody::new(&HeaderMap::new(), Body::from_stream(chunks))
     }
 
     #[tokio::test]
     async fn a_body_that_was_partly_read_is_whole_for_the_next_reader_only() {
-        let reel = reel(vec![b"ab".into(), b"cd".into()]);
-        let mut first = reel.play().unwrap().into_data_stream();
+        let replay = replay(vec![b"ab".into(), b"cd".into()]);
+        let mut first = replay.play().unwrap().into_data_stream();
         assert_eq!(first.next().await.unwrap().unwrap(), "ab");
-        let second = reel.play().unwrap();
+        let second = replay.play().unwrap();
         assert!(first.next().await.unwrap().is_err());
         assert_eq!(axum::body::to_bytes(second, 10).await.unwrap(), "abcd");
     }
 
     #[tokio::test]
     async fn a_large_body_is_not_kept() {
-        let reel = reel(vec![vec![0; MAX_BODY_BYTES], vec![0]]);
-        let whole = axum::body::to_bytes(reel.play().unwrap(), usize::MAX).await;
+        let replay = replay(vec![vec![0; MAX_BODY_BYTES], vec![0]]);
+        let whole = axum::body::to_bytes(replay.play().unwrap(), usize::MAX).await;
         assert_eq!(whole.unwrap().len(), MAX_BODY_BYTES + 1);
-        assert!(reel.play().is_none());
+        assert!(replay.play().is_none());
     }
 }

@@ -24,7 +24,7 @@ static QUOTED: LazyLock<Regex> =
 /// What Python's and pandas's usual errors are made of.
 const VOCABULARY: &str = include_str!("error_words.txt");
 
-pub(crate) struct Veil {
+pub(crate) struct Redactor {
     /// `None` hides nothing.
     known: Option<HashSet<String>>,
     hidden: Vec<String>,
@@ -32,13 +32,11 @@ pub(crate) struct Veil {
 
 impl Job {
     /// `code` is what the model wrote.
-    pub fn veil(&self, code: &str) -> Veil {
-        let (privacy, datasets) = (
-            &self.analysis.briefing.privacy,
-            &self.analysis.outcome.datasets,
-        );
+    pub fn redactor(&self, code: &str) -> Redactor {
+        let privacy = &self.analysis.briefing.privacy;
+        let datasets = &self.analysis.outcome.datasets;
         if !privacy.schema_only && privacy.masked_columns.is_empty() {
-            return Veil {
+            return Redactor {
                 known: None,
                 hidden: Vec::new(),
             };
@@ -47,12 +45,12 @@ impl Job {
             .iter()
             .flat_map(|dataset| &dataset.schema.columns)
             .map(|column| column.name.as_str());
-        Veil::knowing(columns.chain([code, &self.analysis.question]))
+        Redactor::allowing(columns.chain([code, &self.analysis.question]))
     }
 }
 
-impl Veil {
-    fn knowing<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+impl Redactor {
+    fn allowing<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let words = texts
             .into_iter()
             .flat_map(|text| WORD.find_iter(text))
@@ -63,7 +61,7 @@ impl Veil {
         }
     }
 
-    pub fn is_drawn(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.known.is_some()
     }
 
@@ -102,14 +100,14 @@ impl Veil {
     }
 
     /// The same shape, with a placeholder for each value, and for each key that could be one.
-    pub fn cover(&mut self, value: &Value) -> Value {
+    pub fn mask(&mut self, value: &Value) -> Value {
         match value {
-            _ if !self.is_drawn() => value.clone(),
+            _ if !self.is_active() => value.clone(),
             Value::Null => Value::Null,
-            Value::Array(items) => items.iter().map(|item| self.cover(item)).collect(),
+            Value::Array(items) => items.iter().map(|item| self.mask(item)).collect(),
             Value::Object(fields) => fields
                 .iter()
-                .map(|(key, field)| (self.cover_name(key), self.cover(field)))
+                .map(|(key, field)| (self.mask_name(key), self.mask(field)))
                 .collect(),
             Value::String(text) => self.hide(text).into(),
             Value::Number(number) => self.hide(&readable(number)).into(),
@@ -117,7 +115,7 @@ impl Veil {
         }
     }
 
-    pub fn cover_name(&mut self, name: &str) -> String {
+    pub fn mask_name(&mut self, name: &str) -> String {
         let mut words = WORD.find_iter(name).peekable();
         match &self.known {
             Some(known)
@@ -171,14 +169,14 @@ mod tests {
 
     #[test]
     fn an_error_keeps_its_sense_and_loses_its_values() {
-        let veil = Veil::knowing(["df['薪资'].astype(float)"]);
+        let redactor = Redactor::allowing(["df['薪资'].astype(float)"]);
         assert_eq!(
-            veil.redact("ValueError: could not convert string to float: 'not 张三 42'"),
+            redactor.redact("ValueError: could not convert string to float: 'not 张三 42'"),
             "ValueError: could not convert string to float: '… … …'"
         );
-        assert_eq!(veil.redact("KeyError: '薪资'"), "KeyError: '薪资'");
+        assert_eq!(redactor.redact("KeyError: '薪资'"), "KeyError: '薪资'");
         assert_eq!(
-            veil.redact("TypeError: 'str' object is not callable"),
+            redactor.redact("TypeError: 'str' object is not callable"),
             "TypeError: 'str' object is not callable"
         );
     }
@@ -188,12 +186,12 @@ mod tests {
 
         #[test]
         fn no_value_passes_and_each_comes_back(cell in "[A-Z][0-9]{3}[a-z张€😀]{1,9}", around in "[ -/:-@]{0,3}") {
-            let mut veil = Veil::knowing(["total = df.name"]);
+            let mut redactor = Redactor::allowing(["total = df.name"]);
             let error = format!("{around}{cell}{around} in {cell}");
-            prop_assert!(!veil.redact(&error).contains(&cell));
-            let covered = veil.cover(&json!({"total": [cell, 1_234.567_89], cell.clone(): true})).to_string();
+            prop_assert!(!redactor.redact(&error).contains(&cell));
+            let covered = redactor.mask(&json!({"total": [cell, 1_234.567_89], cell.clone(): true})).to_string();
             prop_assert!(covered.contains("total") && !covered.contains(&cell) && !covered.contains("1234"));
-            let restored = veil.restore(&covered);
+            let restored = redactor.restore(&covered);
             prop_assert!(restored.matches(&cell).count() == 2 && restored.contains("1234.5679"));
         }
     }
