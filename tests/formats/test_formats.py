@@ -1,7 +1,6 @@
 """What each earlier format holds opens whole, and is encrypted on the way."""
 
 import json
-import re
 import subprocess
 from contextlib import ExitStack, closing
 from hashlib import sha256
@@ -22,6 +21,8 @@ from .layout import CHAT, FIXTURES, SECRET, TOOL_ADDRESSES, USER, with_packages
 pytestmark = data_folder.only_in_a_folder
 
 ARCHIVES = sorted(str(path.relative_to(FIXTURES)) for path in FIXTURES.glob("*/*.tar.xz"))
+# An earlier link names no key, so it could not end when its key is revoked.
+FIRST_WITH_KEYED_LINKS = 7
 USE_SESSION = """
 import os, alpha
 files = [open(name).read() for name in ("link", "kept/a.txt", "表.csv")]
@@ -41,7 +42,8 @@ def load_shared(folder, storage):
 @pytest.fixture(scope="module", params=ARCHIVES)
 def old(request, built_template, tmp_path_factory):
     """A server of this release on the fixture. `stored` is what the old release said of it."""
-    folder, kind = tmp_path_factory.mktemp("format"), re.search(r"/(\w+)", request.param)[1]
+    number, kind = request.param.removesuffix(".tar.xz").split("/")
+    folder = tmp_path_factory.mktemp("format")
     subprocess.run(["tar", "-xpf", FIXTURES / request.param], cwd=folder, check=True)
     stored = json.loads((folder / "expected.json").read_text())
     with ExitStack() as stack:
@@ -59,6 +61,7 @@ def old(request, built_template, tmp_path_factory):
         server = stack.enter_context(closing(Server(settings))).start()
         agent = Agent(server, application, stored["key"], USER)
         yield SimpleNamespace(
+            format=int(number),
             server=server,
             agent=agent,
             client=agent.client,
@@ -104,6 +107,10 @@ def test_every_file_and_the_signed_link_give_the_same_bytes(old):
     for path, digest in downloads.items():
         assert sha256(old.client.get(path).content).hexdigest() == digest, path
     linked = old.server.connect().get(link["path"])
+    if old.format < FIRST_WITH_KEYED_LINKS:
+        assert_problem(linked, 404, "Ask the application for a new one")
+        renewed = expect(old.client.post(f"/v1/files/{link['file']}/links"), 201)
+        linked = old.server.connect().get(renewed["url"])
     assert linked.content == old.client.download(link["file"])
     assert linked.content.decode() == "\ufeffname,note\n'@zhang,'=1+1\n张三,ok\n"
 

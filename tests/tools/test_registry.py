@@ -66,9 +66,12 @@ def test_credentials_reach_the_tool_and_nobody_else(host, newcomer):
     seen = [shown, result, tenant.fetch("/v1/host-tools"), tenant.audit(), host.log]
     assert SECRET not in json.dumps(seen)
 
-    assert data_folder.files_holding(host.data_dir, SECRET)
-    newcomer.client.delete("/v1/host-tools/find")
     assert data_folder.files_holding(host.data_dir, SECRET) == []
+    newest = "SELECT definition FROM host_tools ORDER BY created_at DESC LIMIT 1"
+    [(encrypted,)] = data_folder.query(host.data_dir, newest)
+    assert data_folder.files_holding(host.data_dir, encrypted[:40])
+    newcomer.client.delete("/v1/host-tools/find")
+    assert data_folder.files_holding(host.data_dir, encrypted[:40]) == []
 
 
 def test_tenants_see_and_call_only_their_own_tools(agent, newcomer):
