@@ -6,7 +6,7 @@ import secrets
 
 from harness import Server, scaled, wait_until
 from harness.client import Client
-from harness.environment import NO_POOL
+from harness.environment import ANY_TOOL_ORIGIN, NO_POOL
 from harness.shared_storage import SharedStorage
 
 PROFILES = {"always": {"extends": "agent", "approvals": {"runs": "always"}}}
@@ -16,7 +16,8 @@ LEASE_SECONDS = scaled(6)
 class Cluster:
     def __init__(self, count, postgres=None, **settings):
         self.storage, self.key = SharedStorage(postgres), secrets.token_hex(16)
-        self.settings = NO_POOL | {"admin_key": self.key, "profiles": PROFILES} | settings
+        usual = NO_POOL | ANY_TOOL_ORIGIN | {"admin_key": self.key, "profiles": PROFILES}
+        self.settings = usual | settings
         self.settings["storage"] = self.storage.settings()["storage"] | settings.get("storage", {})
         self.settings["replica"] = {"lease_seconds": LEASE_SECONDS} | settings.get("replica", {})
         self.replicas = []
