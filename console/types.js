@@ -1,5 +1,7 @@
 // The parts of the API's replies that the console reads. /openapi.json has the whole of each.
 
+/** @import { MessageRef } from "./lib/messages.js" */
+
 /**
  * @template T
  * @typedef {{items: T[], next_cursor?: string | null}} List
@@ -9,9 +11,9 @@
  * @typedef {"run" | "approve" | "administer"} Role
  * @typedef {{tenant: string, user: string | null, key_id: string, roles: Role[], profiles: string[] | null, expires_at: string | null}} Identity
  * @typedef {{path: string[], query: URLSearchParams, signal: AbortSignal}} Visit
- * @typedef {{code: string, message: string, file?: string}} Warning
- * @typedef {{name: string, message: string, line: number | null, traceback: string}} CodeError
- * @typedef {{line: number, message: string, fix: string}} Finding
+ * @typedef {{code: string, message: string, message_ref?: MessageRef, file?: string}} Warning
+ * @typedef {{name: string, message: string, message_ref?: MessageRef, line: number | null, traceback: string}} CodeError
+ * @typedef {{line: number, message: string, message_ref?: MessageRef, fix: string, fix_ref?: MessageRef}} Finding
  * @typedef {{pip: string[], npm: string[], reason: string | null}} Packages
  * @typedef {{cpu_ms: number, peak_memory_bytes: number}} Usage
  * @typedef {{columns: string[], rows: unknown[][], total_rows: number, index?: unknown[]}} Table
@@ -207,7 +209,8 @@
  * @property {string[]} languages
  * @property {boolean} allows_sessions
  * @property {boolean} allows_inputs
- * @property {{name: string, statements: string[]}[]} topics
+ * @property {MessageRef} [description_ref]
+ * @property {{name: string, statements: string[], statement_refs: MessageRef[]}[]} topics
  */
 
 /**

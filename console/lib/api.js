@@ -2,6 +2,7 @@
 
 import { pause } from "./dom.js";
 
+/** @import { MessageRef } from "./messages.js" */
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
 const HEADERS = { "Fumehood-Console": "1" };
@@ -10,10 +11,11 @@ const RETRY_MILLISECONDS = 2000;
 export class ApiError extends Error {
   /**
    * @param {number} status 0 if the server could not be reached.
-   * @param {{code?: string, detail?: string}} [problem]
+   * @param {{code?: string, detail?: string, detail_ref?: MessageRef}} [problem]
    */
   constructor(status, problem = {}) {
     super(problem.detail ?? "");
+    this.reference = problem.detail_ref;
     this.status = status;
     this.code = problem.code ?? "unreachable";
   }

@@ -4,7 +4,9 @@ import english from "../strings/en.js";
 import chinese from "../strings/zh-CN.js";
 import { phrases, sentences } from "../strings/zh-CN-server/index.js";
 import { recall, remember } from "./identity.js";
+import { loadCatalogue, render } from "./messages.js";
 
+/** @import { MessageRef } from "./messages.js" */
 /** @typedef {keyof typeof english} Key */
 
 const MAX_NESTING = 5;
@@ -16,7 +18,10 @@ export let language = recall(
   "localStorage",
 );
 
-export function switchLanguage() {
+if (language !== "en") await loadCatalogue();
+
+export async function switchLanguage() {
+  if (language === "en") await loadCatalogue();
   language = language === "en" ? "zh-CN" : "en";
   remember("language", language, "localStorage");
 }
@@ -91,11 +96,12 @@ function rendered(text, depth) {
 }
 
 /**
- * A sentence from the server. It stays in English unless its wording is known exactly.
+ * A sentence from the server. Without a reference that the catalogue can fill, it stays as it is.
  * @param {string} text
+ * @param {MessageRef | null} [reference]
  */
-export function said(text) {
-  return (language !== "en" && rendered(text, 0)) || text;
+export function said(text, reference) {
+  return (language !== "en" && (rendered(text, 0) || (reference && render(reference)))) || text;
 }
 
 /**

@@ -10,6 +10,7 @@ import { fold, sections } from "../parts/controls.js";
 import { card, chips, facts, pageHeading, records } from "../parts/layout.js";
 import { badge, empty, loaded, notice, ticked } from "../parts/notices.js";
 
+/** @import { MessageRef } from "../lib/messages.js" */
 /** @import { List, Profile, Template, Visit } from "../types.js" */
 
 /** @param {Visit} visit */
@@ -51,7 +52,7 @@ async function profiles(name = "standard") {
       "a",
       attributes,
       h("bdi", null, profile.name),
-      h("span", "caption", said(profile.description)),
+      h("span", "caption", said(profile.description, profile.description_ref)),
     );
   });
   const topics = chosen.topics.map((topic) =>
@@ -59,10 +60,11 @@ async function profiles(name = "standard") {
       "section",
       "topic",
       h("h3", null, word("topic", topic.name)),
-      bullets(topic.statements.map(said)),
+      bullets(topic.statements.map((text, index) => said(text, topic.statement_refs[index]))),
     ),
   );
-  const title = [chosen.name, " ", h("span", "muted", said(chosen.description))];
+  const description = said(chosen.description, chosen.description_ref);
+  const title = [chosen.name, " ", h("span", "muted", description)];
   const choices = h("nav", { class: "list-panel", "aria-label": t("policy.profiles") }, links);
   return h("div", "with-panel leading", choices, card(title, h("div", null, topics)));
 }
@@ -120,12 +122,15 @@ function host() {
   if (!may("administer") || identity?.user)
     return empty("lock", t("host.closed"), t("host.closedText"));
   return loaded(async () => {
-    /** @type {{ok: boolean, checked_at: string, checks: {name: string, status: string, detail: string, fix: string | null}[]}} */
+    /** @type {{ok: boolean, checked_at: string, checks: {name: string, status: string, detail: string, detail_ref?: MessageRef, fix: string | null, fix_ref?: MessageRef}[]}} */
     const report = await get("doctor");
-    const rows = report.checks.map(({ name, status, detail, fix }) => [
+    const rows = report.checks.map(({ name, status, detail, detail_ref, fix, fix_ref }) => [
       h("strong", null, word("check", name)),
       badge(status),
-      [ticked(said(detail)), fix && facts([t("host.fix"), h("span", "lines", ticked(said(fix)))])],
+      [
+        ticked(said(detail, detail_ref)),
+        fix && facts([t("host.fix"), h("span", "lines", ticked(said(fix, fix_ref)))]),
+      ],
     ]);
     const verdict = h("strong", null, t(report.ok ? "host.ok" : "host.notOk"));
     return [

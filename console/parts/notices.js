@@ -62,7 +62,7 @@ export function warnings(all) {
       "li",
       null,
       warning.file && `${warning.file}: `,
-      ticked(withFieldNames(said(warning.message))),
+      ticked(withFieldNames(said(warning.message, warning.message_ref))),
     ),
   );
   return all.length > 0 && notice("warning", h("ul", "bare", items));
@@ -74,7 +74,7 @@ function explanation(error) {
     console.error(error);
     return [h("strong", null, t("problem.internal")), h("p", null, String(error))];
   }
-  const detail = withFieldNames(said(error.message)).replace(
+  const detail = withFieldNames(said(error.message, error.reference)).replace(
     /^[a-z]+ /,
     (first) => first[0].toUpperCase() + first.slice(1),
   );

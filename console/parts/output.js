@@ -50,9 +50,10 @@ const lineNumber = (line) => h("span", "muted line-number", t("code.line", { lin
  * @param {boolean} withFixes They are for whoever wrote the code, not for an approver.
  */
 export function findings(all, withFixes) {
-  const items = all.map(({ line, message, fix }) => {
-    const place = [" ", lineNumber(line), " "];
-    return h("li", null, ticked(said(message)), place, withFixes && ticked(said(fix)));
+  const items = all.map((finding) => {
+    const place = [" ", lineNumber(finding.line), " "];
+    const fix = withFixes && ticked(said(finding.fix, finding.fix_ref));
+    return h("li", null, ticked(said(finding.message, finding.message_ref)), place, fix);
   });
   return all.length > 0 && h("ul", "bare", items);
 }
@@ -63,7 +64,7 @@ export function findings(all, withFixes) {
  * @param {Finding[]} [refusals]
  */
 export function codeError(error, refusals = []) {
-  const message = said(error.message);
+  const message = said(error.message, error.message_ref);
   const first = message.split("\n")[0].slice(0, MAX_ERROR_CHARACTERS);
   const rest = error.traceback || (first !== message && message);
   const place = error.line !== null && [" ", lineNumber(error.line)];

@@ -14,8 +14,8 @@ export function applyPreferences() {
 }
 
 export function preferenceButtons() {
-  const translate = () => {
-    switchLanguage();
+  const translate = async () => {
+    await switchLanguage();
     dispatchEvent(new Event("redraw"));
   };
   const other = button(t("language.other"), translate, {

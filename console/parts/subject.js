@@ -133,7 +133,7 @@ function run(subject, isInSession) {
         t("subject.files"),
         named(subject.files.map((file) => `${file.path} · ${size(file.size_bytes)}`)) || none(),
       ],
-      [t("subject.network"), named(subject.network.map(said)) || none()],
+      [t("subject.network"), named(subject.network.map((text) => said(text))) || none()],
       [t("subject.tools"), tools.length > 0 ? [chips(tools), asksAgain] : none()],
       [t("subject.mounts"), named(mounts) || none()],
       [t("subject.variables"), named(subject.env_names) || none()],

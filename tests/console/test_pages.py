@@ -173,13 +173,16 @@ def test_policy_is_in_plain_words_in_both_languages(signed_out, host):
     tab.page.reload()
     expect(tab.find("html")).to_have_attribute("lang", "zh-CN")
     sentences = [
-        text
+        sentence
         for profile in host.client.fetch("/v1/profiles")["items"]
         for topic in profile["topics"]
-        for text in topic["statements"]
+        for sentence in zip(topic["statements"], topic["statement_refs"], strict=True)
     ]
-    translate = "async all => all.map((await import('./lib/language.js')).said)"
-    translated = tab.page.evaluate(translate, sentences)
+    translate = """async all => {
+        const { said } = await import('./lib/language.js');
+        return all.map(([text, reference]) => said(text, reference));
+    }"""
+    translated = tab.page.evaluate(translate, [list(sentence) for sentence in sentences])
     assert [text for text in translated if ENGLISH_PROSE.search(text) or text.isascii()] == []
 
 

@@ -85,11 +85,12 @@ function unsupported({ claims }) {
  */
 function failureView({ status, retries }, error) {
   const last = error.name === "ScriptFailed" ? retries.at(-1)?.error : undefined;
-  const traceback = last && (last.traceback || `${last.name}: ${said(last.message)}`);
+  const traceback =
+    last && (last.traceback || `${last.name}: ${said(last.message, last.message_ref)}`);
   const details = () =>
     traceback
       ? h("pre", { class: "log", tabindex: 0 }, traceback)
-      : h("p", null, ticked(said(error.message)));
+      : h("p", null, ticked(said(error.message, error.message_ref)));
   return notice(
     status === "cancelled" ? "info" : "error",
     h("strong", null, word("failure", error.name, t("failure.NotAnalysed"))),

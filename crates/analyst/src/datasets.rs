@@ -2,9 +2,9 @@
 
 use fumehood_service::Error;
 use fumehood_types::analysis::{Dataset, Stage, TableChoice, names_column};
-use fumehood_types::{Column, FileId, InspectOptions, Inspection};
+use fumehood_types::{Column, FileId, InspectOptions, Inspection, msg};
 
-use crate::job::{Job, sentence};
+use crate::job::Job;
 use crate::request::MAX_TABLES;
 
 impl Job {
@@ -48,20 +48,17 @@ impl Job {
                 ..choice.clone()
             };
             let reason = if self.analysis.outcome.datasets.len() >= MAX_TABLES {
-                format!("An analysis has at most {MAX_TABLES} tables. Name the sheets that matter.")
+                msg!("analyst-too-many-tables", max = MAX_TABLES)
             } else {
                 match self.add_dataset(&choice).await {
                     Ok(_) => continue,
                     Err(error @ (Error::Internal(_) | Error::ShuttingDown)) => return Err(error),
-                    Err(error) => sentence(&error),
+                    Err(error) => msg!("common-sentence", clause = error),
                 }
             };
             self.analysis.warn(
                 "sheet_left_out",
-                format!(
-                    "The sheet {:?} of {} was left out. {reason}",
-                    sheet.name, first.file
-                ),
+                msg!("analyst-sheet-left-out", sheet.name, first.file, reason),
             );
         }
         Ok(())
@@ -90,7 +87,7 @@ impl Job {
         for warning in &schema.warnings {
             self.analysis.warn(
                 &warning.code,
-                format!("{}: {}", schema.file, warning.message),
+                msg!("common-about", name = schema.file, reason = warning),
             );
         }
         let file_id = FileId::parse(file)

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use fumehood_policy::in_words;
 use fumehood_types::analysis::{AnalysisStatus, ClaimKind, Stage};
+use fumehood_types::msg;
 use fumehood_types::text::shortened;
 use serde_json::{Value, json};
 
@@ -35,26 +36,25 @@ impl Job {
         let text = match self.ask(Stage::Explaining, &prompt).await {
             Ok(reply) => {
                 if reply.is_cut_off {
-                    self.analysis.warn(
-                        "answer_cut_off",
-                        "The model's answer was cut off. Raise model_max_tokens.",
-                    );
+                    self.analysis
+                        .warn("answer_cut_off", msg!("analyst-answer-cut-off"));
                 }
                 Some(redactor.restore(&shortened(
                     replies::without_thinking(&reply.text),
                     MAX_ANSWER_CHARACTERS,
                 )))
                 .filter(|text| !text.is_empty())
-                .ok_or_else(|| "its reply was empty".to_owned())
+                .ok_or_else(|| msg!("analyst-empty-reply"))
             }
-            Err(Stop::Model(error)) => Err(error.to_string()),
+            Err(Stop::Model(error)) => Err(error.0),
             Err(other) => return Err(other),
         };
         let summary = shown_summary(&results.summary);
         let is_in_chinese = is_chinese(&self.analysis.question);
         let text = text.map(|text| completed(text, &summary, is_in_chinese));
         let text = text.unwrap_or_else(|reason| {
-            self.analysis.warn("no_explanation", format!("The results are shown as they are, since the model did not explain them: {reason}."));
+            self.analysis
+                .warn("no_explanation", msg!("analyst-no-explanation", reason));
             format!("```json\n{summary:#}\n```")
         });
         self.conclude(AnalysisStatus::Answered, text, Some(results));
@@ -109,9 +109,9 @@ impl Job {
         };
         let claims = self.evidence(results).check(&answer);
         let analysis = &mut self.analysis;
-        for (kind, code, what) in [
-            (ClaimKind::Number, "unsupported_number", "numbers"),
-            (ClaimKind::Link, "unsupported_link", "links"),
+        for (kind, code) in [
+            (ClaimKind::Number, "unsupported_number"),
+            (ClaimKind::Link, "unsupported_link"),
         ] {
             let flagged: Vec<_> = claims
                 .iter()
@@ -120,13 +120,12 @@ impl Job {
                 .map(|claim| &claim.text)
                 .collect();
             if !flagged.is_empty() {
-                analysis.warn(
-                    code,
-                    format!(
-                        "No run produced these {what} in the answer: {}.",
-                        in_words(flagged)
-                    ),
-                );
+                let claims = in_words(flagged);
+                let message = match kind {
+                    ClaimKind::Number => msg!("analyst-unsupported-numbers", claims),
+                    ClaimKind::Link => msg!("analyst-unsupported-links", claims),
+                };
+                analysis.warn(code, message);
             }
         }
         let units = analysis
@@ -139,8 +138,7 @@ impl Job {
             .find(|unit| scale_in(unit).is_some() && scale_in(&answer).is_none())
             .filter(|_| !claims.is_empty())
         {
-            let message =
-                format!("The table's amounts are in {unit}, which the answer does not say.");
+            let message = msg!("analyst-unit-omitted", unit);
             analysis.warn("unit_omitted", message);
         }
         analysis.status = status;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fumehood_service::{AnalysisWork, Error, RunHandle};
 use fumehood_types::analysis::{Analysis, AnalysisStatus, Exchange, Progress, Stage};
-use fumehood_types::{ApprovalId, FileId, Timestamp};
+use fumehood_types::{ApprovalId, FileId, Message, Timestamp, msg};
 
 use crate::Analyst;
 use crate::model::{ModelError, NO_MODEL, Prompt, Reply};
@@ -18,7 +18,7 @@ pub(crate) enum Stop {
     Model(#[from] ModelError),
     /// With the name of the error.
     #[error("{2}")]
-    Ended(AnalysisStatus, &'static str, String),
+    Ended(AnalysisStatus, &'static str, Message),
     #[error("the next server goes on with it")]
     HandedOver,
 }
@@ -67,24 +67,32 @@ impl Job {
             Some(Ok(())) => {}
             Some(Err(Stop::HandedOver)) => return,
             Some(Err(Stop::Ended(status, name, message))) => analysis.end(status, name, message),
-            Some(Err(Stop::Model(error))) => {
-                analysis.end(AnalysisStatus::Failed, "ModelError", sentence(&error));
+            Some(Err(Stop::Model(ModelError(error)))) => {
+                analysis.end(
+                    AnalysisStatus::Failed,
+                    "ModelError",
+                    msg!("common-sentence", clause = error),
+                );
             }
             Some(Err(Stop::Service(error @ (Error::Denied(_) | Error::Undecided)))) => {
                 analysis.end(
                     AnalysisStatus::Rejected,
                     "PlanNotApproved",
-                    format!("The plan was not carried out: {error}."),
+                    msg!("analyst-plan-refused", error),
                 );
             }
             _ if self.work.service.is_draining() => analysis.interrupt(),
             Some(Err(Stop::Service(error))) => {
-                analysis.end(AnalysisStatus::Failed, "NotAnalysed", sentence(&error));
+                analysis.end(
+                    AnalysisStatus::Failed,
+                    "NotAnalysed",
+                    msg!("common-sentence", clause = error),
+                );
             }
             None => analysis.end(
                 AnalysisStatus::Cancelled,
                 "Cancelled",
-                "The analysis was cancelled.",
+                msg!("analyst-cancelled"),
             ),
         }
         self.clean_up().await;
@@ -183,22 +191,4 @@ impl Job {
         outcome.tokens.output = outcome.tokens.output.saturating_add(reply.tokens.output);
         Ok(reply)
     }
-}
-
-pub(crate) fn sentence(error: &impl std::fmt::Display) -> String {
-    let text = error.to_string();
-    let mut characters = text.trim_end_matches('.').chars();
-    // A file's or a setting's name keeps its case.
-    let is_word = text
-        .split(' ')
-        .next()
-        .is_some_and(|first| first.chars().all(char::is_alphabetic));
-    let first = characters.next().map(|first| {
-        if is_word {
-            first.to_ascii_uppercase()
-        } else {
-            first
-        }
-    });
-    first.into_iter().chain(characters).chain(['.']).collect()
 }

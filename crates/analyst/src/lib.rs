@@ -53,7 +53,7 @@ impl Analyst {
     ) -> Result<Arc<Self>, Error> {
         Ok(Arc::new(Self {
             service,
-            model: Model::new(settings).map_err(Error::Invalid)?,
+            model: Model::new(settings).map_err(|why| Error::Invalid(why.into()))?,
             max_repairs,
         }))
     }

@@ -3,11 +3,12 @@
 use fumehood_policy::{Profile, artifact_path, in_words};
 use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, Stage};
 use fumehood_types::text::shortened;
+use fumehood_types::{Message, msg};
 use serde_json::{Value, json};
 
 use crate::describing::quoted;
 use crate::job::{Job, Stop};
-use crate::model::Message;
+use crate::model::ChatMessage;
 use crate::replies;
 
 const MAX_ITEMS: usize = 20;
@@ -65,13 +66,8 @@ impl Job {
                 return Ok((plan, is_answerable));
             }
             if prompt.messages.len() > 1 {
-                self.analysis.warn(
-                    "plan_faulty",
-                    format!(
-                        "The model's plan had faults, and went ahead without those parts. {}",
-                        faults.join(" ")
-                    ),
-                );
+                self.analysis
+                    .warn("plan_faulty", msg!("analyst-plan-faulty", faults));
                 return Ok((plan, true));
             }
             let cut_off = if reply.is_cut_off {
@@ -79,13 +75,16 @@ impl Job {
             } else {
                 ""
             };
+            let faults: Vec<_> = faults.into_iter().map(String::from).collect();
             let again = format!(
                 "{cut_off}{} Reply with the corrected JSON object.",
                 faults.join(" ")
             );
             prompt.messages.extend([
-                Message::Assistant(shortened(replies::without_thinking(&reply.text), 4000) + "\n"),
-                Message::User(again),
+                ChatMessage::Assistant(
+                    shortened(replies::without_thinking(&reply.text), 4000) + "\n",
+                ),
+                ChatMessage::User(again),
             ]);
         }
     }
@@ -152,10 +151,10 @@ fn remove_impossible(
     plan: &mut AnalysisPlan,
     columns: &[String],
     profile: &Profile,
-) -> Vec<String> {
+) -> Vec<Message> {
     let mut faults = Vec::new();
     if plan.steps.is_empty() {
-        faults.push("It is not a JSON object with at least one step.".to_owned());
+        faults.push(msg!("analyst-plan-malformed"));
     }
     let unknown: Vec<_> = plan
         .columns
@@ -165,7 +164,7 @@ fn remove_impossible(
         .collect();
     plan.columns.retain(|name| columns.contains(name));
     if !unknown.is_empty() {
-        faults.push(format!("No table has the columns {}.", in_words(unknown)));
+        faults.push(msg!("analyst-unknown-columns", names = in_words(unknown)));
     }
     plan.output_files.retain_mut(|file| {
         *file = artifact_path(file).to_owned();
@@ -173,11 +172,11 @@ fn remove_impossible(
         let refusal = profile
             .artifacts
             .refusal(file)
-            .or_else(|| is_outside.then(|| "it is outside output/".to_owned()));
+            .or_else(|| is_outside.then(|| msg!("analyst-outside-output")));
         faults.extend(
             refusal
                 .iter()
-                .map(|reason| format!("{} cannot be delivered: {reason}.", quoted(file))),
+                .map(|reason| msg!("analyst-undeliverable", file = quoted(file), reason)),
         );
         refusal.is_none()
     });

@@ -9,7 +9,7 @@ use fumehood_types::text::shortened;
 use crate::describing::{MAX_DETAILED_COLUMNS, describe, quoted};
 use crate::is_chinese;
 use crate::job::Job;
-use crate::model::{Message, Prompt};
+use crate::model::{ChatMessage, Prompt};
 use crate::patching::loading_line;
 use crate::redactor::Redactor;
 
@@ -171,7 +171,7 @@ impl Job {
         parts.extend([format!("Question: {question}"), task.to_owned()]);
         Prompt {
             system: SYSTEM,
-            messages: vec![Message::User(parts.join("\n\n"))],
+            messages: vec![ChatMessage::User(parts.join("\n\n"))],
             schema: None,
             is_varied: false,
         }

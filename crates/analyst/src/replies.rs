@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use fumehood_types::CodeError;
 use fumehood_types::text::shortened;
+use fumehood_types::{CodeError, msg};
 use regex::Regex;
 use serde_json::Value;
 
@@ -56,6 +56,7 @@ pub(crate) fn json_object(text: &str) -> Option<Value> {
     )
 }
 
+#[expect(clippy::result_large_err, reason = "it is returned once for a reply")]
 pub(crate) fn script(reply: &Reply) -> Result<String, CodeError> {
     let text = without_thinking(&reply.text);
     let (code, is_whole) = called(text)
@@ -63,15 +64,12 @@ pub(crate) fn script(reply: &Reply) -> Result<String, CodeError> {
         .or_else(|| fenced(text))
         .unwrap_or_else(|| (bare(text), false));
     if reply.is_cut_off && !is_whole {
-        return Err(CodeError::new(
-            "ReplyCutOff",
-            "The reply was cut off before the script's end. Write a shorter one, without explanations.",
-        ));
+        return Err(CodeError::new("ReplyCutOff", msg!("analyst-reply-cut-off")));
     }
     if code.trim().is_empty() {
         return Err(CodeError::new(
             "NoScript",
-            format!("The reply holds no Python script: {}", shortened(text, 200)),
+            msg!("analyst-no-script", text = shortened(text, 200)),
         ));
     }
     Ok(code.trim().to_owned())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fumehood_types::analysis::{Analysis, ClaimKind};
-use fumehood_types::{FileId, word};
+use fumehood_types::{FileId, Locale, ToMessage, msg, word};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ use crate::is_chinese;
 #[template(path = "report.html")]
 struct Report<'a> {
     analysis: &'a Analysis,
-    is_chinese: bool,
+    locale: Locale,
     answer: String,
     contents: &'a HashMap<FileId, Vec<u8>>,
 }
@@ -24,22 +24,22 @@ struct Report<'a> {
 pub fn html_report<S: std::hash::BuildHasher>(
     analysis: &Analysis,
     contents: HashMap<FileId, Vec<u8>, S>,
-) -> Result<String, askama::Error> {
+) -> String {
     let contents = contents.into_iter().collect();
-    Report {
+    let locale = if is_chinese(&analysis.question) {
+        Locale::Chinese
+    } else {
+        Locale::English
+    };
+    locale.show(Report {
         analysis,
-        is_chinese: is_chinese(&analysis.question),
+        locale,
         answer: answer_html(analysis),
         contents: &contents,
-    }
-    .render()
+    })
 }
 
 impl Report<'_> {
-    fn say(&self, english: &'static str, chinese: &'static str) -> &'static str {
-        if self.is_chinese { chinese } else { english }
-    }
-
     fn data_url(&self, id: &FileId, media_type: &str) -> Option<String> {
         Some(format!(
             "data:{media_type};base64,{}",

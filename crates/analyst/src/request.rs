@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fumehood_service::Error;
 use fumehood_types::analysis::{Briefing, Privacy, TableChoice};
+use fumehood_types::msg;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -80,9 +81,7 @@ impl<'de> Deserialize<'de> for FileChoice {
             fields @ Value::Object(_) => serde_json::from_value(fields)
                 .map(Self::WithOptions)
                 .map_err(D::Error::custom),
-            _ => Err(D::Error::custom(
-                "expected a file's id or name, or an object with `file`",
-            )),
+            _ => Err(D::Error::custom(msg!("analyst-file-form"))),
         }
     }
 }

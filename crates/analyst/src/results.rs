@@ -3,7 +3,9 @@
 use fumehood_service::{BlobKind, Error};
 use fumehood_types::analysis::ResultTable;
 use fumehood_types::text::shortened;
-use fumehood_types::{Artifact, CodeError, Handling, InspectOptions, RunResult, Summary, word};
+use fumehood_types::{
+    Artifact, CodeError, Handling, InspectOptions, RunResult, Summary, msg, word,
+};
 use futures_util::TryStreamExt;
 use serde_json::Value;
 
@@ -47,7 +49,7 @@ impl Job {
             .push(artifact.clone());
         }
         for warning in &run.warnings {
-            self.analysis.warn(&word(&warning.code), &warning.message);
+            self.analysis.warn(&word(&warning.code), warning);
         }
         self.analysis.outcome.summary = Some(summary.clone());
         Ok(Ok(Results {
@@ -57,12 +59,7 @@ impl Job {
     }
 
     async fn read_summary(&self, run: &RunResult) -> Result<Result<Value, CodeError>, Error> {
-        let unusable = || {
-            CodeError::new(
-                "EmptySummary",
-                "summary.json holds no findings, or is not plain JSON of at most 1 MiB.",
-            )
-        };
+        let unusable = || CodeError::new("EmptySummary", msg!("analyst-empty-summary"));
         let is_readable = |file: &&Artifact| {
             file.path == SUMMARY
                 && file.size_bytes <= MAX_SUMMARY_BYTES

@@ -6,7 +6,7 @@ use fumehood_policy::OutputContract;
 use fumehood_service::{Error, RunEvent, RunRequest};
 use fumehood_types::analysis::{AnalysisStatus, PackageAsked, Retry, Stage};
 use fumehood_types::text::shortened;
-use fumehood_types::{CodeError, PackageRequest, RunResult, Status};
+use fumehood_types::{CodeError, PackageRequest, RunResult, Status, ToMessage, msg};
 
 use crate::describing::{MAX_DETAILED_COLUMNS, quoted};
 use crate::job::{Job, Stop};
@@ -80,12 +80,10 @@ impl Job {
             prompt.is_varied = retries.iter().any(|earlier| {
                 earlier.code == retry.code || earlier.error.message == retry.error.message
             });
-            let CodeError { name, message, .. } = &retry.error;
-            let message = format!(
-                "No script worked in {} attempts. The last ended with {name}: {}",
-                retries.len() + 1,
-                shortened(message, 200)
-            );
+            let name = &retry.error.name;
+            let message = retry.error.to_message().edited(|text| shortened(text, 200));
+            let attempts = retries.len() + 1;
+            let message = msg!("analyst-script-failed", attempts, name, message);
             retries.push(retry);
             if retries.len() > max_repairs {
                 return Err(Stop::Ended(AnalysisStatus::Failed, "ScriptFailed", message));
@@ -158,7 +156,7 @@ impl Job {
     ) -> Result<Result<Results, CodeError>, Stop> {
         let error = run.error.clone().unwrap_or_else(|| CodeError::new("", ""));
         let wanted_packages = !replies::required_packages(code).is_empty();
-        let ended = |status, name| Err(Stop::Ended(status, name, error.message.clone()));
+        let ended = |status, name| Err(Stop::Ended(status, name, error.to_message()));
         match (run.status, error.name.as_str()) {
             (Status::Interrupted, _) => return Err(Error::ShuttingDown.into()),
             (Status::Cancelled, _) => return ended(AnalysisStatus::Cancelled, "Cancelled"),
@@ -173,10 +171,7 @@ impl Job {
         let has_run_through = run.status == Status::Success || error.name == "OutputContractError";
         Ok(
             if has_run_through && run.inputs.iter().all(|input| input.read == Some(false)) {
-                Err(CodeError::new(
-                    "DataNotRead",
-                    "The script never opened the user's data, so its results are made up.",
-                ))
+                Err(CodeError::new("DataNotRead", msg!("analyst-data-not-read")))
             } else if run.status == Status::Success {
                 self.read_results(run).await?
             } else {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
+use fumehood_types::msg;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Frame, Incoming, SizeHint};
@@ -47,7 +48,7 @@ impl Metered {
 
     /// Trailers are dropped: they would be neither counted nor masked.
     fn pass(&mut self, frame: hyper::Result<Frame<Bytes>>) -> Result<Bytes, Stop> {
-        let frame = frame.map_err(|error| Stop::failed("read a body", error))?;
+        let frame = frame.map_err(|error| Stop::failed(msg!("network-read-body"), error))?;
         let data = frame.into_data().unwrap_or_default();
         self.exchange.carry(self.direction, data.len())?;
         Ok(match &mut self.mask {

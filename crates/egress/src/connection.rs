@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_policy::network::{Host, Origin, Refusal};
+use fumehood_types::msg;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::{CONNECTION, EXPECT, HOST, HeaderValue};
@@ -140,7 +141,7 @@ impl Connection {
         }
         let upgrade = head.extensions.remove::<OnUpgrade>();
         let (Destination::Door(Door::Proxy), Some(upgrade)) = (&self.destination, upgrade) else {
-            return Err(Stop::Malformed("CONNECT is not served here"));
+            return Err(Stop::Malformed(msg!("network-no-connect")));
         };
         let tunnel = Tunnel::open(origin, Arc::clone(exchange)).await?;
         *self.tunnel.lock() = Some((upgrade, tunnel));
@@ -153,11 +154,11 @@ impl Connection {
             (Destination::Connected(origin), _) => Ok(origin.clone()),
             (Destination::Door(Door::Service), Some(service)) => Ok(service.inside.clone()),
             (Destination::Door(Door::Service), None) => {
-                Err(Stop::Malformed("no service is mapped"))
+                Err(Stop::Malformed(msg!("network-no-service")))
             }
-            (Destination::Door(Door::Proxy), _) => named_origin(head).ok_or(Stop::Malformed(
-                "the request must name a host and port, or an http or https URL",
-            )),
+            (Destination::Door(Door::Proxy), _) => {
+                named_origin(head).ok_or(Stop::Malformed(msg!("network-no-target")))
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use fumehood_policy::network::{Host, Origin, Range, Upstream};
+use fumehood_types::{Message, msg};
 use http_body_util::Empty;
 use hyper::Request;
 use hyper::client::conn::http1;
@@ -56,7 +57,7 @@ pub(crate) async fn dial(
     let addresses = match resolve(gateway, &origin.host).await {
         Ok(addresses) => check(addresses, origin, private_ranges, purpose, exchange).await?,
         Err(_) if resolving_upstream.is_some() => Vec::new(),
-        Err(error) => return Err(Stop::failed(&format!("resolve {}", origin.host), error)),
+        Err(error) => return Err(Stop::failed(msg!("network-resolve", origin.host), error)),
     };
     if let Some(upstream) = resolving_upstream {
         if addresses.is_empty() {
@@ -64,13 +65,13 @@ pub(crate) async fn dial(
         }
         return dial_by_name(gateway, upstream, origin, purpose).await;
     }
-    let mut failure = Stop::Failed(format!("{} has no address", origin.host));
+    let mut failure = Stop::Failed(msg!("network-no-address", origin.host));
     for address in addresses.into_iter().take(MAX_ADDRESSES_TRIED) {
         exchange.note_address(Some(address));
         let stream = match upstream {
             Some(upstream) => tunnel(gateway, upstream, &Host::Address(address), origin.port).await,
             None => (connect(gateway, address, origin.port).await)
-                .map_err(|error| Stop::failed("reach the host", error)),
+                .map_err(|error| Stop::failed(msg!("network-reach-host"), error)),
         };
         match stream {
             Ok(stream) => {
@@ -156,7 +157,7 @@ async fn reach(gateway: &Gateway, upstream: &Upstream) -> Result<Box<dyn Stream>
             stream
         }
     };
-    let failed = |error| Stop::failed("reach the upstream proxy", error);
+    let failed = |error| Stop::failed(msg!("network-reach-upstream"), error);
     reaching.await.map_err(failed)
 }
 
@@ -164,7 +165,7 @@ async fn authorization(upstream: &Upstream) -> Result<Option<HeaderValue>, Stop>
     let Some(source) = &upstream.credentials else {
         return Ok(None);
     };
-    let credentials = secrets::require(source, "the upstream proxy's credentials").await?;
+    let credentials = secrets::require(source, msg!("network-upstream-credentials")).await?;
     let value = format!("Basic {}", BASE64_STANDARD.encode(credentials));
     Ok(value.parse().ok())
 }
@@ -175,7 +176,7 @@ async fn tunnel(
     host: &Host,
     port: u16,
 ) -> Result<Box<dyn Stream>, Stop> {
-    const ACTION: &str = "connect through the upstream proxy";
+    const ACTION: Message = msg!("network-tunnel-upstream");
     let failed = |error| Stop::failed(ACTION, error);
     let target = format!("{host}:{port}");
     let mut request = Request::connect(&target).header(HOST, &target);
@@ -189,7 +190,7 @@ async fn tunnel(
     let _driver = AbortOnDropHandle::new(tokio::spawn(driver.with_upgrades()));
     let response = sender.send_request(request).await.map_err(failed)?;
     if !response.status().is_success() {
-        let answer = format!("it answered {}", response.status());
+        let answer = msg!("network-answered", status = response.status());
         return Err(Stop::failed(ACTION, answer));
     }
     let upgraded = hyper::upgrade::on(response).await.map_err(failed)?;

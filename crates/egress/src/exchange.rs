@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use fumehood_policy::network::{Limit, Origin, Refusal};
-use fumehood_types::{NetworkOutcome, NetworkRequest};
+use fumehood_types::{NetworkOutcome, NetworkRequest, msg};
 use hyper::Method;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -156,7 +156,7 @@ impl Exchange {
         state.stop = Some(stop.clone());
         let warning = stop.refusal().map(|_| {
             let host = state.entry.host.as_deref().unwrap_or("the proxy");
-            format!("A request to {host} was {stop}.")
+            msg!("network-request-stopped", host, stop)
         });
         drop(state);
         if let Some(warning) = warning {
@@ -185,10 +185,10 @@ impl Drop for Exchange {
             if let Some(refusal) = stop.refusal() {
                 entry.outcome = NetworkOutcome::Refused;
                 entry.rule = Some(refusal.rule.clone());
-                entry.reason = Some(refusal.reason.clone());
+                entry.set_reason(refusal.reason.clone());
             } else {
                 entry.outcome = NetworkOutcome::Failed;
-                entry.reason = Some(stop.to_string());
+                entry.set_reason(stop.into());
             }
         }
         record(entry);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fumehood_policy::network::{Origin, Permit, Refusal};
+use fumehood_types::msg;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::header::{CONTENT_ENCODING, LOCATION, TRANSFER_ENCODING};
@@ -27,7 +28,7 @@ impl Connection {
         exchange: &Arc<Exchange>,
     ) -> Result<Response<Outgoing>, Stop> {
         if !head.uri.path().starts_with('/') {
-            return Err(Stop::Malformed("the path must start with /"));
+            return Err(Stop::Malformed(msg!("network-relative-path")));
         }
         let permit = self.judge(origin, &head)?;
         let announced = body.as_ref().map_or(0, |body| body.size_hint().lower());
@@ -50,7 +51,9 @@ impl Connection {
         let names = permit.secrets.iter().map(|secret| secret.name.clone());
         exchange.note(|entry| entry.secrets = names.collect());
 
-        let body = body.take().ok_or(Stop::Malformed("the body is gone"))?;
+        let body = body
+            .take()
+            .ok_or(Stop::Malformed(msg!("network-body-gone")))?;
         let body = Metered::new(body, exchange, Direction::Sent, None);
         let response = link.send(Request::from_parts(head, body)).await;
         *self.link.lock() = Some(link);
@@ -92,7 +95,7 @@ impl Connection {
     ) -> Result<Response<Outgoing>, Stop> {
         let (mut head, body) = response.into_parts();
         if head.status.is_informational() {
-            return Err(Stop::Failed("the host switched protocols unasked".into()));
+            return Err(Stop::Failed(msg!("network-switched-protocols")));
         }
         exchange.check_size(Direction::Received, body.size_hint().lower())?;
         if let Some(mask) = &mask {

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 pub use authority::Authority;
 use fumehood_policy::network::Host;
-use fumehood_types::NetworkRequest;
+use fumehood_types::{Message, NetworkRequest, ToMessage, msg};
 pub use gateway::{Door, Gateway};
 pub use headers::remove_hop_by_hop;
 pub use outside::{Outside, Pending};
@@ -41,7 +41,7 @@ pub trait Supervisor: Send + Sync {
     fn recorder(&self) -> Recorder;
 
     /// Called before the code hears of a refusal.
-    fn warn(&self, message: String);
+    fn warn(&self, message: Message);
 
     /// Headers that tell the mapped service whom the sandbox works for.
     fn caller(&self) -> Vec<(&'static str, String)>;
@@ -55,11 +55,19 @@ pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Error {
-    #[error("could not make a certificate: {0}")]
     Certificate(#[from] rcgen::Error),
-    #[error("could not set up TLS: {0}")]
     Tls(#[from] rustls::Error),
-    #[error("network.ca_file, {}, must hold certificates in PEM form: {reason}", path.display())]
-    CaFile { path: PathBuf, reason: String },
+    CaFile { path: PathBuf, reason: Message },
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Certificate(error) => msg!("network-certificate-failed", error),
+            Self::Tls(error) => msg!("network-tls-failed", error),
+            Self::CaFile { path, reason } => msg!("network-ca-file", path, reason),
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use fumehood_policy::network::{Origin, Permit, Range};
+use fumehood_types::msg;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{HeaderValue, PROXY_AUTHORIZATION};
@@ -49,7 +50,7 @@ impl Link {
         let mut dialled = dial::dial(origin, &permit.private_ranges, purpose, exchange).await?;
         if origin.is_tls {
             let secured = exchange.gateway.trust.secure(&origin.host, dialled.stream);
-            let failed = |error| Stop::failed("set up TLS with the host", error);
+            let failed = |error| Stop::failed(msg!("network-tls-with-host"), error);
             dialled.stream = secured.await.map_err(failed)?;
         }
         let (sender, driver) = http1::Builder::new()
@@ -58,7 +59,7 @@ impl Link {
             .max_buf_size(MAX_HEAD_BYTES)
             .handshake(TokioIo::new(dialled.stream))
             .await
-            .map_err(|error| Stop::failed("reach the host", error))?;
+            .map_err(|error| Stop::failed(msg!("network-reach-host"), error))?;
         Ok(Self {
             origin: origin.clone(),
             private_ranges: permit.private_ranges.clone(),
@@ -86,7 +87,7 @@ impl Link {
         if let Some(query) = head.uri.query() {
             target.extend(["?", query]);
         }
-        let invalid = |_| Stop::Malformed("the URL is not valid");
+        let invalid = |_| Stop::Malformed(msg!("network-invalid-url"));
         head.uri = target.parse().map_err(invalid)?;
         if let Some(Relay {
             authorization: Some(value),
@@ -106,6 +107,11 @@ impl Link {
     pub async fn send(&mut self, request: Request<Metered>) -> Result<Response<Incoming>, Stop> {
         let response = self.sender.send_request(request).await;
         self.answered = Instant::now();
-        response.map_err(|error| Stop::failed("get a response", error.source().unwrap_or(&error)))
+        response.map_err(|error| {
+            Stop::failed(
+                msg!("network-get-response"),
+                error.source().unwrap_or(&error),
+            )
+        })
     }
 }

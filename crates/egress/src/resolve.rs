@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use fumehood_policy::network::Host;
+use fumehood_types::msg;
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, header_buffer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -32,7 +33,7 @@ pub(crate) async fn resolve(gateway: &Gateway, host: &Host) -> io::Result<Vec<Ip
     let mut addresses: Vec<_> = found.iter().map(IpAddr::to_canonical).collect();
     addresses.sort_by_key(IpAddr::is_ipv6);
     if addresses.is_empty() {
-        return Err(io::Error::other("there is no such host"));
+        return Err(io::Error::other(msg!("network-no-such-host")));
     }
     Ok(addresses)
 }
@@ -57,7 +58,7 @@ pub(crate) async fn ask_servers(servers: &[SocketAddr], name: &str) -> io::Resul
             _ => {}
         }
     }
-    Err(io::Error::other("no name server answered"))
+    Err(io::Error::other(msg!("network-no-name-server")))
 }
 
 /// The server is recursive, so its answer follows any aliases to their end.

@@ -1,6 +1,7 @@
 //! Reads secrets where the server keeps them, each time, so that a replaced file counts at once.
 
 use fumehood_policy::network::{Permit, Secret, Source};
+use fumehood_types::{Message, msg};
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
 use tokio::fs::File;
@@ -11,11 +12,11 @@ use crate::stop::Stop;
 const MAX_BYTES: u64 = 16 * 1024;
 
 /// The error is for the operator, and holds nothing of the value.
-pub async fn read_secret(source: &Source) -> Result<String, String> {
+pub async fn read_secret(source: &Source) -> Result<String, Message> {
     let mut text = String::new();
     match source {
         Source::Variable(name) => {
-            text = std::env::var(name).map_err(|_| format!("{source} is not set"))?;
+            text = std::env::var(name).map_err(|_| msg!("network-secret-unset", source))?;
         }
         Source::Value(value) => text.clone_from(value),
         Source::File(path) => {
@@ -24,24 +25,22 @@ pub async fn read_secret(source: &Source) -> Result<String, String> {
                 file.read_to_string(&mut text).await
             };
             read.await
-                .map_err(|error| format!("could not read {source}: {error}"))?;
+                .map_err(|error| msg!("network-secret-unreadable", source, error))?;
         }
     }
     let value = text.trim();
     let is_printable = value.bytes().all(|byte| (b' '..=b'~').contains(&byte));
     if value.is_empty() || !is_printable || text.len() as u64 > MAX_BYTES {
-        return Err(format!(
-            "{source} must hold one line of printable ASCII, of at most {MAX_BYTES} bytes"
-        ));
+        return Err(msg!("network-secret-malformed", source, max = MAX_BYTES));
     }
     Ok(value.to_owned())
 }
 
 /// For a request: the operator's log gets the cause, and the code only `what`.
-pub(crate) async fn require(source: &Source, what: &str) -> Result<String, Stop> {
+pub(crate) async fn require(source: &Source, what: Message) -> Result<String, Stop> {
     read_secret(source).await.map_err(|cause| {
-        tracing::error!(cause, "could not use {what}");
-        Stop::failed(&format!("use {what}"), "the server's log says why")
+        tracing::error!(%cause, "could not use {what}");
+        Stop::failed(msg!("network-use", what), msg!("network-see-log"))
     })
 }
 
@@ -52,9 +51,10 @@ pub(crate) async fn attach(
 ) -> Result<Vec<String>, Stop> {
     let mut values = Vec::new();
     for secret in permit.secrets {
-        let value = require(&secret.source, &format!("the secret {}", secret.name)).await?;
-        let (name, header) = header(secret, &value)
-            .ok_or_else(|| Stop::failed("attach a secret", "it does not fit in a header"))?;
+        let value = require(&secret.source, msg!("network-secret", secret.name)).await?;
+        let (name, header) = header(secret, &value).ok_or_else(|| {
+            Stop::failed(msg!("network-attach-secret"), msg!("network-secret-unfit"))
+        })?;
         headers.insert(name, header);
         values.push(value);
     }

@@ -1,6 +1,7 @@
 //! Why a request went no further, and how the code is told.
 
 use fumehood_policy::network::Refusal;
+use fumehood_types::{Message, ToMessage, msg};
 use hyper::ext::ReasonPhrase;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
@@ -11,15 +12,21 @@ const RULE_HEADER: &str = "fumehood-refused";
 
 /// Each text goes into the sandbox.
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub(crate) enum Stop {
-    #[error("{0}")]
     Refused(Refusal),
-    #[error("{0}")]
     TimedOut(Refusal),
-    #[error("{0}")]
-    Malformed(&'static str),
-    #[error("{0}")]
-    Failed(String),
+    Malformed(Message),
+    Failed(Message),
+}
+
+impl ToMessage for Stop {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Refused(refusal) | Self::TimedOut(refusal) => refusal.into(),
+            Self::Malformed(message) | Self::Failed(message) => message.clone(),
+        }
+    }
 }
 
 impl From<Refusal> for Stop {
@@ -30,8 +37,8 @@ impl From<Refusal> for Stop {
 
 impl Stop {
     /// `action` completes "could not".
-    pub fn failed(action: &str, cause: impl std::fmt::Display) -> Self {
-        Self::Failed(format!("could not {action}: {cause}"))
+    pub fn failed(action: impl ToMessage, cause: impl std::fmt::Display) -> Self {
+        Self::Failed(msg!("common-could-not", action, cause))
     }
 
     pub fn refusal(&self) -> Option<&Refusal> {

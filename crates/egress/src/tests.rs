@@ -50,8 +50,8 @@ impl Supervisor for Log {
         Box::new(move |request| log.0.lock().push(request))
     }
 
-    fn warn(&self, message: String) {
-        assert!(message.len() < 1000, "{message}");
+    fn warn(&self, message: fumehood_types::Message) {
+        assert!(message.to_string().len() < 1000, "{message}");
     }
 
     fn caller(&self) -> Vec<(&'static str, String)> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fumehood_policy::network::Host;
+use fumehood_types::msg;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
@@ -58,8 +59,8 @@ impl Trust {
             CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let reason = match read {
             Ok(certificates) if !certificates.is_empty() => return Ok(certificates),
-            Ok(_) => "it holds none".to_owned(),
-            Err(error) => error.to_string(),
+            Ok(_) => msg!("network-no-certificates"),
+            Err(error) => error.to_string().into(),
         };
         Err(Error::CaFile {
             path: path.to_owned(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_policy::network::{Host, Origin, Passage, Refusal};
+use fumehood_types::{ToMessage, msg};
 use rustls::server::Acceptor;
 use tokio::io::{
     AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, split,
@@ -67,7 +68,7 @@ impl Tunnel {
         let mut code = BufReader::new(code);
         let first = timeout(WAIT_FOR_CLIENT, code.fill_buf()).await;
         let Ok(Ok(&[first, ..])) = first else {
-            return Err(Stop::Malformed("the code sent neither TLS nor HTTP"));
+            return Err(Stop::Malformed(msg!("network-silent-client")));
         };
         if first != TLS_HANDSHAKE {
             // Some clients tunnel plain HTTP too. No other protocol gets past the parser.
@@ -83,10 +84,10 @@ impl Tunnel {
         let Some(host) = self.host else {
             let authority = &self.exchange.gateway.trust.authority;
             let config = authority.server_config_for(&self.origin.host);
-            let config = config.map_err(|error| Stop::Failed(error.to_string()))?;
+            let config = config.map_err(|error| Stop::Failed(error.to_message()))?;
             let secured = TlsAcceptor::from(config).accept(code).await;
             let secured =
-                secured.map_err(|error| Stop::failed("set up TLS with the code", error))?;
+                secured.map_err(|error| Stop::failed(msg!("network-tls-with-code"), error))?;
             return Ok(Some((self.origin, Box::new(secured))));
         };
         let (hello, name) = read_hello(&mut code).await.ok_or_else(Refusal::not_http)?;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{
-    CodeError, Forms, LimitName, Limits, Status, Truncated, Usage, Variables, Warning, WarningCode,
+    CodeError, Forms, LimitName, Limits, Message, Status, Truncated, Usage, Variables, Warning,
+    WarningCode,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -140,6 +141,7 @@ impl Outcome {
         self.error = Some(CodeError {
             name: shortened_to_bytes(&failure.error.name, MAX_NAME_BYTES),
             message: shortened_to_bytes(&failure.error.message, MAX_MESSAGE_BYTES),
+            message_ref: None,
             line: failure.error.line,
             traceback: shortened_to_bytes(&failure.error.traceback, MAX_TRACEBACK_BYTES),
         });
@@ -164,12 +166,11 @@ impl Outcome {
         };
         self.status = status;
         self.limit = Some(limit);
-        self.error
-            .get_or_insert_with(|| CodeError::new(name, ""))
-            .message = limits.explain(limit);
+        let error = self.error.get_or_insert_with(|| CodeError::new(name, ""));
+        (error.message, error.message_ref) = limits.explain(limit).into_fields();
     }
 
-    fn fail(&mut self, status: Status, name: &str, message: impl Into<String>) {
+    fn fail(&mut self, status: Status, name: &str, message: impl Into<Message>) {
         self.status = status;
         self.error = Some(CodeError::new(name, message));
     }

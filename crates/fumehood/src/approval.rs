@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use fumehood_service::approvals::{deciding, shown};
 use fumehood_service::{Caller, DecisionRequest};
 use fumehood_store::{ApprovalFilter, MAX_PAGE_SIZE, Paging, Store};
-use fumehood_types::{Approval, ApprovalStatus, Decision, Page, word};
+use fumehood_types::{Approval, ApprovalStatus, Decision, Page, msg, word};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
-use crate::terminal::{plain, print, print_table};
+use crate::terminal::{note, plain, print, print_table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -123,7 +123,7 @@ async fn carry_out(command: Command, store: &Store) -> anyhow::Result<()> {
             deciding::revoke(store, &caller, None, &id)
                 .await
                 .map_err(plain)?;
-            eprintln!("Revoked {id}.");
+            note(msg!("cli-revoked", id));
         }
     }
     Ok(())
@@ -154,12 +154,9 @@ async fn decide(
         .await
         .map_err(plain)?;
     if status == ApprovalStatus::Pending {
-        eprintln!(
-            "{} cannot be undone. To let it run: fumehood approval approve {id} --confirm",
-            subject.tool()
-        );
+        note(msg!("cli-confirm", tool = subject.tool(), id));
     } else {
-        eprintln!("{id} is {}.", word(&status));
+        note(msg!("cli-decided", id, status = word(&status)));
     }
     Ok(())
 }

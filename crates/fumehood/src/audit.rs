@@ -4,11 +4,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use fumehood_store::{AuditFilter, MAX_PAGE_SIZE, Paging, Store};
-use fumehood_types::{Action, AuditEntry, Status, Timestamp, from_word, word};
+use fumehood_types::{Action, AuditEntry, Message, Status, Timestamp, from_word, msg, word};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
-use crate::terminal::{plain, print, print_table};
+use crate::terminal::{note, plain, print, print_table};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -82,10 +82,10 @@ struct Filter {
     until: Option<Timestamp>,
 }
 
-fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+fn parse_time(text: &str) -> Result<Timestamp, Message> {
     from_word(text)
         .or_else(|_| from_word(&format!("{text}T00:00:00Z")))
-        .map_err(|_| "write it as 2026-12-01 or 2026-12-01T09:30:00+08:00")
+        .map_err(|_| msg!("cli-time-form"))
 }
 
 impl From<Filter> for AuditFilter {
@@ -138,7 +138,7 @@ async fn list(store: &Store, options: List) -> anyhow::Result<()> {
         page.items.into_iter().map(row),
     );
     if let Some(cursor) = page.next_cursor {
-        eprintln!("There are more. Add --cursor {cursor}");
+        note(msg!("cli-more-entries", cursor));
     }
     Ok(())
 }

@@ -7,13 +7,13 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::Context;
 use fumehood_review::Job;
 use fumehood_service::CheckResult;
-use fumehood_types::{Finding, Language, MIB, from_word};
+use fumehood_types::{Finding, Language, MIB, ToMessage, from_word, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::run::script;
 use crate::settings::Settings;
-use crate::terminal::{inert, plain, print};
+use crate::terminal::{inert, localised, note, plain, print};
 
 /// Those of the server's worker.
 const PARSER_LIMITS: [(Resource, u64); 3] = [
@@ -58,18 +58,15 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     };
     let result = CheckResult::from(match job.findings_on_sight() {
         Some(findings) => findings,
-        None => ask_parser(&job).context("could not start the parser")?,
+        None => ask_parser(&job).context(msg!("cli-no-parser"))?,
     });
 
     if options.json {
         print(serde_json::to_string_pretty(&result)?);
     } else if !profile.code.are_in_force() {
-        eprintln!(
-            "The profile {:?} has no code rules. Choose another with --profile.",
-            profile.name
-        );
+        note(msg!("cli-no-code-rules", profile.name));
     } else if result.ok {
-        eprintln!("No findings under the profile {:?}.", profile.name);
+        note(msg!("cli-no-findings", profile.name));
     } else {
         result
             .findings
@@ -81,14 +78,12 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
 
 /// In the form that editors follow.
 fn show(file: &Path, finding: &Finding) {
-    let Finding {
-        rule,
-        line,
-        column,
-        message,
-        fix,
-    } = finding;
     let file = file.display();
+    let line = finding.line;
+    let column = finding.column;
+    let rule = finding.rule;
+    let message = localised(finding.to_message());
+    let fix = localised(finding.fix());
     print(inert(&format!(
         "{file}:{line}:{column}: {rule}: {message}\n  {fix}"
     )));
@@ -114,7 +109,9 @@ fn ask_parser(job: &Job) -> anyhow::Result<Vec<Finding>> {
         .output()?;
     match output.status.code() {
         Some(0) => Ok(serde_json::from_slice(&output.stdout)?),
-        Some(code) if code == i32::from(crate::COULD_NOT_RUN) => anyhow::bail!("it ended at once"),
+        Some(code) if code == i32::from(crate::COULD_NOT_RUN) => {
+            anyhow::bail!(msg!("cli-parser-ended"))
+        }
         _ => Ok(fumehood_review::unreadable()),
     }
 }

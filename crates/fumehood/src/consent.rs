@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use fumehood_service::approvals::shown;
 use fumehood_service::{Caller, DecisionRequest, Error, RunHandle, Service};
-use fumehood_types::{ApprovalId, Decision, RunResult};
+use fumehood_types::{ApprovalId, Decision, RunResult, msg};
+
+use crate::terminal::{localised, note};
 
 pub fn can_ask() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
@@ -52,7 +54,7 @@ pub async fn attend(
             _ = moved_on => return Ok(()),
         }
     } else {
-        eprintln!("Waiting for: fumehood approval approve {id}");
+        note(msg!("cli-waiting", id));
         return Ok(());
     };
     let request = DecisionRequest {
@@ -69,7 +71,7 @@ pub async fn attend(
 }
 
 async fn ask() -> Decision {
-    eprint!("Approve? [y/N] ");
+    eprint!("{}", localised(msg!("cli-approve")));
     let (sender, answer) = tokio::sync::oneshot::channel();
     // A thread of its own, which exit does not wait for: a read from a terminal cannot be cancelled.
     std::thread::spawn(move || sender.send(std::io::stdin().lines().next()));

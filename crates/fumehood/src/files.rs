@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use fumehood_service::{BlobKind, Caller, Service, UploadOptions};
-use fumehood_types::{Artifact, Handling, RunResult};
+use fumehood_types::{Artifact, Handling, RunResult, msg};
 use futures_util::TryStreamExt;
 use tokio_util::io::{ReaderStream, StreamReader};
 
@@ -16,13 +16,8 @@ pub struct LocalInput {
 }
 
 pub fn open_input(path: &Path) -> anyhow::Result<LocalInput> {
-    ensure!(
-        !path.is_dir(),
-        "the input {} is a folder. Name each file in it",
-        path.display()
-    );
-    let file = std::fs::File::open(path)
-        .with_context(|| format!("could not read the input {}", path.display()))?;
+    ensure!(!path.is_dir(), msg!("cli-input-is-folder", path));
+    let file = std::fs::File::open(path).with_context(|| msg!("cli-input-unreadable", path))?;
     Ok(LocalInput {
         name: path.to_string_lossy().into_owned(),
         file,
@@ -54,7 +49,7 @@ pub async fn upload_all(
             upload
                 .await
                 .map_err(plain)
-                .with_context(|| format!("could not take the input {name}"))?
+                .with_context(|| msg!("cli-input-refused", name))?
                 .id
                 .to_string(),
         );
@@ -109,8 +104,7 @@ pub async fn save_artifacts(
             )
             .await
         };
-        save.await
-            .with_context(|| format!("could not save {}", path.display()))?;
+        save.await.with_context(|| msg!("cli-cannot-save", path))?;
     }
     Ok(())
 }

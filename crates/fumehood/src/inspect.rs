@@ -7,14 +7,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use fumehood_service::{Caller, Error};
-use fumehood_types::{Column, InspectOptions, Inspection, word};
+use fumehood_types::{Column, InspectOptions, Inspection, ToMessage, msg, word};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::reading::Reading;
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
-use crate::terminal::{inert, plain, print, print_table};
+use crate::terminal::{inert, localised, note, plain, print, print_table};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -63,9 +63,10 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let outcome = stop.run_until_cancelled(inspect).await;
     service.drain(async {}).await;
     service.close().await;
-    let inspection = match outcome.context("interrupted")? {
+    let inspection = match outcome.context(msg!("cli-interrupted"))? {
         Err(Error::Table(refusal)) => {
-            eprintln!("error: {}", with_flags(&refusal.message));
+            let error = with_flags(&localised(refusal.message));
+            note(msg!("cli-error", error));
             return Ok(ExitCode::FAILURE);
         }
         other => other.map_err(plain)?,
@@ -73,7 +74,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     if let Some((draft, out)) = draft.zip(options.clean) {
         draft
             .persist(&out)
-            .with_context(|| format!("could not write {}", out.display()))?;
+            .with_context(|| msg!("cli-cannot-write", path = out))?;
     }
     if options.json {
         print(serde_json::to_string_pretty(&inspection)?);
@@ -84,12 +85,11 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
 }
 
 fn open(path: &Path) -> anyhow::Result<File> {
-    let unreadable = || format!("could not read {}", path.display());
+    let unreadable = || msg!("cli-cannot-read", path);
     // Opening a pipe would wait for its writer.
     ensure!(
         path.metadata().with_context(unreadable)?.is_file(),
-        "{} is not a regular file. A table is read more than once, so save it first",
-        path.display()
+        msg!("cli-not-regular", path)
     );
     File::open(path).with_context(unreadable)
 }
@@ -99,20 +99,13 @@ fn temporary_beside(out: &Path, original: &File) -> anyhow::Result<NamedTempFile
     let original = original.metadata()?;
     if let Ok(there) = out.metadata() {
         let is_original = (there.dev(), there.ino()) == (original.dev(), original.ino());
-        ensure!(
-            !is_original,
-            "--clean names the table itself. Choose another path"
-        );
-        ensure!(
-            there.is_file(),
-            "--clean must name a regular file, which {} is not",
-            out.display()
-        );
+        ensure!(!is_original, msg!("cli-clean-is-input"));
+        ensure!(there.is_file(), msg!("cli-clean-not-regular", out));
     }
     tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(out.parent().unwrap_or(out))
-        .with_context(|| format!("could not write {}", out.display()))
+        .with_context(|| msg!("cli-cannot-write", path = out))
 }
 
 /// Messages name options as the API does.
@@ -173,7 +166,8 @@ fn show(inspection: &Inspection) {
         inspection.columns.iter().map(line),
     );
     for warning in &inspection.warnings {
-        eprintln!("warning: {}", with_flags(&warning.message));
+        let warning = with_flags(&localised(warning.to_message()));
+        note(msg!("cli-warning", warning));
     }
 }
 

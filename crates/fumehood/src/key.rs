@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use fumehood_service::keys::{self, NewKey};
 use fumehood_store::Store;
-use fumehood_types::{DEFAULT_TENANT, Key, Role, from_word, word};
+use fumehood_types::{DEFAULT_TENANT, Key, Role, from_word, msg, word};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
-use crate::terminal::{plain, print, print_table};
+use crate::terminal::{note, plain, print, print_table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -78,10 +78,7 @@ async fn carry_out(command: Command, settings: &Settings, store: &Store) -> anyh
                 record["key"] = secret.into();
                 print(format_args!("{record:#}"));
             } else {
-                eprintln!(
-                    "Created {} for the tenant {}. Its secret is shown only now:",
-                    key.id, key.tenant
-                );
+                note(msg!("cli-key-created", key.id, key.tenant));
                 print(secret);
             }
         }
@@ -101,7 +98,7 @@ async fn carry_out(command: Command, settings: &Settings, store: &Store) -> anyh
         }
         Command::Revoke { id } => {
             keys::revoke(store, &id).await.map_err(plain)?;
-            eprintln!("Revoked {id}.");
+            note(msg!("cli-revoked", id));
         }
     }
     Ok(())

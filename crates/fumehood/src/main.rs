@@ -29,6 +29,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use fumehood_types::msg;
 
 use crate::settings::Settings;
 
@@ -86,7 +87,8 @@ enum Command {
 fn main() -> ExitCode {
     fumehood_jail::enter_if_helper(fumehood_service::serve_checks);
     dispatch(Arguments::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        let error = terminal::localised(format_args!("{error:#}"));
+        eprintln!("{}", terminal::localised(msg!("cli-error", error)));
         ExitCode::from(COULD_NOT_RUN)
     })
 }

@@ -2,8 +2,10 @@
 
 use std::process::ExitCode;
 
+use fumehood_types::{Message, msg};
+
 use crate::settings::Settings;
-use crate::terminal::{inert, plain, print, print_table};
+use crate::terminal::{inert, localised, plain, print, print_table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,31 +28,22 @@ pub fn command(command: &Command, settings: &Settings) -> anyhow::Result<ExitCod
             ["PROFILE", "FOR"],
             profiles
                 .all()
-                .map(|profile| [profile.name.clone(), profile.description.clone()]),
+                .map(|profile| [profile.name.clone(), localised(&profile.description)]),
         );
         return Ok(ExitCode::SUCCESS);
     };
-    let report = profiles
-        .get(profile.as_deref())
-        .map_err(plain)?
-        .report(&settings.retention.kept());
+    let profile = profiles.get(profile.as_deref()).map_err(plain)?;
+    let report = profile.report(&settings.retention.kept());
     if *json {
         print(serde_json::to_string_pretty(&report)?);
         return Ok(ExitCode::SUCCESS);
     }
-    let mut lines = vec![
-        format!("Profile {}: {}", report.name, report.description)
-            .trim_end_matches([':', ' '])
-            .to_owned(),
-    ];
-    for topic in &report.topics {
+    let title = localised(msg!("cli-profile", profile.name, profile.description));
+    let mut lines = vec![title.trim_end_matches([':', '：', ' ']).to_owned()];
+    for topic in report.topics {
         lines.push(format!("\n{}", topic.name.to_uppercase()));
-        lines.extend(
-            topic
-                .statements
-                .iter()
-                .map(|statement| format!("  {statement}")),
-        );
+        let statements = topic.statement_refs.into_iter().map(Message::Entry);
+        lines.extend(statements.map(|statement| format!("  {}", localised(statement))));
     }
     print(inert(&lines.join("\n")));
     Ok(ExitCode::SUCCESS)

@@ -10,12 +10,13 @@ use anyhow::{Context, anyhow, ensure};
 use fumehood_analyst::Analyst;
 use fumehood_server::Listeners;
 use fumehood_service::{Service, SignInLinkRequest};
+use fumehood_types::msg;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
-use crate::terminal::{plain, print};
+use crate::terminal::{localised, plain, print};
 use crate::{logs, sign_in};
 
 /// Within the 30 s that Kubernetes allows by default.
@@ -34,8 +35,7 @@ pub struct Options {
 pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<ExitCode> {
     anyhow::ensure!(
         !options.stop_on_stdin_close || settings.shared_storage()?.is_none(),
-        "a program's private server would be sent the work of every replica that shares its \
-         storage. Give it settings without storage.database_url and storage.s3"
+        msg!("cli-private-replica")
     );
     logs::start(&settings.log);
     let stop = startup::stop_on_signal()?;
@@ -52,7 +52,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let address = options.listen.as_deref().unwrap_or(settings.listen());
     let listener = TcpListener::bind(address)
         .await
-        .with_context(|| format!("could not listen on {address} (choose another with --listen)"))?;
+        .with_context(|| msg!("cli-cannot-listen", address))?;
     let (replicas, for_replicas) = listen_for_replicas(settings).await?.unzip();
     let lifetime = Lifetime::Server {
         address: Some(listener.local_addr()?),
@@ -70,13 +70,8 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     // Any other output is kept as a log, which more people read than may administer.
     let is_terminal = std::io::stdout().is_terminal();
     match service.create_first_key().await.map_err(plain)? {
-        Some(key) if is_terminal => print(format_args!(
-            "Administrator key, shown only this once: {key}"
-        )),
-        Some(_) => print(
-            "No key is shown, because this output is not a terminal. \
-             `fumehood key create` makes one, and `fumehood sign-in` a link to the console.",
-        ),
+        Some(key) if is_terminal => print(msg!("cli-first-key", key)),
+        Some(_) => print(msg!("cli-no-key-shown")),
         None => {}
     }
     let address = listener.local_addr()?.to_string();
@@ -122,7 +117,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let served = tokio::select! {
         served = async { tokio::try_join!(serving, draining) } => served.map_err(Into::into),
         () = service.lease_lost() => Err(anyhow!(
-            "this replica lost its lease, so it has stopped its sandboxes and others take its sessions. Start it again"
+            msg!("cli-lease-lost")
         )),
     };
     service.close().await;
@@ -137,17 +132,14 @@ async fn listen_for_replicas(
         return Ok(None);
     }
     let wanted = &settings.replica;
-    let listener = TcpListener::bind(&wanted.listen).await.with_context(|| {
-        format!(
-            "could not listen on {} (choose another with replica.listen)",
-            wanted.listen
-        )
-    })?;
+    let listener = TcpListener::bind(&wanted.listen)
+        .await
+        .with_context(|| msg!("cli-replica-listen", wanted.listen))?;
     let mut address = listener.local_addr()?;
     address.set_ip(wanted.address.unwrap_or(address.ip()));
     ensure!(
         !address.ip().is_unspecified(),
-        "other replicas cannot reach {address}. Set replica.address to this machine's IP address"
+        msg!("cli-replica-address", address)
     );
     Ok(Some((listener, address)))
 }
@@ -156,10 +148,10 @@ async fn listen_for_replicas(
 async fn invitation(service: &Service, settings: &Settings, address: &str) -> String {
     let request = SignInLinkRequest::default();
     match service.sign_ins().operators_link(None, request).await {
-        Ok(link) => format!(
-            "\nSign in to the console, once and within 10 minutes: {}",
-            sign_in::url(settings, address, &link.secret)
-        ),
+        Ok(link) => {
+            let url = sign_in::url(settings, address, &link.secret);
+            format!("\n{}", localised(msg!("cli-invitation", url)))
+        }
         Err(error) => {
             tracing::info!("no sign-in link is printed: {error}");
             String::new()

@@ -16,9 +16,11 @@ use fumehood_service::settings::{
     Seconds, ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
 };
 use fumehood_template::Templates;
+use fumehood_types::msg;
 use serde::Deserialize;
 
 use crate::logs::LogSettings;
+use crate::terminal::note;
 
 const PREFIX: &str = "FUMEHOOD_";
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7878";
@@ -117,9 +119,8 @@ impl Settings {
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let mut layers = Config::builder();
         if let Some(path) = file.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists())) {
-            layers = layers.add_source(
-                read_file(path).with_context(|| format!("could not use {}", path.display()))?,
-            );
+            layers = layers
+                .add_source(read_file(path).with_context(|| msg!("cli-cannot-use", name = path))?);
         }
         for (name, value) in env::vars_os() {
             let Some(name) = name.to_str().filter(|name| !OTHER_VARIABLES.contains(name)) else {
@@ -130,10 +131,10 @@ impl Settings {
             };
             let value = value
                 .to_str()
-                .with_context(|| format!("{name} is not valid UTF-8"))?;
-            match read_variable(key, value).with_context(|| format!("could not use {name}"))? {
+                .with_context(|| msg!("setting-not-utf8", name))?;
+            match read_variable(key, value).with_context(|| msg!("cli-cannot-use", name))? {
                 Some(layer) => layers = layers.add_source(layer),
-                None => eprintln!("warning: {name} is not a setting, and is ignored"),
+                None => note(msg!("setting-ignored", name)),
             }
         }
         let settings: Self = layers.build()?.try_deserialize()?;
@@ -148,27 +149,39 @@ impl Settings {
         for (name, key) in [("admin_key", &self.admin_key), ("run_key", &self.run_key)] {
             ensure!(
                 key.as_ref().is_none_or(is_usable),
-                "{name} ({PREFIX}{}) must be at least {MIN_KEY_LENGTH} ASCII characters, without spaces",
-                name.to_ascii_uppercase()
+                msg!(
+                    "setting-weak-key",
+                    name,
+                    variable = format!("{PREFIX}{}", name.to_ascii_uppercase()),
+                    min = MIN_KEY_LENGTH
+                )
             );
         }
         ensure!(
             self.run_key.is_none() || self.run_key != self.admin_key,
-            "run_key and admin_key must differ"
+            msg!("setting-same-keys")
         );
         ensure!(
             self.sandbox.pool_size <= MAX_POOL_SIZE,
-            "sandbox.pool_size may be at most {MAX_POOL_SIZE}"
+            msg!(
+                "setting-at-most",
+                name = "sandbox.pool_size",
+                max = MAX_POOL_SIZE
+            )
         );
         ensure!(
             self.public_url
                 .as_ref()
                 .is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
-            "public_url must start with http:// or https://"
+            msg!("setting-public-url")
         );
         ensure!(
             self.analyst.max_repairs <= MAX_REPAIRS,
-            "analyst.max_repairs may be at most {MAX_REPAIRS}"
+            msg!(
+                "setting-at-most",
+                name = "analyst.max_repairs",
+                max = MAX_REPAIRS
+            )
         );
         self.shared_storage()?;
         self.replica.check().map_err(anyhow::Error::msg)?;
@@ -177,7 +190,7 @@ impl Settings {
             profiles
                 .get(Some(name))
                 .map_err(crate::terminal::plain)
-                .with_context(|| format!("could not use {setting}"))?;
+                .with_context(|| msg!("cli-cannot-use", name = setting))?;
         }
         Ok(())
     }
@@ -236,12 +249,12 @@ impl Settings {
 
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
         folder(self.data_dir.as_deref(), "XDG_DATA_HOME", ".local/share")
-            .context("set data_dir or FUMEHOOD_DATA_DIR")
+            .context(msg!("setting-no-data-dir"))
     }
 
     pub fn cache_dir(&self) -> anyhow::Result<PathBuf> {
         folder(self.cache_dir.as_deref(), "XDG_CACHE_HOME", ".cache")
-            .context("set cache_dir or FUMEHOOD_CACHE_DIR")
+            .context(msg!("setting-no-cache-dir"))
     }
 }
 
@@ -252,10 +265,7 @@ fn read_file(path: &Path) -> anyhow::Result<Config> {
         .build()?;
     match unknown_keys(&layer)?.as_slice() {
         [] => Ok(layer),
-        keys => bail!(
-            "unknown setting {}. See docs/configuration.md for the names",
-            keys.join(", ")
-        ),
+        keys => bail!(msg!("setting-unknown", keys)),
     }
 }
 
@@ -289,6 +299,6 @@ fn folder(
         .filter(|path| path.is_absolute());
     let base = xdg
         .or_else(|| Some(env::home_dir()?.join(beneath_home)))
-        .context("there is no home folder")?;
+        .context(msg!("cli-no-home"))?;
     Ok(base.join("fumehood"))
 }

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use fumehood_server::sign_in_url;
 use fumehood_service::{SignInLinkRequest, SignIns};
-use fumehood_types::{Role, from_word};
+use fumehood_types::{Role, from_word, msg};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
-use crate::terminal::{plain, print};
+use crate::terminal::{note, plain, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,7 +44,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .await;
     store.close().await;
     let link = link.map_err(plain)?;
-    eprintln!("This link signs in once, until {}:", link.expires_at);
+    note(msg!("cli-sign-in-link", link.expires_at));
     print(url(settings, settings.listen(), &link.secret));
     Ok(ExitCode::SUCCESS)
 }

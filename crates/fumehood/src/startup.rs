@@ -8,6 +8,7 @@ use fumehood_engine::{Enforcement, Engine, EngineSettings, Host, HostSettings};
 use fumehood_service::{OwnAddresses, Parts, Service};
 use fumehood_store::Store;
 use fumehood_template::{Depth, Templates};
+use fumehood_types::{Message, msg};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -59,7 +60,7 @@ pub fn claim_host(settings: &Settings) -> anyhow::Result<Arc<Host>> {
     let host = Host::claim(&wanted).map_err(plain)?;
     if wanted.use_cgroups && host.enforcement().cgroups.is_err() && scope::is_available() {
         drop(host);
-        return Err(scope::restart_inside()).context("could not restart in a systemd scope");
+        return Err(scope::restart_inside()).context(msg!("cli-no-scope"));
     }
     Ok(Arc::new(host))
 }
@@ -107,7 +108,7 @@ pub async fn start_service(
         host_uid: settings.sandbox.host_uid,
         uses_gvisor: profiles.use_gvisor(),
         node: match lifetime {
-            Lifetime::OneInspection => Err("it is not needed".to_owned()),
+            Lifetime::OneInspection => Err(msg!("cli-node-not-needed")),
             _ => crate::node::find(settings),
         },
     };
@@ -149,22 +150,15 @@ pub async fn start_service(
 }
 
 /// One line for each mechanism that is missing or weaker on this host.
-pub fn weaknesses(enforcement: &Enforcement) -> Vec<String> {
+pub fn weaknesses(enforcement: &Enforcement) -> Vec<Message> {
     let mut found = Vec::new();
     match &enforcement.cgroups {
-        Err(reason) => found.push(format!(
-            "limits rest on rlimits and polling, because no cgroup is available: {reason}"
-        )),
-        Ok(_) if !enforcement.cpu_controller => found.push(
-            "the CPU share rests on polling, because the cpu controller is not delegated"
-                .to_owned(),
-        ),
+        Err(reason) => found.push(msg!("cli-no-cgroup", reason)),
+        Ok(_) if !enforcement.cpu_controller => found.push(msg!("cli-no-cpu-controller")),
         Ok(_) => {}
     }
     if enforcement.landlock_version.is_none() {
-        found.push(
-            "this kernel has no usable Landlock, so mounts alone guard the file system".to_owned(),
-        );
+        found.push(msg!("cli-no-landlock"));
     }
     found
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use fumehood_store::{Copied, Store};
+use fumehood_types::msg;
 
 use crate::settings::Settings;
 use crate::startup::claim_host;
@@ -23,12 +24,11 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
     let Command::Copy { json } = command;
     let shared = settings
         .shared_storage()?
-        .context("there is nowhere to copy to. Set storage.database_url and storage.s3.bucket")?;
+        .context(msg!("cli-no-copy-target"))?;
     let data_dir = settings.data_dir()?;
     ensure!(
         Store::exists_in(&data_dir),
-        "{} holds no installation. Set data_dir to the folder to copy",
-        data_dir.display()
+        msg!("cli-no-installation", data_dir)
     );
     let host = claim_host(settings)?;
     let target = Store::open_shared(&shared).await.map_err(plain)?;
@@ -48,9 +48,7 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
     if json {
         print(format_args!("{:#}", serde_json::to_value(copied)?));
     } else {
-        print(format_args!(
-            "Copied {records} records, {files} files, and {folders} folders of sessions and volumes. Nothing was removed from the data folder."
-        ));
+        print(msg!("cli-copied", records, files, folders));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,15 +1,32 @@
 //! Writing for a person.
 
+use std::fmt::Display;
 use std::io::Write;
 
+use fumehood_types::Locale;
+
 /// Our errors already include their causes, which `anyhow` would print again.
-pub fn plain(error: impl std::error::Error) -> anyhow::Error {
-    anyhow::anyhow!("{error}")
+pub fn plain(error: impl std::error::Error + Send + Sync + 'static) -> anyhow::Error {
+    anyhow::Error::msg(error)
+}
+
+/// `text` with its messages in the language of the user's locale.
+pub fn localised(text: impl Display) -> String {
+    let mut names = ["LC_ALL", "LC_MESSAGES", "LANG"]
+        .into_iter()
+        .flat_map(std::env::var);
+    let name = names.find(|name| !name.is_empty()).unwrap_or_default();
+    Locale::named(&name).show(text)
+}
+
+/// A line on standard error.
+pub fn note(text: impl Display) {
+    eprintln!("{}", inert(&localised(text)));
 }
 
 /// Unlike `println!`, this does not panic when the reader has gone, as in `| head`.
-pub fn print(text: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+pub fn print(text: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{}", localised(text));
 }
 
 /// Escape sequences from a sandbox could retitle the terminal, fill the clipboard or hide text.

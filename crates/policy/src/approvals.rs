@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::{Risk, ToolDefinition, word};
+use fumehood_types::{Message, Risk, ToolDefinition, msg, word};
 use serde::Deserialize;
 
 use crate::limits::{LONGEST_SECONDS, within};
@@ -69,13 +69,13 @@ impl ApprovalRules {
                 Duration::from_secs_f64(within("expire_seconds", seconds, 0.1, LONGEST_SECONDS)?);
         }
         let mistake = if self.automatic_risks.contains(&Risk::Irreversible) {
-            "an irreversible tool is never approved automatically. Take it out of approvals.automatic_risks"
+            msg!("setting-irreversible")
         } else if self.runs == RunApproval::Never && self.each_call == Some(false) {
-            "with approvals.each_call off, nothing would ask about tools. Set approvals.runs, or list what may pass in approvals.automatic_tools"
+            msg!("setting-nothing-asks")
         } else {
             return Ok(self);
         };
-        Err(Error::Setting(mistake.to_owned()))
+        Err(Error::Invalid(mistake))
     }
 
     /// Otherwise the approval of a run covers its calls. It cannot cover those of code that
@@ -103,38 +103,36 @@ impl ApprovalRules {
         }
     }
 
-    pub(crate) fn describe(&self) -> Vec<String> {
+    pub(crate) fn describe(&self) -> Vec<Message> {
         let runs = match self.runs {
-            RunApproval::Never => "Code starts without a person's approval.",
-            RunApproval::WithTools => {
-                "A person approves each run that can reach a tool that needs approval."
-            }
-            RunApproval::Always => "A person approves every run, command and start-up script.",
+            RunApproval::Never => msg!("profile-no-approval"),
+            RunApproval::WithTools => msg!("profile-approval-with-tools"),
+            RunApproval::Always => msg!("profile-approval-always"),
         };
         let calls = if self.asks_for_each_call(false) {
-            "Any other call waits for a person, with the sandbox frozen."
+            msg!("profile-calls-wait")
         } else {
-            "Approving a run approves its calls, unless its session holds code that nobody approved. Any other call waits for a person."
+            msg!("profile-calls-covered")
         };
         let risks = self
             .automatic_risks
             .iter()
-            .map(|risk| format!("{} tools", word(risk)));
+            .map(|risk| msg!("profile-risk-tools", risk = word(risk)));
         vec![
-            runs.to_owned()
-                + if self.plans {
-                    " A person approves the plan of each analysis."
-                } else {
-                    ""
-                },
-            format!(
-                "Tools that pass without asking: {}. {calls}",
-                in_words(risks.chain(self.automatic_tools.iter().cloned()))
+            if self.plans {
+                msg!("profile-approval-of-plans", runs)
+            } else {
+                runs
+            },
+            msg!(
+                "profile-automatic-tools",
+                tools = in_words(risks.chain(self.automatic_tools.iter().map(Message::from))),
+                calls
             ),
-            "An irreversible tool needs two confirmations, and code cannot call it.".to_owned(),
-            format!(
-                "A request that nobody decides expires after {} s.",
-                self.expire_after.as_secs_f64()
+            msg!("profile-irreversible"),
+            msg!(
+                "profile-approval-expiry",
+                seconds = self.expire_after.as_secs_f64()
             ),
         ]
     }

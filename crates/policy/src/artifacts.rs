@@ -1,6 +1,6 @@
 //! Which of a run's files are returned.
 
-use fumehood_types::{KIB, Limits, MIB};
+use fumehood_types::{KIB, Limits, MIB, Message, msg};
 use serde::Deserialize;
 
 use crate::{Contract, Extensions};
@@ -45,15 +45,15 @@ impl ArtifactRules {
         }
     }
 
-    pub fn describe(&self) -> Vec<String> {
+    pub fn describe(&self) -> Vec<Message> {
         let allowed = self
             .allowed_extensions
             .iter()
-            .map(|allowed| format!("Only these extensions are returned: {allowed}."));
+            .map(|allowed| msg!("profile-only-extensions", allowed));
         let blocked = (!self.blocked_extensions.is_empty()).then(|| {
-            format!(
-                "These extensions are never returned: {}.",
-                self.blocked_extensions
+            msg!(
+                "profile-blocked-extensions",
+                blocked = self.blocked_extensions
             )
         });
         allowed.chain(blocked).collect()
@@ -64,14 +64,10 @@ impl ArtifactRules {
     }
 
     /// Why the operator does not let this file out, if they do not.
-    pub fn refusal(&self, path: &str) -> Option<String> {
+    pub fn refusal(&self, path: &str) -> Option<Message> {
         match &self.allowed_extensions {
-            _ if self.blocked_extensions.cover(path) => {
-                Some("the profile blocks its extension".to_owned())
-            }
-            Some(allowed) if !allowed.cover(path) => Some(format!(
-                "the profile returns only these extensions: {allowed}"
-            )),
+            _ if self.blocked_extensions.cover(path) => Some(msg!("run-extension-blocked")),
+            Some(allowed) if !allowed.cover(path) => Some(msg!("run-extension-unlisted", allowed)),
             _ => None,
         }
     }
@@ -99,44 +95,33 @@ impl<'a> Selection<'a> {
     }
 
     /// Counts the file in, or gives the reason to leave it out.
-    pub fn admit(&mut self, path: &str, size_bytes: u64) -> Result<(), String> {
+    pub fn admit(&mut self, path: &str, size_bytes: u64) -> Result<(), Message> {
         let limits = self.limits;
         let total_bytes = self.total_bytes.saturating_add(size_bytes);
         if let Some(reason) = self.rules.refusal(path) {
             return Err(reason);
         }
         if self.contract.blocked.cover(path) {
-            return Err("the output contract blocks its extension".to_owned());
+            return Err(msg!("run-contract-blocks"));
         }
         if !self.contract.covers(path) {
-            return Err("it is outside the output contract".to_owned());
+            return Err(msg!("run-outside-contract"));
         }
         if size_bytes > u64::from(limits.artifact_mib) * MIB {
-            return Err(format!(
-                "it is larger than the limit of {} MiB for one file",
-                limits.artifact_mib
-            ));
+            return Err(msg!("run-file-too-large", mib = limits.artifact_mib));
         }
         if self.count >= limits.artifact_count {
-            return Err(format!(
-                "a run returns at most {} files",
-                limits.artifact_count
-            ));
+            return Err(msg!("run-too-many-files", max = limits.artifact_count));
         }
         if total_bytes > u64::from(limits.artifact_total_mib) * MIB {
-            return Err(format!(
-                "a run's files may total at most {} MiB",
-                limits.artifact_total_mib
-            ));
+            return Err(msg!("run-files-too-large", mib = limits.artifact_total_mib));
         }
         if let Some(most) = self
             .contract
             .max_total_bytes
             .filter(|most| total_bytes > *most)
         {
-            return Err(format!(
-                "the output contract allows at most {most} bytes in all"
-            ));
+            return Err(msg!("run-contract-total", most));
         }
         self.count += 1;
         self.total_bytes = total_bytes;

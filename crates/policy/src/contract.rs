@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_types::{ToMessage, msg};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -39,6 +40,10 @@ pub struct Contract {
     pub(crate) max_total_bytes: Option<u64>,
 }
 
+fn unusable(reason: impl ToMessage) -> Error {
+    Error::Invalid(msg!("run-contract-unusable", reason))
+}
+
 impl Contract {
     pub fn new(given: &OutputContract) -> Result<Self, Error> {
         let optional = given.optional.as_deref().unwrap_or_default();
@@ -54,8 +59,10 @@ impl Contract {
                     .iter()
                     .any(|entry| entry.is_empty() || entry.len() > MAX_ENTRY_BYTES)
             {
-                return Err(Error::Contract(format!(
-                    "each list holds at most {MAX_ENTRIES} entries, of 1 to {MAX_ENTRY_BYTES} bytes"
+                return Err(unusable(msg!(
+                    "run-contract-lists",
+                    max = MAX_ENTRIES,
+                    bytes = MAX_ENTRY_BYTES
                 )));
             }
         }
@@ -65,9 +72,7 @@ impl Contract {
                 .values()
                 .any(|schema| schema.to_string().len() > MAX_SCHEMA_BYTES)
         {
-            return Err(Error::Contract(format!(
-                "schemas holds at most {MAX_SCHEMAS} schemas, of 64 KiB each"
-            )));
+            return Err(unusable(msg!("run-contract-schemas", max = MAX_SCHEMAS)));
         }
         let is_closed = given.optional.is_some() || !given.required.is_empty();
         Ok(Self {
@@ -84,7 +89,7 @@ impl Contract {
             optional: is_closed
                 .then(|| compile(optional))
                 .transpose()
-                .map_err(|error| Error::Contract(error.to_string()))?,
+                .map_err(|error| unusable(error.to_string()))?,
             blocked: Extensions::new(given.blocked_extensions.iter().map(String::as_str)),
             max_total_bytes: given.max_total_bytes,
         })

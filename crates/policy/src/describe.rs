@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::{Language, Writable, word};
+use fumehood_types::{Language, Message, MessageRef, Writable, msg, word};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -12,6 +12,8 @@ use crate::{Collected, Profile, in_words};
 pub struct ProfileReport {
     pub name: String,
     pub description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description_ref: Option<MessageRef>,
     pub languages: Vec<Language>,
     pub allows_sessions: bool,
     pub allows_inputs: bool,
@@ -23,6 +25,20 @@ pub struct Topic {
     /// `isolation`, `files`, `limits`, `network`, `packages`, `secrets`, `logs`, `review` or `clean-up`.
     pub name: &'static str,
     pub statements: Vec<String>,
+    /// One for each statement.
+    pub statement_refs: Vec<MessageRef>,
+}
+
+impl Topic {
+    fn new(name: &'static str, statements: Vec<Message>) -> Self {
+        let (statements, references): (_, Vec<_>) =
+            statements.into_iter().map(Message::into_fields).unzip();
+        Self {
+            name,
+            statements,
+            statement_refs: references.into_iter().flatten().collect(),
+        }
+    }
 }
 
 /// How long the server keeps each thing, whatever the profile.
@@ -50,189 +66,156 @@ impl Profile {
             ("review", self.review()),
             ("clean-up", self.clean_up(kept)),
         ];
+        let (description, description_ref) = self.description.clone().into_fields();
         ProfileReport {
             name: self.name.clone(),
-            description: self.description.clone(),
+            description,
+            description_ref,
             languages: self.languages.clone(),
             allows_sessions: self.sessions.enabled,
             allows_inputs: self.files.inputs,
             topics: topics
-                .map(|(name, statements)| Topic { name, statements })
+                .map(|(name, statements)| Topic::new(name, statements))
                 .into(),
         }
     }
 
-    fn isolation(&self) -> Vec<String> {
+    fn isolation(&self) -> Vec<Message> {
         let restrictions = self.restrictions;
-        let languages = format!("Languages: {}.", in_words(self.languages.iter().map(word)));
+        let languages = msg!(
+            "profile-languages",
+            names = in_words(self.languages.iter().map(word))
+        );
         let only_python = self.languages == [Language::Python];
         those_that_apply([
-            (
-                true,
-                "Code runs in user, process, mount and network namespaces of its own, without privileges, and behind a list of allowed system calls.",
-            ),
-            (
-                !self.uses_gvisor(),
-                "It shares the host's kernel. `fumehood doctor` shows whether Landlock and cgroups are in force on this host.",
-            ),
-            (
-                self.uses_gvisor(),
-                "Its system calls are answered by gVisor, a kernel of the sandbox's own, and not by the host's. `fumehood doctor` shows whether cgroups are in force on this host.",
-            ),
-            (true, &languages),
+            (true, msg!("profile-namespaces")),
+            (!self.uses_gvisor(), msg!("profile-shared-kernel")),
+            (self.uses_gvisor(), msg!("profile-gvisor")),
+            (true, languages),
             (
                 restrictions.no_new_processes && only_python,
-                "The kernel refuses to start any process or program.",
+                msg!("profile-no-programs"),
             ),
             (
                 restrictions.no_new_processes && !only_python,
-                "The kernel refuses to start any process.",
+                msg!("profile-no-processes"),
             ),
             (
                 restrictions.no_own_native_code,
-                "The kernel refuses to execute machine code that the code writes or is given.",
+                msg!("profile-no-native-code"),
             ),
-            (
-                self.sessions.enabled,
-                "A sandbox serves one run, or one session, and never another caller.",
-            ),
-            (
-                !self.sessions.enabled,
-                "Each run gets a fresh sandbox. There are no sessions, so nothing carries over.",
-            ),
+            (self.sessions.enabled, msg!("profile-one-caller")),
+            (!self.sessions.enabled, msg!("profile-no-sessions")),
             (
                 self.sessions.enabled && self.sessions.ports,
-                "A session's owner can reach the ports that its code listens on.",
+                msg!("profile-ports"),
             ),
         ])
     }
 
-    fn file_access(&self) -> Vec<String> {
+    fn file_access(&self) -> Vec<Message> {
         let writes = match self.restrictions.writable {
-            Writable::Workspace => "It can write to its own /workspace, /tmp and /dev/shm.",
-            Writable::Output => {
-                "It can write only to its own /workspace/output, /tmp and /dev/shm."
-            }
-            Writable::Tmp => "It can write only to its own /tmp, which is also /workspace/output.",
+            Writable::Workspace => msg!("profile-writes-workspace"),
+            Writable::Output => msg!("profile-writes-output"),
+            Writable::Tmp => msg!("profile-writes-tmp"),
         };
         let outputs = match self.files.outputs {
-            Collected::Workspace => {
-                "Files that a run writes in /workspace are checked and returned."
-            }
-            Collected::Output => {
-                "Only files that a run writes in /workspace/output are checked and returned."
-            }
-            Collected::None => "No file comes out.",
+            Collected::Workspace => msg!("profile-returns-workspace"),
+            Collected::Output => msg!("profile-returns-output"),
+            Collected::None => msg!("profile-returns-nothing"),
         };
         let mut statements = those_that_apply([
-            (
-                true,
-                "Code sees its template and the system's programs and libraries, read-only, and nothing else of the host.",
-            ),
-            (
-                self.files.inputs,
-                "The files given to a run are read-only in /workspace/input.",
-            ),
-            (!self.files.inputs, "No file goes in."),
+            (true, msg!("profile-sees")),
+            (self.files.inputs, msg!("profile-inputs")),
+            (!self.files.inputs, msg!("profile-no-inputs")),
             (true, writes),
             (true, outputs),
             (
                 self.sessions.enabled && self.sessions.workspace_access,
-                "A session's owner can read and write its workspace directly, without those checks.",
+                msg!("profile-workspace-access"),
             ),
         ]);
         statements.extend(self.mounts.iter().map(|(name, mount)| {
             let access = if mount.writable {
-                "writable"
+                msg!("profile-writable")
             } else {
-                "read-only"
+                msg!("profile-read-only")
             };
-            format!(
-                "Every caller shares the host folder {}, {access}, as /workspace/{name}.",
-                mount.source.display()
-            )
+            msg!("profile-mount", mount.source, access, name)
         }));
         statements.extend(self.artifacts.describe());
         statements
     }
 
-    fn bounds(&self) -> Vec<String> {
+    fn bounds(&self) -> Vec<Message> {
         let rules = &self.limits;
         let limits = self.limits.defaults;
-        let time = format!(
-            "Time: {} s, and a request may ask for up to {} s. CPU: {} s, on at most {} cores.",
-            limits.timeout_seconds, rules.max_timeout_seconds, limits.cpu_seconds, limits.cpus
+        let time = msg!(
+            "profile-time",
+            seconds = limits.timeout_seconds,
+            max_seconds = rules.max_timeout_seconds,
+            limits.cpu_seconds,
+            limits.cpus
         );
-        let memory = format!(
-            "Memory: {} MiB, and a request may ask for up to {} MiB.",
-            limits.memory_mib, rules.max_memory_mib
+        let memory = msg!(
+            "profile-memory",
+            mib = limits.memory_mib,
+            max_mib = rules.max_memory_mib
         );
-        let kernel = format!(
-            "{} processes and threads, {} open files each, and {} MiB of scratch files.",
-            limits.processes, limits.open_files, limits.disk_mib
+        let kernel = msg!(
+            "profile-processes",
+            limits.processes,
+            limits.open_files,
+            limits.disk_mib
         );
-        let workspace = format!("A session's workspace holds {} MiB.", limits.workspace_mib);
-        let output = format!("Printed output: {} KiB for each stream.", limits.output_kib);
-        let files = format!(
-            "Returned files: {}, of {} MiB each and {} MiB in all.",
-            limits.artifact_count, limits.artifact_mib, limits.artifact_total_mib
+        let workspace = msg!("profile-workspace", mib = limits.workspace_mib);
+        let output = msg!("profile-output", kib = limits.output_kib);
+        let files = msg!(
+            "profile-artifacts",
+            count = limits.artifact_count,
+            mib = limits.artifact_mib,
+            total_mib = limits.artifact_total_mib
         );
         those_that_apply([
-            (true, &time),
-            (true, &memory),
-            (true, &kernel),
-            (self.sessions.enabled, &workspace),
-            (true, &output),
-            (self.files.outputs != Collected::None, &files),
+            (true, time),
+            (true, memory),
+            (true, kernel),
+            (self.sessions.enabled, workspace),
+            (true, output),
+            (self.files.outputs != Collected::None, files),
         ])
     }
 
-    fn software(&self) -> Vec<String> {
+    fn software(&self) -> Vec<Message> {
         let others = self.templates[1..].iter().map(|name| {
             if name == "*" {
-                "any other that is built"
+                msg!("profile-any-template")
             } else {
-                name
+                name.into()
             }
         });
-        let choice = if self.templates.len() > 1 {
-            format!(" A request may choose {}.", in_words(others))
+        let name = &self.templates[0];
+        let template = if self.templates.len() > 1 {
+            msg!("profile-templates", name, others = in_words(others))
         } else {
-            String::new()
+            msg!("profile-template", name)
         };
-        [
-            vec![format!(
-                "Code has the packages of the template {:?}.{choice}",
-                self.templates[0]
-            )],
-            self.packages.describe(),
-        ]
-        .concat()
+        [vec![template], self.packages.describe()].concat()
     }
 
-    fn secrets(&self) -> Vec<String> {
-        let variables = format!(
-            "The profile sets the variables {}, which the code can read.",
-            in_words(self.env.keys())
-        );
+    fn secrets(&self) -> Vec<Message> {
+        let variables = msg!("profile-variables", names = in_words(self.env.keys()));
         let mut statements = those_that_apply([
-            (
-                true,
-                "None of the server's variables, keys or tool credentials enters a sandbox. Code can read the variables that its own request gives it.",
-            ),
-            (!self.env.is_empty(), &variables),
+            (true, msg!("profile-no-server-secrets")),
+            (!self.env.is_empty(), variables),
         ]);
         let proxied = self.network.describe_secrets();
-        statements.extend(
-            proxied
-                .is_empty()
-                .then(|| "No secret is attached to the code's requests.".to_owned()),
-        );
+        statements.extend(proxied.is_empty().then(|| msg!("profile-no-secrets")));
         [statements, proxied].concat()
     }
 
-    fn review(&self) -> Vec<String> {
-        let held = "A returned file that could be active, such as HTML or a program, is held until a person releases it.";
+    fn review(&self) -> Vec<Message> {
+        let held = msg!("profile-held-files");
         [
             self.code.describe(),
             self.approvals.describe(),
@@ -241,69 +224,50 @@ impl Profile {
         .concat()
     }
 
-    fn clean_up(&self, kept: &Kept) -> Vec<String> {
+    fn clean_up(&self, kept: &Kept) -> Vec<Message> {
         let sessions = &self.sessions;
-        let session = format!(
-            "A session and its workspace are deleted after {} idle, or after {} (at most {} on request). Named volumes stay until they are deleted.",
-            span(sessions.idle_timeout),
-            span(sessions.lifetime),
-            span(sessions.max_lifetime)
+        let session = msg!(
+            "profile-session-lifetime",
+            idle = span(sessions.idle_timeout),
+            lifetime = span(sessions.lifetime),
+            max_lifetime = span(sessions.max_lifetime)
         );
-        let files = format!(
-            "Uploads are deleted after {} and returned files after {}, unless they are accepted.",
-            span(kept.uploads),
-            span(kept.artifacts)
+        let files = msg!(
+            "profile-file-lifetime",
+            uploads = span(kept.uploads),
+            artifacts = span(kept.artifacts)
         );
         those_that_apply([
-            (
-                true,
-                "When a run outside a session ends, its processes are killed and its sandbox's files are wiped.",
-            ),
-            (sessions.enabled, &session),
+            (true, msg!("profile-wiped")),
+            (sessions.enabled, session),
             (
                 self.files.inputs || self.files.outputs != Collected::None,
-                &files,
+                files,
             ),
         ])
     }
 }
 
-fn logs(kept: &Kept) -> Vec<String> {
+fn logs(kept: &Kept) -> Vec<Message> {
     vec![
-        format!(
-            "Every run, command, network request, install, tool call and decision is audited, with who asked. Entries are kept for {}.",
-            span(kept.audit)
-        ),
-        format!(
-            "Their code and tool arguments are kept for {}, with the values of the request's variables masked.",
-            span(kept.code)
-        ),
-        format!(
-            "Results, with all that the code printed, and approval requests are kept for {}.",
-            span(kept.results)
-        ),
+        msg!("profile-audit-kept", time = span(kept.audit)),
+        msg!("profile-code-kept", time = span(kept.code)),
+        msg!("profile-results-kept", time = span(kept.results)),
     ]
 }
 
-fn those_that_apply<const N: usize>(statements: [(bool, &str); N]) -> Vec<String> {
-    statements
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, text)| text.to_owned())
-        .collect()
+fn those_that_apply<const N: usize>(statements: [(bool, Message); N]) -> Vec<Message> {
+    let applying = statements.into_iter().filter(|(applies, _)| *applies);
+    applying.map(|(_, statement)| statement).collect()
 }
 
 /// In the largest unit that divides it.
-fn span(duration: Duration) -> String {
+fn span(duration: Duration) -> Message {
     let seconds = duration.as_secs();
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
     let (size, unit) = units
         .into_iter()
         .find(|(size, _)| seconds > 0 && seconds.is_multiple_of(*size))
         .unwrap_or((1, "second"));
-    format!(
-        "{} {unit}{}",
-        seconds / size,
-        if seconds == size { "" } else { "s" }
-    )
+    msg!("common-duration", count = seconds / size, unit)
 }

@@ -23,8 +23,10 @@ pub use contract::{Contract, OutputContract, artifact_path};
 pub use describe::{Kept, ProfileReport};
 pub use extensions::Extensions;
 pub use files::{Collected, FileRules};
+pub use fumehood_types::in_words;
+use fumehood_types::{Message, ToMessage};
 pub use limits::{LimitRequest, LimitRules, LimitSettings};
-pub use lists::{ListChange, Words, in_words};
+pub use lists::{ListChange, Words};
 pub use network::NetworkRules;
 pub use packages::{ManagerRules, PackageMode, PackageRules, Permission, Requirement};
 pub use profile::{Profile, ProfileSettings};
@@ -34,37 +36,17 @@ pub use tools::ToolRules;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
-    #[error("{name} is {value}, but must be from {lowest} to {highest}")]
-    OutOfRange {
-        name: &'static str,
-        value: f64,
-        lowest: f64,
-        highest: f64,
-    },
-    #[error("{name} is {value}, but must be at least {lowest}")]
-    TooLow {
-        name: &'static str,
-        value: f64,
-        lowest: f64,
-    },
-    #[error("{name} is above max_{name}. Raise that too")]
-    AboveMaximum { name: &'static str },
-    #[error("there is no profile named {name:?}. Use one of: {known}")]
-    UnknownProfile { name: String, known: String },
-    /// A mistake in the operator's settings.
+    /// A mistake in the operator's settings, or in a request.
     #[error("{0}")]
-    Setting(String),
+    Invalid(Message),
     /// A request for what the profile does not allow.
     #[error("{0}")]
-    Refused(String),
-    #[error("output_contract is not usable: {0}")]
-    Contract(String),
-    #[error(
-        "{0:?} cannot name a folder in the workspace. Use up to 64 letters, digits, `-` and `_`, other than input and output"
-    )]
-    MountName(String),
-    #[error("the source of the mount {0:?} must be an absolute path")]
-    MountSource(String),
-    #[error("in profile {profile:?}: {source}")]
-    InProfile { profile: String, source: Box<Error> },
+    Refused(Message),
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        let (Self::Invalid(message) | Self::Refused(message)) = self;
+        message.clone()
+    }
 }

@@ -1,6 +1,6 @@
 //! A profile's limits, and how far a request may move them.
 
-use fumehood_types::{Limits, Warning, WarningCode};
+use fumehood_types::{Limits, Warning, WarningCode, msg};
 use serde::Deserialize;
 
 use crate::Error;
@@ -123,12 +123,10 @@ impl LimitRules {
             ),
         };
         if defaults.timeout_seconds > max_timeout_seconds {
-            return Err(Error::AboveMaximum {
-                name: "timeout_seconds",
-            });
+            return Err(above_maximum("timeout_seconds"));
         }
         if defaults.memory_mib > max_memory_mib {
-            return Err(Error::AboveMaximum { name: "memory_mib" });
+            return Err(above_maximum("memory_mib"));
         }
         Ok(Self {
             defaults,
@@ -143,16 +141,10 @@ impl LimitRules {
         let mut warnings = Vec::new();
         let mut grant = |name: &'static str, value: f64, lowest: f64, maximum: f64| {
             if value.is_nan() || value < lowest {
-                return Err(Error::TooLow {
-                    name,
-                    value,
-                    lowest,
-                });
+                return Err(too_low(name, value, lowest));
             }
             if value > maximum {
-                let message = format!(
-                    "{name} was lowered from {value} to the profile's maximum of {maximum}."
-                );
+                let message = msg!("run-limit-lowered", name, value, maximum);
                 warnings.push(Warning::new(WarningCode::LimitLowered, message));
             }
             Ok(())
@@ -189,13 +181,19 @@ pub(crate) fn within<T: Copy + PartialOrd + Into<f64>>(
     if (lowest..=highest).contains(&value) {
         Ok(value)
     } else {
-        Err(Error::OutOfRange {
-            name,
-            value: value.into(),
-            lowest: lowest.into(),
-            highest: highest.into(),
-        })
+        let (value, lowest, highest): (f64, f64, f64) =
+            (value.into(), lowest.into(), highest.into());
+        let message = msg!("setting-out-of-range", name, value, lowest, highest);
+        Err(Error::Invalid(message))
     }
+}
+
+pub(crate) fn too_low(name: &str, value: f64, lowest: f64) -> Error {
+    Error::Invalid(msg!("setting-too-low", name, value, lowest))
+}
+
+pub(crate) fn above_maximum(name: &str) -> Error {
+    Error::Invalid(msg!("setting-above-maximum", name))
 }
 
 #[cfg(test)]
@@ -250,7 +248,7 @@ mod tests {
         };
         assert_eq!(
             LimitRules::STANDARD.with(&higher).unwrap_err(),
-            Error::AboveMaximum { name: "memory_mib" }
+            above_maximum("memory_mib")
         );
     }
 }

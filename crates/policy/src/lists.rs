@@ -1,5 +1,6 @@
 //! Settings that are lists.
 
+use fumehood_types::msg;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -38,7 +39,7 @@ impl Words {
             .iter()
             .map(|word| fumehood_types::from_word(word))
             .collect();
-        parsed.map_err(|error| crate::Error::Setting(format!("{setting} has an {error}")))
+        parsed.map_err(|error| crate::Error::Invalid(msg!("setting-unknown-word", setting, error)))
     }
 }
 
@@ -60,9 +61,7 @@ impl<'de> Deserialize<'de> for ListChange {
             table @ serde_json::Value::Object(_) => serde_json::from_value(table)
                 .map(Self)
                 .map_err(D::Error::custom),
-            _ => Err(D::Error::custom(
-                "say whether this list replaces or extends the inherited one: { replace = [...] } or { extend = [...] }",
-            )),
+            _ => Err(D::Error::custom(msg!("setting-list-change"))),
         }
     }
 }
@@ -78,18 +77,5 @@ impl ListChange {
             }
         }
         list.retain(|word| !self.0.remove.0.contains(word));
-    }
-}
-
-/// "a", "a and b", or "a, b and c".
-pub fn in_words(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let items: Vec<_> = items
-        .into_iter()
-        .map(|item| item.as_ref().to_owned())
-        .collect();
-    match items.split_last() {
-        None => "none".to_owned(),
-        Some((only, [])) => only.clone(),
-        Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_types::{DEFAULT_TEMPLATE, Isolation, Language, Restrictions, Writable, word};
+use fumehood_types::{
+    DEFAULT_TEMPLATE, Isolation, Language, Message, Restrictions, Writable, err, msg, word,
+};
 use serde::Deserialize;
 
 use crate::approvals::ApprovalSettings;
@@ -45,7 +47,7 @@ pub struct ProfileSettings {
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub name: String,
-    pub description: String,
+    pub description: Message,
     pub languages: Vec<Language>,
     /// The first is the default, and `*` stands for any other.
     pub(crate) templates: Vec<String>,
@@ -69,7 +71,7 @@ impl Profile {
     pub(crate) fn base() -> Self {
         Self {
             name: String::new(),
-            description: String::new(),
+            description: "".into(),
             languages: vec![
                 Language::Python,
                 Language::Javascript,
@@ -98,14 +100,14 @@ impl Profile {
         let inherited_description = if self.name == name {
             self.description
         } else {
-            String::new()
+            "".into()
         };
         let profile = Self {
             name: name.to_owned(),
             description: settings
                 .description
                 .clone()
-                .unwrap_or(inherited_description),
+                .map_or(inherited_description, Message::Text),
             languages: settings
                 .languages
                 .as_ref()
@@ -140,7 +142,7 @@ impl Profile {
         for (name, mount) in &self.mounts {
             check_mount_name(name)?;
             if !mount.source.is_absolute() {
-                return Err(Error::MountSource(name.clone()));
+                return err!(Invalid, "setting-mount-source", name);
             }
         }
         let is_bad_variable = |(name, value): (&String, &String)| {
@@ -148,56 +150,47 @@ impl Profile {
         };
         let restricts_writing = self.restrictions.writable != Writable::Workspace;
         let mistakes = [
-            (
-                self.languages.is_empty(),
-                "languages is empty. Name at least one",
-            ),
+            (self.languages.is_empty(), msg!("setting-no-languages")),
             (
                 self.templates.first().is_none_or(|first| first == "*"),
-                "templates must begin with the name of the one to use by default",
+                msg!("setting-default-template"),
             ),
-            (
-                self.env.iter().any(is_bad_variable),
-                "a name in env cannot be empty or hold \"=\", and neither part can hold NUL",
-            ),
+            (self.env.iter().any(is_bad_variable), msg!("setting-env")),
             (
                 self.restrictions.no_own_native_code && self.languages != [Language::Python],
-                "only Python runs without native code of its own. Set languages = [\"python\"], or kernel.native_code = true",
+                msg!("setting-native-code"),
             ),
             (
                 self.restrictions.no_own_native_code && self.uses_gvisor(),
-                "gVisor cannot enforce kernel.native_code = false. Set it to true, or set isolation = \"namespaces\"",
+                msg!("setting-gvisor-native-code"),
             ),
             (
                 self.restrictions.no_new_processes && self.languages.contains(&Language::Bash),
-                "bash needs new processes. Leave it out of languages, or set kernel.new_processes = true",
+                msg!("setting-bash-processes"),
             ),
             (
                 restricts_writing && self.sessions.enabled,
-                "a session needs a writable workspace. Set sessions.enabled = false, or files.writable = \"workspace\"",
+                msg!("setting-session-writes"),
             ),
             (
                 restricts_writing && self.mounts.values().any(|mount| mount.writable),
-                "a writable mount contradicts files.writable. Make it read-only, or set files.writable = \"workspace\"",
+                msg!("setting-mount-writes"),
             ),
         ];
         mistakes
             .into_iter()
             .find(|(is_made, _)| *is_made)
-            .map_or(Ok(()), |(_, message)| {
-                Err(Error::Setting(message.to_owned()))
-            })
+            .map_or(Ok(()), |(_, message)| Err(Error::Invalid(message)))
     }
 
     pub fn check_language(&self, language: Language) -> Result<(), Error> {
         if self.languages.contains(&language) {
             return Ok(());
         }
-        Err(self.refuses(&format!(
-            "run {}. It runs {}",
-            word(&language),
-            in_words(self.languages.iter().map(word))
-        )))
+        let profile = &self.name;
+        let language = word(&language);
+        let allowed = in_words(self.languages.iter().map(word));
+        err!(Refused, "run-language-refused", profile, language, allowed)
     }
 
     /// The template for a request that names this one, or none.
@@ -212,18 +205,18 @@ impl Profile {
             {
                 Ok(name)
             }
-            Some(_) => Err(self.refuses(&format!(
-                "use that template. It uses {}",
-                in_words(&self.templates)
-            ))),
+            Some(_) => {
+                let profile = &self.name;
+                let allowed = in_words(&self.templates);
+                err!(Refused, "run-template-refused", profile, allowed)
+            }
         }
     }
 
     pub fn check_inputs(&self, count: usize) -> Result<(), Error> {
         if count > 0 && !self.files.inputs {
-            return Err(
-                self.refuses("take input files. Put the data in the code, or use another profile")
-            );
+            let profile = &self.name;
+            return err!(Refused, "run-inputs-refused", profile);
         }
         Ok(())
     }
@@ -235,9 +228,5 @@ impl Profile {
     /// A standby is a new process.
     pub fn allows_recovery(&self) -> bool {
         self.sessions.recovery && !self.restrictions.no_new_processes
-    }
-
-    fn refuses(&self, what: &str) -> Error {
-        Error::Refused(format!("the profile {:?} does not {what}", self.name))
     }
 }

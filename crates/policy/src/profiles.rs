@@ -4,28 +4,30 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use config::{Config, File, FileFormat};
+use fumehood_types::{Message, err, msg};
 
 use crate::{Error, Profile, ProfileSettings};
 
 pub const DEFAULT_PROFILE: &str = "standard";
 const MAX_NAME_BYTES: usize = 100;
 
-const BUILT_IN: [(&str, &str); 6] = [
-    (
-        DEFAULT_PROFILE,
-        include_str!("../../../profiles/standard.toml"),
-    ),
-    ("analyst", include_str!("../../../profiles/analyst.toml")),
-    ("strict", include_str!("../../../profiles/strict.toml")),
-    (
-        "code-node",
-        include_str!("../../../profiles/code-node.toml"),
-    ),
-    (
-        "code-node-open",
-        include_str!("../../../profiles/code-node-open.toml"),
-    ),
-    ("agent", include_str!("../../../profiles/agent.toml")),
+macro_rules! built_in {
+    ($name:literal, $description:expr) => {
+        (
+            $name,
+            include_str!(concat!("../../../profiles/", $name, ".toml")),
+            $description,
+        )
+    };
+}
+
+static BUILT_IN: [(&str, &str, Message); 6] = [
+    built_in!("standard", msg!("profile-standard")),
+    built_in!("analyst", msg!("profile-analyst")),
+    built_in!("strict", msg!("profile-strict")),
+    built_in!("code-node", msg!("profile-code-node")),
+    built_in!("code-node-open", msg!("profile-code-node-open")),
+    built_in!("agent", msg!("profile-agent")),
 ];
 
 #[derive(Clone, Debug)]
@@ -35,23 +37,21 @@ impl Profiles {
     pub fn new(settings: &BTreeMap<String, ProfileSettings>) -> Result<Self, Error> {
         let names = BUILT_IN
             .iter()
-            .map(|(name, _)| *name)
+            .map(|(name, ..)| *name)
             .chain(settings.keys().map(String::as_str));
         let built = names.map(|name| match build(name, settings, &mut Vec::new()) {
             Ok(profile) => Ok((name.to_owned(), Arc::new(profile))),
-            Err(source) => Err(Error::InProfile {
-                profile: name.to_owned(),
-                source: Box::new(source),
-            }),
+            Err(error) => err!(Invalid, "setting-in-profile", name, error),
         });
         built.collect::<Result<_, _>>().map(Self)
     }
 
     pub fn get(&self, name: Option<&str>) -> Result<&Arc<Profile>, Error> {
         let name = name.unwrap_or(DEFAULT_PROFILE);
-        self.0.get(name).ok_or_else(|| Error::UnknownProfile {
-            name: name.chars().take(MAX_NAME_BYTES).collect(),
-            known: self.0.keys().cloned().collect::<Vec<_>>().join(", "),
+        self.0.get(name).ok_or_else(|| {
+            let name: String = name.chars().take(MAX_NAME_BYTES).collect();
+            let known: Message = self.0.keys().collect();
+            Error::Invalid(msg!("run-unknown-profile", name, known))
         })
     }
 
@@ -76,27 +76,23 @@ fn build<'a>(
     heirs: &mut Vec<&'a str>,
 ) -> Result<Profile, Error> {
     if heirs.contains(&name) {
-        return Err(Error::Setting(format!(
-            "extends goes round in a circle: {} → {name}",
-            heirs.join(" → ")
-        )));
+        return err!(Invalid, "setting-circle", heirs = heirs.join(" → "), name);
     }
     heirs.push(name);
     let own = settings.get(name);
-    let built_in = BUILT_IN.iter().find(|(known, _)| *known == name);
+    let built_in = BUILT_IN.iter().find(|(known, ..)| *known == name);
     let inherited = match (built_in, own.and_then(|own| own.extends.as_deref())) {
         (Some(_), Some(_)) => {
-            return Err(Error::Setting(
-                "a built-in profile cannot extend another. Give yours a name of its own".to_owned(),
-            ));
+            return err!(Invalid, "setting-built-in-extends");
         }
-        (Some((_, text)), None) => Profile::base().with(name, &parse(text)?)?,
+        (Some((_, text, description)), None) => Profile {
+            description: description.clone(),
+            ..Profile::base().with(name, &parse(text)?)?
+        },
         (None, Some(parent)) => build(parent, settings, heirs)?,
         (None, None) if own.is_some() => Profile::base(),
         (None, None) => {
-            return Err(Error::Setting(format!(
-                "extends names {name:?}, which is not a profile"
-            )));
+            return err!(Invalid, "setting-unknown-parent", name);
         }
     };
     match own {
@@ -111,7 +107,7 @@ fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Error> {
         .build();
     parsed
         .and_then(Config::try_deserialize)
-        .map_err(|error| Error::Setting(error.to_string()))
+        .map_err(|error| Error::Invalid(error.to_string().into()))
 }
 
 #[cfg(test)]
@@ -160,7 +156,7 @@ mod tests {
 
     #[test]
     fn no_key_of_a_built_in_profile_is_misspelt() {
-        for (name, text) in BUILT_IN {
+        for (name, text, _) in &BUILT_IN {
             let layer = Config::builder()
                 .add_source(File::from_str(text, FileFormat::Toml))
                 .build()

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use fumehood_types::err;
 use serde::Deserialize;
 
 use crate::Error;
-use crate::limits::{LONGEST_SECONDS, within};
+use crate::limits::{LONGEST_SECONDS, above_maximum, too_low, within};
 
 const MAX_MOUNT_NAME_CHARACTERS: usize = 64;
 
@@ -74,9 +75,7 @@ impl SessionRules {
             self.lifetime.min(max_lifetime),
         )?;
         if lifetime > max_lifetime {
-            return Err(Error::AboveMaximum {
-                name: "lifetime_seconds",
-            });
+            return Err(above_maximum("lifetime_seconds"));
         }
         Ok(Self {
             enabled: settings.enabled.unwrap_or(self.enabled),
@@ -96,11 +95,7 @@ impl SessionRules {
     /// A requested length of time, and whether it had to be lowered to the maximum.
     pub fn grant(&self, name: &'static str, seconds: f64) -> Result<(Duration, bool), Error> {
         if seconds.is_nan() || seconds < 1.0 {
-            return Err(Error::TooLow {
-                name,
-                value: seconds,
-                lowest: 1.0,
-            });
+            return Err(too_low(name, seconds, 1.0));
         }
         let most = self.max_lifetime.as_secs_f64();
         Ok((Duration::from_secs_f64(seconds.min(most)), seconds > most))
@@ -125,6 +120,7 @@ pub fn check_mount_name(name: &str) -> Result<(), Error> {
     if is_plain && has_length && !matches!(name, "input" | "output") {
         Ok(())
     } else {
-        Err(Error::MountName(name.chars().take(100).collect()))
+        let name: String = name.chars().take(100).collect();
+        err!(Invalid, "setting-mount-name", name)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::ToolDefinition;
+use fumehood_types::{Message, ToolDefinition, msg};
 use serde::Deserialize;
 
 use crate::limits::within;
@@ -89,15 +89,19 @@ impl ToolRules {
         )
     }
 
-    pub(crate) fn describe(&self) -> Vec<String> {
+    pub(crate) fn describe(&self) -> Vec<Message> {
         let which = match self.allowed.as_slice() {
-            [] => return vec!["No host tool can be called.".to_owned()],
-            [all] if all == "*" => "any host tool of the tenant".to_owned(),
-            names => format!("only the host tools {}", in_words(names)),
+            [] => return vec![msg!("profile-no-tools")],
+            [all] if all == "*" => msg!("profile-any-tool"),
+            names => msg!("profile-only-tools", names = in_words(names)),
         };
-        vec![format!(
-            "Code can call {which}: at most {} calls a run, each with {} KiB of arguments, {} KiB of result and {} s.",
-            self.max_calls, self.max_argument_kib, self.max_result_kib, self.timeout_seconds
+        vec![msg!(
+            "profile-tools",
+            which,
+            calls = self.max_calls,
+            argument_kib = self.max_argument_kib,
+            result_kib = self.max_result_kib,
+            seconds = self.timeout_seconds
         )]
     }
 }

@@ -1,57 +1,39 @@
 //! What to do instead of something that is often refused.
 
-use fumehood_types::Language;
+use fumehood_types::{Language, Message, msg};
 
-const NO_PROGRAMS: &str = "Do the work in this process, with the libraries that are installed.";
-const NO_NETWORK: &str = "Use the data that the run was given, or a tool that fetches it.";
-const NO_THREADS: &str = "Do the steps one after another, in a plain loop.";
+const NO_PROGRAMS: Message = msg!("review-fix-programs");
+const NO_NETWORK: Message = msg!("review-fix-network");
+const NO_THREADS: Message = msg!("review-fix-threads");
 
 /// Names, or the starts of names before a `*`, and the advice for them.
-type Table = &'static [(&'static str, &'static str)];
+type Table = &'static [(&'static str, Message)];
 
 const PYTHON: Table = &[
-    (
-        "eval exec compile",
-        "Write the code out directly. To read a value from text, use `ast.literal_eval` or `json.loads`.",
-    ),
-    (
-        "__import__ importlib",
-        "Use an `import` statement that names the module.",
-    ),
+    ("eval exec compile", msg!("review-fix-python-eval")),
+    ("__import__ importlib", msg!("review-fix-import")),
     (
         "subprocess pty os.system os.popen os.exec* os.spawn* os.posix_spawn* os.fork*",
         NO_PROGRAMS,
     ),
     ("socket ssl http urllib requests httpx", NO_NETWORK),
     ("threading multiprocessing concurrent asyncio", NO_THREADS),
-    (
-        "pickle marshal shelve",
-        "Keep data as JSON, CSV or Parquet instead.",
-    ),
-    ("ctypes cffi", "Use Python or NumPy instead of native code."),
-    (
-        "setattr delattr",
-        "Name the attribute in the code, or use a dictionary.",
-    ),
-    (
-        "super",
-        "Call the base class by name, as in `Base.method(self)`.",
-    ),
-    ("__class__", "Use `type(value)` or `isinstance` instead."),
+    ("pickle marshal shelve", msg!("review-fix-pickle")),
+    ("ctypes cffi", msg!("review-fix-native")),
+    ("setattr delattr", msg!("review-fix-setattr")),
+    ("super", msg!("review-fix-super")),
+    ("__class__", msg!("review-fix-class")),
 ];
 
 const JAVASCRIPT: Table = &[
-    (
-        "eval Function vm",
-        "Write the code out directly. To read a value from text, use `JSON.parse`.",
-    ),
-    ("import", "Use `require` with the module's name."),
+    ("eval Function vm", msg!("review-fix-javascript-eval")),
+    ("import", msg!("review-fix-require")),
     ("child_process cluster", NO_PROGRAMS),
     ("net dgram tls http https http2", NO_NETWORK),
     ("worker_threads", NO_THREADS),
 ];
 
-pub(crate) fn instead_of(name: &str, language: Language) -> Option<&'static str> {
+pub(crate) fn instead_of(name: &str, language: Language) -> Option<Message> {
     let table = match language {
         Language::Python => PYTHON,
         _ => JAVASCRIPT,
@@ -65,5 +47,5 @@ pub(crate) fn instead_of(name: &str, language: Language) -> Option<&'static str>
     table
         .iter()
         .find(|(names, _)| names.split(' ').any(covers))
-        .map(|(_, advice)| *advice)
+        .map(|(_, advice)| advice.clone())
 }

@@ -1,7 +1,7 @@
 //! Applies the rules to what a language's reader comes across. `at` is always a byte offset.
 
 use fumehood_policy::{CodeRules, LanguageRules, NameRules};
-use fumehood_types::{CodeRule, Language};
+use fumehood_types::{CodeRule, Language, msg};
 
 use crate::lists::{self, Listing};
 use crate::meaning::Meaning;
@@ -75,13 +75,9 @@ impl<'r> Judge<'r> {
 
     pub fn computed_import(&mut self, at: usize) {
         if self.rules.imports.restricts() {
-            self.report.add(
-                at,
-                CodeRule::ComputedName,
-                self.report
-                    .objection("Importing a module by a computed name"),
-                "Write the module's name in the code.",
-            );
+            let message = self.report.objection(msg!("review-computed-import"));
+            let fix = msg!("review-fix-module-name");
+            self.report.add(at, CodeRule::ComputedName, message, fix);
         }
     }
 
@@ -156,26 +152,21 @@ impl<'r> Judge<'r> {
         }
         let guarded = owner.name().filter(|owner| self.has_refused_members(owner));
         if guarded.is_some() || !self.rules.allow_computed_attributes {
-            let of = guarded.map(|owner| format!(" of {}", quoted(owner)));
-            let of = of.unwrap_or_default();
-            self.report.add(
-                at,
-                CodeRule::ComputedName,
-                self.report.objection(&format!("Reaching an attribute{of} by a computed name")),
-                "Write the attribute's name in the code, or choose from a table of the ones that you need.",
-            );
+            let message = self.report.objection(match guarded {
+                Some(owner) => msg!("review-computed-member", owner = quoted(owner)),
+                None => msg!("review-computed-attribute"),
+            });
+            let fix = msg!("review-fix-attribute-name");
+            self.report.add(at, CodeRule::ComputedName, message, fix);
         }
         Meaning::Unknown
     }
 
     pub fn asynchronous(&mut self, at: usize) {
         if !self.rules.allow_async {
-            self.report.add(
-                at,
-                CodeRule::Async,
-                self.report.objection("Asynchronous code"),
-                "Use ordinary functions, without `async` and `await`.",
-            );
+            let message = self.report.objection(msg!("review-async"));
+            let fix = msg!("review-fix-async");
+            self.report.add(at, CodeRule::Async, message, fix);
         }
     }
 
@@ -193,16 +184,16 @@ impl<'r> Judge<'r> {
         let Some(path) = self.folders.outside(path, access) else {
             return;
         };
-        let verb = match access {
-            Access::Write => "Writing",
-            Access::Read | Access::Enter => "Reading",
+        let subject = match access {
+            Access::Write => msg!("review-writing", path = quoted(&path)),
+            Access::Read | Access::Enter => msg!("review-reading", path = quoted(&path)),
         };
         let fix = match self.folders.allowed(access).as_slice() {
-            [] => "Keep the data in memory.".to_owned(),
-            folders => format!("Use a path in {}.", listed(&folders.join(" or "))),
+            [] => msg!("review-fix-in-memory"),
+            folders => msg!("review-fix-path", folders = listed(&folders.join(" or "))),
         };
-        let message = self.report.objection(&format!("{verb} {}", quoted(&path)));
-        self.report.add(at, CodeRule::Path, message, &fix);
+        let message = self.report.objection(subject);
+        self.report.add(at, CodeRule::Path, message, fix);
     }
 
     fn can_import(&self, module: &str) -> bool {
@@ -254,24 +245,24 @@ impl<'r> Judge<'r> {
             return true;
         }
         let subject = match rule {
-            CodeRule::Import => "Importing",
-            CodeRule::Builtin => "The builtin",
-            _ => "The attribute",
+            CodeRule::Import => msg!("review-import", name = quoted(name)),
+            CodeRule::Builtin => msg!("review-builtin", name = quoted(name)),
+            _ => msg!("review-attribute", name = quoted(name)),
         };
         let advice = advice::instead_of(name, self.language);
-        let subject = format!("{subject} {}", quoted(name));
+
         let (message, fix) = if listing == Listing::Unlisted && !lists.allowed.is_empty() {
-            let choices = format!("Allowed: {}", listed(&lists.allowed.join(", ")));
-            let advice = advice.unwrap_or("Use one that is allowed.");
+            let choices = listed(&lists.allowed.join(", "));
+            let advice = advice.unwrap_or(msg!("review-fix-use-allowed"));
             (
-                format!("{subject} is not allowed: it is not in the allowlist."),
-                format!("{advice} {choices}"),
+                msg!("review-unlisted", subject),
+                msg!("review-fix-with-choices", advice, choices),
             )
         } else {
-            let advice = advice.unwrap_or("Write the code without it.");
-            (self.report.objection(&subject), advice.to_owned())
+            let advice = advice.unwrap_or(msg!("review-fix-without"));
+            (self.report.objection(subject), advice)
         };
-        self.report.add(at, rule, message, &fix);
+        self.report.add(at, rule, message, fix);
         false
     }
 }

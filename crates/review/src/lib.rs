@@ -13,7 +13,7 @@ mod python;
 mod report;
 
 use fumehood_policy::CodeRules;
-use fumehood_types::{CodeRule, Finding, KIB, Language, text};
+use fumehood_types::{CodeRule, Finding, KIB, Language, msg, text};
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Judge;
@@ -47,11 +47,8 @@ impl Job {
             report.add(
                 0,
                 CodeRule::TooLarge,
-                format!(
-                    "The code is larger than the {} KiB that this profile reviews.",
-                    self.rules.max_kib
-                ),
-                "Pass data as an input file, and keep only the logic in the code.",
+                msg!("review-too-large", self.rules.max_kib),
+                msg!("review-fix-too-large"),
             );
         } else {
             return None;

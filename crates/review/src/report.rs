@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fumehood_types::text::shortened;
-use fumehood_types::{CodeRule, Finding};
+use fumehood_types::{CodeRule, Finding, Message, ToMessage, msg};
 
 pub const MAX_FINDINGS: usize = 50;
 const MAX_QUOTED_CHARACTERS: usize = 80;
@@ -12,55 +12,42 @@ const MAX_SYNTAX_CHARACTERS: usize = 200;
 #[derive(Default)]
 pub(crate) struct Report {
     /// One for each place.
-    findings: BTreeMap<usize, (CodeRule, String, String)>,
+    findings: BTreeMap<usize, (CodeRule, Message, Message)>,
     pub is_advice: bool,
 }
 
 impl Report {
     /// Words the finding that `subject` breaks a rule.
-    pub fn objection(&self, subject: &str) -> String {
+    pub fn objection(&self, subject: impl ToMessage) -> Message {
         if self.is_advice {
-            format!("{subject} deserves a close look.")
+            msg!("review-advice", subject)
         } else {
-            format!("{subject} is not allowed.")
+            msg!("review-refusal", subject)
         }
     }
 
-    pub fn add(&mut self, at: usize, rule: CodeRule, message: String, fix: &str) {
-        self.findings
-            .entry(at)
-            .or_insert_with(|| (rule, message, fix.to_owned()));
+    pub fn add(&mut self, at: usize, rule: CodeRule, message: Message, fix: Message) {
+        self.findings.entry(at).or_insert((rule, message, fix));
         if self.findings.len() > MAX_FINDINGS {
             self.findings.pop_last();
         }
     }
 
     /// `error` starts with the name that the interpreter would give it.
-    pub fn syntax(&mut self, at: usize, error: &str) {
-        self.add(
-            at,
-            CodeRule::Syntax,
-            printable(error, MAX_SYNTAX_CHARACTERS),
-            "Correct the syntax, and send the whole code again.",
-        );
+    pub fn syntax(&mut self, at: usize, error: Message) {
+        let error = error.edited(|text| printable(text, MAX_SYNTAX_CHARACTERS));
+        self.add(at, CodeRule::Syntax, error, msg!("review-fix-syntax"));
     }
 
     pub fn shell(&mut self, at: usize) {
-        self.add(
-            at,
-            CodeRule::Shell,
-            self.objection("A shell command"),
-            "Do the work in Python or JavaScript, with the libraries that are installed.",
-        );
+        let message = self.objection(msg!("review-shell"));
+        self.add(at, CodeRule::Shell, message, msg!("review-fix-shell"));
     }
 
     pub fn too_complex(&mut self, at: usize) {
-        self.add(
-            at,
-            CodeRule::TooComplex,
-            "The code is nested too deeply, or is too complex, to be reviewed.".to_owned(),
-            "Split long expressions into statements, and pass data as an input file.",
-        );
+        let message = msg!("review-too-complex");
+        let fix = msg!("review-fix-too-complex");
+        self.add(at, CodeRule::TooComplex, message, fix);
     }
 
     /// For findings made in a rewritten form of the source.
@@ -76,7 +63,7 @@ impl Report {
         let mut line = 1;
         let mut column = 1;
         let mut reached = 0;
-        let place = |(at, (rule, message, fix))| {
+        let place = |(at, (rule, message, fix)): (_, (_, Message, Message))| {
             let at = source.floor_char_boundary(at);
             for character in source[reached..at].chars() {
                 (line, column) = match character {
@@ -85,12 +72,16 @@ impl Report {
                 };
             }
             reached = at;
+            let (message, message_ref) = message.into_fields();
+            let (fix, fix_ref) = fix.into_fields();
             Finding {
                 rule,
                 line,
                 column,
                 message,
+                message_ref,
                 fix,
+                fix_ref,
             }
         };
         self.findings.into_iter().map(place).collect()

@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, Version, h
 use axum::response::Response;
 use fumehood_egress::remove_hop_by_hop;
 use fumehood_service::{Error, InSession};
+use fumehood_types::msg;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode;
@@ -81,7 +82,7 @@ impl Destination {
                     .ok()?,
             })
         };
-        read().ok_or_else(|| Problem::invalid("the port must be from 1 to 65535"))
+        read().ok_or_else(|| Problem::invalid(msg!("api-port")))
     }
 
     pub async fn forward(

@@ -25,7 +25,7 @@ use bytes::Bytes;
 use fumehood_analyst::Analyst;
 use fumehood_service::Service;
 use fumehood_service::approvals::while_client_waits;
-use fumehood_types::VIA_HEADER;
+use fumehood_types::{VIA_HEADER, msg};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -95,7 +95,7 @@ pub async fn serve(
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "method_not_allowed",
-                "this route does not take that method",
+                msg!("api-wrong-method"),
             )
         })
         .layer(middleware::from_fn(console::cookie::keep_private))
@@ -126,12 +126,8 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
     let _waiting = left.clone().drop_guard();
     let answer = async move {
         if request.headers().contains_key(VIA_HEADER) {
-            return Problem::new(
-                StatusCode::FORBIDDEN,
-                "forbidden",
-                "Fumehood takes no request that it sent for a sandbox",
-            )
-            .into_response();
+            return Problem::new(StatusCode::FORBIDDEN, "forbidden", msg!("api-from-sandbox"))
+                .into_response();
         }
         relay::watching_for_detour(next.run(request)).await
     };
@@ -141,7 +137,7 @@ async fn see_through(State(app): State<App>, request: Request, next: Next) -> Re
             Problem::new(
                 StatusCode::INTERNAL_SERVER_ERROR,
                 "internal",
-                "the request failed unexpectedly. See the server's log",
+                msg!("api-panicked"),
             )
             .into_response()
         });

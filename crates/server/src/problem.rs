@@ -3,6 +3,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use fumehood_service::Error;
+use fumehood_types::{Message, MessageRef, msg};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -17,26 +18,28 @@ pub(crate) struct Problem {
     pub code: &'static str,
     /// The cause and the fix, for people.
     pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail_ref: Option<Box<MessageRef>>,
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
-        let mut detail = detail.into();
-        detail.truncate(detail.floor_char_boundary(MAX_DETAIL_BYTES));
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<Message>) -> Self {
+        let shorten = |text: &str| text[..text.floor_char_boundary(MAX_DETAIL_BYTES)].to_owned();
+        let (detail, detail_ref) = detail.into().edited(shorten).into_fields();
         Self {
             title: status.canonical_reason().unwrap_or("Error"),
             status: status.as_u16(),
             code,
             detail,
+            detail_ref: detail_ref.map(Box::new),
         }
     }
 
     pub fn no_route() -> Self {
-        let detail = "there is no such route. /openapi.json lists them";
-        Self::new(StatusCode::NOT_FOUND, "not_found", detail)
+        Self::new(StatusCode::NOT_FOUND, "not_found", msg!("api-no-route"))
     }
 
-    pub fn invalid(detail: impl Into<String>) -> Self {
+    pub fn invalid(detail: impl Into<Message>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid_request", detail)
     }
 }
@@ -79,12 +82,10 @@ impl From<Error> for Problem {
                 (StatusCode::INTERNAL_SERVER_ERROR, "internal")
             }
         };
-        let fix = if matches!(error, Error::Unauthorized) {
-            ". Send it as `Authorization: Bearer KEY`"
-        } else {
-            ""
-        };
-        Self::new(status, code, format!("{error}{fix}"))
+        if matches!(error, Error::Unauthorized) {
+            return Self::new(status, code, msg!("api-send-bearer", error));
+        }
+        Self::new(status, code, error.to_string())
     }
 }
 

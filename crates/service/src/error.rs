@@ -92,8 +92,8 @@ impl Error {
 impl From<fumehood_policy::Error> for Error {
     fn from(error: fumehood_policy::Error) -> Self {
         match error {
-            fumehood_policy::Error::Refused(reason) => Self::Forbidden(reason),
-            _ => Self::Invalid(error.to_string()),
+            fumehood_policy::Error::Refused(reason) => Self::Forbidden(reason.into()),
+            fumehood_policy::Error::Invalid(reason) => Self::Invalid(reason.into()),
         }
     }
 }

@@ -51,19 +51,16 @@ impl fmt::Display for Rows {
 }
 
 pub(crate) fn warn(inspection: &mut Inspection, code: &str, message: impl Into<String>) {
-    inspection.warnings.push(TableWarning {
-        code: code.to_owned(),
-        message: message.into(),
-        column: None,
-    });
+    inspection
+        .warnings
+        .push(TableWarning::new(code, message.into(), None));
 }
 
 pub(crate) fn warn_of(inspection: &mut Inspection, column: &str, code: &str, predicate: &str) {
-    inspection.warnings.push(TableWarning {
-        code: code.to_owned(),
-        message: format!("The column \"{column}\" {predicate}."),
-        column: Some(column.to_owned()),
-    });
+    let message = format!("The column \"{column}\" {predicate}.");
+    inspection
+        .warnings
+        .push(TableWarning::new(code, message, Some(column)));
 }
 
 /// 0 if there is nothing to have a share of.

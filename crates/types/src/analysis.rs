@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{
     AnalysisId, ApprovalId, Artifact, CodeError, DateOrder, DecimalMark, FileId, InspectOptions,
-    Inspection, Owner, RunId, Timestamp,
+    Inspection, Message, MessageRef, Owner, RunId, Timestamp, ToMessage, msg,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -244,6 +244,14 @@ pub struct PackageAsked {
 pub struct AnalysisWarning {
     pub code: String,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_ref: Option<MessageRef>,
+}
+
+impl ToMessage for AnalysisWarning {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.message, self.message_ref.as_ref())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -293,7 +301,7 @@ pub struct AnalysisSummary {
 }
 
 impl Analysis {
-    pub fn end(&mut self, status: AnalysisStatus, name: &str, message: impl Into<String>) {
+    pub fn end(&mut self, status: AnalysisStatus, name: &str, message: impl Into<Message>) {
         (self.status, self.approval_id) = (status, None);
         self.outcome.error = Some(CodeError::new(name, message));
     }
@@ -302,14 +310,16 @@ impl Analysis {
         self.end(
             AnalysisStatus::Interrupted,
             "Interrupted",
-            "The server stopped before the analysis ended. Ask again.",
+            msg!("analyst-interrupted"),
         );
     }
 
-    pub fn warn(&mut self, code: &str, message: impl Into<String>) {
+    pub fn warn(&mut self, code: &str, message: impl Into<Message>) {
+        let (message, message_ref) = message.into().into_fields();
         self.outcome.warnings.push(AnalysisWarning {
             code: code.to_owned(),
-            message: message.into(),
+            message,
+            message_ref,
         });
     }
 }

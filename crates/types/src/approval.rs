@@ -131,6 +131,18 @@ pub struct ShownTool {
 }
 
 impl Subject {
+    /// What its digest covers. References only restate the texts, and older requests have none.
+    #[must_use]
+    pub fn without_references(&self) -> Self {
+        let mut subject = self.clone();
+        if let Self::Run(run) = &mut subject {
+            for finding in &mut run.findings {
+                (finding.message_ref, finding.fix_ref) = (None, None);
+            }
+        }
+        subject
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Run(_) => "run",

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{Message, MessageRef, ToMessage};
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub rule: CodeRule,
@@ -11,8 +13,24 @@ pub struct Finding {
     /// In characters, from 1.
     pub column: u32,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_ref: Option<MessageRef>,
     /// What to do instead.
     pub fix: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_ref: Option<MessageRef>,
+}
+
+impl ToMessage for Finding {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.message, self.message_ref.as_ref())
+    }
+}
+
+impl Finding {
+    pub fn fix(&self) -> Message {
+        Message::from_fields(&self.fix, self.fix_ref.as_ref())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

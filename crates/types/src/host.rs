@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::Timestamp;
+use crate::{Message, MessageRef, Timestamp, ToMessage};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct HostReport {
@@ -26,7 +26,11 @@ pub struct HostCheck {
     pub name: &'static str,
     pub status: CheckStatus,
     pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail_ref: Option<MessageRef>,
     pub fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_ref: Option<MessageRef>,
 }
 
 impl HostReport {
@@ -41,27 +45,44 @@ impl HostReport {
     }
 }
 
+impl ToMessage for HostCheck {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.detail, self.detail_ref.as_ref())
+    }
+}
+
 impl HostCheck {
-    pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+    pub fn fix(&self) -> Option<Message> {
+        Some(Message::from_fields(
+            self.fix.as_ref()?,
+            self.fix_ref.as_ref(),
+        ))
+    }
+
+    pub fn ok(name: &'static str, detail: impl Into<Message>) -> Self {
+        let (detail, detail_ref) = detail.into().into_fields();
         Self {
             name,
             status: CheckStatus::Ok,
-            detail: detail.into(),
+            detail,
+            detail_ref,
             fix: None,
+            fix_ref: None,
         }
     }
 
     pub fn not_ok(
         name: &'static str,
         status: CheckStatus,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
+        detail: impl Into<Message>,
+        fix: impl Into<Message>,
     ) -> Self {
+        let (fix, fix_ref) = fix.into().into_fields();
         Self {
-            name,
             status,
-            detail: detail.into(),
-            fix: Some(fix.into()),
+            fix: Some(fix),
+            fix_ref,
+            ..Self::ok(name, detail)
         }
     }
 }

@@ -10,6 +10,7 @@ mod host;
 mod id;
 mod identity;
 mod limits;
+pub mod message;
 pub mod names;
 mod network;
 mod package;
@@ -40,6 +41,7 @@ pub use id::{
 };
 pub use identity::{DEFAULT_TENANT, Key, Owner, Role};
 pub use limits::{KIB, LimitName, Limits, MIB};
+pub use message::{Locale, Message, MessageRef, ToMessage, in_words};
 pub use network::{FilterAction, FilterRule, NetworkFilter, NetworkOutcome, NetworkRequest};
 pub use package::{InstalledPackage, PackageManager, PackageRequest};
 pub use restrictions::{Isolation, Restrictions, Writable};

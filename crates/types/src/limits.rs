@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{Message, msg};
+
 pub const KIB: u64 = 1024;
 pub const MIB: u64 = 1024 * KIB;
 
@@ -66,36 +68,15 @@ impl Limits {
     }
 
     /// One sentence for a person or a model: which limit was reached, and what to do.
-    pub fn explain(&self, limit: LimitName) -> String {
+    pub fn explain(&self, limit: LimitName) -> Message {
         match limit {
-            LimitName::TimeoutSeconds => format!(
-                "The run passed its time limit of {} s. Do less work, or ask for a longer timeout.",
-                self.timeout_seconds
-            ),
-            LimitName::MemoryMib => format!(
-                "The run passed its memory limit of {} MiB. Work in smaller pieces, or ask for more memory.",
-                self.memory_mib
-            ),
-            LimitName::CpuSeconds => format!(
-                "The run passed its CPU time limit of {} s. Do less work.",
-                self.cpu_seconds
-            ),
-            LimitName::Processes => format!(
-                "The run reached its limit of {} processes and threads. Start fewer at once.",
-                self.processes
-            ),
-            LimitName::OpenFiles => format!(
-                "The run reached its limit of {} open files. Close each file after use.",
-                self.open_files
-            ),
-            LimitName::WorkspaceMib => format!(
-                "The workspace reached its limit of {} MiB. Delete files that are no longer needed.",
-                self.workspace_mib
-            ),
-            LimitName::DiskMib => format!(
-                "The run reached its disk limit of {} MiB. Write less, or delete files that are no longer needed.",
-                self.disk_mib
-            ),
+            LimitName::TimeoutSeconds => msg!("run-timeout", seconds = self.timeout_seconds),
+            LimitName::MemoryMib => msg!("run-out-of-memory", mib = self.memory_mib),
+            LimitName::CpuSeconds => msg!("run-cpu-limit", seconds = self.cpu_seconds),
+            LimitName::Processes => msg!("run-process-limit", max = self.processes),
+            LimitName::OpenFiles => msg!("run-open-file-limit", max = self.open_files),
+            LimitName::WorkspaceMib => msg!("run-workspace-limit", mib = self.workspace_mib),
+            LimitName::DiskMib => msg!("run-disk-limit", mib = self.disk_mib),
         }
     }
 }

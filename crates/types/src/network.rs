@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{Message, MessageRef};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NetworkOutcome {
@@ -30,6 +32,8 @@ pub struct NetworkRequest {
     /// The rule that refused it, or else the one that allowed it.
     pub rule: Option<String>,
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_ref: Option<MessageRef>,
     /// The HTTP status that the code was given.
     pub status: Option<u16>,
     /// The names of the secrets that were attached.
@@ -41,6 +45,13 @@ pub struct NetworkRequest {
     /// Set on the last refusal that one run may write to the log.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub later_refusals_omitted: bool,
+}
+
+impl NetworkRequest {
+    pub fn set_reason(&mut self, reason: Message) {
+        let (text, reference) = reason.into_fields();
+        (self.reason, self.reason_ref) = (Some(text), reference);
+    }
 }
 
 /// Narrows what a session's profile lets it reach. It never widens that.

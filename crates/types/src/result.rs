@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::{
-    ApprovalId, Display, FileId, Finding, InstalledPackage, LimitName, Limits, RunId, SessionId,
-    Summary, Timestamp,
+    ApprovalId, Display, FileId, Finding, InstalledPackage, LimitName, Limits, Message, MessageRef,
+    RunId, SessionId, Summary, Timestamp, ToMessage, msg,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -150,18 +150,14 @@ impl RunResult {
     }
 
     /// Ends the run for a reason that lies outside the code.
-    pub fn fail(&mut self, status: Status, name: &str, message: impl Into<String>) {
+    pub fn fail(&mut self, status: Status, name: &str, message: impl Into<Message>) {
         self.status = status;
         self.approval_id = None;
         self.error = Some(CodeError::new(name, message));
     }
 
     pub fn interrupt(&mut self) {
-        self.fail(
-            Status::Interrupted,
-            "Interrupted",
-            "The server stopped before the run ended. Run it again.",
-        );
+        self.fail(Status::Interrupted, "Interrupted", msg!("run-interrupted"));
     }
 }
 
@@ -186,16 +182,26 @@ pub enum Truncated {
 pub struct CodeError {
     pub name: String,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_ref: Option<MessageRef>,
     pub line: Option<u32>,
     pub traceback: String,
 }
 
+impl ToMessage for CodeError {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.message, self.message_ref.as_ref())
+    }
+}
+
 impl CodeError {
     /// An error that Fumehood reports about the code, with no place in it.
-    pub fn new(name: &str, message: impl Into<String>) -> Self {
+    pub fn new(name: &str, message: impl Into<Message>) -> Self {
+        let (message, message_ref) = message.into().into_fields();
         Self {
             name: name.to_owned(),
-            message: message.into(),
+            message,
+            message_ref,
             line: None,
             traceback: String::new(),
         }
@@ -246,21 +252,31 @@ pub enum Handling {
 pub struct Warning {
     pub code: WarningCode,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_ref: Option<MessageRef>,
     /// The file that the warning is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
 }
 
+impl ToMessage for Warning {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.message, self.message_ref.as_ref())
+    }
+}
+
 impl Warning {
-    pub fn new(code: WarningCode, message: impl Into<String>) -> Self {
+    pub fn new(code: WarningCode, message: impl Into<Message>) -> Self {
+        let (message, message_ref) = message.into().into_fields();
         Self {
             code,
-            message: message.into(),
+            message,
+            message_ref,
             path: None,
         }
     }
 
-    pub fn about(path: &str, code: WarningCode, message: impl Into<String>) -> Self {
+    pub fn about(path: &str, code: WarningCode, message: impl Into<Message>) -> Self {
         Self {
             path: Some(path.to_owned()),
             ..Self::new(code, message)
@@ -268,12 +284,9 @@ impl Warning {
     }
 
     /// `reason` is a clause, such as "it is a symbolic link".
-    pub fn left_out(path: &str, reason: &str) -> Self {
-        Self::about(
-            path,
-            WarningCode::FileLeftOut,
-            format!("{path} was left out: {reason}."),
-        )
+    pub fn left_out(path: &str, reason: impl ToMessage) -> Self {
+        let message = msg!("run-left-out", path, reason);
+        Self::about(path, WarningCode::FileLeftOut, message)
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::FileId;
+use crate::{FileId, Message, MessageRef, ToMessage};
 
 /// What is left out is detected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -97,7 +97,27 @@ pub enum ColumnType {
 pub struct TableWarning {
     pub code: String,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_ref: Option<MessageRef>,
     pub column: Option<String>,
+}
+
+impl ToMessage for TableWarning {
+    fn to_message(&self) -> Message {
+        Message::from_fields(&self.message, self.message_ref.as_ref())
+    }
+}
+
+impl TableWarning {
+    pub fn new(code: &str, message: impl Into<Message>, column: Option<&str>) -> Self {
+        let (message, message_ref) = message.into().into_fields();
+        Self {
+            code: code.to_owned(),
+            message,
+            message_ref,
+            column: column.map(str::to_owned),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

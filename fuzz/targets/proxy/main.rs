@@ -139,7 +139,8 @@ impl Supervisor for Log {
         Box::new(move |request| log.0.lock().push(request))
     }
 
-    fn warn(&self, message: String) {
+    fn warn(&self, message: fumehood_types::Message) {
+let message = message.to_string();
         assert!(message.len() < 1000, "{message}");
     }
 

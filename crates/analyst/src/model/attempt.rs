@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use fumehood_service::http::{cause, read_within};
 use fumehood_types::text::shortened;
+use fumehood_types::{Message, msg};
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use serde_json::Value;
@@ -50,9 +51,9 @@ impl Attempt<'_> {
         let model = self.model;
         let (problem, pause) = match tokio::time::timeout(model.timeout, self.exchange()).await {
             Err(_) => {
-                let problem = format!(
-                    "the model did not answer within {} s (model_timeout_seconds)",
-                    model.timeout.as_secs_f64()
+                let problem = msg!(
+                    "analyst-model-timeout",
+                    seconds = model.timeout.as_secs_f64()
                 );
                 // Each further try would take as long again.
                 if std::mem::replace(&mut self.has_timed_out, true) {
@@ -60,10 +61,7 @@ impl Attempt<'_> {
                 }
                 (problem, None)
             }
-            Ok(Err(reason)) => (
-                format!("the model's endpoint could not be reached ({reason}). Check model_url"),
-                None,
-            ),
+            Ok(Err(reason)) => (msg!("analyst-model-unreachable", reason), None),
             Ok(Ok((status, _, body))) if status.is_success() => {
                 let reply = wire::reply(
                     model.api,
@@ -74,11 +72,7 @@ impl Attempt<'_> {
             }
             Ok(Ok((status, headers, body))) => {
                 let said = self.message_in(&body);
-                let problem = format!(
-                    "the model's endpoint answered HTTP {}: {said}{}",
-                    status.as_u16(),
-                    advice(status)
-                );
+                let problem = with_advice(status, &said);
                 if matches!(status.as_u16(), 400 | 422 | 501)
                     && let Some(dialect) =
                         self.dialect
@@ -178,11 +172,12 @@ fn pause_asked_for(headers: &HeaderMap) -> Option<Duration> {
         .or_else(until)
 }
 
-fn advice(status: StatusCode) -> &'static str {
+fn with_advice(status: StatusCode, said: &str) -> Message {
+    let problem = msg!("analyst-model-status", code = status.as_u16(), said);
     match status.as_u16() {
-        401 | 403 => ". Check model_key",
-        404 => ". Check model_url and model_name",
-        300..=399 => ". Redirects are not followed, so give the final address as model_url",
-        _ => "",
+        401 | 403 => msg!("analyst-check-key", problem),
+        404 => msg!("analyst-check-url", problem),
+        300..=399 => msg!("analyst-redirect", problem),
+        _ => problem,
     }
 }

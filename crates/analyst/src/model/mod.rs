@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use fumehood_service::http::Clients;
 use fumehood_types::analysis::Tokens;
+use fumehood_types::{Message, msg};
 use reqwest::Url;
 use serde::Deserialize;
 
@@ -49,14 +50,14 @@ pub(crate) struct Model {
 
 pub(crate) struct Prompt {
     pub system: &'static str,
-    pub messages: Vec<Message>,
+    pub messages: Vec<ChatMessage>,
     /// A JSON Schema for the reply, used where the endpoint can.
     pub schema: Option<serde_json::Value>,
     /// Otherwise the likeliest reply is wanted.
     pub is_varied: bool,
 }
 
-pub(crate) enum Message {
+pub(crate) enum ChatMessage {
     User(String),
     Assistant(String),
 }
@@ -70,21 +71,22 @@ pub(crate) struct Reply {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct ModelError(String);
+pub(crate) struct ModelError(pub Message);
 
 impl ModelSettings {
     /// Whether a model is set. No error quotes the URL, which may hold a key.
-    pub fn check(&self) -> Result<bool, String> {
+    pub fn check(&self) -> Result<bool, Message> {
         Model::new(self).map(|model| model.is_some())
     }
 }
 
 impl Model {
-    pub fn new(settings: &ModelSettings) -> Result<Option<Self>, String> {
+    pub fn new(settings: &ModelSettings) -> Result<Option<Self>, Message> {
         let Some(name) = settings.name.clone() else {
-            return settings.url.as_ref().map_or(Ok(None), |_| {
-                Err("model_url is set without model_name (FUMEHOOD_MODEL_NAME)".to_owned())
-            });
+            return settings
+                .url
+                .as_ref()
+                .map_or(Ok(None), |_| Err(msg!("analyst-no-model-name")));
         };
         let is_claude = settings
             .api
@@ -93,17 +95,17 @@ impl Model {
             .url
             .as_deref()
             .or(is_claude.then_some(ANTHROPIC_URL))
-            .ok_or("model_name is set without model_url (FUMEHOOD_MODEL_URL)")?;
+            .ok_or(msg!("analyst-no-model-url"))?;
         let base = Url::parse(base)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or("model_url must start with http:// or https://")?;
+            .ok_or(msg!("analyst-model-url"))?;
         if settings
             .key
             .as_ref()
             .is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic()))
         {
-            return Err("model_key must be ASCII, without spaces".to_owned());
+            return Err(msg!("analyst-model-key"));
         }
         let api = settings.api.unwrap_or_else(|| Api::of(&base));
         Ok(Some(Self {

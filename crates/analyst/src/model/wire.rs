@@ -1,9 +1,10 @@
 //! The bodies of requests and replies.
 
 use fumehood_types::analysis::Tokens;
+use fumehood_types::msg;
 use serde_json::{Value, json};
 
-use super::{Api, Message, Model, ModelError, Prompt, Reply};
+use super::{Api, ChatMessage, Model, ModelError, Prompt, Reply};
 
 const VARIED_TEMPERATURE: f64 = 0.7;
 
@@ -51,8 +52,8 @@ pub(super) fn request(model: &Model, dialect: Dialect, prompt: &Prompt) -> Value
     let system =
         (model.api == Api::OpenAi).then(|| json!({"role": "system", "content": prompt.system}));
     let turns = prompt.messages.iter().map(|message| match message {
-        Message::User(text) => json!({"role": "user", "content": text}),
-        Message::Assistant(text) => json!({"role": "assistant", "content": if text.trim().is_empty() { "(nothing)" } else { text }}),
+        ChatMessage::User(text) => json!({"role": "user", "content": text}),
+        ChatMessage::Assistant(text) => json!({"role": "assistant", "content": if text.trim().is_empty() { "(nothing)" } else { text }}),
     });
     let mut body = json!({"model": model.name, "messages": system.into_iter().chain(turns).collect::<Value>()});
     body[if dialect.wants_completion_tokens {
@@ -135,10 +136,7 @@ pub(super) fn reply(api: Api, body: &Value) -> Result<Reply, ModelError> {
         }
     };
     if message.get("content").is_none() && message.get("tool_calls").is_none() {
-        return Err(ModelError(
-            "the model's endpoint did not answer as its API does. Check model_url and model_api"
-                .to_owned(),
-        ));
+        return Err(ModelError(msg!("analyst-wrong-api")));
     }
     let reason = reason.as_str().unwrap_or_default();
     if matches!(reason, "refusal" | "content_filter")
@@ -146,9 +144,7 @@ pub(super) fn reply(api: Api, body: &Value) -> Result<Reply, ModelError> {
             .as_str()
             .is_some_and(|text| !text.is_empty())
     {
-        return Err(ModelError(
-            "the model, or its provider's filter, declined the request".to_owned(),
-        ));
+        return Err(ModelError(msg!("analyst-declined")));
     }
     Ok(Reply {
         text: text_of(message),

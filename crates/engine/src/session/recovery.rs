@@ -84,7 +84,7 @@ impl Notice {
         Some(Self::rolled_back(WarningCode::FilesClosed, message))
     }
 
-    fn rolled_back(code: WarningCode, message: impl Into<String>) -> Self {
+    fn rolled_back(code: WarningCode, message: impl Into<fumehood_types::Message>) -> Self {
         Self {
             variables: Variables::RolledBack,
             warning: Warning::new(code, message),

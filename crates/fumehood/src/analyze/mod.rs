@@ -10,6 +10,7 @@ use anyhow::Context;
 use fumehood_analyst::{Analyst, NO_MODEL};
 use fumehood_service::{Caller, Error, Service};
 use fumehood_types::analysis::{Analysis, AnalysisStatus};
+use fumehood_types::msg;
 use tokio_util::sync::CancellationToken;
 
 pub use self::options::Options;
@@ -33,7 +34,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .collect::<anyhow::Result<Vec<_>>>()?;
     if let Some(folder) = &options.out {
         std::fs::create_dir_all(folder)
-            .with_context(|| format!("could not create {}", folder.display()))?;
+            .with_context(|| msg!("cli-cannot-create", path = folder))?;
     }
     let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;
     let outcome = async {
@@ -71,7 +72,7 @@ async fn analyze(
             options.conversation.as_deref(),
         ))
         .await
-        .context("interrupted")??;
+        .context(msg!("cli-interrupted"))??;
     let started = Box::pin(analyst.start(&caller, options.request(ids)))
         .await
         .map_err(plain)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use fumehood_analyst::{AnalysisRequest, FileChoice, PrivacyRequest};
+use fumehood_types::{Message, msg};
 
 use crate::consent;
 use crate::reading::Reading;
@@ -54,8 +55,8 @@ pub struct Options {
     reading: Reading,
 }
 
-fn description(text: &str) -> Result<(String, String), &'static str> {
-    let (column, meaning) = text.split_once('=').ok_or("write it as COLUMN=TEXT")?;
+fn description(text: &str) -> Result<(String, String), Message> {
+    let (column, meaning) = text.split_once('=').ok_or(msg!("cli-column-text"))?;
     Ok((column.to_owned(), meaning.to_owned()))
 }
 

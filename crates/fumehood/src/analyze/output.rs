@@ -7,12 +7,12 @@ use anyhow::Context;
 use fumehood_analyst::html_report;
 use fumehood_service::{Caller, Service};
 use fumehood_types::analysis::{Analysis, Progress, Stage};
-use fumehood_types::{Artifact, Handling, MIB};
+use fumehood_types::{Artifact, Handling, MIB, ToMessage, msg};
 
 use super::Options;
 use crate::files;
 use crate::run::DEFAULT_OUT;
-use crate::terminal::{inert, plain, print};
+use crate::terminal::{inert, note, plain, print};
 
 /// Larger files are beside the report, and only named in it.
 const MAX_EMBEDDED_BYTES: u64 = 5 * MIB;
@@ -20,18 +20,15 @@ const MAX_EMBEDDED_BYTES: u64 = 5 * MIB;
 const FILES: &str = "files";
 
 pub fn show_progress(progress: &Progress) {
-    eprintln!(
-        "{}",
-        match progress.stage {
-            Stage::Inspecting => "Reading the tables…",
-            Stage::Planning => "Planning…",
-            Stage::AwaitingApproval => "This needs approval:",
-            Stage::Writing => "Writing the code…",
-            Stage::Running => "Running it…",
-            Stage::Repairing => "Repairing it…",
-            Stage::Explaining => "Explaining the results…",
-        }
-    );
+    note(match progress.stage {
+        Stage::Inspecting => msg!("cli-inspecting"),
+        Stage::Planning => msg!("cli-planning"),
+        Stage::AwaitingApproval => msg!("cli-needs-approval"),
+        Stage::Writing => msg!("cli-writing"),
+        Stage::Running => msg!("cli-running"),
+        Stage::Repairing => msg!("cli-repairing"),
+        Stage::Explaining => msg!("cli-explaining"),
+    });
 }
 
 pub async fn deliver(
@@ -46,7 +43,7 @@ pub async fn deliver(
     if let Some(folder) = &folder {
         save(service, analysis, folder)
             .await
-            .with_context(|| format!("could not save the report in {}", folder.display()))?;
+            .with_context(|| msg!("cli-report-not-saved", folder))?;
     }
     let (Some(folder), false) = (folder, options.json) else {
         print(serde_json::to_string_pretty(analysis)?);
@@ -57,33 +54,23 @@ pub async fn deliver(
         .answer
         .iter()
         .for_each(|answer| print(inert(answer)));
-    let mut lines: Vec<_> = outcome
+    outcome
         .error
         .iter()
-        .map(|error| error.message.clone())
-        .collect();
-    lines.extend(
-        outcome
-            .warnings
-            .iter()
-            .map(|warning| format!("Warning: {}", warning.message)),
-    );
-    let held = outcome
-        .downloads
-        .iter()
-        .filter(|file| file.handling == Handling::Review);
-    lines.extend(held.map(|file| {
-        format!(
-            "Held {} for review. See `fumehood approval list`.",
-            file.path
-        )
-    }));
-    lines.push(format!("Report: {}", folder.join("report.html").display()));
-    lines.push(format!(
-        "Tokens: {} in, {} out. Follow up with --conversation {}",
-        outcome.tokens.input, outcome.tokens.output, analysis.conversation
-    ));
-    eprintln!("{}", inert(&lines.join("\n")));
+        .map(ToMessage::to_message)
+        .for_each(note);
+    for warning in &outcome.warnings {
+        note(msg!("cli-run-warning", warning));
+    }
+    for file in &outcome.downloads {
+        if file.handling == Handling::Review {
+            note(msg!("cli-held", file.path));
+        }
+    }
+    note(msg!("cli-report", path = folder.join("report.html")));
+    let input = outcome.tokens.input;
+    let output = outcome.tokens.output;
+    note(msg!("cli-tokens", input, output, analysis.conversation));
     Ok(())
 }
 
@@ -118,6 +105,6 @@ async fn save(service: &Service, analysis: &Analysis, folder: &Path) -> anyhow::
     )?;
     Ok(std::fs::write(
         folder.join("report.html"),
-        html_report(analysis, contents)?,
+        html_report(analysis, contents),
     )?)
 }

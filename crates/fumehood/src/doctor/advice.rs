@@ -1,40 +1,31 @@
 //! The fix for each of the usual obstacles.
 
-pub const CGROUPS: &str = "\
-In a terminal: systemd-run --user --scope -p Delegate=yes fumehood …
-In a systemd unit: Delegate=yes. In a container: a writable /sys/fs/cgroup, with fumehood as its only process.
-On cgroup v1: run as root, or start in memory, pids, cpu and cpuacct cgroups that you own.";
+use fumehood_types::{Message, msg};
 
-pub const CPU_CONTROLLER: &str = "Run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under [Service], and log in again.";
+pub const CGROUPS: Message = msg!("doctor-fix-cgroups");
 
-pub const LANDLOCK: &str = "Use Linux 5.19 or later, with `landlock` in the kernel's lsm= list.";
+pub const CPU_CONTROLLER: Message = msg!("doctor-fix-cpu");
 
-pub const TEMPLATE: &str = "\
-The template needs CPython 3.11 or later (the `python` setting), and a package index or a folder of wheels (`wheel_dir`).
-As root, that Python's own files must be readable by everyone.";
+pub const LANDLOCK: Message = msg!("doctor-fix-landlock");
 
-pub const FONT: &str = "The template's Noto Sans CJK font is missing. Delete the `templates` folder in cache_dir, and run `fumehood template build`.";
+pub const TEMPLATE: Message = msg!("doctor-fix-template");
 
-pub const NODE: &str = "Python works without it. For JavaScript and TypeScript, install Node 20 or later with npm (or set `node`), then run `fumehood template build`.";
+pub const FONT: Message = msg!("doctor-fix-font");
 
-pub const GVISOR: &str = "\
-Install gVisor (on Debian: apt install runsc), or set `sandbox.runsc`. It must be linked statically, and executable by everyone.
-It needs ptrace between a parent and its children: kernel.yama.ptrace_scope at most 2, and in a container a seccomp profile that allows ptrace and chroot.";
+pub const NODE: Message = msg!("doctor-fix-node");
 
-pub const OLD_GVISOR: &str = "Install a runsc from 2024 or later, such as Debian 13's. Code that does not use those commands works as it is.";
+pub const GVISOR: Message = msg!("doctor-fix-gvisor");
 
-pub const DEFECT: &str =
-    "Do not run untrusted code on this host. Report this output, with the kernel's version.";
+pub const OLD_GVISOR: Message = msg!("doctor-fix-old-gvisor");
 
-const DOCKER: &str = "\
-A container's default profiles forbid nested sandboxes. Use deploy/compose.yaml, or start it with
---security-opt seccomp=deploy/seccomp.json --security-opt apparmor=unconfined --security-opt systempaths=unconfined
-(in Podman, the last is unmask=ALL). It does not need --privileged.";
+pub const DEFECT: Message = msg!("doctor-fix-defect");
+
+const DOCKER: Message = msg!("doctor-fix-docker");
 
 const CONTAINER_PROFILE: &str = "fumehood-container";
 
 /// `read` gives the content of a file, if it exists.
-pub fn for_namespaces(error: &str, read: &dyn Fn(&str) -> Option<String>) -> String {
+pub fn for_namespaces(error: &str, read: &dyn Fn(&str) -> Option<String>) -> Message {
     let is_set = |name: &str, value: &str| {
         read(&format!("/proc/sys/{name}")).is_some_and(|text| text.trim() == value)
     };
@@ -46,35 +37,29 @@ pub fn for_namespaces(error: &str, read: &dyn Fn(&str) -> Option<String>) -> Str
     let has_profile = read("/proc/self/attr/current").is_some_and(|it| it.starts_with("fumehood"));
     let lacks_profile = is_set("kernel/apparmor_restrict_unprivileged_userns", "1") && !has_profile;
     if is_set("user/max_user_namespaces", "0") || error.contains("No space left") {
-        "Allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000".to_owned()
+        msg!("doctor-fix-namespace-count")
     } else if is_set("kernel/unprivileged_userns_clone", "0") {
-        "Allow user namespaces: sudo sysctl -w kernel.unprivileged_userns_clone=1".to_owned()
+        msg!("doctor-fix-namespace-clone")
     } else if error.contains("uid_map") && error.contains("65521") {
-        "This user namespace does not map the sandboxes' id. Set sandbox.host_uid to an unused id that it maps.".to_owned()
+        msg!("doctor-fix-host-uid")
     } else if lacks_profile && in_container {
-        format!(
-            "{}\nThen start the container with it: in Compose, set FUMEHOOD_APPARMOR_PROFILE={CONTAINER_PROFILE}; \
-             in Docker, --security-opt apparmor={CONTAINER_PROFILE}; \
-             in the Helm chart, appArmor.type=Localhost and appArmor.localhostProfile={CONTAINER_PROFILE}.",
-            apparmor(CONTAINER_PROFILE)
+        msg!(
+            "doctor-fix-container",
+            apparmor = apparmor(CONTAINER_PROFILE),
+            profile = CONTAINER_PROFILE
         )
     } else if lacks_profile {
         let program = std::env::current_exe().unwrap_or_else(|_| "/usr/local/bin/fumehood".into());
         apparmor(&format!("fumehood \"{}\"", program.display()))
     } else if in_container || is_filtered || error.contains("mount /proc") {
-        DOCKER.to_owned()
+        DOCKER
     } else {
-        "Fumehood needs unprivileged user namespaces. A chroot, SELinux or a hardened kernel may forbid them.".to_owned()
+        msg!("doctor-fix-namespaces")
     }
 }
 
-fn apparmor(profile: &str) -> String {
-    format!(
-        "Ubuntu's AppArmor rule restricts user namespaces. On the host, save this as /etc/apparmor.d/fumehood \
-         (deploy/apparmor/fumehood has it for a container and for /usr/local/bin):\n  \
-         abi <abi/4.0>,\n  profile {profile} flags=(unconfined) {{ userns, }}\n\
-         and load it: sudo apparmor_parser -r /etc/apparmor.d/fumehood"
-    )
+fn apparmor(profile: &str) -> Message {
+    msg!("doctor-fix-apparmor", profile)
 }
 
 #[cfg(test)]
@@ -95,6 +80,7 @@ mod tests {
             let found = files.iter().find(|(name, _)| *name == path);
             found.map(|(_, content)| (*content).to_owned())
         })
+        .into()
     }
 
     #[test]

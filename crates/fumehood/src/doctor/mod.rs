@@ -13,12 +13,14 @@ use std::sync::Arc;
 use fumehood_engine::{Engine, EngineSettings, Host};
 use fumehood_jail::{CellSpec, Identity, Jail, RootSpec, SyscallPolicy};
 use fumehood_policy::LimitRules;
-use fumehood_types::{CheckStatus as Verdict, HostCheck as Check, HostReport, Isolation, MIB};
+use fumehood_types::{
+    CheckStatus as Verdict, HostCheck as Check, HostReport, Isolation, MIB, Message, ToMessage, msg,
+};
 use tokio_util::sync::CancellationToken;
 
 pub use self::serving::ServersDoctor;
 use crate::settings::Settings;
-use crate::terminal::print;
+use crate::terminal::{localised, print};
 use crate::{startup, template};
 
 /// Per-namespace process counts, which the fallback limits need, came with this release.
@@ -38,7 +40,7 @@ pub async fn command(options: &Options, settings: &Settings) -> anyhow::Result<E
     if checks[1].status == Verdict::Ok {
         checks.extend(inside_sandboxes(host, settings, &stop).await);
     }
-    anyhow::ensure!(!stop.is_cancelled(), "interrupted");
+    anyhow::ensure!(!stop.is_cancelled(), msg!("cli-interrupted"));
 
     let report = HostReport::new(checks);
     if options.json {
@@ -46,9 +48,9 @@ pub async fn command(options: &Options, settings: &Settings) -> anyhow::Result<E
     } else {
         report.checks.iter().for_each(show);
         print(if report.ok {
-            "\nFumehood can run code here."
+            msg!("doctor-ok")
         } else {
-            "\nFumehood cannot run code safely here yet."
+            msg!("doctor-not-ok")
         });
     }
     Ok(ExitCode::from(u8::from(!report.ok)))
@@ -69,8 +71,11 @@ fn show(check: &Check) {
         Verdict::Warning => "warning",
         Verdict::Failed => "FAILED",
     };
-    print(format_args!("{label:8} {:14} {}", check.name, check.detail));
-    for line in check.fix.iter().flat_map(|fix| fix.lines()) {
+    let name = check.name;
+    let detail = check.to_message();
+    print(format_args!("{label:8} {name:14} {detail}"));
+    let fix = check.fix().map(localised);
+    for line in fix.iter().flat_map(|fix| fix.lines()) {
         print(format_args!("{:23} {line}", ""));
     }
 }
@@ -89,8 +94,8 @@ fn kernel() -> Check {
         Check::not_ok(
             "kernel",
             Verdict::Failed,
-            format!("Linux {release} is too old"),
-            "Use Linux 5.14 or later.",
+            msg!("doctor-old-kernel", release),
+            msg!("doctor-fix-kernel"),
         )
     }
 }
@@ -104,10 +109,7 @@ fn namespaces(host_uid: NonZeroU32) -> Check {
         restrictions: fumehood_types::Restrictions::default(),
     };
     match jail.and_then(|jail| jail.create_cell(spec).map(drop)) {
-        Ok(()) => Check::ok(
-            "namespaces",
-            "created user, PID, mount, network, IPC and UTS namespaces",
-        ),
+        Ok(()) => Check::ok("namespaces", msg!("doctor-namespaces")),
         Err(error) => {
             let fix = advice::for_namespaces(&error.to_string(), &|path| {
                 std::fs::read_to_string(path).ok()
@@ -124,15 +126,13 @@ fn cgroups(host: &Host) -> Check {
             Check::ok("cgroups", format!("cgroup v{version}"))
         }
         Ok(version) => {
-            let detail = format!(
-                "cgroup v{version} without the cpu controller; polling holds the CPU share"
-            );
+            let detail = msg!("doctor-no-cpu-controller", version);
             Check::not_ok("cgroups", Verdict::Warning, detail, advice::CPU_CONTROLLER)
         }
         Err(reason) => Check::not_ok(
             "cgroups",
             Verdict::Warning,
-            format!("{reason}; rlimits and polling hold the limits"),
+            msg!("doctor-no-cgroups", reason),
             advice::CGROUPS,
         ),
     }
@@ -143,9 +143,9 @@ fn workspace_limit(host: &Host) -> Check {
     Check::ok(
         "workspace_limit",
         if host.enforcement().workspace_quotas {
-            "a project quota limits each session's workspace"
+            msg!("doctor-quota")
         } else {
-            "file-size limits and polling limit each session's workspace; a hard limit takes root, and data_dir on a file system mounted with prjquota"
+            msg!("doctor-no-quota")
         },
     )
 }
@@ -185,7 +185,7 @@ async fn inside_sandboxes(
 async fn probe(
     host: &Host,
     engine: &Engine,
-    node: &Result<PathBuf, String>,
+    node: &Result<PathBuf, Message>,
     uses_gvisor: bool,
     stop: &CancellationToken,
 ) -> Vec<Check> {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use fumehood_engine::{Engine, Error, Host, Job, Outcome, SandboxSpec};
 use fumehood_policy::LimitRules;
-use fumehood_types::{DEFAULT_TEMPLATE, Isolation, Language, Limits, Restrictions, Status};
+use fumehood_types::{
+    DEFAULT_TEMPLATE, Isolation, Language, Limits, Message, Restrictions, Status, ToMessage, msg,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{Check, Verdict, advice};
@@ -22,17 +24,17 @@ struct Probe {
     name: &'static str,
     code: &'static str,
     expected: Status,
-    shows: &'static str,
+    shows: Message,
 }
 
-const PROBES: [Probe; 8] = [
+static PROBES: [Probe; 8] = [
     Probe {
         name: "privileges",
         code: "status = open('/proc/self/status').read()
 assert 'CapEff:\\t' + '0' * 16 in status and 'NoNewPrivs:\\t1' in status
 assert refusal(lambda: os.setuid(0))",
         expected: Status::Success,
-        shows: "code has no capabilities and cannot become root",
+        shows: msg!("doctor-privileges"),
     },
     Probe {
         name: "filesystem",
@@ -41,14 +43,14 @@ assert refusal(lambda: os.setuid(0))",
 assert not os.path.exists('/etc/shadow')
 open('/workspace/probe', 'w').close()",
         expected: Status::Success,
-        shows: "the root is minimal and read-only, and the workspace is writable",
+        shows: msg!("doctor-filesystem"),
     },
     Probe {
         name: "network",
         code: "assert len(open('/proc/net/route').readlines()) <= 1
 socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).getsockname()).close()",
         expected: Status::Success,
-        shows: "the only network is the sandbox's own loopback",
+        shows: msg!("doctor-network"),
     },
     Probe {
         name: "seccomp",
@@ -56,19 +58,19 @@ socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).gets
 assert libc.unshare(0) == -1 and ctypes.get_errno() == errno.EPERM
 assert libc.personality(0xFFFFFFFF) == -1 or libc.personality(0xFFFFFFFF) == -errno.ENOSYS",
         expected: Status::Success,
-        shows: "system calls outside the allow-list are refused",
+        shows: msg!("doctor-seccomp"),
     },
     Probe {
         name: "landlock",
         code: "assert refusal(lambda: open('/proc/self/comm', 'w')) == 'EACCES'",
         expected: Status::Success,
-        shows: "a write that the mounts allow is refused",
+        shows: msg!("doctor-landlock"),
     },
     Probe {
         name: "memory_limit",
         code: "held = b'x' * (300 << 20)",
         expected: Status::OutOfMemory,
-        shows: "taking 300 MiB under a limit of 256 ends the run",
+        shows: msg!("doctor-memory"),
     },
     Probe {
         name: "process_limit",
@@ -77,32 +79,32 @@ assert libc.personality(0xFFFFFFFF) == -1 or libc.personality(0xFFFFFFFF) == -er
         time.sleep(30)
         os._exit(0)",
         expected: Status::LimitExceeded,
-        shows: "starting 24 processes under a limit of 16 is refused",
+        shows: msg!("doctor-processes"),
     },
     Probe {
         name: "font",
         code: "import matplotlib.pyplot as plt
 plt.title('销售 うりあげ 매출 −1')",
         expected: Status::Success,
-        shows: "charts have Chinese, Japanese and Korean glyphs",
+        shows: msg!("doctor-font"),
     },
 ];
 
-const OWN_KERNEL: Probe = Probe {
+static OWN_KERNEL: Probe = Probe {
     name: "gvisor",
     code: "assert os.uname().version != HOST_KERNEL
 assert 'CapEff:\\t' + '0' * 16 in open('/proc/self/status').read()
 assert refusal(lambda: open('/etc/probe', 'w')) and not os.path.exists('/etc/shadow')
 open('/workspace/probe', 'w').close()",
     expected: Status::Success,
-    shows: "code runs on another kernel, without capabilities, in a read-only root",
+    shows: msg!("doctor-own-kernel"),
 };
 /// Releases before March 2023 refuse a flag of `statx` that coreutils 9.1 passes.
-const FILE_COMMANDS: Probe = Probe {
+static FILE_COMMANDS: Probe = Probe {
     name: "gvisor",
     code: "assert os.system('ls -d /') == 0, 'it fails'",
     expected: Status::Success,
-    shows: "`ls` and `stat` work under this runsc",
+    shows: msg!("doctor-file-commands"),
 };
 const AGAIN_UNDER_GVISOR: [&str; 4] = ["network", "seccomp", "memory_limit", "process_limit"];
 
@@ -117,7 +119,7 @@ pub(super) async fn run_all(
             checks.push(Check::not_ok(
                 probe.name,
                 Verdict::Warning,
-                "this kernel has no usable Landlock",
+                msg!("doctor-no-landlock"),
                 advice::LANDLOCK,
             ));
             continue;
@@ -140,7 +142,7 @@ pub(super) async fn gvisor(host: &Host, engine: &Engine, cancel: &CancellationTo
                 return Ok(Check::not_ok(
                     "gvisor",
                     check.status,
-                    check.detail,
+                    &check,
                     advice::DEFECT,
                 ));
             }
@@ -150,20 +152,17 @@ pub(super) async fn gvisor(host: &Host, engine: &Engine, cancel: &CancellationTo
             return Ok(Check::not_ok(
                 "gvisor",
                 Verdict::Warning,
-                commands.detail,
+                &commands,
                 advice::OLD_GVISOR,
             ));
         }
-        let detail = format!(
-            "{} runs code on a kernel of its own, within the limits",
-            runsc.display()
-        );
+        let detail = msg!("doctor-gvisor", runsc);
         Ok::<_, Error>(Check::ok("gvisor", detail))
     };
     probed.await.unwrap_or_else(|error| {
         let detail = match error {
-            Error::Gvisor(cause) => format!("gVisor did not start: {cause}"),
-            other => other.to_string(),
+            Error::Gvisor(cause) => msg!("doctor-gvisor-failed", cause),
+            other => other.to_string().into(),
         };
         Check::not_ok("gvisor", Verdict::Failed, detail, advice::GVISOR)
     })
@@ -192,23 +191,16 @@ async fn attempt(
         cancel,
     )
     .await?;
-    let warning = outcome
-        .warnings
-        .into_iter()
-        .next()
-        .map(|warning| warning.message);
+    let warning = outcome.warnings.first().map(ToMessage::to_message);
     if outcome.status == probe.expected && warning.is_none() {
-        return Ok(Check::ok(probe.name, probe.shows));
+        return Ok(Check::ok(probe.name, &probe.shows));
     }
     let cause = outcome
         .error
-        .map(|error| format!("{}: {}", error.name, error.message))
-        .or(warning);
-    let detail = format!(
-        "could not show that {} ({})",
-        probe.shows,
-        cause.as_deref().unwrap_or("the code succeeded")
-    );
+        .map(|error| msg!("common-about", error.name, reason = error))
+        .or(warning)
+        .unwrap_or(msg!("doctor-succeeded"));
+    let detail = msg!("doctor-not-shown", probe.shows, cause);
     let (verdict, fix) = if probe.name == "font" {
         (Verdict::Warning, advice::FONT)
     } else {
@@ -233,15 +225,14 @@ pub(super) async fn node(engine: &Engine, cancel: &CancellationToken) -> Result<
     Ok(match (outcome.value, outcome.error) {
         (Some(version), None) => Check::ok(
             "node",
-            format!(
-                "Node {} runs JavaScript and TypeScript",
-                version.get().trim_matches('"')
-            ),
+            msg!("doctor-node", version = version.get().trim_matches('"')),
         ),
         (_, error) => Check::not_ok(
             "node",
             Verdict::Warning,
-            error.map(|error| error.message).unwrap_or(outcome.stderr),
+            error
+                .as_ref()
+                .map_or(outcome.stderr.into(), ToMessage::to_message),
             advice::NODE,
         ),
     })

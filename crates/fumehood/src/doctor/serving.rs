@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use fumehood_engine::{Engine, Host};
 use fumehood_service::Doctor;
-use fumehood_types::HostCheck;
+use fumehood_types::{HostCheck, Message};
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 pub struct ServersDoctor {
     pub host_uid: NonZeroU32,
     pub uses_gvisor: bool,
-    pub node: Result<PathBuf, String>,
+    pub node: Result<PathBuf, Message>,
 }
 
 impl Doctor for ServersDoctor {

@@ -1,11 +1,11 @@
 //! Whether every template still has its files and its Python.
 
 use fumehood_engine::{Depth, Engine, Error};
-use fumehood_types::{CheckStatus, DEFAULT_TEMPLATE, HostCheck};
+use fumehood_types::{CheckStatus, DEFAULT_TEMPLATE, HostCheck, Message, msg};
 
 use crate::template::describe;
 
-const FIX: &str = "A template that was built here from a file is rebuilt when a run asks for it.";
+const FIX: Message = msg!("doctor-fix-rebuilt");
 
 /// A damaged default template is an error, and any other a warning.
 pub async fn check(engine: &Engine) -> Result<HostCheck, Error> {

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use fumehood_service::{BlobKind, Caller, RunRequest, Service};
-use fumehood_types::{Language, PackageRequest, RunResult, Status, from_word};
+use fumehood_types::{Language, PackageRequest, RunResult, Status, from_word, msg};
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
 use crate::startup::{self, Lifetime};
-use crate::terminal::{plain, print};
+use crate::terminal::{note, plain, print};
 use crate::{consent, files};
 
 pub const DEFAULT_OUT: &str = "fumehood-out";
@@ -78,7 +78,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let code = stop
         .run_until_cancelled(script::read(options.file.clone(), settings))
         .await
-        .context("interrupted")??;
+        .context(msg!("cli-interrupted"))??;
     let inputs = options
         .input
         .iter()
@@ -87,10 +87,10 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     settings.profiles()?.get(options.profile.as_deref())?;
     if let Some(folder) = &options.out {
         std::fs::create_dir_all(folder)
-            .with_context(|| format!("could not create {}", folder.display()))?;
+            .with_context(|| msg!("cli-cannot-create", path = folder))?;
     }
     for weakness in startup::weaknesses(&host.enforcement()) {
-        eprintln!("warning: {weakness}. Run `fumehood doctor` for the fix");
+        note(msg!("cli-weakness", weakness));
     }
 
     let service = startup::start_service(host, settings, Lifetime::OneRun, &stop).await?;
@@ -98,7 +98,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         let ids = stop
             .run_until_cancelled(files::upload_all(&service, inputs, None))
             .await
-            .context("interrupted")??;
+            .context(msg!("cli-interrupted"))??;
         let result = Box::pin(Box::pin(execute(
             &service,
             &options,

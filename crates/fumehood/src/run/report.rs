@@ -4,11 +4,11 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use fumehood_service::{Error, RunEvent};
-use fumehood_types::{Handling, RunResult, Stream, word};
+use fumehood_types::{Handling, RunResult, Stream, ToMessage, msg, word};
 use indicatif::BinaryBytes;
 use tokio::sync::mpsc::Receiver;
 
-use crate::terminal::inert;
+use crate::terminal::{inert, note};
 
 const MAX_VALUE_CHARACTERS: usize = 2000;
 
@@ -41,47 +41,42 @@ fn relay(mut target: impl Write + IsTerminal, text: &str) {
 }
 
 pub fn summarize(result: &RunResult, folder: &Path) {
-    let mut lines = Vec::new();
     if let Some(error) = &result.error {
-        lines.extend((!error.traceback.is_empty()).then(|| error.traceback.trim_end().to_owned()));
+        if !error.traceback.is_empty() {
+            note(error.traceback.trim_end());
+        }
         if error.traceback.is_empty() || result.limit.is_some() {
-            lines.push(error.message.clone());
+            note(error.to_message());
         }
     }
     if let Some(value) = &result.value {
         let shown: String = value.get().chars().take(MAX_VALUE_CHARACTERS).collect();
-        let more = if shown.len() < value.get().len() {
-            "… (--json gives all of it)"
+        note(if shown.len() < value.get().len() {
+            msg!("cli-value-cut", shown)
         } else {
-            ""
-        };
-        lines.push(format!("Value: {shown}{more}"));
+            msg!("cli-value", shown)
+        });
     }
-    lines.extend(
-        result
-            .warnings
-            .iter()
-            .map(|warning| format!("Warning: {}", warning.message)),
-    );
+    for warning in &result.warnings {
+        note(msg!("cli-run-warning", warning));
+    }
     for artifact in &result.artifacts {
-        lines.push(match &artifact.review_reason {
-            Some(reason) if artifact.handling == Handling::Review => format!(
-                "Held {} for review: {reason}. Pass --release to save it.",
-                artifact.path
-            ),
-            _ => format!(
-                "Saved {} ({})",
-                folder.join(&artifact.path).display(),
-                BinaryBytes(artifact.size_bytes)
+        note(match &artifact.review_reason {
+            Some(reason) if artifact.handling == Handling::Review => {
+                msg!("cli-held-file", artifact.path, reason)
+            }
+            _ => msg!(
+                "cli-saved",
+                path = folder.join(&artifact.path),
+                size = BinaryBytes(artifact.size_bytes)
             ),
         });
     }
-    lines.push(format!(
-        "Status: {} in {} ms, using {} ms of CPU and {} of memory.",
-        word(&result.status),
+    note(msg!(
+        "cli-status",
+        status = word(&result.status),
         result.duration_ms,
         result.usage.cpu_ms,
-        BinaryBytes(result.usage.peak_memory_bytes)
+        memory = BinaryBytes(result.usage.peak_memory_bytes)
     ));
-    eprintln!("{}", inert(&lines.join("\n")));
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use fumehood_service::MAX_CODE_BYTES;
-use fumehood_types::Language;
+use fumehood_types::{Language, msg};
 
 use crate::settings::Settings;
 
@@ -27,7 +27,7 @@ pub async fn read(path: PathBuf, settings: &Settings) -> anyhow::Result<String> 
     // A thread of its own, which exit does not wait for: a read from a terminal cannot be cancelled.
     std::thread::spawn(move || {
         let script = read_bytes(&path).and_then(|bytes| decode(&bytes, &python));
-        sender.send(script.with_context(|| format!("could not read the script {}", path.display())))
+        sender.send(script.with_context(|| msg!("cli-script-unreadable", path)))
     });
     receiver.await?
 }
@@ -51,10 +51,7 @@ fn read_bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
     source
         .take(MAX_CODE_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= MAX_CODE_BYTES,
-        "it is larger than the limit of 5 MiB. Pass data with --input instead"
-    );
+    ensure!(bytes.len() <= MAX_CODE_BYTES, msg!("cli-script-too-large"));
     Ok(bytes)
 }
 
@@ -67,8 +64,7 @@ fn decode(bytes: &[u8], python: &Path) -> anyhow::Result<String> {
     let (text, encoding, has_errors) = UTF_8.decode(bytes);
     ensure!(
         !has_errors,
-        "it is not valid {}. Save it as UTF-8, or name its encoding in the first line, as in `# coding: gbk`",
-        encoding.name()
+        msg!("cli-script-encoding", name = encoding.name())
     );
     Ok(text.into_owned())
 }
@@ -88,15 +84,10 @@ fn transcode(bytes: &[u8], python: &Path) -> anyhow::Result<String> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
-        .context(
-            "its coding line needs Python. Save it as UTF-8 without that line, or set `python`",
-        )?;
+        .context(msg!("cli-script-needs-python"))?;
     child.stdin.take().expect("it is piped").write_all(bytes)?;
     let output = child.wait_with_output()?;
-    ensure!(
-        output.status.success(),
-        "it is not valid in the encoding that its coding line names. Correct that line, or save it as UTF-8"
-    );
+    ensure!(output.status.success(), msg!("cli-script-miscoded"));
     Ok(String::from_utf8(output.stdout)?)
 }
 

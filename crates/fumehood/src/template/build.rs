@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use fumehood_template::{Depth, Extra, Locking, Template};
+use fumehood_types::{ToMessage, msg};
 use tokio_util::sync::CancellationToken;
 
 use super::progress::with_progress;
 use super::{describe, ensure};
 use crate::settings::Settings;
-use crate::terminal::{inert, print};
+use crate::terminal::{inert, localised, note, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -41,9 +42,9 @@ pub async fn command(
     .await?;
     built.without_typescript.iter().for_each(warn_of_typescript);
     let state = if built.was_up_to_date {
-        "up to date"
+        msg!("cli-up-to-date")
     } else {
-        "ready"
+        msg!("cli-ready")
     };
     report(&built.template, state);
     Ok(())
@@ -66,19 +67,21 @@ async fn build_default(
             anyhow::ensure!(!stop.is_cancelled() && !must_be_whole, error);
             match extra {
                 Extra::TypeScript => warn_of_typescript(&error),
-                Extra::NpmPackages => eprintln!("warning: there will be no npm packages: {error}"),
+                Extra::NpmPackages => note(msg!("cli-no-npm", error)),
             }
         }
     }
-    report(&template, "ready");
+    report(&template, msg!("cli-ready"));
     Ok(())
 }
 
 fn warn_of_typescript(error: &impl std::fmt::Display) {
-    eprintln!("warning: TypeScript will not run: {error}");
+    let error = localised(error);
+    note(msg!("cli-no-typescript", error));
 }
 
-pub fn report(template: &Template, state: &str) {
+pub fn report(template: &Template, state: impl ToMessage) {
     let (template, dir) = (describe(template), template.dir.display());
-    print(inert(&format!("{template} is {state} in {dir}")));
+    let line = localised(msg!("cli-template-state", template, state, dir));
+    print(inert(&line));
 }

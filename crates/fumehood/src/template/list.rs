@@ -1,17 +1,17 @@
 //! `fumehood template list`.
 
 use fumehood_template::Listed;
-use fumehood_types::TemplateInfo;
+use fumehood_types::{TemplateInfo, msg};
 
 use crate::settings::Settings;
-use crate::terminal::{inert, plain, print, print_table};
+use crate::terminal::{note, plain, print, print_table};
 
 pub fn command(settings: &Settings, json: bool) -> anyhow::Result<()> {
     let mut infos = Vec::new();
     for Listed { name, template } in settings.templates()?.list().map_err(plain)? {
         match template {
             Ok(template) => infos.push(template.info()),
-            Err(error) => eprintln!("{}", inert(&format!("warning: left out {name}: {error}"))),
+            Err(error) => note(msg!("cli-template-left-out", name, error)),
         }
     }
     if json {

@@ -8,11 +8,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use fumehood_template::{Depth, ImportOptions, Template, Templates};
+use fumehood_types::{Message, msg};
 use tokio_util::sync::CancellationToken;
 
 use self::progress::{announce_wait, with_progress};
 use crate::settings::Settings;
 use crate::startup::stop_on_signal;
+use crate::terminal::note;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -53,23 +55,23 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
         Command::Build(options) => build::command(options, settings, stop).await?,
         Command::List { json } => list::command(settings, json)?,
         Command::Remove { name } => {
-            let removed = format!("Removed the {name} template.");
+            let removed = msg!("cli-template-removed", name);
             let is_in_use = with_progress(settings, stop, move |templates, _, cancel| {
                 templates.remove(&name, announce_wait, cancel)
             });
             if is_in_use.await? {
-                eprintln!("{removed} Its files will go when nothing uses them any more.");
+                note(msg!("cli-template-in-use", removed));
             } else {
-                eprintln!("{removed}");
+                note(removed);
             }
         }
         Command::Export { name, file } => {
-            let exported = format!("Exported the {name} template to {}.", file.display());
+            let exported = msg!("cli-template-exported", name, file);
             with_progress(settings, stop, move |templates, _, cancel| {
                 templates.export(&name, &file, cancel)
             })
             .await?;
-            eprintln!("{exported}");
+            note(exported);
         }
         Command::Import {
             file,
@@ -85,22 +87,18 @@ pub async fn command(command: Command, settings: &Settings) -> anyhow::Result<Ex
             let imported = with_progress(settings, stop, move |templates, _, cancel| {
                 templates.import(&file, &options, announce_wait, cancel)
             });
-            build::report(&imported.await?, "ready");
+            build::report(&imported.await?, msg!("cli-ready"));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn describe(template: &Template) -> String {
+pub fn describe(template: &Template) -> Message {
     let count = template.packages.len()
         + template.all_npm_packages().len()
         + template.debian_packages.len();
-    format!(
-        "The {} template (Python {}, {count} package{})",
-        template.name,
-        template.python_version,
-        if count == 1 { "" } else { "s" }
-    )
+    let python = &template.python_version;
+    msg!("doctor-template", template.name, python, count)
 }
 
 /// The default template, built first if need be.

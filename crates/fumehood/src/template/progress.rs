@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use fumehood_template::{Error, Progress, Templates};
-use fumehood_types::DEFAULT_TEMPLATE;
+use fumehood_types::{DEFAULT_TEMPLATE, msg};
 use indicatif::{ProgressBar, ProgressFinish};
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
-use crate::terminal::plain;
+use crate::terminal::{note, plain};
 
 /// Goes on until the work ends or `stop` cancels it.
 pub async fn with_progress<T: Send + 'static>(
@@ -40,14 +40,14 @@ pub async fn with_progress<T: Send + 'static>(
 }
 
 pub fn announce_wait() {
-    eprintln!("Waiting for a build to finish");
+    note(msg!("cli-build-wait"));
 }
 
 fn show(spinner: &OnceLock<ProgressBar>, progress: &Progress) {
     let spinner = spinner.get_or_init(|| {
         match progress.template.as_str() {
-            DEFAULT_TEMPLATE => eprintln!("Building the default template. This happens once."),
-            name => eprintln!("Building the {name} template."),
+            DEFAULT_TEMPLATE => note(msg!("cli-building-default")),
+            name => note(msg!("cli-building", name)),
         }
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         if let Ok(style) = indicatif::ProgressStyle::with_template("{spinner} {msg} ({elapsed})") {

@@ -1,5 +1,6 @@
 //! The code rules for one language.
 
+use fumehood_types::{Message, msg};
 use serde::{Deserialize, Serialize};
 
 use super::NameRules;
@@ -44,7 +45,7 @@ impl LanguageRules {
     pub(super) fn with(self, language: &str, settings: &LanguageSettings) -> Result<Self, Error> {
         let change = |rules: NameRules, kind, allowed, blocked| {
             let changed = rules.with(kind, allowed, blocked);
-            changed.map_err(|problem| Error::Setting(format!("code.{language}.{problem}")))
+            changed.map_err(|problem| Error::Invalid(msg!("setting-in-code", language, problem)))
         };
         let LanguageSettings {
             allowed_imports,
@@ -82,17 +83,17 @@ impl LanguageRules {
             || !self.allow_computed_attributes
     }
 
-    pub(super) fn describe(&self, language: &str) -> Vec<String> {
+    pub(super) fn describe(&self, language: &str) -> Vec<Message> {
         let lists = self.lists().into_iter();
         let mut statements: Vec<_> = lists
             .filter(|(_, list)| list.restricts())
-            .map(|(kind, list)| format!("{language} {kind}: {}.", list.describe()))
+            .map(|(kind, list)| msg!("profile-names", language, kind, rule = list.describe()))
             .collect();
         if !self.allow_async {
-            statements.push(format!("{language} may not use `async` or `await`."));
+            statements.push(msg!("profile-no-async", language));
         }
         if !self.allow_computed_attributes {
-            statements.push(format!("{language} may not compute an attribute's name."));
+            statements.push(msg!("profile-no-computed-attributes", language));
         }
         statements
     }

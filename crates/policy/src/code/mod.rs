@@ -4,7 +4,10 @@ mod advisory;
 mod language;
 mod names;
 
-use fumehood_types::Language;
+use std::collections::BTreeSet;
+
+use fumehood_types::{Language, Message, err, msg};
+
 use serde::{Deserialize, Serialize};
 
 use self::language::LanguageSettings;
@@ -70,9 +73,7 @@ impl CodeRules {
     pub(crate) fn with(self, settings: &CodeSettings) -> Result<Self, Error> {
         let max_kib = settings.max_kib.unwrap_or(self.max_kib);
         if !(1..=LARGEST_KIB).contains(&max_kib) {
-            return Err(Error::Setting(format!(
-                "code.max_kib is {max_kib}, but must be from 1 to {LARGEST_KIB}"
-            )));
+            return err!(Invalid, "setting-code-size", max_kib, highest = LARGEST_KIB);
         }
         let rules = Self {
             enabled: settings.enabled.unwrap_or(self.enabled),
@@ -86,10 +87,7 @@ impl CodeRules {
             javascript: self.javascript.with("javascript", &settings.javascript)?,
         };
         if !is_anywhere(&rules.readable_paths) && is_anywhere(&rules.writable_paths) {
-            return Err(Error::Setting(
-                "code.readable_paths has no effect while writable_paths holds \"/\". Replace that too"
-                    .to_owned(),
-            ));
+            return err!(Invalid, "setting-readable-paths");
         }
         Ok(rules)
     }
@@ -114,39 +112,28 @@ impl CodeRules {
     /// For a command, which is not reviewed any further.
     pub fn check_shell(&self) -> Result<(), Error> {
         if self.enabled && !self.allow_shell {
-            return Err(Error::Refused(
-                "this profile allows no shell command (code.allow_shell). Run code instead"
-                    .to_owned(),
-            ));
+            return err!(Refused, "run-no-shell");
         }
         Ok(())
     }
 
-    pub fn describe(&self) -> Vec<String> {
+    pub fn describe(&self) -> Vec<Message> {
         if !self.are_in_force() {
-            return vec!["Code is never refused on sight.".to_owned()];
+            return vec![msg!("profile-no-review")];
         }
-        let mut statements = vec![format!(
-            "Code is parsed before it runs. It is refused if it does not parse, is over {} KiB, or breaks a rule below. This gives early answers; the kernel is the boundary.",
-            self.max_kib
-        )];
+        let mut statements = vec![msg!("profile-review", self.max_kib)];
         if !self.allow_shell {
-            statements.push("Bash, commands and `!command` lines are refused.".to_owned());
+            statements.push(msg!("profile-no-shell"));
         }
-        for (verb, folders) in [
-            (
-                "read",
-                [&self.readable_paths[..], &self.writable_paths].concat(),
-            ),
-            ("write", self.writable_paths.clone()),
-        ] {
-            if !is_anywhere(&folders) {
-                let folders: std::collections::BTreeSet<_> = folders.iter().collect();
-                statements.push(format!(
-                    "Folders in which a path written in the code may {verb}: {}.",
-                    in_words(folders)
-                ));
-            }
+        let readable = [&self.readable_paths[..], &self.writable_paths].concat();
+        let sorted = |folders: &[String]| in_words(folders.iter().collect::<BTreeSet<_>>());
+        if !is_anywhere(&readable) {
+            let folders = sorted(&readable);
+            statements.push(msg!("profile-readable-folders", folders));
+        }
+        if !is_anywhere(&self.writable_paths) {
+            let folders = sorted(&self.writable_paths);
+            statements.push(msg!("profile-writable-folders", folders));
         }
         statements.extend(self.python.describe("Python"));
         statements.extend(self.javascript.describe("JavaScript"));
@@ -161,9 +148,7 @@ fn folders(kind: &str, mut list: Vec<String>, change: &ListChange) -> Result<Vec
         folder.starts_with('/') && parts.all(|part| !matches!(part, "" | "." | ".."))
     };
     match list.iter().find(|folder| !is_plain(folder)) {
-        Some(folder) => Err(Error::Setting(format!(
-            "code.{kind}_paths has {folder:?}. Use an absolute path in the sandbox, such as /workspace/output"
-        ))),
+        Some(folder) => err!(Invalid, "setting-folder", kind, folder),
         None => Ok(list),
     }
 }

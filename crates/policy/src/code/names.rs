@@ -1,5 +1,6 @@
 //! An allowed and a blocked list of modules, builtins or attributes.
 
+use fumehood_types::{Message, msg};
 use serde::{Deserialize, Serialize};
 
 use crate::{ListChange, in_words};
@@ -34,7 +35,7 @@ impl NameRules {
         kind: &str,
         allowed: &ListChange,
         blocked: &ListChange,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Message> {
         let mut changed = self.clone();
         for (side, change, list) in [
             ("allowed", allowed, &mut changed.allowed),
@@ -42,15 +43,13 @@ impl NameRules {
         ] {
             change.apply(list);
             if let Some(problem) = list.iter().find_map(|entry| fault_in(entry, kind)) {
-                return Err(format!("{side}_{kind} has {problem}"));
+                return Err(msg!("setting-name-list", side, kind, problem));
             }
         }
         let is_allowed_in_vain =
             |entry: &&String| !self.allowed.contains(entry) && changed.blocked.contains(entry);
         match changed.allowed.iter().find(is_allowed_in_vain) {
-            Some(entry) => Err(format!(
-                "allowed_{kind} has {entry:?}, which is also blocked. Set blocked_{kind} = {{ remove = [{entry:?}] }}"
-            )),
+            Some(entry) => Err(msg!("setting-also-blocked", kind, entry)),
             None => Ok(changed),
         }
     }
@@ -59,7 +58,7 @@ impl NameRules {
         !self.allows_any() || !self.blocked.is_empty()
     }
 
-    pub(super) fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> Message {
         let allowed = &self.allowed;
         let blocked = in_words(&self.blocked);
         let exceptions: Vec<_> = allowed.iter().filter(|entry| *entry != ANY).collect();
@@ -68,15 +67,16 @@ impl NameRules {
             exceptions.is_empty(),
             self.blocked.is_empty(),
         ) {
-            (true, true, _) => format!("all are allowed except {blocked}"),
-            (true, false, _) => format!(
-                "all are allowed except {blocked}, and of those {} stay allowed",
-                in_words(exceptions)
+            (true, true, _) => msg!("profile-all-but", blocked),
+            (true, false, _) => msg!(
+                "profile-all-but-some",
+                blocked,
+                exceptions = in_words(exceptions)
             ),
-            (false, true, _) => "none is allowed".to_owned(),
-            (false, false, true) => format!("only {} are allowed", in_words(allowed)),
+            (false, true, _) => msg!("profile-none-allowed"),
+            (false, false, true) => msg!("profile-only", allowed = in_words(allowed)),
             (false, false, false) => {
-                format!("only {} are allowed, less {blocked}", in_words(allowed))
+                msg!("profile-only-less", allowed = in_words(allowed), blocked)
             }
         }
     }
@@ -87,22 +87,22 @@ impl NameRules {
 }
 
 /// Catches entries that could never match.
-fn fault_in(entry: &str, kind: &str) -> Option<String> {
+fn fault_in(entry: &str, kind: &str) -> Option<Message> {
     let is_in_names = |c: char| c.is_alphanumeric() || "_$.*/@-".contains(c);
     let is_malformed = |part: &str| part.is_empty() || part.matches('*').count() > 1;
     let advice = if let Some(module) = entry.strip_prefix("node:") {
-        format!("Write {module:?}, which covers both spellings")
+        msg!("setting-node-prefix", module)
     } else if kind == "builtins" && entry.contains('.') {
-        "List a name with a dot among the attributes".to_owned()
+        msg!("setting-dotted-name")
     } else if !entry.chars().all(is_in_names)
         || entry
             .trim_start_matches(['.', '/'])
             .split(['.', '/'])
             .any(is_malformed)
     {
-        "Write one name, such as \"os.system\", with at most one * in each part".to_owned()
+        msg!("setting-one-name")
     } else {
         return None;
     };
-    Some(format!("{entry:?}. {advice}"))
+    Some(msg!("setting-entry", entry, advice))
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use fumehood_types::{Message, ToMessage, msg};
 use ipnet::{IpNet, Ipv6Net};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,16 +19,16 @@ pub(super) enum Class {
     Unusable,
 }
 
-impl fmt::Display for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Public => "public",
-            Self::Private => "private",
-            Self::Loopback => "loopback",
-            Self::LinkLocal => "link-local or cloud metadata",
-            Self::Reserved => "reserved",
-            Self::Unusable => "unspecified, multicast or broadcast",
-        })
+impl ToMessage for Class {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Public => msg!("network-public"),
+            Self::Private => msg!("network-private"),
+            Self::Loopback => msg!("network-loopback"),
+            Self::LinkLocal => msg!("network-link-local"),
+            Self::Reserved => msg!("network-reserved"),
+            Self::Unusable => msg!("network-unusable"),
+        }
     }
 }
 
@@ -106,15 +107,13 @@ pub fn innermost(address: IpAddr) -> IpAddr {
 pub struct Range(IpNet);
 
 impl Range {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Message> {
         let range = text
             .parse::<IpNet>()
             .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-            .map_err(|_| {
-                format!("{text:?} is not a range. Write one such as 10.2.0.0/16, or an address")
-            })?;
+            .map_err(|_| msg!("setting-range", text))?;
         if matches!(range, IpNet::V6(range) if is_mapped(range)) {
-            return Err(format!("write {text:?} as an IPv4 range"));
+            return Err(msg!("setting-mapped-range", text));
         }
         Ok(Self(range.trunc()))
     }

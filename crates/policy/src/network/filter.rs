@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use fumehood_types::{FilterAction, FilterRule, NetworkFilter};
+use fumehood_types::{FilterAction, FilterRule, Message, NetworkFilter, msg};
 
 use super::{Origin, Pattern, Range, Refusal};
 use crate::Error;
@@ -33,11 +33,13 @@ enum Target {
 }
 
 impl Entry {
-    fn new(rule: &FilterRule) -> Result<Self, String> {
+    fn new(rule: &FilterRule) -> Result<Self, Message> {
         let text = &rule.target;
         if text.len() > MAX_TARGET_BYTES || rule.ports.len() > MAX_PORTS {
-            return Err(format!(
-                "a rule has a target of at most {MAX_TARGET_BYTES} bytes, and at most {MAX_PORTS} ports"
+            return Err(msg!(
+                "setting-filter-rule",
+                bytes = MAX_TARGET_BYTES,
+                ports = MAX_PORTS
             ));
         }
         let target = if text.contains('/') {
@@ -60,9 +62,9 @@ impl Entry {
 
 impl Filter {
     pub fn new(given: &NetworkFilter) -> Result<Self, Error> {
-        let invalid = |why| Error::Setting(format!("in the network rules, {why}"));
+        let invalid = |why: Message| Error::Invalid(msg!("setting-in-filter", why));
         if given.rules.len() > MAX_RULES {
-            return Err(invalid(format!("there may be at most {MAX_RULES}")));
+            return Err(invalid(msg!("setting-filter-rules", max = MAX_RULES)));
         }
         let entries = given.rules.iter().map(Entry::new);
         Ok(Self {
@@ -98,15 +100,12 @@ impl Filter {
         if first.map_or(self.otherwise, |entry| entry.rule.action) == FilterAction::Allow {
             return Ok(());
         }
-        let why = first.map_or_else(
-            || "do not allow it".to_owned(),
-            |entry| format!("deny {}", entry.rule.target),
-        );
         let host = &origin.host;
-        Err(Refusal::new(
-            NAME,
-            format!("{host} is refused, since this session's own rules {why}"),
-        ))
+        let reason = match first {
+            None => msg!("network-unlisted-by-session", host),
+            Some(entry) => msg!("network-denied-by-session", host, entry.rule.target),
+        };
+        Err(Refusal::new(NAME, reason))
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use fumehood_types::{Message, ToMessage, msg};
+
 const MAX_NAME_BYTES: usize = 253;
 const MAX_LABEL_BYTES: usize = 63;
 
@@ -75,15 +77,15 @@ impl Origin {
     }
 
     /// With the path. The error never repeats the URL, which may hold a password.
-    pub(super) fn from_setting(text: &str) -> Result<(Self, String), &'static str> {
-        const EXPECTED: &str = "it must be a URL that starts with http:// or https://";
+    pub(super) fn from_setting(text: &str) -> Result<(Self, String), Message> {
+        const EXPECTED: Message = msg!("setting-url");
         let url = url::Url::parse(text).map_err(|_| EXPECTED)?;
         let origin = Self::of_url(text).ok_or(EXPECTED)?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("it may not hold a user or password. Give those in a variable or a file");
+            return Err(msg!("setting-url-credentials"));
         }
         if url.query().is_some() || url.fragment().is_some() {
-            return Err("it may not hold a query or a fragment");
+            return Err(msg!("setting-url-query"));
         }
         Ok((origin, url.path().to_owned()))
     }
@@ -121,18 +123,14 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Message> {
         let pattern = match text.strip_prefix("*.").map(Host::parse) {
             None if text == "*" => Some(Self::Any),
             None => Host::parse(text).map(Self::Exact),
             Some(Some(Host::Name(name))) => Some(Self::Beneath(format!(".{name}"))),
             Some(_) => None,
         };
-        pattern.ok_or_else(|| {
-            format!(
-                "{text:?} is not a domain. Write example.com, *.example.com, * or an address, with no scheme, port or path"
-            )
-        })
+        pattern.ok_or_else(|| msg!("setting-domain", text))
     }
 
     pub fn matches(&self, host: &Host) -> bool {
@@ -144,12 +142,12 @@ impl Pattern {
     }
 }
 
-impl fmt::Display for Pattern {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for Pattern {
+    fn to_message(&self) -> Message {
         match self {
-            Self::Any => formatter.write_str("any public host"),
-            Self::Beneath(suffix) => write!(formatter, "*{suffix}"),
-            Self::Exact(host) => host.fmt(formatter),
+            Self::Any => msg!("profile-any-host"),
+            Self::Beneath(suffix) => format!("*{suffix}").into(),
+            Self::Exact(host) => host.to_string().into(),
         }
     }
 }

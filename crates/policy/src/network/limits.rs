@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fumehood_types::{KIB, MIB};
+use fumehood_types::{KIB, MIB, msg};
 
 use super::{NetworkSettings, Refusal};
 use crate::Error;
@@ -74,27 +74,27 @@ impl NetworkLimits {
         let (setting, reason) = match limit {
             Limit::Requests => (
                 "max_requests",
-                format!("a run may make {} requests", self.requests),
+                msg!("network-request-limit", max = self.requests),
             ),
             Limit::Connections => (
                 "max_connections",
-                format!("{} connections may be open at once", self.connections),
+                msg!("network-connection-limit", max = self.connections),
             ),
             Limit::RequestSize => (
                 "max_request_mib",
-                format!("a request may hold {}", size(self.request_bytes)),
+                msg!("network-request-size", max = size(self.request_bytes)),
             ),
             Limit::ResponseSize => (
                 "max_response_mib",
-                format!("a response may hold {}", size(self.response_bytes)),
+                msg!("network-response-size", max = size(self.response_bytes)),
             ),
             Limit::Transfer => (
                 "max_transfer_mib",
-                format!("a run may send and receive {}", size(self.transfer_bytes)),
+                msg!("network-transfer-limit", max = size(self.transfer_bytes)),
             ),
             Limit::Time => (
                 "timeout_seconds",
-                format!("a request may take {} s", self.timeout.as_secs_f64()),
+                msg!("network-time-limit", seconds = self.timeout.as_secs_f64()),
             ),
         };
         Refusal::new(&format!("network.{setting}"), reason)

@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 
 pub use address::{Range, innermost};
 pub use filter::Filter;
+use fumehood_types::{Message, ToMessage, msg};
 pub use host::{Host, Origin, Pattern};
 pub use judge::{Passage, Permit};
 pub use limits::{Limit, NetworkLimits};
@@ -134,14 +135,14 @@ impl NetworkRules {
     }
 }
 
-fn invalid(setting: &str, why: impl std::fmt::Display) -> Error {
-    Error::Setting(format!("network.{setting}: {why}"))
+fn invalid(setting: &str, why: impl ToMessage) -> Error {
+    Error::Invalid(msg!("setting-in-network", setting, why))
 }
 
 fn parse_all<T>(
     setting: &str,
     words: &[String],
-    parse: impl Fn(&str) -> Result<T, String>,
+    parse: impl Fn(&str) -> Result<T, Message>,
 ) -> Result<Vec<T>, Error> {
     let parsed = words.iter().map(|word| parse(word));
     parsed

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use fumehood_types::{Message, msg};
 use percent_encoding::percent_decode;
 
 /// More than any stack of servers decodes.
@@ -77,11 +78,11 @@ fn is_parent(segment: &str) -> bool {
 pub struct Prefix(String);
 
 impl Prefix {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Message> {
         let normal = normalise(text).filter(|_| !text.contains(['*', '?', '#']));
-        normal.map(Self).ok_or_else(|| {
-            format!("{text:?} is not the start of a path. Write one such as /v1/, with no wildcard")
-        })
+        normal
+            .map(Self)
+            .ok_or_else(|| msg!("setting-path-prefix", text))
     }
 
     /// What follows this prefix in a normalised path.

@@ -1,84 +1,90 @@
 //! What the code is told when a rule stops it.
 
+use fumehood_types::{Message, ToMessage, msg};
+
 use super::address::Class;
 use super::describe::listed;
 use super::{Host, Rule, rule};
 
 /// Holds nothing that the code may not know, such as the address behind an internal name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("refused by {rule}: {reason}")]
+#[error("{}", self.to_message())]
 pub struct Refusal {
     /// A setting's name, or that of a rule that no setting changes.
     pub rule: String,
-    pub reason: String,
+    pub reason: Message,
+}
+
+impl ToMessage for Refusal {
+    fn to_message(&self) -> Message {
+        msg!("network-refused", self.rule, self.reason)
+    }
 }
 
 impl Refusal {
-    pub(super) fn new(rule: &str, reason: impl Into<String>) -> Self {
+    pub(super) fn new(rule: &str, reason: Message) -> Self {
         Self {
             rule: rule.to_owned(),
-            reason: reason.into(),
+            reason,
         }
     }
 
     pub(super) fn no_rule(host: &Host) -> Self {
-        let reason = format!("{host} is not among the hosts that this profile allows");
-        Self::new(rule::DOMAINS, reason)
+        Self::new(rule::DOMAINS, msg!("network-host-unlisted", host))
     }
 
     pub(super) fn blocked(host: &Host) -> Self {
-        Self::new("network.blocked_domains", format!("{host} is blocked"))
+        Self::new(
+            "network.blocked_domains",
+            msg!("network-host-blocked", host),
+        )
     }
 
     pub(super) fn port(rule: &Rule, port: u16) -> Self {
-        let reason = format!("port {port} is not allowed, only {}", listed(&rule.ports));
+        let reason = msg!("network-port-refused", port, ports = listed(&rule.ports));
         Self::new(&rule.name, reason)
     }
 
     pub(super) fn method(rule: &Rule) -> Self {
-        let reason = format!("the method is not allowed, only {}", listed(&rule.methods));
+        let reason = msg!("network-method-refused", methods = listed(&rule.methods));
         Self::new(&rule.name, reason)
     }
 
     pub(super) fn path(rule: &Rule) -> Self {
         let paths = listed(&rule.paths);
-        let reason = format!("the path is not allowed, only those plainly beneath {paths}");
-        Self::new(&rule.name, reason)
+        Self::new(&rule.name, msg!("network-path-refused", paths))
     }
 
     pub(super) fn plain_http(rule: &Rule) -> Self {
-        Self::new(&rule.name, "its secret is sent only over TLS, so use https")
+        Self::new(&rule.name, msg!("network-secret-needs-tls"))
     }
 
     pub(super) fn not_public(host: &Host, class: Class) -> Self {
-        let reason = format!("the address of {host} is {class}, not public");
+        let reason = msg!("network-not-public", host, class);
         Self::new("network.private_ranges", reason)
     }
 
     pub fn unreadable_response(rule: &str) -> Self {
-        let reason = "the response is compressed, so a secret in it could not be masked";
-        Self::new(rule, reason)
+        Self::new(rule, msg!("network-compressed"))
     }
 
     pub fn network_off() -> Self {
-        Self::new("allow_network", "a run has turned the network off")
+        Self::new("allow_network", msg!("network-off"))
     }
 
     pub fn service_closed() -> Self {
-        let reason = "the service is open only to runs that set this to true";
-        Self::new("allow_network", reason)
+        Self::new("allow_network", msg!("network-service-closed"))
     }
 
     pub fn own_address() -> Self {
-        Self::new("own_address", "no request may lead to Fumehood itself")
+        Self::new("own_address", msg!("network-own-address"))
     }
 
     pub fn server_name() -> Self {
-        let reason = "the TLS handshake must name the host that the tunnel was opened to";
-        Self::new("tls_server_name", reason)
+        Self::new("tls_server_name", msg!("network-server-name"))
     }
 
     pub fn not_http() -> Self {
-        Self::new("protocol", "a tunnel carries only TLS or HTTP")
+        Self::new("protocol", msg!("network-not-http"))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
+use fumehood_types::{Message, msg};
 use serde::Deserialize;
 
 use super::rule::required;
@@ -48,7 +49,7 @@ impl Route {
     pub(super) fn with(mut self, settings: &NetworkSettings) -> Result<Self, Error> {
         for (name, addresses) in &settings.hosts {
             let Some(host @ Host::Name(_)) = Host::parse(name) else {
-                return Err(invalid("hosts", format!("{name:?} is not a host's name")));
+                return Err(invalid("hosts", msg!("setting-host-name", name)));
             };
             let addresses = required("hosts", Some(addresses), parse_address)?;
             self.hosts.insert(host, addresses);
@@ -58,7 +59,7 @@ impl Route {
         }
         if let Some(path) = &settings.ca_file {
             if !path.is_absolute() {
-                return Err(invalid("ca_file", "it must be an absolute path"));
+                return Err(invalid("ca_file", msg!("setting-absolute-path")));
             }
             self.ca_file = Some(path.clone());
         }
@@ -95,12 +96,11 @@ impl Upstream {
     }
 }
 
-fn parse_address(text: &str) -> Result<IpAddr, String> {
-    text.parse()
-        .map_err(|_| format!("{text:?} is not an IP address"))
+fn parse_address(text: &str) -> Result<IpAddr, Message> {
+    text.parse().map_err(|_| msg!("setting-address", text))
 }
 
-fn parse_name_server(text: &str) -> Result<SocketAddr, String> {
+fn parse_name_server(text: &str) -> Result<SocketAddr, Message> {
     text.parse()
         .or_else(|_| parse_address(text).map(|address| (address, DNS_PORT).into()))
 }

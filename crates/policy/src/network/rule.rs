@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_types::{Message, msg};
 use serde::Deserialize;
 
 use super::secret::{SecretSettings, is_token};
@@ -63,8 +64,7 @@ impl Rule {
     /// `None` if the settings turn the rule off.
     pub(super) fn new(name: &str, settings: &RuleSettings) -> Result<Option<Self>, Error> {
         if !is_token(name) {
-            let why = format!("{name:?} cannot name a rule. Use letters, digits, `-` and `_`");
-            return Err(invalid("rules", why));
+            return Err(invalid("rules", msg!("setting-rule-name", name)));
         }
         if settings.enabled == Some(false) {
             return Ok(None);
@@ -74,8 +74,7 @@ impl Rule {
         let secrets =
             Secret::all(&settings.secrets).map_err(|why| invalid(&key("secrets"), why))?;
         if !secrets.is_empty() && !matches!(domains[..], [Pattern::Exact(_)]) {
-            let why = "a rule with a secret must name one host, with no wildcard";
-            return Err(invalid(&key("domains"), why));
+            return Err(invalid(&key("domains"), msg!("setting-secret-host")));
         }
         let ports = match &settings.ports {
             None => Words(WEB_PORTS.map(|port| port.to_string()).into()),
@@ -124,22 +123,22 @@ impl Rule {
 pub(super) fn required<T>(
     setting: &str,
     words: Option<&Words>,
-    parse: impl Fn(&str) -> Result<T, String>,
+    parse: impl Fn(&str) -> Result<T, Message>,
 ) -> Result<Vec<T>, Error> {
     match words {
         None => Ok(Vec::new()),
-        Some(Words(words)) if words.is_empty() => Err(invalid(setting, "list at least one")),
+        Some(Words(words)) if words.is_empty() => Err(invalid(setting, msg!("setting-empty-list"))),
         Some(Words(words)) => parse_all(setting, words, parse),
     }
 }
 
-fn parse_port(text: &str) -> Result<u16, String> {
+fn parse_port(text: &str) -> Result<u16, Message> {
     let port = text.parse().ok().filter(|port| *port > 0);
-    port.ok_or_else(|| format!("{text} is not a port. Use 1 to 65535"))
+    port.ok_or_else(|| msg!("setting-port", text))
 }
 
-pub(super) fn parse_method(text: &str) -> Result<String, String> {
+pub(super) fn parse_method(text: &str) -> Result<String, Message> {
     is_token(text)
         .then(|| text.to_ascii_uppercase())
-        .ok_or_else(|| format!("{text:?} is not a method. Write one such as GET"))
+        .ok_or_else(|| msg!("setting-method", text))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use fumehood_types::{Message, ToMessage, msg};
 use serde::Deserialize;
 
 /// These frame a request or route it, so the proxy alone sets them.
@@ -39,14 +40,14 @@ impl Source {
     pub(super) fn choose(
         variable: Option<&String>,
         file: Option<&PathBuf>,
-    ) -> Result<Option<Self>, &'static str> {
+    ) -> Result<Option<Self>, Message> {
         match (variable, file) {
             (None, None) => Ok(None),
-            (Some(_), Some(_)) => Err("give a variable or a file, not both"),
+            (Some(_), Some(_)) => Err(msg!("setting-two-sources")),
             (Some(name), None) if is_variable_name(name) => Ok(Some(Self::Variable(name.clone()))),
-            (Some(_), None) => Err("give the variable's name, in letters, digits and `_`"),
+            (Some(_), None) => Err(msg!("setting-variable-name")),
             (None, Some(path)) if path.is_absolute() => Ok(Some(Self::File(path.clone()))),
-            (None, Some(_)) => Err("the file must be an absolute path"),
+            (None, Some(_)) => Err(msg!("setting-secret-file")),
         }
     }
 }
@@ -58,19 +59,19 @@ fn is_variable_name(name: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for Source {
+    fn to_message(&self) -> Message {
         match self {
-            Self::Variable(name) => write!(formatter, "the server's variable {name}"),
-            Self::File(path) => write!(formatter, "the server's file {}", path.display()),
-            Self::Value(_) => formatter.write_str("the server's memory"),
+            Self::Variable(name) => msg!("network-source-variable", name),
+            Self::File(path) => msg!("network-source-file", path),
+            Self::Value(_) => msg!("network-source-memory"),
         }
     }
 }
 
 impl fmt::Debug for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
+        fmt::Display::fmt(&self.to_message(), formatter)
     }
 }
 
@@ -85,25 +86,26 @@ pub struct Secret {
 }
 
 impl Secret {
-    pub(super) fn all(settings: &BTreeMap<String, SecretSettings>) -> Result<Vec<Self>, String> {
+    pub(super) fn all(settings: &BTreeMap<String, SecretSettings>) -> Result<Vec<Self>, Message> {
         let mut secrets: Vec<Self> = Vec::new();
         for (name, settings) in settings {
-            let secret = Self::new(name, settings).map_err(|why| format!("{name}: {why}"))?;
+            let secret = Self::new(name, settings)
+                .map_err(|why| msg!("common-about", name, reason = why))?;
             let shares_header = |other: &&Self| other.header.eq_ignore_ascii_case(&secret.header);
             if let Some(other) = secrets.iter().find(shares_header) {
-                return Err(format!("{name}: {} has the same header", other.name));
+                return Err(msg!("setting-same-header", name, other = other.name));
             }
             secrets.push(secret);
         }
         Ok(secrets)
     }
 
-    fn new(name: &str, settings: &SecretSettings) -> Result<Self, &'static str> {
+    fn new(name: &str, settings: &SecretSettings) -> Result<Self, Message> {
         let source = Source::choose(settings.variable.as_ref(), settings.file.as_ref())?
-            .ok_or("set `variable` or `file` to where the server keeps it")?;
+            .ok_or(msg!("setting-no-source"))?;
         let header = settings.header.as_deref().unwrap_or("Authorization");
         if !is_token(header) || RESERVED_HEADERS.contains(&header.to_ascii_lowercase().as_str()) {
-            return Err("that header cannot carry a secret. Name one such as X-Api-Key");
+            return Err(msg!("setting-secret-header"));
         }
         let usual_prefix = if header.eq_ignore_ascii_case("authorization") {
             "Bearer "
@@ -112,7 +114,7 @@ impl Secret {
         };
         let prefix = settings.prefix.as_deref().unwrap_or(usual_prefix);
         if !prefix.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-            return Err("the prefix must be printable ASCII");
+            return Err(msg!("setting-secret-prefix"));
         }
         Ok(Self {
             name: name.to_owned(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 
+use fumehood_types::msg;
 use serde::Deserialize;
 
 use super::rule::{parse_method, required};
@@ -44,8 +45,7 @@ impl MappedService {
             Host::Address(address) => *address == IpAddr::V4(Ipv4Addr::LOCALHOST),
         };
         if inside.is_tls || !is_local || inside.port == 0 {
-            let why = "it is the sandbox's address for the service, such as http://localhost:8000/api/. Give the real one as `target`";
-            return Err(invalid("service.url", why));
+            return Err(invalid("service.url", msg!("setting-service-url")));
         }
         let target = settings.target.as_deref().unwrap_or(url);
         let (target, target_path) = split("service.target", target)?;
@@ -59,8 +59,7 @@ impl MappedService {
             ..Rule::default()
         };
         if rule.needs_tls() && !target.is_tls {
-            let why = "the target is plain HTTP. Use https, or set allow_plain_http on each secret";
-            return Err(invalid("service.secrets", why));
+            return Err(invalid("service.secrets", msg!("setting-plain-target")));
         }
         Ok(Some(Self {
             inside,

@@ -1,7 +1,7 @@
 //! What each mode makes of a request, and of the packages that come with it.
 
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::word;
+use fumehood_types::{Message, msg, word};
 
 use super::{PackageMode, PackageRules, Requirement};
 
@@ -11,7 +11,7 @@ pub enum Permission {
     Granted(Requirement),
     NeedsApproval,
     /// Why, as a clause.
-    Refused(String),
+    Refused(Message),
 }
 
 impl PackageRules {
@@ -22,49 +22,44 @@ impl PackageRules {
     pub fn judge(&self, wanted: &Requirement) -> Permission {
         let rules = self.of(wanted.manager);
         let name = &wanted.name;
-        let refuse = |reason: &str| Permission::Refused(reason.to_owned());
+        let refuse = Permission::Refused;
         let entries = self.entries_for(wanted);
         let narrowed = entries.iter().find_map(|entry| wanted.within(entry));
         match (self.mode, narrowed, entries.first()) {
-            (PackageMode::Prebuilt, ..) => refuse("this profile allows no installs"),
-            _ if self.blocks(wanted) => refuse("the operator has blocked it"),
+            (PackageMode::Prebuilt, ..) => refuse(msg!("packages-no-installs")),
+            _ if self.blocks(wanted) => refuse(msg!("packages-blocked")),
             (PackageMode::Mirror, ..) if rules.has_source() => Permission::Granted(wanted.clone()),
-            (PackageMode::Mirror, ..) => refuse(&format!(
-                "this profile has no mirror for {}",
-                word(&wanted.manager)
-            )),
+            (PackageMode::Mirror, ..) => {
+                refuse(msg!("packages-no-mirror", manager = word(&wanted.manager)))
+            }
             (_, Some(narrowed), _) => Permission::Granted(narrowed),
             (PackageMode::Approval, ..) => Permission::NeedsApproval,
-            (_, _, None) => refuse("it is not on this profile's list"),
+            (_, _, None) => refuse(msg!("packages-unlisted")),
             // Two ranges may overlap. What the installer picks is checked afterwards.
             (_, _, Some(entry)) if entry.exact_version().or(wanted.exact_version()).is_none() => {
                 Permission::Granted(wanted.clone())
             }
-            (_, _, Some(entry)) => refuse(&format!(
-                "this profile allows only {name}{}",
-                entry.to_string().trim_start_matches(&entry.name)
+            (_, _, Some(entry)) => refuse(msg!(
+                "packages-other-version",
+                name,
+                versions = entry.to_string().trim_start_matches(&entry.name)
             )),
         }
     }
 
     /// Judges one version that an installer chose, perhaps as a dependency. `is_nested` says that
     /// only the npm package that needs it can import it.
-    pub fn admit(&self, chosen: &Requirement, is_nested: bool) -> Result<(), String> {
+    pub fn admit(&self, chosen: &Requirement, is_nested: bool) -> Result<(), Message> {
         let entries = self.entries_for(chosen);
         let is_listed = entries.iter().any(|entry| chosen.within(entry).is_some());
         match self.mode {
-            _ if self.blocks(chosen) => {
-                Err(format!("it needs {chosen}, which the operator has blocked"))
-            }
-            PackageMode::Pinned if !is_listed => Err(format!(
-                "it needs {chosen}, which this profile does not pin"
+            _ if self.blocks(chosen) => Err(msg!("packages-needs-blocked", chosen)),
+            PackageMode::Pinned if !is_listed => Err(msg!("packages-needs-unpinned", chosen)),
+            PackageMode::AllowList if !(is_listed || is_nested || entries.is_empty()) => Err(msg!(
+                "packages-needs-other-version",
+                chosen,
+                allowed = entries[0]
             )),
-            PackageMode::AllowList if !(is_listed || is_nested || entries.is_empty()) => {
-                Err(format!(
-                    "it needs {chosen}, and this profile allows only {}",
-                    entries[0]
-                ))
-            }
             _ => Ok(()),
         }
     }

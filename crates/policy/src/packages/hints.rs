@@ -1,7 +1,7 @@
 //! What a model should try after a refusal.
 
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::word;
+use fumehood_types::{Message, msg, word};
 
 use super::{PackageMode, PackageRules, Requirement};
 use crate::in_words;
@@ -53,7 +53,7 @@ impl Requirement {
 
 impl PackageRules {
     /// What a model is told, in a tool's description, that it can install.
-    pub fn offer(&self) -> Vec<String> {
+    pub fn offer(&self) -> Vec<Message> {
         if !self.allows_installs() {
             return self.describe();
         }
@@ -63,23 +63,26 @@ impl PackageRules {
             match (self.mode, rules.allowed.as_slice()) {
                 (PackageMode::Mirror, _) => rules
                     .has_source()
-                    .then(|| format!("{command} can add what the operator's mirror holds.")),
-                (PackageMode::Approval, []) => {
-                    Some(format!("{command} waits for a person's approval."))
-                }
-                (PackageMode::Approval, listed) => Some(format!(
-                    "{command} can add {}, and others once a person approves.",
-                    names(listed)
+                    .then(|| msg!("packages-offer-mirror", command)),
+                (PackageMode::Approval, []) => Some(msg!("packages-offer-approval", command)),
+                (PackageMode::Approval, listed) => Some(msg!(
+                    "packages-offer-listed-or-approved",
+                    command,
+                    names = names(listed)
                 )),
                 (_, []) => None,
-                (_, listed) => Some(format!("{command} can add only {}.", names(listed))),
+                (_, listed) => Some(msg!(
+                    "packages-offer-listed",
+                    command,
+                    names = names(listed)
+                )),
             }
         };
         [Pip, Npm].into_iter().filter_map(for_manager).collect()
     }
 
     /// A sentence or two for one who could not have `name`. `present` is what the sandbox has.
-    pub fn advice(&self, manager: PackageManager, name: &str, present: &[&str]) -> String {
+    pub fn advice(&self, manager: PackageManager, name: &str, present: &[&str]) -> Message {
         let listed = self
             .of(manager)
             .allowed
@@ -99,41 +102,32 @@ impl PackageRules {
                 .is_ok_and(|other| !matches!(self.judge(&other), super::Permission::Refused(_)))
         };
         match alias.or_else(|| nearest(name, &known)) {
-            Some(other) if present.contains(&other) => {
-                format!("Did you mean {other}? It is installed already.")
-            }
-            Some(other) if is_obtainable(&other) => format!("Did you mean {other}?"),
+            Some(other) if present.contains(&other) => msg!("packages-meant-installed", other),
+            Some(other) if is_obtainable(&other) => msg!("packages-meant", other),
             _ => self.alternatives(manager),
         }
     }
 
-    fn alternatives(&self, manager: PackageManager) -> String {
+    fn alternatives(&self, manager: PackageManager) -> Message {
         let allowed = &self.of(manager).allowed;
         let command = word(&manager);
         match self.mode {
             PackageMode::AllowList | PackageMode::Pinned if !allowed.is_empty() => {
-                format!(
-                    "Use what `{command} list` shows, or install one of {}.",
-                    names(allowed)
-                )
+                msg!("packages-use-listed", command, allowed = names(allowed))
             }
-            PackageMode::Mirror | PackageMode::Approval => {
-                format!("Check the name, or use what `{command} list` shows.")
-            }
-            _ => format!(
-                "Use the packages that `{command} list` shows, or ask for a template that has more."
-            ),
+            PackageMode::Mirror | PackageMode::Approval => msg!("packages-check-name", command),
+            _ => msg!("packages-use-present", command),
         }
     }
 }
 
-fn names(entries: &[Requirement]) -> String {
+fn names(entries: &[Requirement]) -> Message {
     let more = entries.len().saturating_sub(MAX_NAMES_SHOWN);
     let shown = entries
         .iter()
         .take(MAX_NAMES_SHOWN)
-        .map(Requirement::to_string);
-    in_words(shown.chain((more > 0).then(|| format!("{more} more"))))
+        .map(|entry| entry.to_string().into());
+    in_words(shown.chain((more > 0).then(|| msg!("common-more", more))))
 }
 
 fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {

@@ -10,7 +10,7 @@ mod tests;
 use std::path::PathBuf;
 
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::word;
+use fumehood_types::{Message, err, msg, word};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -156,35 +156,34 @@ impl PackageRules {
                 runs_scripts: npm.allow_scripts.unwrap_or(self.npm.runs_scripts),
             },
         };
-        rules.check().map(|()| rules).map_err(Error::Setting)
+        rules.check().map(|()| rules).map_err(Error::Invalid)
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), Message> {
         if self
             .pip
             .folder
             .as_ref()
             .is_some_and(|folder| !folder.is_absolute())
         {
-            return Err("packages.pip.wheel_dir must be an absolute path".into());
+            return Err(msg!("setting-wheel-dir"));
         }
         if self.mode == PackageMode::Mirror && !self.pip.has_source() && !self.npm.has_source() {
-            return Err("the package mode \"mirror\" needs packages.pip.index, packages.pip.wheel_dir or packages.npm.registry".into());
+            return Err(msg!("setting-no-mirror"));
         }
         if let Some(host) = self
             .download_hosts
             .iter()
             .find(|host| host_address(host).is_none())
         {
-            return Err(format!(
-                "{host:?} in packages.download_hosts must be HOST or HOST:PORT"
-            ));
+            return Err(msg!("setting-download-host", host));
         }
         let mut entries = self.pip.allowed.iter().chain(&self.npm.allowed);
         match entries.find(|entry| entry.exact_version().is_none()) {
-            Some(entry) if self.mode == PackageMode::Pinned => Err(format!(
-                "the package mode \"pinned\" needs an exact version for {entry}. Give one, or replace packages.{}.allowed",
-                word(&entry.manager)
+            Some(entry) if self.mode == PackageMode::Pinned => Err(msg!(
+                "setting-unpinned",
+                entry,
+                manager = word(&entry.manager)
             )),
             _ => Ok(()),
         }
@@ -221,7 +220,10 @@ fn changed(
         .iter()
         .map(|entry| Requirement::parse_entry(manager, entry))
         .collect();
-    parsed.map_err(|reason| Error::Setting(format!("in packages.{}, {reason}", word(&manager))))
+    parsed.map_err(|reason| {
+        let message = msg!("setting-in-packages", manager = word(&manager), reason);
+        Error::Invalid(message)
+    })
 }
 
 /// An empty setting drops the inherited address. The error leaves out what may be a password.
@@ -229,9 +231,7 @@ fn address(setting: &str, text: &str) -> Result<Option<Url>, Error> {
     match Url::parse(text) {
         _ if text.is_empty() => Ok(None),
         Ok(address) if matches!(address.scheme(), "http" | "https") => Ok(Some(address)),
-        _ => Err(Error::Setting(format!(
-            "packages.{setting} must be an address that starts with https:// or http://"
-        ))),
+        _ => err!(Invalid, "setting-package-address", setting),
     }
 }
 

@@ -4,6 +4,7 @@
 use std::fmt;
 
 use fumehood_types::PackageManager::{self, Npm, Pip};
+use fumehood_types::{Message, msg};
 
 const MAX_BYTES: usize = 256;
 /// pip and npm take a name that ends like this for a file.
@@ -20,7 +21,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    pub fn parse(manager: PackageManager, text: &str) -> Result<Self, String> {
+    pub fn parse(manager: PackageManager, text: &str) -> Result<Self, Message> {
         let trimmed = text.trim();
         let parsed = match manager {
             _ if trimmed.len() > MAX_BYTES => None,
@@ -36,10 +37,10 @@ impl Requirement {
         parsed.ok_or_else(|| {
             let shown: String = text.chars().take(100).collect();
             let forms = match manager {
-                Pip => "NAME, NAME==1.2.3 or NAME[EXTRA]>=1.2",
-                Npm => "NAME, NAME@1.2.3 or @SCOPE/NAME@^1.2",
+                Pip => msg!("packages-pip-forms"),
+                Npm => msg!("packages-npm-forms"),
             };
-            format!("{shown:?} does not name a package in a registry. Write {forms}, without an address, path, marker or option")
+            msg!("packages-not-a-name", shown, forms)
         })
     }
 
@@ -51,7 +52,7 @@ impl Requirement {
     }
 
     /// An entry of a profile's list, whose name may end in `*`.
-    pub(super) fn parse_entry(manager: PackageManager, text: &str) -> Result<Self, String> {
+    pub(super) fn parse_entry(manager: PackageManager, text: &str) -> Result<Self, Message> {
         let whole = text
             .strip_suffix('*')
             .and_then(|prefix| Self::parse(manager, &format!("{prefix}x")).ok());

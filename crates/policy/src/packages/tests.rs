@@ -18,7 +18,7 @@ fn verdict(rules: &PackageRules, manager: PackageManager, text: &str) -> String 
     match rules.judge(&Requirement::parse(manager, text).unwrap()) {
         Permission::Granted(granted) => granted.to_string(),
         Permission::NeedsApproval => "ask".to_owned(),
-        Permission::Refused(reason) => reason,
+        Permission::Refused(reason) => reason.into(),
     }
 }
 
@@ -175,7 +175,7 @@ fn mistaken_settings_are_named_and_passwords_are_not() {
     }
     let mirror =
         rules(json!({"mode": "mirror", "pip": {"index": "https://me:hunter2@a.test/hunter2"}}));
-    let words = mirror.unwrap().describe().join(" ");
+    let words = fumehood_types::Message::List(mirror.unwrap().describe()).to_string();
     assert!(words.contains("https://a.test") && !words.contains("hunter2"));
 }
 

@@ -5,7 +5,7 @@ mod files;
 mod names;
 mod reader;
 
-use fumehood_types::Language;
+use fumehood_types::{Language, msg};
 use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_semantic::SemanticBuilder;
@@ -36,7 +36,7 @@ pub(crate) fn review(source: &str, language: Language, mut judge: Judge) -> Repo
     let at = place.map_or(0, |label| label.offset() as usize);
     judge
         .report
-        .syntax(at, &format!("SyntaxError: {}", error.message));
+        .syntax(at, msg!("review-syntax-error", problem = error.message));
     judge.report
 }
 

@@ -1,5 +1,7 @@
 //! Enough of Python's tokens to follow brackets and lines, in source that may not parse.
 
+use fumehood_types::{Message, msg};
+
 /// CPython's own limit.
 const MAX_OPEN: usize = 200;
 
@@ -69,7 +71,7 @@ pub(super) fn too_deep(source: &str) -> Option<usize> {
 }
 
 /// The first bracket without its partner, in CPython's words.
-pub(super) fn unbalanced(source: &str) -> Option<(usize, String)> {
+pub(super) fn unbalanced(source: &str) -> Option<(usize, Message)> {
     let mut open = Vec::new();
     for (at, mark) in marks(source, 0) {
         let mark = char::from(mark);
@@ -85,13 +87,11 @@ pub(super) fn unbalanced(source: &str) -> Option<(usize, String)> {
         };
         let problem = match open.pop() {
             Some((_, last)) if last == partner => continue,
-            Some((_, last)) => {
-                format!("closing parenthesis '{mark}' does not match opening parenthesis '{last}'")
-            }
-            None => format!("unmatched '{mark}'"),
+            Some((_, last)) => msg!("review-bracket-mismatch", mark, last),
+            None => msg!("review-bracket-unmatched", mark),
         };
         return Some((at, problem));
     }
     let (at, mark) = open.pop()?;
-    Some((at, format!("'{mark}' was never closed")))
+    Some((at, msg!("review-bracket-open", mark)))
 }

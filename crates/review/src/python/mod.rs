@@ -10,6 +10,7 @@ mod reader;
 mod scopes;
 mod syntax;
 
+use fumehood_types::msg;
 use ruff_python_ast::PySourceType;
 use ruff_python_parser::parse_unchecked_source;
 
@@ -38,7 +39,7 @@ pub(crate) fn review(source: &str, mut judge: Judge) -> Report {
     let parsed = parse_unchecked_source(&rewritten.text, PySourceType::Python);
     let report = if let Some(error) = parsed.errors().first() {
         let (at, message) = syntax::explain(error, &rewritten.text);
-        judge.report.syntax(at, &message);
+        judge.report.syntax(at, message);
         judge.report
     } else {
         for (at, effect) in &rewritten.effects {
@@ -67,8 +68,8 @@ fn judge_magic(judge: &mut Judge, at: usize, effect: &Effect) {
             judge.path(at, file, Access::Write);
         }
         Effect::Unavailable(magic) => {
-            let error = format!("UsageError: {magic} is not available here. Use plain Python");
-            judge.report.syntax(at, &error);
+            let error = msg!("review-magic", magic);
+            judge.report.syntax(at, error);
         }
     }
 }

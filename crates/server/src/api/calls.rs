@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use fumehood_service::CallRequest;
-use fumehood_types::RunResult;
+use fumehood_types::{RunResult, msg};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -83,7 +83,7 @@ async fn answer_tool_call(
     JsonBody(body): JsonBody<ToolResult>,
 ) -> Result<StatusCode, Problem> {
     let answer = match (body.value, body.error) {
-        (Some(_), Some(_)) => return Err(Problem::invalid("give either value or error")),
+        (Some(_), Some(_)) => return Err(Problem::invalid(msg!("api-value-or-error"))),
         (None, Some(message)) => Err(message),
         (value, None) => Ok(value.as_deref().unwrap_or(RawValue::NULL).get().to_owned()),
     };

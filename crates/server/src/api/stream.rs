@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use fumehood_service::{Error, RunEvent, RunHandle};
-use fumehood_types::word;
+use fumehood_types::{msg, word};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 
@@ -37,7 +37,7 @@ pub(super) fn last_event_id(headers: &HeaderMap) -> Result<usize, Problem> {
         return Ok(0);
     };
     let number = value.to_str().ok().and_then(|text| text.parse().ok());
-    number.ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))
+    number.ok_or_else(|| Problem::invalid(msg!("api-last-event-id")))
 }
 
 /// How the caller wants to hear of a run or a command.
@@ -57,9 +57,7 @@ impl Delivery {
             .get(header::ACCEPT)
             .is_some_and(|value| value == "text/event-stream");
         match (background, stream) {
-            (Some(true), Some(true)) => Err(Problem::invalid(
-                "choose either background or stream. Streamed work also goes on if you disconnect",
-            )),
+            (Some(true), Some(true)) => Err(Problem::invalid(msg!("api-background-or-stream"))),
             (Some(true), _) => Ok(Self::AtOnce),
             _ if stream.unwrap_or(accepts_only_events) => Ok(Self::Events),
             _ => Ok(Self::WhenFinished),

@@ -4,7 +4,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use fumehood_types::Timestamp;
+use fumehood_types::{Timestamp, msg};
 
 use crate::problem::Problem;
 
@@ -80,7 +80,7 @@ pub(crate) fn check_source(
     Err(Problem::new(
         StatusCode::FORBIDDEN,
         "cross_site_request",
-        "a sign-in works only from the console's own origin, and a change needs the header `Fumehood-Console: 1`. Behind a proxy, set public_url. A program should use a key",
+        msg!("api-cross-site"),
     ))
 }
 

@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fumehood_types::Locale;
 use rust_embed::Embed;
 
 use crate::App;
@@ -43,6 +44,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/", get(root))
         .route("/console", get(async || Redirect::temporary("console/")))
         .route("/console/", get(file))
+        .route("/console/messages/zh-CN.json", get(catalogue))
         .route("/console/{*path}", get(file))
 }
 
@@ -53,6 +55,12 @@ async fn root(headers: HeaderMap) -> Response {
     } else {
         Problem::no_route().into_response()
     }
+}
+
+/// English needs none, since each answer holds that text.
+async fn catalogue() -> impl IntoResponse {
+    let json = [(header::CONTENT_TYPE, "application/json")];
+    (HEADERS, json, Locale::Chinese.catalogue())
 }
 
 async fn file(uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::body::Body;
 use bytes::Bytes;
 use fumehood_service::Error;
+use fumehood_types::msg;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -13,7 +14,7 @@ const PATIENCE: Duration = Duration::from_mins(1);
 pub(super) fn chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
     stream::try_unfold(body.into_data_stream(), async |mut chunks| {
         let next = tokio::time::timeout(PATIENCE, chunks.next()).await;
-        let next = next.map_err(|_| io::Error::other("nothing arrived for 60 s"))?;
+        let next = next.map_err(|_| io::Error::other(msg!("api-body-stalled")))?;
         Ok(next
             .transpose()
             .map_err(io::Error::other)?

@@ -8,6 +8,7 @@ use axum::extract::Request;
 use axum::http::header;
 use bytes::Bytes;
 use fumehood_service::{Caller, Error, Received, Service, UploadOptions};
+use fumehood_types::{Message, msg};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use multer::{Constraints, Field, Multipart, SizeLimit};
 
@@ -17,7 +18,7 @@ use crate::problem::Problem;
 /// The parser buffers whatever is not a file's content, so that has a bound of its own.
 const MAX_OVERHEAD_BYTES: usize = 4 * 1024 * 1024;
 const MAX_TEXT_BYTES: u64 = 4096;
-const EXPECTED: &str = "send multipart/form-data with one part named `file`";
+const EXPECTED: Message = msg!("api-form-expected");
 
 #[derive(utoipa::ToSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
@@ -66,15 +67,15 @@ pub(crate) async fn read_upload(
             Some("user") if user.is_none() => &mut user,
             Some("conversation") if conversation.is_none() => &mut conversation,
             other => {
-                return Err(Problem::invalid(format!(
-                    "the part {:?} is unknown or repeated: {EXPECTED}",
-                    other.unwrap_or_default()
+                return Err(Problem::invalid(msg!(
+                    "api-form-part",
+                    name = other.unwrap_or_default(),
+                    expected = EXPECTED
                 )));
             }
         };
         let text = String::from_utf8(part.bytes().await.map_err(malformed)?.into());
-        *slot =
-            Some(text.map_err(|_| Problem::invalid("the parts other than `file` must be UTF-8"))?);
+        *slot = Some(text.map_err(|_| Problem::invalid(msg!("api-form-not-utf8")))?);
     }
     let (received, file_name) = file.ok_or_else(|| Problem::invalid(EXPECTED))?;
     Ok((
@@ -95,7 +96,7 @@ pub(crate) fn metered(
     let chunks = super::body::chunks(request.into_body()).map(move |chunk| {
         let chunk = chunk?;
         if overhead.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_OVERHEAD_BYTES {
-            return Err(io::Error::other("over 4 MiB of it is not the file"));
+            return Err(io::Error::other(msg!("api-form-overhead")));
         }
         Ok(chunk)
     });

@@ -2,6 +2,7 @@
 
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
+use fumehood_types::msg;
 use fumehood_types::text::utf8;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -25,7 +26,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
 /// At most 8 MiB.
 pub(crate) async fn read_body(request: Request) -> Result<Vec<u8>, Problem> {
     let too_large = || {
-        let detail = "the body is larger than the limit of 8 MiB. Upload data as a file instead";
+        let detail = msg!("api-body-too-large");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
     };
     let declared = request
@@ -49,15 +50,12 @@ pub(crate) async fn read_body(request: Request) -> Result<Vec<u8>, Problem> {
 }
 
 pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let body = utf8(body)
-        .ok_or_else(|| Problem::invalid("the body is not valid JSON: it is not UTF-8"))?;
+    let body = utf8(body).ok_or_else(|| Problem::invalid(msg!("api-body-not-utf8")))?;
     // Serde would take an array as the fields in order.
     if !body.trim_ascii_start().starts_with('{') {
-        return Err(Problem::invalid("the body must be a JSON object"));
+        return Err(Problem::invalid(msg!("api-not-an-object")));
     }
-    let malformed = |error: &serde_json::Error| {
-        Problem::invalid(format!("the body is not valid JSON: {error}"))
-    };
+    let malformed = |error: &serde_json::Error| Problem::invalid(msg!("api-invalid-json", error));
     let mut reader = serde_json::Deserializer::from_str(&body);
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         if error.inner().is_data() {

@@ -8,6 +8,7 @@ use axum::extract::{FromRequestParts, Path};
 use axum::http::header;
 use axum::http::request::Parts;
 use fumehood_service::{Caller, Error, InSession, MAX_PAGE_SIZE, Paging};
+use fumehood_types::msg;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
@@ -116,20 +117,18 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
             .decode_utf8()
             .is_ok_and(|text| !text.contains('\0'))
         {
-            return Err(Problem::invalid("the query must be UTF-8, without NUL"));
+            return Err(Problem::invalid(msg!("api-query-not-utf8")));
         }
         // The parser would take it for no user at all, who is another owner.
         if form_urlencoded::parse(query.as_bytes())
             .any(|(name, value)| name == "user" && value.is_empty())
         {
-            return Err(Problem::invalid(
-                "user cannot be empty. Leave it out to act for no user",
-            ));
+            return Err(Problem::invalid(msg!("api-empty-user")));
         }
         let pairs = serde_html_form::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
         serde_path_to_error::deserialize(pairs)
             .map(Self)
-            .map_err(|error| Problem::invalid(format!("in the query, {error}")))
+            .map_err(|error| Problem::invalid(msg!("api-in-query", error)))
     }
 }
 
@@ -147,9 +146,9 @@ pub(crate) fn one_user(
     in_body: Option<String>,
 ) -> Result<Option<String>, Problem> {
     match (in_query, in_body) {
-        (Some(first), Some(second)) if first != second => Err(Problem::invalid(
-            "the query and the body name different users",
-        )),
+        (Some(first), Some(second)) if first != second => {
+            Err(Problem::invalid(msg!("api-two-users")))
+        }
         (first, second) => Ok(first.or(second)),
     }
 }
@@ -157,17 +156,16 @@ pub(crate) fn one_user(
 pub(crate) fn paging(limit: Option<u32>, cursor: Option<String>) -> Result<Paging, Problem> {
     match limit.unwrap_or(DEFAULT_PAGE_SIZE) {
         limit @ 1..=MAX_PAGE_SIZE => Ok(Paging { limit, cursor }),
-        _ => Err(Problem::invalid(format!(
-            "limit must be from 1 to {MAX_PAGE_SIZE}"
-        ))),
+        _ => Err(Problem::invalid(msg!("api-page-size", max = MAX_PAGE_SIZE))),
     }
 }
 
 pub(crate) fn patience(wait_seconds: Option<u64>) -> Result<std::time::Duration, Problem> {
     match wait_seconds.unwrap_or(0) {
         seconds @ ..=MAX_WAIT_SECONDS => Ok(std::time::Duration::from_secs(seconds)),
-        _ => Err(Problem::invalid(format!(
-            "wait_seconds may be at most {MAX_WAIT_SECONDS}"
+        _ => Err(Problem::invalid(msg!(
+            "api-wait-seconds",
+            max = MAX_WAIT_SECONDS
         ))),
     }
 }
@@ -177,5 +175,5 @@ pub(crate) fn idempotency_key(headers: &axum::http::HeaderMap) -> Result<Option<
         .get("idempotency-key")
         .map(|value| value.to_str())
         .transpose();
-    key.map_err(|_| Problem::invalid("Idempotency-Key must be ASCII"))
+    key.map_err(|_| Problem::invalid(msg!("api-key-not-ascii")))
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use axum::http::{HeaderMap, StatusCode, Uri, header};
+use fumehood_types::msg;
 
 use crate::problem::Problem;
 
@@ -39,9 +40,7 @@ impl Gate {
         } else {
             return Ok(());
         };
-        let detail = format!(
-            "this request's {refused} is not that of this server. If clients reach the server by that name, set public_url to it"
-        );
+        let detail = msg!("api-foreign-origin", header = refused);
         Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
     }
 }

@@ -124,7 +124,7 @@ impl Service {
         };
         let (plan, result) = self.plan(&caller, session, order, run.clone()).await?;
         let subject = self.subject_of_plan(&plan).await?;
-        if result.findings.is_empty() && digest(&subject) == approval.digest {
+        if result.findings.is_empty() && digest(&subject.without_references()) == approval.digest {
             Ok(plan)
         } else {
             Err(Error::Conflict(

@@ -147,7 +147,7 @@ fn wanted(packages: &PackageRequest) -> String {
     };
     let names = in_words([from("pip", &packages.pip), from("npm", &packages.npm)].concat());
     packages.reason.as_ref().map_or_else(
-        || names.clone(),
+        || names.to_string(),
         |reason| format!("{names}, because: {reason}"),
     )
 }

@@ -61,7 +61,12 @@ impl Service {
             env_names: shown.env.keys().cloned().collect(),
             env_digest: self.keyed_digest(&shown.env),
             mounts: shown_mounts(profile, shown.volumes),
-            network: profile.network.describe_reach(shown.allow_network),
+            network: profile
+                .network
+                .describe_reach(shown.allow_network)
+                .into_iter()
+                .map(String::from)
+                .collect(),
             packages: shown.packages.cloned(),
             tools: shown.tools.iter().map(tool).collect(),
             covers_calls,
@@ -123,7 +128,7 @@ impl Scope {
         Approval {
             id: ApprovalId::generate(),
             status: ApprovalStatus::Pending,
-            digest: digest(&subject),
+            digest: digest(&subject.without_references()),
             subject,
             needs_confirmation: false,
             owner: self.owner.clone(),

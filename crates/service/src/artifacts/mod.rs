@@ -97,7 +97,7 @@ impl<'service> Collector<'service, '_> {
         let before = self.selection.clone();
         self.selection
             .admit(path, output.size)
-            .map_err(Refusal::Rule)?;
+            .map_err(|why| Refusal::Rule(why.into()))?;
         let source = self
             .reader
             .open(output)
@@ -118,7 +118,7 @@ impl<'service> Collector<'service, '_> {
         self.selection = before;
         self.selection
             .admit(path, candidate.size_bytes.max(output.size))
-            .map_err(Refusal::Rule)?;
+            .map_err(|why| Refusal::Rule(why.into()))?;
 
         if let Some(schema) = self.plan.contract.schemas.get(path) {
             let content = File::open(candidate.content.path()).map_err(Error::from)?;

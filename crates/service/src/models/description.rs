@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fumehood_policy::{Collected, in_words};
-use fumehood_types::{Language, Risk, ToolDefinition, Writable};
+use fumehood_types::{Language, Message, Risk, ToolDefinition, Writable};
 
 use super::budget::shorten;
 use super::signature::signature;
@@ -13,6 +13,10 @@ const MAX_PACKAGES: usize = 150;
 /// The whole description goes with the tool's own definition.
 const MAX_NOTE_CHARACTERS: usize = 500;
 const MAX_SIGNATURE_CHARACTERS: usize = 2000;
+
+fn texts(messages: Vec<Message>) -> Vec<String> {
+    messages.into_iter().map(String::from).collect()
+}
 
 impl Toolkit {
     /// `host_tools` is `None` for a tool whose code is given none.
@@ -94,7 +98,13 @@ impl Toolkit {
             if self.template.packages.contains_key("matplotlib") {
                 say("So are matplotlib figures, without being saved.");
             }
-            sentences.extend(self.profile.artifacts.describe());
+            sentences.extend(
+                self.profile
+                    .artifacts
+                    .describe()
+                    .into_iter()
+                    .map(String::from),
+            );
         }
         sentences.extend(self.profile.mounts.iter().map(|(name, mount)| {
             let access = if mount.writable {
@@ -133,7 +143,7 @@ impl Toolkit {
     }
 
     fn installs(&self, languages: &[Language]) -> Vec<String> {
-        let mut sentences = self.profile.packages.offer();
+        let mut sentences = texts(self.profile.packages.offer());
         if !self.may_install() || sentences.is_empty() {
             return vec!["Nothing can be installed.".to_owned()];
         }
@@ -152,7 +162,7 @@ impl Toolkit {
 
     /// What code can connect to.
     pub(super) fn reach(&self) -> Vec<String> {
-        self.profile.network.describe_reach(None)
+        texts(self.profile.network.describe_reach(None))
     }
 
     fn network(&self) -> String {
@@ -181,7 +191,7 @@ impl Toolkit {
     fn refusals(&self, languages: &[Language]) -> String {
         let rules = &self.profile.code;
         let mut sentences = if rules.are_in_force() {
-            rules.describe()
+            texts(rules.describe())
         } else {
             Vec::new()
         };

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_egress::{Door, Gateway, Recorder, Supervisor};
 use fumehood_policy::network::Host;
-use fumehood_types::{Action, AuditEntry, NetworkRequest, Warning, WarningCode};
+use fumehood_types::{Action, AuditEntry, Message, NetworkRequest, Warning, WarningCode};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -30,7 +30,7 @@ pub(super) struct Desk {
 struct Use {
     scope: Scope,
     allow_network: Option<bool>,
-    refusals: Vec<String>,
+    refusals: Vec<Message>,
     untold_refusals: u64,
 }
 
@@ -79,7 +79,7 @@ impl Desk {
         };
         let untold = left.untold_refusals;
         let rest = (untold > 0).then(|| format!("{untold} more requests were refused."));
-        let messages = left.refusals.into_iter().chain(rest);
+        let messages = left.refusals.into_iter().chain(rest.map(Message::from));
         messages
             .map(|message| Warning::new(WarningCode::NetworkRefused, message))
             .collect()
@@ -129,7 +129,7 @@ impl Supervisor for Desk {
         })
     }
 
-    fn warn(&self, message: String) {
+    fn warn(&self, message: Message) {
         for each in self.uses.lock().values_mut() {
             if each.refusals.contains(&message) {
                 continue;

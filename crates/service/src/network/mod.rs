@@ -54,6 +54,7 @@ pub(crate) async fn check_network(profile: &Profile) -> Result<(), Error> {
     for (secret, host) in profile.network.secrets() {
         if let Err(cause) = read_secret(&secret.source).await {
             let (profile, secret) = (&profile.name, &secret.name);
+            let host = fumehood_types::Message::from(host);
             tracing::warn!(profile, secret, "requests to {host} will fail: {cause}");
         }
     }

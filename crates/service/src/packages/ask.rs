@@ -48,7 +48,7 @@ impl Ask {
             .map(|(manager, text)| Requirement::parse(manager, text))
             .collect();
         Ok(Self {
-            requirements: parsed.map_err(Error::Invalid)?,
+            requirements: parsed.map_err(|why| Error::Invalid(why.into()))?,
             reason: request.reason.clone(),
             upgrade: false,
         })
@@ -184,7 +184,11 @@ pub(super) fn advice(
         .chain(installed)
         .map(String::as_str)
         .collect();
-    scope.profile.packages.advice(manager, name, &present)
+    scope
+        .profile
+        .packages
+        .advice(manager, name, &present)
+        .into()
 }
 
 fn in_template<'a>(scope: &'a Scope, wanted: &Requirement) -> Option<&'a str> {

@@ -164,7 +164,7 @@ impl Service {
         for each in &delivery.packages {
             each.exactly()
                 .map_or(Ok(()), |chosen| rules.admit(&chosen, each.is_nested))
-                .map_err(refuse)?;
+                .map_err(|why| refuse(why.into()))?;
         }
         let packages: Vec<_> = delivery.packages.iter().map(|each| &each.package).collect();
         scanner::vet(rules, next, &packages).await.map_err(refuse)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use fumehood_types::{AuditDetails, AuditedFile, RunResult, Status, word};
+use fumehood_types::{AuditDetails, AuditedFile, RunResult, Status, ToMessage, word};
 
 use super::live::Registered;
 use super::{LiveRun, Plan, summarize_findings};
@@ -191,13 +191,15 @@ impl Service {
                     .collect(),
             );
             (details.limit, details.usage) = (result.limit, Some(result.usage));
-            let findings = result
-                .findings
-                .iter()
-                .map(|finding| fumehood_types::Finding {
-                    message: plan.mask(&finding.message),
+            let findings = result.findings.iter().map(|finding| {
+                let masked = finding.to_message().edited(|text| plan.mask(text));
+                let (message, message_ref) = masked.into_fields();
+                fumehood_types::Finding {
+                    message,
+                    message_ref,
                     ..finding.clone()
-                });
+                }
+            });
             details.findings =
                 Some(findings.collect()).filter(|findings: &Vec<_>| !findings.is_empty());
         }

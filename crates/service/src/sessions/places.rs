@@ -52,7 +52,9 @@ impl Places {
                 });
             }
         }
-        let names = folders.iter().map(|(prefix, _)| prefix.to_string_lossy());
+        let names = folders
+            .iter()
+            .map(|(prefix, _)| prefix.display().to_string());
         Err(io::Error::new(
             ErrorKind::PermissionDenied,
             format!(

@@ -40,7 +40,7 @@ pub(super) async fn describe(
         let names = tools
             .iter()
             .take(MAX_NAMES_SUGGESTED)
-            .map(|tool| &tool.name);
+            .map(|tool| &*tool.name);
         let names = fumehood_policy::in_words(names);
         format!("it has no tool named {name:?}. Set mcp.tool to one of: {names}").into()
     })

@@ -12,7 +12,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use fumehood_service::{RunRequest, SessionFilter, SessionRequest};
-use fumehood_types::{Input, Page, RunResult, SessionInfo, SessionState, Warning};
+use fumehood_types::{Input, Page, RunResult, SessionInfo, SessionState, Warning, msg};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -104,9 +104,7 @@ async fn list_sessions(
     Query(query): Query<SessionsQuery>,
 ) -> Result<Json<Page<SessionInfo>>, Problem> {
     if query.label.len() > 32 || query.label.iter().any(|label| !label.contains('=')) {
-        return Err(Problem::invalid(
-            "label must be NAME=VALUE, at most 32 times",
-        ));
+        return Err(Problem::invalid(msg!("api-label")));
     }
     let filter = SessionFilter {
         conversation: query.conversation,

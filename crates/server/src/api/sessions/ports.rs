@@ -3,6 +3,7 @@
 use axum::extract::{Request, State};
 use axum::response::Response;
 use axum::routing::any;
+use fumehood_types::msg;
 use percent_encoding::percent_decode;
 use utoipa_axum::router::OpenApiRouter;
 
@@ -33,7 +34,7 @@ async fn forward(
         .get(USER_HEADER)
         .map(|value| percent_decode(value.as_bytes()).decode_utf8())
         .transpose();
-    let user = user.map_err(|_| Problem::invalid("Fumehood-User must be percent-encoded UTF-8"))?;
+    let user = user.map_err(|_| Problem::invalid(msg!("api-user-header")))?;
     let session = app
         .service
         .session(&caller, user.as_deref(), &destination.id)

@@ -13,11 +13,11 @@ use crate::problem::Problem;
 pub(super) struct Failure(Problem);
 
 impl Failure {
-    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, message: impl Into<fumehood_types::Message>) -> Self {
         Self(Problem::new(status, "", message))
     }
 
-    pub fn invalid(message: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<fumehood_types::Message>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 

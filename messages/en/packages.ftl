@@ -1,0 +1,20 @@
+packages-needs-other-version = it needs { $chosen }, and this profile allows only { $allowed }
+packages-needs-unpinned = it needs { $chosen }, which this profile does not pin
+packages-needs-blocked = it needs { $chosen }, which the operator has blocked
+packages-other-version = this profile allows only { $name }{ $versions }
+packages-unlisted = it is not on this profile's list
+packages-no-mirror = this profile has no mirror for { $manager }
+packages-blocked = the operator has blocked it
+packages-no-installs = this profile allows no installs
+packages-use-present = Use the packages that `{ $command } list` shows, or ask for a template that has more.
+packages-check-name = Check the name, or use what `{ $command } list` shows.
+packages-use-listed = Use what `{ $command } list` shows, or install one of { $allowed }.
+packages-meant = Did you mean { $other }?
+packages-meant-installed = Did you mean { $other }? It is installed already.
+packages-offer-listed = { $command } can add only { $names }.
+packages-offer-listed-or-approved = { $command } can add { $names }, and others once a person approves.
+packages-offer-approval = { $command } waits for a person's approval.
+packages-offer-mirror = { $command } can add what the operator's mirror holds.
+packages-not-a-name = { QUOTE($shown) } does not name a package in a registry. Write { $forms }, without an address, path, marker or option
+packages-npm-forms = NAME, NAME@1.2.3 or @SCOPE/NAME@^1.2
+packages-pip-forms = NAME, NAME==1.2.3 or NAME[EXTRA]>=1.2

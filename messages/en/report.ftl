@@ -1,0 +1,13 @@
+report-rows = rows
+report-downloads = Downloads
+report-method = How this was worked out
+report-code = The code that was run
+report-sources = Where each number comes from
+report-no-source = No run produced this
+report-column = Column
+report-type = Type
+report-missing = Missing
+report-excluded = Excluded columns:
+report-installed = Installed:
+report-not-installed = Not installed:
+report-attempt = Failed attempt

@@ -1,0 +1,20 @@
+packages-needs-other-version = 它依赖 { $chosen }，而此运行策略只允许 { $allowed }
+packages-needs-unpinned = 它依赖 { $chosen }，而此运行策略未锁定该软件包
+packages-needs-blocked = 它依赖 { $chosen }，而管理员已禁止该软件包
+packages-other-version = 此运行策略只允许 { $name }{ $versions }
+packages-unlisted = 它不在此运行策略的列表中
+packages-no-mirror = 此运行策略没有 { $manager } 的镜像
+packages-blocked = 管理员已禁止此软件包
+packages-no-installs = 此运行策略不允许安装
+packages-use-present = 请使用 `{ $command } list` 列出的软件包，或申请包含更多软件包的模板。
+packages-check-name = 请检查名称，或使用 `{ $command } list` 列出的软件包。
+packages-use-listed = 请使用 `{ $command } list` 列出的软件包，或安装以下之一：{ $allowed }。
+packages-meant = 是否想用 { $other }？
+packages-meant-installed = 是否想用 { $other }？它已经安装。
+packages-offer-listed = { $command } 只能安装 { $names }。
+packages-offer-listed-or-approved = { $command } 可以安装 { $names }，其他软件包须经人工批准。
+packages-offer-approval = { $command } 须等待人工批准。
+packages-offer-mirror = { $command } 可以安装管理员的镜像中的软件包。
+packages-not-a-name = { QUOTE($shown) } 不是软件源中的软件包名称。请写成 { $forms }，不带地址、路径、标记或选项
+packages-npm-forms = NAME、NAME@1.2.3 或 @SCOPE/NAME@^1.2
+packages-pip-forms = NAME、NAME==1.2.3 或 NAME[EXTRA]>=1.2

@@ -1,0 +1,13 @@
+report-rows = 行
+report-downloads = 下载
+report-method = 分析过程
+report-code = 运行的代码
+report-sources = 每个数字的出处
+report-no-source = 没有任何运行得出此项
+report-column = 列
+report-type = 类型
+report-missing = 缺失
+report-excluded = 已排除的列：
+report-installed = 已安装：
+report-not-installed = 未安装：
+report-attempt = 失败的尝试
