@@ -1,7 +1,7 @@
 // Renders the server's messages in Chinese, from the catalogue that the server itself uses.
 
 /**
- * @typedef {{id: string, arguments: Record<string, unknown>}} MessageRef
+ * @typedef {import("../types.js").MessageRef} MessageRef
  * @typedef {string
  *   | {argument: string}
  *   | {quoted: string}

@@ -12,7 +12,7 @@ import { chips, facts } from "./layout.js";
 import { badge, loaded, notice } from "./notices.js";
 import { findings } from "./output.js";
 
-/** @import { Approval, Artifact, Packages, Plan, RunSubject, Subject } from "../types.js" */
+/** @import { Approval, AuditedFile, Packages, Plan, RunSubject, Subject } from "../types.js" */
 
 const MAX_VIEWED_BYTES = 256 * 1024;
 
@@ -94,7 +94,7 @@ export function planDetails(plan) {
 }
 
 /** @param {Packages} wanted */
-function packages({ pip, npm, reason }) {
+function packages({ pip = [], npm = [], reason }) {
   const names = [...pip.map((name) => `${name} (pip)`), ...npm.map((name) => `${name} (npm)`)];
   return names.length > 0 && [named(names), reason && h("p", "muted", revealed(reason))];
 }
@@ -143,7 +143,7 @@ function run(subject, isInSession) {
 }
 
 /**
- * @param {Artifact} file
+ * @param {AuditedFile} file
  * @param {string} reason
  */
 function heldFile(file, reason) {

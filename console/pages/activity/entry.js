@@ -43,7 +43,7 @@ export function gist({
       .map((line) => line.trim())
       .join(" ⏎ ") || lines[0],
     paths && listed(paths),
-    requested && listed([...requested.pip, ...requested.npm]),
+    requested && listed([...(requested.pip ?? []), ...(requested.npm ?? [])]),
     roles && listed(roles.map((role) => word("role", role))),
     entry.subject_key_id,
     entry.session_id,
@@ -59,9 +59,11 @@ function searchFor(id, name = id) {
 
 /** @param {AuditEntry} entry */
 export function openEntry(entry) {
-  const { code, language = "json", profile = "standard", ...rest } = entry;
+  const { code, language: given, profile, ...rest } = entry;
+  const language = given ?? "json";
   const isRun = entry.action === "run" && may("run");
-  const tryIt = () => openInPlayground({ code: code ?? "", language, profile });
+  const tryIt = () =>
+    openInPlayground({ code: code ?? "", language, profile: profile ?? "standard" });
   const drawer = dialog(
     word("action", entry.action),
     "drawer",

@@ -37,7 +37,7 @@ export function runSearch(query, signal) {
       entry.status && badge(entry.status),
       entry.user,
       entry.profile,
-      entry.duration_ms !== undefined && duration(entry.duration_ms),
+      typeof entry.duration_ms === "number" && duration(entry.duration_ms),
       when(entry.time),
     ],
   });

@@ -1,7 +1,7 @@
 //! Asks for a plan, and checks it against the tables and the profile.
 
 use fumehood_policy::{Profile, artifact_path, in_words};
-use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, Stage};
+use fumehood_types::analysis::{AnalysisPlan, AnalysisStatus, PlannedFile, ShownPlan, Stage};
 use fumehood_types::text::shortened;
 use fumehood_types::{Message, msg};
 use serde_json::{Value, json};
@@ -30,13 +30,17 @@ impl Job {
         outcome.steps = plan.steps.clone();
         outcome.plan = Some(plan.clone());
         if asks_for_approval {
-            let files: Vec<_> = outcome.datasets.iter().map(|dataset| json!({"id": dataset.file_id, "name": dataset.schema.file, "sheet": dataset.schema.sheet})).collect();
-            let mut shown = json!(plan);
-            (shown["question"], shown["files"], shown["profile"]) = (
-                json!(self.analysis.question),
-                json!(files),
-                json!(self.analysis.profile),
-            );
+            let files = outcome.datasets.iter().map(|dataset| PlannedFile {
+                id: dataset.file_id.clone(),
+                name: dataset.schema.file.clone(),
+                sheet: dataset.schema.sheet.clone(),
+            });
+            let shown = json!(ShownPlan {
+                plan,
+                question: self.analysis.question.clone(),
+                files: files.collect(),
+                profile: self.analysis.profile.clone(),
+            });
             if let Some(id) = self.work.ask_about_plan(shown).await? {
                 self.await_approval(id).await?;
             }

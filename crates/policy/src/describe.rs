@@ -13,6 +13,7 @@ pub struct ProfileReport {
     pub name: String,
     pub description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub description_ref: Option<MessageRef>,
     pub languages: Vec<Language>,
     pub allows_sessions: bool,

@@ -1,5 +1,6 @@
 //! Adds to the handlers' own descriptions what is true of all of them.
 
+use fumehood_types::ToolCall;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
@@ -11,7 +12,7 @@ use crate::problem::Problem;
         title = "Fumehood",
         description = "Runs model-written code in an isolated sandbox."
     ),
-    components(schemas(Problem))
+    components(schemas(Problem, ToolCall))
 )]
 pub(crate) struct Base;
 

@@ -19,6 +19,7 @@ pub(crate) struct Problem {
     /// The cause and the fix, for people.
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     detail_ref: Option<Box<MessageRef>>,
 }
 

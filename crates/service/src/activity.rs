@@ -17,6 +17,7 @@ pub struct ActiveSession {
     #[serde(flatten)]
     pub info: SessionInfo,
     /// Null while its sandbox has not started, as after a restart, and if another replica holds it.
+    #[schema(required)]
     pub usage: Option<SessionUsage>,
     pub runs_under_way: usize,
 }

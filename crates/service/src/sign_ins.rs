@@ -39,8 +39,10 @@ pub struct Identity {
     pub key_id: String,
     pub roles: Vec<Role>,
     /// Null if it may use them all.
+    #[schema(required)]
     pub profiles: Option<Vec<String>>,
     /// When the sign-in ends. Null for a key.
+    #[schema(required)]
     pub expires_at: Option<Timestamp>,
 }
 

@@ -26,6 +26,7 @@ pub struct RunFilter {
 pub struct RunSummary {
     pub id: RunId,
     pub status: Status,
+    #[schema(required)]
     pub conversation: Option<String>,
     pub created_at: Timestamp,
 }

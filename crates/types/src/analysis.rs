@@ -38,6 +38,7 @@ pub struct Analysis {
     pub id: AnalysisId,
     pub status: AnalysisStatus,
     /// The request that it waits for.
+    #[schema(required)]
     pub approval_id: Option<ApprovalId>,
     #[serde(flatten)]
     pub owner: Owner,
@@ -56,6 +57,7 @@ pub struct Analysis {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Briefing {
     pub files: Vec<TableChoice>,
+    #[schema(required)]
     pub instructions: Option<String>,
     pub column_descriptions: BTreeMap<String, String>,
     pub privacy: Privacy,
@@ -98,13 +100,16 @@ impl From<TableChoice> for InspectOptions {
 #[serde(default, deny_unknown_fields)]
 pub struct Privacy {
     /// How many of each table's first rows the model sees.
-    #[schema(maximum = 20)]
+    #[schema(required, maximum = 20)]
     pub sample_rows: u32,
     /// No cell's value reaches the model, nor any result computed from one.
+    #[schema(required)]
     pub schema_only: bool,
     /// The code can use these, but the model sees none of their values, and so no result.
+    #[schema(required)]
     pub masked_columns: Vec<String>,
     /// Neither the model nor the sandbox gets these.
+    #[schema(required)]
     pub excluded_columns: Vec<String>,
 }
 
@@ -152,28 +157,35 @@ impl Default for Privacy {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct AnalysisOutcome {
     /// Markdown, from the model. Show its links only where a claim supports them.
+    #[schema(required)]
     pub answer: Option<String>,
     /// Each number and link in the answer.
     pub claims: Vec<Claim>,
+    #[schema(required)]
     pub error: Option<CodeError>,
     /// The content of `summary.json`.
+    #[schema(required)]
     pub summary: Option<Value>,
     pub charts: Vec<Artifact>,
     pub tables: Vec<ResultTable>,
     pub downloads: Vec<Artifact>,
     pub datasets: Vec<Dataset>,
     pub excluded_columns: Vec<String>,
+    #[schema(required)]
     pub plan: Option<AnalysisPlan>,
     /// The plan's, in plain language.
     pub steps: Vec<String>,
     /// The script that gave the result, and its run.
+    #[schema(required)]
     pub code: Option<String>,
+    #[schema(required)]
     pub run_id: Option<RunId>,
     /// The scripts that were sent back.
     pub retries: Vec<Retry>,
     pub package_requests: Vec<PackageAsked>,
     pub warnings: Vec<AnalysisWarning>,
     pub progress: Vec<Progress>,
+    #[schema(required)]
     pub model: Option<String>,
     pub tokens: Tokens,
 }
@@ -190,12 +202,35 @@ pub struct Dataset {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct AnalysisPlan {
+    #[schema(required)]
     pub columns: Vec<String>,
+    #[schema(required)]
     pub steps: Vec<String>,
+    #[schema(required)]
     pub charts: Vec<String>,
+    #[schema(required)]
     pub output_files: Vec<String>,
 }
 
+/// A plan as its approver sees it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ShownPlan {
+    #[serde(flatten)]
+    pub plan: AnalysisPlan,
+    pub question: String,
+    pub files: Vec<PlannedFile>,
+    pub profile: String,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PlannedFile {
+    pub id: FileId,
+    pub name: String,
+    #[schema(required)]
+    pub sheet: Option<String>,
+}
+
+/// A number or a link in the answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
     pub kind: ClaimKind,
@@ -204,6 +239,7 @@ pub struct Claim {
     pub start: usize,
     pub end: usize,
     /// Where it comes from, such as `summary.json#/total`. Null if nothing supports it.
+    #[schema(required)]
     pub source: Option<String>,
 }
 
@@ -228,6 +264,7 @@ pub struct ResultTable {
 pub struct Retry {
     pub code: String,
     /// Null if the reply held no script that could be run.
+    #[schema(required)]
     pub run_id: Option<RunId>,
     pub error: CodeError,
 }
@@ -245,6 +282,7 @@ pub struct AnalysisWarning {
     pub code: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub message_ref: Option<MessageRef>,
 }
 
@@ -258,6 +296,7 @@ impl ToMessage for AnalysisWarning {
 pub struct Progress {
     pub stage: Stage,
     pub time: Timestamp,
+    #[schema(required)]
     pub approval_id: Option<ApprovalId>,
 }
 
@@ -288,6 +327,7 @@ pub struct Exchange {
     /// The body, exactly as it was sent.
     pub request: Value,
     /// Null if none came.
+    #[schema(required)]
     pub reply: Option<String>,
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::analysis::ShownPlan;
 use crate::{
     ApprovalId, AuditedFile, Finding, Language, Owner, PackageRequest, RememberedId, Risk, RunId,
     SessionId, Timestamp,
@@ -42,15 +43,22 @@ pub struct Approval {
     pub needs_confirmation: bool,
     #[serde(flatten)]
     pub owner: Owner,
+    #[schema(required)]
     pub conversation: Option<String>,
+    #[schema(required)]
     pub run_id: Option<RunId>,
+    #[schema(required)]
     pub session_id: Option<SessionId>,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
+    #[schema(required)]
     pub decision: Option<Decision>,
+    #[schema(required)]
     pub reason: Option<String>,
     /// The id of the key that decided.
+    #[schema(required)]
     pub decided_by: Option<String>,
+    #[schema(required)]
     pub decided_at: Option<Timestamp>,
 }
 
@@ -62,7 +70,9 @@ pub enum Subject {
     ToolCall {
         tool: String,
         description: String,
+        #[schema(required)]
         risk: Option<Risk>,
+        #[schema(value_type = Object)]
         arguments: Value,
         /// Changes whenever the tool, or where it is served, does.
         definition_sha256: String,
@@ -72,6 +82,7 @@ pub enum Subject {
         profile: String,
     },
     Plan {
+        #[schema(value_type = ShownPlan)]
         plan: Value,
     },
     /// A held file. Approval releases it, and denial deletes it.
@@ -96,11 +107,13 @@ pub struct RunSubject {
     pub mounts: Vec<ShownMount>,
     /// What it can reach, in sentences.
     pub network: Vec<String>,
+    #[schema(required)]
     pub packages: Option<PackageRequest>,
     pub tools: Vec<ShownTool>,
     /// Approving it also approves its calls of tools that would otherwise ask, unless its session
     /// holds code that nobody approved.
     #[serde(default)]
+    #[schema(required)]
     pub covers_calls: bool,
     /// A command that goes on to read input, which nobody will be asked about.
     pub takes_input: bool,
@@ -120,12 +133,14 @@ pub struct ShownMount {
     pub writable: bool,
     /// Where the path does not say so: `volume:NAME` or `host:NAME`, and the folder of it, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub source: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ShownTool {
     pub name: String,
+    #[schema(required)]
     pub risk: Option<Risk>,
     pub definition_sha256: String,
 }

@@ -65,11 +65,16 @@ pub struct AuditEntry {
     /// The key that asked: its id, `admin` or `run` for a configured key, `cli` for the command
     /// line, or `system` for an expiry.
     pub key_id: String,
+    #[schema(required)]
     pub conversation: Option<String>,
+    #[schema(required)]
     pub session_id: Option<SessionId>,
+    #[schema(required)]
     pub run_id: Option<RunId>,
+    #[schema(required)]
     pub status: Option<Status>,
     /// With secrets masked. Null once its retention has passed.
+    #[schema(required)]
     pub code: Option<String>,
     #[serde(flatten)]
     pub details: AuditDetails,
@@ -161,8 +166,10 @@ pub struct AuditDetails {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditedTool {
     pub name: String,
+    #[schema(required)]
     pub risk: Option<Risk>,
     /// The scheme, host and port that serve it.
+    #[schema(required)]
     pub origin: Option<String>,
 }
 
@@ -170,6 +177,7 @@ pub struct AuditedTool {
 pub struct AuditedCall {
     pub id: CallId,
     pub tool: String,
+    #[schema(required)]
     pub risk: Option<Risk>,
 }
 
@@ -179,10 +187,13 @@ pub struct AuditedApproval {
     pub kind: String,
     pub tool: String,
     /// Of what was shown. Null when a remembered decision is revoked.
+    #[schema(required)]
     pub digest: Option<String>,
     pub status: ApprovalStatus,
+    #[schema(required)]
     pub decision: Option<Decision>,
     /// The remembered decision that was made, applied or revoked.
+    #[schema(required)]
     pub remembered_id: Option<RememberedId>,
 }
 
@@ -197,6 +208,7 @@ pub struct AuditedFile {
     pub sha256: String,
     /// What the code wrote, if the download differs from it.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub original: Option<crate::Digest>,
     pub handling: Handling,
 }

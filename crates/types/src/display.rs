@@ -12,6 +12,7 @@ pub struct Display {
     #[serde(flatten)]
     pub forms: Forms,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub image: Option<Image>,
 }
 
@@ -20,10 +21,13 @@ pub struct Display {
 pub struct Forms {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub html: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub markdown: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub latex: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub json: Option<Value>,

@@ -23,21 +23,28 @@ pub struct StoredFile {
     pub size_bytes: u64,
     pub sha256: String,
     /// What the code wrote, and what code is given. Null unless the download differs from it.
+    #[schema(required)]
     pub original: Option<Digest>,
     #[serde(flatten)]
     pub owner: Owner,
+    #[schema(required)]
     pub conversation: Option<String>,
     /// The run that produced an artifact.
+    #[schema(required)]
     pub run_id: Option<RunId>,
     /// An artifact's path in that run's result.
+    #[schema(required)]
     pub path: Option<String>,
     /// `review` until the file is released, and `download` from then on.
     pub handling: Handling,
+    #[schema(required)]
     pub review_reason: Option<String>,
+    #[schema(required)]
     pub summary: Option<Summary>,
     pub has_thumbnail: bool,
     pub created_at: Timestamp,
     /// Null once the file is accepted.
+    #[schema(required)]
     pub expires_at: Option<Timestamp>,
 }
 

@@ -14,10 +14,12 @@ pub struct Finding {
     pub column: u32,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub message_ref: Option<MessageRef>,
     /// What to do instead.
     pub fix: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub fix_ref: Option<MessageRef>,
 }
 

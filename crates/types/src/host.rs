@@ -27,9 +27,12 @@ pub struct HostCheck {
     pub status: CheckStatus,
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub detail_ref: Option<MessageRef>,
+    #[schema(required)]
     pub fix: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub fix_ref: Option<MessageRef>,
 }
 

@@ -40,5 +40,6 @@ pub struct Key {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Owner {
     pub tenant: String,
+    #[schema(required)]
     pub user: Option<String>,
 }

@@ -33,6 +33,7 @@ pub struct NetworkRequest {
     pub rule: Option<String>,
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub reason_ref: Option<MessageRef>,
     /// The HTTP status that the code was given.
     pub status: Option<u16>,

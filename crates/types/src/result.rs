@@ -72,15 +72,18 @@ pub struct RunResult {
     pub id: RunId,
     pub status: Status,
     /// The limit that ended the run, if one did.
+    #[schema(required)]
     pub limit: Option<LimitName>,
     pub stdout: String,
     pub stderr: String,
     /// The parts of this result that were shortened to fit `output_kib`.
     pub truncated: Vec<Truncated>,
-    /// The last expression. Kept as text so that integers of any size stay exact.
+    /// The last expression, or what a directly called tool returned. Integers of any size are exact.
     #[schema(value_type = Value)]
     pub value: Option<Box<RawValue>>,
+    #[schema(required)]
     pub error: Option<CodeError>,
+    #[schema(required)]
     pub exit_code: Option<i32>,
     pub inputs: Vec<Input>,
     pub displays: Vec<Display>,
@@ -90,12 +93,15 @@ pub struct RunResult {
     pub usage: Usage,
     pub duration_ms: u64,
     pub created_at: Timestamp,
-    /// These three are present for a run in a session.
+    /// This, `context` and `variables` are present for a run in a session.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub session_id: Option<SessionId>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub context: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub variables: Option<Variables>,
     /// Why the code was refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -107,9 +113,11 @@ pub struct RunResult {
     pub packages: Vec<InstalledPackage>,
     /// The request that the run waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub approval_id: Option<ApprovalId>,
     /// Present for a direct call of a host tool.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub tool: Option<String>,
 }
 
@@ -183,7 +191,9 @@ pub struct CodeError {
     pub name: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub message_ref: Option<MessageRef>,
+    #[schema(required)]
     pub line: Option<u32>,
     pub traceback: String,
 }
@@ -216,6 +226,7 @@ pub struct Input {
     /// Where the code finds it, relative to `/workspace`.
     pub path: String,
     /// Whether the code opened it. Null until the run ends, or if that could not be observed.
+    #[schema(required)]
     pub read: Option<bool>,
 }
 
@@ -230,12 +241,16 @@ pub struct Artifact {
     pub size_bytes: u64,
     pub sha256: String,
     /// What the code wrote. Null unless the download differs from it.
+    #[schema(required)]
     pub original: Option<crate::Digest>,
     pub handling: Handling,
     /// Why the file is held, when `handling` is `review`.
+    #[schema(required)]
     pub review_reason: Option<String>,
+    #[schema(required)]
     pub summary: Option<Summary>,
     pub has_thumbnail: bool,
+    #[schema(required)]
     pub expires_at: Option<Timestamp>,
 }
 
@@ -253,9 +268,11 @@ pub struct Warning {
     pub code: WarningCode,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub message_ref: Option<MessageRef>,
     /// The file that the warning is about.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub path: Option<String>,
 }
 

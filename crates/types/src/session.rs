@@ -21,15 +21,19 @@ pub struct SessionInfo {
     pub state: SessionState,
     #[serde(flatten)]
     pub owner: Owner,
+    #[schema(required)]
     pub conversation: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub profile: String,
     #[serde(default = "default_template")]
+    #[schema(required)]
     pub template: String,
     /// What its runs and commands get, unless a run says otherwise.
+    #[schema(required)]
     pub allow_network: Option<bool>,
     /// Present if an adapter has narrowed its network.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub network_filter: Option<crate::NetworkFilter>,
     pub limits: Limits,
     /// Whether Python contexts keep a standby to recover from.
@@ -40,15 +44,18 @@ pub struct SessionInfo {
     pub idle_timeout_seconds: f64,
     /// Whether a sign-in that is bound to its user made it. Such a sign-in can enter no other.
     #[serde(default)]
+    #[schema(required)]
     pub created_by_user: bool,
     pub created_at: Timestamp,
     /// When it ends even if it is in use.
     pub expires_at: Timestamp,
     /// Present if the replica that held it was lost: the time of the saved files that it went on with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub restored_from: Option<Timestamp>,
     /// Present if it was made in another system's protocol.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub adapter: Option<Adapter>,
 }
 
@@ -101,6 +108,7 @@ pub struct ContextInfo {
     /// `python`, `javascript` and `bash` name each language's default context.
     pub id: String,
     pub language: Language,
+    #[schema(required)]
     pub cwd: Option<String>,
 }
 
@@ -145,6 +153,7 @@ pub struct Variable {
     #[serde(rename = "type")]
     pub type_name: String,
     /// An array's dimensions, or a collection's length.
+    #[schema(required)]
     pub shape: Option<Vec<u64>>,
 }
 

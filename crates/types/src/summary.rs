@@ -21,6 +21,7 @@ pub enum Summary {
     Json {
         top_level: JsonType,
         /// The number of items in an array, or of keys in an object.
+        #[schema(required)]
         length: Option<u64>,
         keys: Vec<String>,
     },

@@ -37,19 +37,24 @@ pub enum DateOrder {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Inspection {
     pub file: String,
+    #[schema(required)]
     pub encoding: Option<String>,
+    #[schema(required)]
     pub delimiter: Option<String>,
     /// The one that was read.
+    #[schema(required)]
     pub sheet: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub sheets: Vec<SheetInfo>,
+    #[schema(required)]
     pub header_row: Option<u32>,
     pub rows: u64,
     pub columns: Vec<Column>,
     /// Those of the options' that the table has.
     pub excluded_columns: Vec<String>,
     /// What the table says its numbers are in, such as `万元`.
+    #[schema(required)]
     pub unit: Option<String>,
     /// Cell values: the first rows, in the order of `columns`.
     pub sample_rows: Vec<Vec<Value>>,
@@ -58,6 +63,7 @@ pub struct Inspection {
     /// No message holds a cell's value.
     pub warnings: Vec<TableWarning>,
     /// A Parquet file with the reported types, if one was asked for.
+    #[schema(required)]
     pub clean_file: Option<FileId>,
 }
 
@@ -75,9 +81,12 @@ pub struct Column {
     pub kind: ColumnType,
     pub null_rate: f64,
     /// Such as a currency. `%` means that 12% is stored as 0.12.
+    #[schema(required)]
     pub unit: Option<String>,
-    /// These three are cell values.
+    /// This, `max` and `sample_values` are cell values.
+    #[schema(required)]
     pub min: Option<Value>,
+    #[schema(required)]
     pub max: Option<Value>,
     pub sample_values: Vec<Value>,
 }
@@ -98,7 +107,9 @@ pub struct TableWarning {
     pub code: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub message_ref: Option<MessageRef>,
+    #[schema(required)]
     pub column: Option<String>,
 }
 

@@ -10,8 +10,10 @@ use crate::{Startup, Timestamp};
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct TemplateInfo {
     pub name: String,
+    #[schema(required)]
     pub description: Option<String>,
     pub built_in: bool,
+    #[schema(required)]
     pub built_at: Option<Timestamp>,
     pub python_version: String,
     /// Whether it has the TypeScript compiler.
@@ -22,6 +24,7 @@ pub struct TemplateInfo {
     pub preload: Vec<String>,
     pub env_names: Vec<String>,
     /// For sessions that bring none of their own.
+    #[schema(required)]
     pub startup: Option<Startup>,
 }
 

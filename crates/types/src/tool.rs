@@ -42,11 +42,15 @@ fn any_object() -> Map<String, Value> {
 pub struct ToolCall {
     pub id: CallId,
     pub name: String,
+    #[schema(value_type = Object)]
     pub arguments: Value,
     #[serde(flatten)]
     pub owner: Owner,
+    #[schema(required)]
     pub conversation: Option<String>,
+    #[schema(required)]
     pub run_id: Option<RunId>,
+    #[schema(required)]
     pub session_id: Option<SessionId>,
     pub key_id: String,
 }

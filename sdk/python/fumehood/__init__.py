@@ -6,8 +6,8 @@ with Fumehood.local() as hood:
     print(hood.run("6 * 7").value)
 """
 
-from ._analyses import Analysis, AnalysisSummary, Claim, Dataset, Exchange, Progress
-from ._approvals import Approval, Decision, RememberedApproval, Subject
+from ._analyses import Analysis
+from ._approvals import Decision
 from ._client import AsyncFumehood, Fumehood
 from ._deciding import ApprovalHandler
 from ._errors import (
@@ -32,28 +32,41 @@ from ._errors import (
     ToolError,
 )
 from ._events import Output
-from ._files import Artifact, Digest, File
+from ._files import Artifact, File
 from ._following import Event, Status
-from ._host_tools import HostTool
 from ._modes import Async, Sync
 from ._processes import Process
-from ._results import (
+from ._results import RunResult
+from ._sessions import Session
+from ._toolkit import Reply, Toolkit
+from ._tools import Risk, Tool, tool
+from ._wire import (
+    AnalysisSummary,
+    Approval,
     Check,
+    Claim,
     CodeError,
+    Column,
+    Dataset,
+    Digest,
     Display,
+    Entry,
+    Exchange,
     Finding,
+    HostTool,
     Input,
+    Inspection,
     Notice,
     Package,
-    RunResult,
+    Progress,
+    RememberedApproval,
     RunSummary,
+    Subject,
+    ToolCall,
     Usage,
+    Variable,
 )
-from ._sessions import Session, Variable
-from ._tables import Column, Inspection
-from ._toolkit import Reply, Toolkit
-from ._tools import Risk, Tool, ToolCall, tool
-from ._workspace import Entry, Workspace
+from ._workspace import Workspace
 
 __all__ = [
     "APIError",

@@ -2,8 +2,6 @@
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -14,21 +12,19 @@ from ._errors import ConnectionFailedError, FumehoodError
 from ._events import resumed
 from ._files import Artifact, InputFiles, stage
 from ._modes import Mode
-from ._records import Record, load
-from ._results import CodeError, Notice
-from ._tables import Inspection, Reading
+from ._records import load
+from ._tables import Reading
+from ._wire import (
+    AnalysisRecord,
+    AnalysisSummary,
+    Exchange,
+    Progress,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _COLLECTION = "/v1/analyses"
-
-
-@dataclass(frozen=True)
-class Progress(Record):
-    stage: str
-    time: datetime
-    approval_id: str | None
 
 
 ProgressHandler = Callable[[Progress], object]
@@ -61,83 +57,10 @@ class AnalyzeOptions(TypedDict, total=False):
     on_progress: ProgressHandler | None
 
 
-@dataclass(frozen=True)
-class Claim(Record):
-    """A number or a link in the answer."""
-
-    kind: str
-    text: str
-    start: int
-    end: int
-    source: str | None
-    """None if nothing supports it."""
-
-
-@dataclass(frozen=True)
-class Dataset(Record):
-    file_id: str
-    path: str
-    variable: str
-    schema: Inspection
-
-
-@dataclass(frozen=True)
-class ResultTable(Record):
-    file_id: str
-    path: str
-    columns: list[str]
-    rows: list[list[Any]]
-    total_rows: int
-
-
-@dataclass(frozen=True)
-class Retry(Record):
-    code: str
-    run_id: str | None
-    error: CodeError
-
-
-@dataclass(frozen=True)
-class Exchange(Record):
-    """One request to the model, exactly as it was sent."""
-
-    stage: str
-    time: datetime
-    request: Any
-    reply: str | None
-
-
-@dataclass(frozen=True)
-class AnalysisSummary(Record):
-    id: str
-    status: str
-    conversation: str
-    question: str
-    created_at: datetime
-
-
-@dataclass(frozen=True)
-class Analysis(AnalysisSummary, Bound[Mode]):
-    approval_id: str | None
-    answer: str | None
-    claims: list[Claim]
-    summary: Any
-    error: CodeError | None
+class Analysis(AnalysisRecord[Artifact[Mode]], Bound[Mode]):
+    # For the loader, which resolves no type variable.
     charts: list[Artifact[Mode]]
     downloads: list[Artifact[Mode]]
-    tables: list[ResultTable]
-    datasets: list[Dataset]
-    excluded_columns: list[str]
-    plan: dict[str, list[str]] | None
-    steps: list[str]
-    code: str | None
-    run_id: str | None
-    retries: list[Retry]
-    package_requests: list[dict[str, Any]]
-    warnings: list[Notice]
-    progress: list[Progress]
-    model: str | None
-    tokens: dict[str, int]
 
     @property
     def ok(self) -> bool:

@@ -2,79 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Literal
 
 from ._api import Api, given, segment
 from ._dual import Resource, iteration, operation
 from ._modes import Mode
-from ._records import Record, load
-from ._results import Finding
-
-
-@dataclass(frozen=True)
-class Subject(Record):
-    """What is to be approved. Which fields are set depends on `kind`."""
-
-    kind: str
-    """`tool_call`, `run`, `install`, `plan` or `artifact`."""
-    tool: str | None
-    description: str | None
-    risk: str | None
-    arguments: Any
-    origin: str | None
-    """Of a `run`: `run`, `command` or `startup_script`."""
-    code: str | None
-    language: str | None
-    profile: str | None
-    template: str | None
-    findings: list[Finding]
-    files: list[dict[str, Any]]
-    env_names: list[str]
-    mounts: list[dict[str, Any]]
-    network: list[str]
-    tools: list[dict[str, Any]]
-    covers_calls: bool | None
-    """Approving the run also approves its calls of `tools`."""
-    takes_input: bool | None
-    """A command that goes on to read input, which nobody will be asked about."""
-    packages: dict[str, Any] | None
-    plan: Any
-    file: Any
-    reason: str | None
-
-
-@dataclass(frozen=True)
-class Approval(Record):
-    id: str
-    status: str
-    """`pending`, `approved`, `denied`, `expired` or `cancelled`."""
-    subject: Subject
-    digest: str
-    needs_confirmation: bool
-    """It is irreversible, was approved once, and waits for the second time."""
-    user: str | None
-    conversation: str | None
-    run_id: str | None
-    session_id: str | None
-    created_at: datetime
-    expires_at: datetime | None
-    decision: str | None
-    reason: str | None
-    decided_by: str | None
-    decided_at: datetime | None
-
-
-@dataclass(frozen=True)
-class RememberedApproval(Record):
-    id: str
-    tool: str
-    scope: str
-    """`tool` or `arguments`."""
-    approval_id: str
-    """The request that it was made on, which shows the arguments."""
-    user: str | None
-    conversation: str | None
+from ._records import load
+from ._wire import Approval, RememberedApproval
 
 
 @dataclass(frozen=True)

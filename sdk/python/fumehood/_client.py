@@ -22,13 +22,14 @@ from ._host_tools import HostTools
 from ._local import LocalServer
 from ._modes import Async, Mode, Sync
 from ._options import CallOptions, Language, RunOptions, SessionOptions
-from ._results import Check, RunResult
+from ._results import RunResult
 from ._runs import Launch, Runs
 from ._sessions import Session, Sessions
-from ._tables import Inspection, InspectOptions, TableFile
+from ._tables import InspectOptions, TableFile
 from ._toolkit import Toolkit
 from ._tools import Offer, Tools
 from ._transfer import LocalPath
+from ._wire import Check, Inspection
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ._api import Api
-from ._approvals import Approval, Decision, fetch, send
+from ._approvals import Decision, fetch, send
 from ._errors import ConflictError, FumehoodError
+from ._wire import Approval
 
 T = TypeVar("T")
 _Answer = Decision | bool | None

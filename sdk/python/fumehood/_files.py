@@ -3,37 +3,19 @@
 import os
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
 from ._api import Api, given, segment
 from ._dual import Bound, Resource, iteration, operation
 from ._modes import Mode
-from ._records import Record
 from ._transfer import LocalPath, destination, download
+from ._wire import ArtifactRecord, FileRecord
 
 
-@dataclass(frozen=True)
-class Digest(Record):
-    size_bytes: int
-    sha256: str
-
-
-@dataclass(frozen=True)
-class _Stored(Record, Bound[Mode]):
+class _Stored(Bound[Mode]):
+    raw: dict[str, Any]
     id: str
-    type: str
-    size_bytes: int
-    sha256: str
-    original: Digest | None
-    """Of what the code wrote, if the download differs from it."""
-    handling: str
-    """`preview`, `download`, or `review` while it is held."""
-    review_reason: str | None
-    summary: dict[str, Any] | None
-    expires_at: datetime | None
 
     @operation
     async def read(self, *, original: bool = False) -> bytes:
@@ -63,24 +45,12 @@ class _Stored(Record, Bound[Mode]):
         return await self._api.record(File, "POST", f"{_route(self.id)}/accept")
 
 
-@dataclass(frozen=True)
-class Artifact(_Stored[Mode]):
+class Artifact(ArtifactRecord, _Stored[Mode]):
     """A file that a run returned."""
 
-    path: str
 
-
-@dataclass(frozen=True)
-class File(_Stored[Mode]):
+class File(FileRecord, _Stored[Mode]):
     """A stored upload or artifact."""
-
-    name: str
-    kind: str
-    user: str | None
-    conversation: str | None
-    run_id: str | None
-    path: str | None
-    created_at: datetime
 
 
 Content = LocalPath | bytes | IO[bytes]

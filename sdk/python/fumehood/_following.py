@@ -17,7 +17,8 @@ from ._modes import Mode
 from ._records import Record, load
 from ._results import RunResult
 from ._serving import serve
-from ._tools import Tool, ToolCall
+from ._tools import Tool
+from ._wire import ToolCall
 
 Served = Mapping[str, Tool[..., Any]]
 

@@ -1,27 +1,15 @@
 """Tools that the server itself calls: HTTP endpoints and upstream MCP servers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ._api import given, segment
 from ._dual import Resource, operation
 from ._modes import Mode
-from ._records import Record
 from ._tools import Risk
+from ._wire import HostTool
 
 _TENANT_WIDE = {"user": None}
-
-
-@dataclass(frozen=True)
-class HostTool(Record):
-    """Its credentials are never returned."""
-
-    name: str
-    description: str
-    parameters: dict[str, Any]
-    risk: str | None
-    timeout_seconds: float | None
 
 
 class HostTools(Resource[Mode]):

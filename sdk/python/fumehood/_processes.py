@@ -2,38 +2,20 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from ._api import Api, segment
-from ._approvals import Approval
 from ._deciding import held
 from ._dual import Bound, iteration, operation
 from ._errors import RunFailedError
 from ._events import Message, Output, resumed
 from ._modes import Mode
-from ._records import Record, load
-from ._results import Notice, Usage
+from ._records import load
+from ._wire import Approval, ProcessRecord
 
 
-@dataclass(frozen=True)
-class Process(Record, Bound[Mode]):
+class Process(ProcessRecord, Bound[Mode]):
     """A command as it was when it was described. `stdout` and `stderr` are set once it ends."""
-
-    id: str
-    session_id: str
-    pid: int
-    command: str
-    status: str
-    exit_code: int | None
-    stdout: str
-    stderr: str
-    limit: str | None
-    truncated: list[str]
-    warnings: list[Notice]
-    usage: Usage
-    started_at: datetime
 
     @property
     def ok(self) -> bool:

@@ -11,8 +11,9 @@ from ._dual import Resource, iteration, operation
 from ._files import stage
 from ._following import Event, Served, attach, idempotent, result_of, route
 from ._modes import Mode
-from ._results import RunResult, RunSummary
+from ._results import RunResult
 from ._tools import Offer, Tools
+from ._wire import RunSummary
 
 
 @dataclass(frozen=True)

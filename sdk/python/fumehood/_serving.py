@@ -9,7 +9,8 @@ from typing import Any
 from . import _json
 from ._api import Api, segment
 from ._errors import ConflictError, InvalidRequestError, TooLargeError, ToolError
-from ._tools import Tool, ToolCall
+from ._tools import Tool
+from ._wire import ToolCall
 
 _log = logging.getLogger("fumehood")
 

@@ -2,12 +2,10 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ._api import Api, given, segment
-from ._approvals import Approval
 from ._deciding import held
 from ._dual import Closing, Resource, iteration, opener, operation
 from ._errors import NotFoundError
@@ -17,39 +15,20 @@ from ._modes import Mode
 from ._options import CommandOptions, Language, ProcessOptions, SessionRunOptions
 from ._processes import Process, collection, describe
 from ._records import Record, load
-from ._results import Input, Notice, Package, RunResult
+from ._results import RunResult
 from ._runs import Launch
+from ._wire import Approval, Input, Package, SessionRecord, Variable
 from ._workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(frozen=True)
-class Variable(Record):
-    name: str
-    type: str
-    shape: list[int]
-
-
-@dataclass(frozen=True)
-class Session(Record, Closing[Mode]):
+class Session(SessionRecord, Closing[Mode]):
     """Its runs share variables and files. Leaving `with` deletes it.
 
     The fields are those of the moment when it was created or fetched.
     """
-
-    id: str
-    state: str
-    profile: str
-    user: str | None
-    conversation: str | None
-    labels: dict[str, str]
-    limits: dict[str, float]
-    inputs: list[Input]
-    warnings: list[Notice]
-    created_at: datetime
-    expires_at: datetime
 
     @property
     def workspace(self) -> Workspace[Mode]:

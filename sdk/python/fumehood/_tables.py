@@ -1,12 +1,11 @@
 """What an inspection finds in a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from ._api import Api, given, segment
 from ._files import Content, InputFile, stage
-from ._records import Record
+from ._wire import Inspection
 
 TableFile = InputFile | tuple[str, Content]
 
@@ -29,58 +28,6 @@ class InspectOptions(Reading, total=False):
     clean_copy: bool
     user: str | None
     conversation: str | None
-
-
-@dataclass(frozen=True)
-class Column(Record):
-    name: str
-    type: str
-    """`integer`, `number`, `boolean`, `date`, `datetime` or `string`."""
-    null_rate: float
-    unit: str | None
-    min: Any
-    max: Any
-    sample_values: list[Any]
-
-
-@dataclass(frozen=True)
-class Sheet(Record):
-    name: str
-    is_empty: bool
-    is_hidden: bool
-
-
-@dataclass(frozen=True)
-class SetAside(Record):
-    reason: str
-    count: int
-    rows: list[int]
-
-
-@dataclass(frozen=True)
-class TableWarning(Record):
-    code: str
-    message: str
-    column: str | None
-
-
-@dataclass(frozen=True)
-class Inspection(Record):
-    file: str
-    encoding: str | None
-    delimiter: str | None
-    sheet: str | None
-    sheets: list[Sheet]
-    header_row: int | None
-    rows: int
-    columns: list[Column]
-    excluded_columns: list[str]
-    unit: str | None
-    sample_rows: list[list[Any]]
-    set_aside: list[SetAside]
-    warnings: list[TableWarning]
-    clean_file: str | None
-    """The id of the Parquet copy, for `input_files`."""
 
 
 async def inspect(api: Api[Any], file: TableFile, fields: dict[str, Any]) -> Inspection:

@@ -6,13 +6,13 @@ from typing import Any, Generic, Literal
 
 from . import _json
 from ._api import Api, given
-from ._approvals import Approval
 from ._deciding import held
 from ._dual import Resource, operation
 from ._following import attach, idempotent, owning, result_of
 from ._modes import Mode
 from ._results import RunResult
 from ._tools import Offer
+from ._wire import Approval
 
 Format = Literal["openai", "openai_responses", "anthropic"]
 

@@ -3,32 +3,18 @@
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial, update_wrapper
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args, get_type_hints, overload
 
 from . import _docstrings, _json
 from ._api import given
 from ._errors import ToolError
-from ._records import Record
 from ._shapes import MISFITS, Schema, Shape, Shapes
+from ._wire import ToolCall
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Risk = Literal["read_only", "sensitive", "side_effect", "irreversible"]
-
-
-@dataclass(frozen=True)
-class ToolCall(Record):
-    """One call, and who makes it. A tool's parameter of this type receives it."""
-
-    id: str
-    name: str
-    arguments: dict[str, Any]
-    run_id: str
-    session_id: str | None
-    user: str | None
-    conversation: str | None
 
 
 class Tool(Generic[P, R]):

@@ -1,7 +1,5 @@
 """A session's files, unchecked. The profile must allow `sessions.workspace_access`."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -9,19 +7,9 @@ from ._api import Api
 from ._dual import Resource, operation
 from ._errors import TooLargeError
 from ._modes import Mode
-from ._records import Record, load
+from ._records import load
 from ._transfer import LocalPath, destination, download
-
-
-@dataclass(frozen=True)
-class Entry(Record):
-    path: str
-    kind: str
-    """`file`, `folder`, `link` or `special`."""
-    size_bytes: int
-    mode: str
-    modified_at: datetime
-    link_target: str | None
+from ._wire import Entry
 
 
 class Workspace(Resource[Mode]):

@@ -7,90 +7,22 @@ import { FileHandle, stageInputs } from "./files.js";
 import type { Artifact, InputOptions } from "./files.js";
 import { childOf, route } from "./http.js";
 import type { Abortable, Options } from "./http.js";
-import type { Json } from "./json.js";
 import { stop } from "./launch.js";
 import { withFields } from "./record.js";
 import { narrow } from "./scope.js";
 import type { Scope, ScopeOptions } from "./scope.js";
-import type { Inspection, Reading } from "./tables.js";
-import type { ArtifactRecord, CodeError, Warning, Word } from "./types.js";
+import type { Reading } from "./tables.js";
+import type {
+  AnalysisRecord,
+  AnalysisSummary,
+  ArtifactRecord,
+  Exchange,
+  Progress,
+} from "./wire.js";
 
-export type AnalysisStatus = Word<
-  | "running"
-  | "awaiting_approval"
-  | "answered"
-  | "unanswerable"
-  | "failed"
-  | "rejected"
-  | "cancelled"
-  | "interrupted"
->;
-
-export interface Progress {
-  stage: Word<
-    | "inspecting"
-    | "planning"
-    | "awaiting_approval"
-    | "writing"
-    | "running"
-    | "repairing"
-    | "explaining"
-  >;
-  time: string;
-  approvalId: string | null;
-}
-
-/** A number or a link in the answer. `start` and `end` count code points. */
-export interface Claim {
-  kind: Word<"number" | "link">;
-  text: string;
-  start: number;
-  end: number;
-  /** Null if nothing supports it. */
-  source: string | null;
-}
-
-/** One request to the model, exactly as it was sent. */
-export interface Exchange {
-  stage: Progress["stage"];
-  time: string;
-  request: Json;
-  reply: string | null;
-}
-
-export interface AnalysisSummary {
-  id: string;
-  status: AnalysisStatus;
-  conversation: string;
-  question: string;
-  createdAt: string;
-}
-
-interface AnalysisRecord<File = ArtifactRecord> extends AnalysisSummary {
-  approvalId: string | null;
-  answer: string | null;
-  claims: Claim[];
-  summary: Json;
-  error: CodeError | null;
-  charts: File[];
-  downloads: File[];
-  tables: { fileId: string; path: string; columns: string[]; rows: Json[][]; totalRows: number }[];
-  datasets: { fileId: string; path: string; variable: string; schema: Inspection }[];
-  columnDescriptions: Record<string, string>;
-  excludedColumns: string[];
-  plan: { columns: string[]; steps: string[]; charts: string[]; outputFiles: string[] } | null;
-  steps: string[];
-  code: string | null;
-  runId: string | null;
-  retries: { code: string; runId: string | null; error: CodeError }[];
-  packageRequests: { package: string; reason: string; isInstalled: boolean }[];
-  warnings: Warning[];
-  progress: Progress[];
-  model: string | null;
-  tokens: { input: number; output: number };
-}
-
-export interface Analysis extends AnalysisRecord<Artifact> {
+export interface Analysis extends AnalysisRecord {
+  charts: Artifact[];
+  downloads: Artifact[];
   ok: boolean;
   /** A follow-up question, about the same files unless others are given. */
   ask(question: string, options?: AnalyzeOptions): Promise<Analysis>;

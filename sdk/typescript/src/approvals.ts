@@ -2,78 +2,9 @@
 
 import { route } from "./http.js";
 import type { Abortable, Http, Options } from "./http.js";
-import type { Json } from "./json.js";
-import type { Finding, Language, Packages, Risk, ShownFile, Word } from "./types.js";
+import type { Approval, ApprovalStatus, Decision, RememberedApproval } from "./wire.js";
 
-export type Subject =
-  | {
-      kind: "run";
-      origin: Word<"run" | "command" | "startup_script">;
-      code: string;
-      language: Language;
-      profile: string;
-      template: string;
-      findings: Finding[];
-      files: ShownFile[];
-      envNames: string[];
-      mounts: { path: string; writable: boolean; source?: string }[];
-      network: string[];
-      packages: Packages | null;
-      tools: { name: string; risk: Risk | null }[];
-      /** Approving the run also approves its calls of `tools`. */
-      coversCalls: boolean;
-      takesInput: boolean;
-    }
-  | {
-      kind: "tool_call";
-      tool: string;
-      description: string;
-      risk: Risk | null;
-      arguments: Record<string, Json>;
-      definitionSha256: string;
-    }
-  | { kind: "install"; packages: Packages; profile: string }
-  | { kind: "plan"; plan: Json }
-  | { kind: "artifact"; file: ShownFile; reason: string };
-
-export type ApprovalStatus = Word<"pending" | "approved" | "denied" | "expired" | "cancelled">;
-
-const DECISIONS = ["approve", "always", "always_with_arguments", "deny"] as const;
-
-export type Decision = (typeof DECISIONS)[number];
-
-export interface Approval {
-  id: string;
-  status: ApprovalStatus;
-  /** Binds a decision to this very subject. */
-  digest: string;
-  subject: Subject;
-  /** An irreversible call was approved once, and waits to be confirmed. */
-  needsConfirmation: boolean;
-  tenant: string;
-  user: string | null;
-  conversation: string | null;
-  runId: string | null;
-  sessionId: string | null;
-  createdAt: string;
-  expiresAt: string;
-  decision: Decision | null;
-  reason: string | null;
-  decidedBy: string | null;
-  decidedAt: string | null;
-}
-
-export interface RememberedApproval {
-  id: string;
-  tool: string;
-  scope: Word<"tool" | "arguments">;
-  /** The request that it was made on, which shows the arguments. */
-  approvalId: string;
-  user: string | null;
-  conversation: string;
-  decidedBy: string;
-  createdAt: string;
-}
+const DECISIONS: readonly Decision[] = ["approve", "always", "always_with_arguments", "deny"];
 
 /** `true` approves once, and `false` denies. */
 export type Verdict = boolean | Decision | { decision: Decision; reason?: string | undefined };

@@ -1,10 +1,10 @@
 /** Puts pending approvals to an `onApproval` callback, and sends its decisions. */
 
 import { Approvals } from "./approvals.js";
-import type { Approval } from "./approvals.js";
 import { ConflictError, ForbiddenError } from "./errors.js";
 import { childOf, sleep } from "./http.js";
 import type { Scope } from "./scope.js";
+import type { Approval } from "./types.js";
 
 const POLL_MS = 250;
 const TURN_WAIT_SECONDS = 1;

@@ -20,11 +20,11 @@ import type { Session } from "./session.js";
 import { createSession, Sessions } from "./sessions.js";
 import type { SessionOptions } from "./sessions.js";
 import { inspect } from "./tables.js";
-import type { Inspection, InspectOptions } from "./tables.js";
+import type { InspectOptions } from "./tables.js";
 import type { Tool } from "./tool.js";
 import { Toolkit } from "./toolkit.js";
 import type { ToolkitOptions } from "./toolkit.js";
-import type { CheckResult, Language } from "./types.js";
+import type { CheckResult, Inspection, Language } from "./types.js";
 
 const DEFAULT_URL = "http://127.0.0.1:7878";
 

@@ -13,8 +13,8 @@ import { toResult } from "./result.js";
 import type { RunResult } from "./result.js";
 import type { Scope, ScopeOptions } from "./scope.js";
 import { serve } from "./serving.js";
-import type { Tool, ToolCall, Tools } from "./tool.js";
-import type { RunRecord, Status } from "./types.js";
+import type { Tool, Tools } from "./tool.js";
+import type { RunRecord, Status, ToolCall } from "./types.js";
 
 /** A run that has started can be cancelled only by its id. */
 export const RUN_ID_PATIENCE_MS = 5000;

@@ -2,16 +2,7 @@
 
 import { route } from "./http.js";
 import type { Abortable, Http, Options } from "./http.js";
-import type { JsonSchema, Risk } from "./types.js";
-
-/** Its credentials are never returned. */
-export interface HostTool {
-  name: string;
-  description: string;
-  parameters: JsonSchema;
-  risk?: Risk | null;
-  timeoutSeconds?: number | null;
-}
+import type { HostTool, JsonSchema, Risk } from "./types.js";
 
 interface Endpoint {
   url: string;

@@ -3,6 +3,11 @@
 /** An integer beyond 2**53 is a `bigint`. */
 export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
 
+export type JsonSchema = Record<string, unknown>;
+
+/** The known words, and any that a later server adds. */
+export type Word<Known extends string> = Known | (string & {});
+
 /** What these fields hold is the user's own data, whose keys must stay as they are. */
 const VERBATIM = new Set([
   "arguments",

@@ -4,7 +4,8 @@ import { ConflictError, InvalidRequestError, ToolError, TooLargeError } from "./
 import { route } from "./http.js";
 import type { Http } from "./http.js";
 import { parse, stringify } from "./json.js";
-import type { Tool, ToolCall } from "./tool.js";
+import type { Tool } from "./tool.js";
+import type { ToolCall } from "./types.js";
 
 /** The server never repeats an answered call, so these only guard a follower that lags. */
 const REMEMBERED_ANSWERED_CALLS = 10_000;

@@ -2,7 +2,6 @@
 
 /** A sandbox that lasts. */
 
-import type { Approval } from "./approvals.js";
 import { attend } from "./asking.js";
 import { NotFoundError } from "./errors.js";
 import { stageInputs } from "./files.js";
@@ -17,6 +16,7 @@ import type { CodeOptions } from "./runs.js";
 import { narrow } from "./scope.js";
 import type { Scope, ScopeOptions } from "./scope.js";
 import type {
+  Approval,
   Context,
   Input,
   InstalledPackage,

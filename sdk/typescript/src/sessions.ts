@@ -1,6 +1,5 @@
 /** Creating sessions, and finding them again. */
 
-import type { Approval } from "./approvals.js";
 import { attend } from "./asking.js";
 import { stageInputs } from "./files.js";
 import type { InputOptions } from "./files.js";
@@ -11,7 +10,7 @@ import { narrow } from "./scope.js";
 import type { Scope } from "./scope.js";
 import { asksFor, toSession } from "./session.js";
 import type { Session } from "./session.js";
-import type { Language, Packages, SessionRecord, VolumeMount } from "./types.js";
+import type { Approval, Language, Packages, SessionRecord, VolumeMount } from "./types.js";
 
 export type SessionOptions = SandboxOptions &
   InputOptions &

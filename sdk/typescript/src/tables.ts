@@ -4,10 +4,9 @@ import { stageInputs } from "./files.js";
 import type { Upload } from "./files.js";
 import { route } from "./http.js";
 import type { Abortable, Options } from "./http.js";
-import type { Json } from "./json.js";
 import { narrow } from "./scope.js";
 import type { Scope, ScopeOptions } from "./scope.js";
-import type { Word } from "./types.js";
+import type { Inspection } from "./types.js";
 
 /** How to read a table. What is left out is detected. */
 export type Reading = Options<{
@@ -25,34 +24,6 @@ export type InspectOptions = Reading &
   Abortable &
   Omit<ScopeOptions, "onApproval"> &
   Options<{ excludedColumns: readonly string[]; sampleRows: number; cleanCopy: boolean }>;
-
-export interface Column {
-  name: string;
-  type: Word<"integer" | "number" | "boolean" | "date" | "datetime" | "string">;
-  nullRate: number;
-  unit: string | null;
-  min: Json;
-  max: Json;
-  sampleValues: Json[];
-}
-
-export interface Inspection {
-  file: string;
-  encoding: string | null;
-  delimiter: string | null;
-  sheet: string | null;
-  sheets?: { name: string; isEmpty: boolean; isHidden: boolean }[];
-  headerRow: number | null;
-  rows: number;
-  columns: Column[];
-  excludedColumns: string[];
-  unit: string | null;
-  sampleRows: Json[][];
-  setAside: { reason: string; count: number; rows: number[] }[];
-  warnings: { code: string; message: string; column: string | null }[];
-  /** The id of the Parquet copy, for `inputFiles`. */
-  cleanFile: string | null;
-}
 
 export async function inspect(
   outer: Scope,

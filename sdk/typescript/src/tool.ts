@@ -2,7 +2,7 @@
 
 import { ToolError } from "./errors.js";
 import type { Json } from "./json.js";
-import type { JsonSchema, Risk } from "./types.js";
+import type { JsonSchema, Risk, ToolCall } from "./types.js";
 
 /** A Standard Schema that can give its JSON Schema, as those of Zod 4.2 and later can. */
 export interface Schema<Output> {
@@ -21,18 +21,8 @@ interface Issue {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-/** One call. The server says who makes it; code cannot. */
-export interface ToolCall {
-  id: string;
-  name: string;
-  arguments: Record<string, Json>;
-  runId: string;
-  sessionId: string | null;
-  user: string | null;
-  conversation: string | null;
-}
-
-export interface Caller extends Omit<ToolCall, "name" | "arguments"> {
+/** The server says who makes a call; code cannot. */
+export interface Caller extends Omit<ToolCall, "name" | "arguments" | "tenant" | "keyId"> {
   /** Aborts once the run has ended, or is no longer followed. */
   signal: AbortSignal;
 }

@@ -34,6 +34,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[derive(serde::Serialize, utoipa::ToSchema)]
 struct AnalystInfo {
     /// Null if none is set, and then no question can be asked.
+    #[schema(required)]
     model: Option<String>,
 }
 

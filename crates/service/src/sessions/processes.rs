@@ -89,9 +89,11 @@ pub struct ProcessInfo {
     pid: u32,
     pub command: String,
     pub status: Status,
+    #[schema(required)]
     limit: Option<LimitName>,
+    #[schema(required)]
     exit_code: Option<i32>,
-    /// These two are filled in once it has ended, and never in a list.
+    /// This and `stderr` are filled in once it has ended, and never in a list.
     stdout: String,
     stderr: String,
     truncated: Vec<Truncated>,

@@ -14,6 +14,7 @@ use serde::Serialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 use utoipa::ToSchema;
+use utoipa::openapi::schema::{Object, ObjectBuilder, Type};
 
 use super::InSession;
 use super::places::{Place, Places};
@@ -27,7 +28,7 @@ const BUFFER_BYTES: usize = 256 * 1024;
 pub struct WorkspaceEntry {
     /// Relative to `/workspace`.
     pub path: String,
-    /// `file`, `folder`, `link` or `special`.
+    #[schema(schema_with = entry_kinds)]
     pub kind: &'static str,
     pub size_bytes: u64,
     /// In octal, such as `644`.
@@ -35,7 +36,15 @@ pub struct WorkspaceEntry {
     #[schema(value_type = String)]
     pub mode: u32,
     pub modified_at: Timestamp,
+    #[schema(required)]
     pub link_target: Option<String>,
+}
+
+fn entry_kinds() -> Object {
+    ObjectBuilder::new()
+        .schema_type(Type::String)
+        .enum_values(Some(["file", "folder", "link", "special"]))
+        .build()
 }
 
 #[expect(

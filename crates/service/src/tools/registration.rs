@@ -52,10 +52,13 @@ pub struct HostToolInfo {
     description: String,
     #[schema(value_type = Object)]
     parameters: Map<String, Value>,
+    #[schema(required)]
     risk: Option<Risk>,
+    #[schema(required)]
     timeout_seconds: Option<f64>,
     served_by: ServedBy,
     /// The URL's scheme, host and port. Null for a command.
+    #[schema(required)]
     origin: Option<String>,
     header_names: Vec<String>,
     source: ToolSource,

@@ -1,0 +1,1 @@
+"""Writes the types of both SDKs and of the console from the OpenAPI document."""
