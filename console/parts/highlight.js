@@ -43,7 +43,7 @@ const GRAMMARS = Prism.languages;
 
 // Prism's own patterns miss calls in Python, and take `launch()` for a comment in these:
 // `echo a#b; launch`, `"""\""" #"""; launch()`, and a string that a backslash continues.
-const PYTHON_STRING = String.raw`(?:("""|''')(?:\\.|[^\\])*?\1|("|')(?:\\.|(?!\2)[^\\\r\n])*\2)`;
+const PYTHON_STRING = String.raw`(?:("""|''')(?:\\.|[^\\])*?\1|("|')(?:\\\r\n|\\.|(?!\2)[^\\\r\n])*\2)`;
 GRAMMARS.python.builtin = /\b[a-z_]\w*(?=\()/i;
 GRAMMARS.python["string-interpolation"].pattern = RegExp(`\\b(?:f|fr|rf)${PYTHON_STRING}`, "is");
 GRAMMARS.python.string.pattern = RegExp(`(?:\\b(?:[rub]|br|rb))?${PYTHON_STRING}`, "is");

@@ -83,10 +83,11 @@ function claimed(text, claim) {
  */
 export async function markdown(text, claims = [], files = []) {
   const marks = new Marks(text, claims, claimed);
-  const parser = await (loading ??= loadParser());
+  const asWritten = () => h("div", "prose unparsed", marks.unparsed());
+  const parser = await (loading ??= loadParser()).catch(() => null);
+  if (!parser || text.length > MAX_CHARACTERS) return asWritten();
   /** @type {(source: string, show: Show) => HTMLElement} */
   const render = (source, show) => {
-    if (text.length > MAX_CHARACTERS) throw new TooLarge();
     const linkTo = (/** @type {string} */ target) => link(Marks.strip(target), claims, files);
     return build(h("div", "prose"), parser.parse(source, {}), { show, linkTo });
   };
@@ -98,7 +99,7 @@ export async function markdown(text, claims = [], files = []) {
   } catch (error) {
     if (!(error instanceof TooLarge)) throw error;
   }
-  return h("div", "prose unparsed", marks.unparsed());
+  return asWritten();
 }
 
 /**

@@ -92,7 +92,12 @@ def test_tokens_are_placed_as_javascript_counts(page):
 
 def test_code_that_runs_is_never_coloured_as_a_comment_or_a_string(page):
     assert tokens(page, "# harmless\rlaunch()") == []
-    for code in ('f"a {launch()}"', '"""\\""" #"""; launch()', '"a\\\n#"; launch()'):
+    for code in (
+        'f"a {launch()}"',
+        '"""\\""" #"""; launch()',
+        '"a\\\n#"; launch()',
+        '"\\\r\n#"; launch()',
+    ):
         assert ("function", "launch") in tokens(page, code)
     assert ("function", "launch") in tokens(page, "`a ${launch()}`", "typescript")
     for code in ("echo a#b; rm x", "echo a\\ #b; rm x", 'echo "$(rm x)"'):
