@@ -101,7 +101,10 @@ function rendered(text, depth) {
  * @param {MessageRef | null} [reference]
  */
 export function said(text, reference) {
-  return (language !== "en" && (rendered(text, 0) || (reference && render(reference)))) || text;
+  if (language === "en") return text;
+  // Its argument is still only text, which the patterns can translate.
+  if (reference?.id === "analyst-plan-refused") return rendered(text, 0) ?? text;
+  return (reference && render(reference)) || rendered(text, 0) || text;
 }
 
 /**

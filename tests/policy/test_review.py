@@ -52,6 +52,10 @@ def rules(findings):
 
 
 def test_a_refused_run_gives_the_findings_and_runs_nothing(server, check):
+    def refusal(subject, name):
+        arguments = {"subject": {"id": subject, "arguments": {"name": name}}}
+        return {"id": "review-refusal", "arguments": arguments}
+
     code = "print('ran')\nimport os as o, socket\nx = o.system('ls')"
     result = server.run(code, profile="strict")
     assert (result["status"], result["stdout"]) == ("rejected", "")
@@ -63,14 +67,18 @@ def test_a_refused_run_gives_the_findings_and_runs_nothing(server, check):
             "line": 2,
             "column": 17,
             "message": "Importing `socket` is not allowed.",
+            "message_ref": refusal("review-import", "`socket`"),
             "fix": "Use the data that the run was given, or a tool that fetches it.",
+            "fix_ref": {"id": "review-fix-network", "arguments": {}},
         },
         {
             "rule": "attribute",
             "line": 3,
             "column": 7,
             "message": "The attribute `os.system` is not allowed.",
+            "message_ref": refusal("review-attribute", "`os.system`"),
             "fix": "Do the work in this process, with the libraries that are installed.",
+            "fix_ref": {"id": "review-fix-programs", "arguments": {}},
         },
     ]
 
