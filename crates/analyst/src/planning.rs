@@ -27,7 +27,7 @@ impl Job {
             return Ok(false);
         }
         let outcome = &mut self.analysis.outcome;
-        outcome.steps = plan.steps.clone();
+        outcome.steps.clone_from(&plan.steps);
         outcome.plan = Some(plan.clone());
         if asks_for_approval {
             let files = outcome.datasets.iter().map(|dataset| PlannedFile {

@@ -23,4 +23,4 @@ pub use json::schema::{check_schema, validate_json};
 pub use report::{Note, NoteKind, Report};
 pub use sniff::{SNIFF_BYTES, Sniffed, sniff_upload};
 pub use text::{guess_encoding, unicode_form};
-pub use workbook::survey::{MergedCells, SheetSurvey, Unsurveyed, survey_workbook};
+pub use workbook::survey::{MergedCells, SheetSurvey, SurveyError, survey_workbook};

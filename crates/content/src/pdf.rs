@@ -16,7 +16,9 @@ pub(crate) fn check(content: &mut File) -> Checked<()> {
     let mut reader = reread(content)?;
     let mut budget = MAX_INFLATED_MIB << 20;
     let mut token = Vec::new();
-    let (mut in_stream, mut holds_objects, mut deflated) = (false, false, false);
+    let mut in_stream = false;
+    let mut holds_objects = false;
+    let mut deflated = false;
     while next_token(&mut reader, &mut token)? {
         match token.as_slice() {
             b"/ObjStm" => holds_objects = true,
@@ -24,7 +26,9 @@ pub(crate) fn check(content: &mut File) -> Checked<()> {
             b"stream" if holds_objects && deflated => {
                 reader.skip_until(b'\n')?;
                 search_object_stream(&mut reader, &mut budget)?;
-                (in_stream, holds_objects, deflated) = (true, false, false);
+                in_stream = true;
+                holds_objects = false;
+                deflated = false;
             }
             b"stream" => in_stream = !holds_objects,
             b"obj" | b"endobj" => (in_stream, holds_objects, deflated) = (false, false, false),

@@ -116,7 +116,8 @@ fn within_limits(format: ImageFormat, width: u32, height: u32) -> bool {
 
 /// The JPEG decoder fills in a truncated picture without complaint, so look for its end marker.
 fn last_scan_ends(jpeg: impl BufRead) -> Checked<bool> {
-    let (mut previous, mut ended) = (0, false);
+    let mut previous = 0;
+    let mut ended = false;
     for byte in jpeg.bytes() {
         let byte = byte?;
         if previous == 0xff && matches!(byte, 0xd9 | 0xda) {

@@ -53,7 +53,8 @@ pub(crate) fn check(
     thumbnail.write_all(&clean)?;
 
     let mut report = Report::new("image/svg+xml", Handling::Preview, None);
-    (report.replaced, report.has_thumbnail) = (true, true);
+    report.replaced = true;
+    report.has_thumbnail = true;
     if !local.removed.is_empty() {
         let removed = Vec::from_iter(local.removed).join(", ");
         report.note(

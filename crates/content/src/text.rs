@@ -102,7 +102,8 @@ pub(crate) fn scan(content: &mut File, form: &'static Encoding) -> Checked<Reper
     let mut reader = reread(content)?;
     let mut decoder = form.new_decoder_with_bom_removal();
     let mut utf8 = vec![0; BUFFER_BYTES];
-    let (mut ascii, mut valid) = (true, true);
+    let mut ascii = true;
+    let mut valid = true;
     loop {
         let chunk = reader.fill_buf()?;
         let last = chunk.is_empty();

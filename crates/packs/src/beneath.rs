@@ -29,10 +29,8 @@ pub(crate) fn open_if_still(root: &File, path: &Path, kind: FileType) -> io::Res
     if FileType::from_raw_mode(mode) != kind {
         return Ok(None);
     }
-    let (again, mode) = (
-        format!("/proc/self/fd/{}", found.as_raw_fd()),
-        Mode::from_raw_mode(mode),
-    );
+    let again = format!("/proc/self/fd/{}", found.as_raw_fd());
+    let mode = Mode::from_raw_mode(mode);
     if kind == FileType::Directory && !mode.contains(Mode::RUSR | Mode::XUSR) {
         // It stays unlocked, as it does once the workspace has been measured.
         chmod(&again, mode | Mode::RUSR | Mode::XUSR)?;

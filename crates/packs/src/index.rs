@@ -106,7 +106,8 @@ impl Default for Index {
 
 impl Index {
     pub fn read(pack: &Path) -> io::Result<Self> {
-        let (mut file, mut length) = (File::open(pack)?, [0; 8]);
+        let mut file = File::open(pack)?;
+        let mut length = [0; 8];
         let end = file.seek(SeekFrom::End(-8))?;
         file.read_exact(&mut length)?;
         let length = u64::from_le_bytes(length);
@@ -121,7 +122,8 @@ impl Index {
     }
 
     pub(crate) fn append_to(&self, pack: &mut File) -> io::Result<()> {
-        let (start, mut writer) = (pack.stream_position()?, BufWriter::new(pack));
+        let start = pack.stream_position()?;
+        let mut writer = BufWriter::new(pack);
         serde_json::to_writer(&mut writer, self)?;
         let length = writer.stream_position()? - start;
         writer.write_all(&length.to_le_bytes())?;

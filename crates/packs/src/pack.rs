@@ -29,7 +29,8 @@ pub fn pack(
 ) -> io::Result<Option<Index>> {
     let root = File::open(folder)?;
     let found = scan(&root)?;
-    let (mut index, mut changed) = (Index::default(), Vec::new());
+    let mut index = Index::default();
+    let mut changed = Vec::new();
     let mut is_same = earlier.is_some_and(|earlier| earlier.entries.len() == found.len());
     for (name, found) in found {
         let before = earlier.and_then(|earlier| earlier.entries.get(&name));

@@ -29,7 +29,8 @@ pub(crate) enum Found {
 
 /// Leaves out sockets, pipes and paths that are too long.
 pub(crate) fn scan(root: &File) -> io::Result<BTreeMap<Name, Found>> {
-    let (mut all, mut folders) = (BTreeMap::new(), vec![PathBuf::new()]);
+    let mut all = BTreeMap::new();
+    let mut folders = vec![PathBuf::new()];
     let mut name_bytes = 0;
     while let Some(parent) = folders.pop() {
         let whole = Path::new(".").join(&parent);

@@ -65,7 +65,8 @@ impl Store {
             Subject::Artifact { file, .. } => Some(file.id.as_str()),
             _ => None,
         };
-        let (tenant, user) = (&approval.owner.tenant, user_column(&approval.owner));
+        let tenant = &approval.owner.tenant;
+        let user = user_column(&approval.owner);
         let mut transaction = self.database.begin_on(&["approvals", tenant, user]).await?;
         // No request joins its line ahead of a visible one, even if that came from a faster clock.
         let last: Option<i64> = sqlx::query_scalar(

@@ -4,7 +4,7 @@ use fumehood_types::{Action, AuditEntry, Page, RunId, SessionId, Status, Timesta
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use crate::database::{Transaction, patiently};
+use crate::database::{Transaction, with_retries};
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store};
@@ -111,7 +111,7 @@ impl Store {
             .bind(&details)
             .bind(entry.id.as_str())
         };
-        patiently(|| self.database.execute(update()))
+        with_retries(|| self.database.execute(update()))
             .await
             .map(drop)
     }
@@ -129,7 +129,7 @@ impl Store {
 
     /// For an action that changes nothing else.
     pub async fn add_audit_entry(&self, entry: &AuditEntry) -> Result<(), Error> {
-        patiently(|| async {
+        with_retries(|| async {
             let mut transaction = self.database.begin().await?;
             self.audit(&mut transaction, entry).await?;
             Ok(transaction.commit().await?)

@@ -10,7 +10,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientOptions, ObjectStoreExt, RetryConfig};
 
 use crate::blobs::Blobs;
-use crate::database::PATIENCE;
+use crate::database::OUTAGE_TIMEOUT;
 use crate::{Error, S3Settings, Store};
 
 /// The name of a row among the secrets, which is not encrypted, and of an object that holds the same text.
@@ -34,7 +34,7 @@ impl Blobs {
             .with_timeout_disabled()
             .with_read_timeout(SILENCE);
         let retry = RetryConfig {
-            retry_timeout: PATIENCE,
+            retry_timeout: OUTAGE_TIMEOUT,
             ..RetryConfig::default()
         };
         let builder = match settings.access_key_id {
@@ -78,7 +78,8 @@ impl Store {
     /// Refuses a bucket that is not this database's, in which every file would seem lost.
     pub(crate) async fn check_pairing(&self) -> Result<(), Error> {
         let ours = self.stored_text(PAIRING, &random_token(24)).await?;
-        let (objects, mark) = (&self.blobs.objects, Location::from(PAIRING));
+        let objects = &self.blobs.objects;
+        let mark = Location::from(PAIRING);
         let has_files = sqlx::query("SELECT id FROM files UNION ALL SELECT id FROM packs LIMIT 1");
         // Before the mark is read, since another replica may be starting too.
         let has_files = has_files.fetch_optional(&self.database.readers).await?;

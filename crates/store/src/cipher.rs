@@ -38,7 +38,8 @@ impl Cipher {
 
     /// The result decrypts only for the same table and row, so it cannot be moved to another.
     pub fn encrypt(&self, table: &str, row: &str, text: &str) -> String {
-        let (nonce, mut bytes) = (random::<NONCE_LEN>(), text.as_bytes().to_vec());
+        let nonce = random::<NONCE_LEN>();
+        let mut bytes = text.as_bytes().to_vec();
         let place = Aad::from(format!("{table}/{row}"));
         self.encryption
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), place, &mut bytes)

@@ -141,7 +141,8 @@ impl Store {
 /// Every column is text or a whole number. A null is written out, since it has no type to bind.
 async fn insert(transaction: &mut Transaction, table: &str, rows: &[AnyRow]) -> Result<(), Error> {
     let columns = rows.first().map(Row::columns).unwrap_or_default();
-    let (mut tuples, mut values) = (Vec::new(), Vec::new());
+    let mut tuples = Vec::new();
+    let mut values = Vec::new();
     for row in rows {
         let mut places = Vec::new();
         for index in 0..columns.len() {
@@ -155,7 +156,8 @@ async fn insert(transaction: &mut Transaction, table: &str, rows: &[AnyRow]) -> 
         tuples.push(format!("({})", places.join(", ")));
     }
     let names: Vec<_> = columns.iter().map(Column::name).collect();
-    let (names, tuples) = (names.join(", "), tuples.join(", "));
+    let names = names.join(", ");
+    let tuples = tuples.join(", ");
     let sql = format!("INSERT INTO {table} ({names}) VALUES {tuples}");
     let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
     for (row, index) in values {

@@ -17,7 +17,7 @@ pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 pub(crate) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 /// Long enough for PostgreSQL to restart.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const OUTAGE_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY_EVERY: Duration = Duration::from_millis(200);
 
 pub(crate) struct Database {
@@ -110,7 +110,8 @@ impl Database {
         if let Kind::Sqlite { writer, .. } = &self.kind {
             return crate::batch::run(writer, statements, prepare).await;
         }
-        let (mut transaction, mut rows) = (self.begin_on(subject).await?, Vec::new());
+        let mut transaction = self.begin_on(subject).await?;
+        let mut rows = Vec::new();
         for statement in statements {
             let query = prepare((*statement).to_owned());
             rows.extend(query.fetch_all(&mut *transaction).await?);
@@ -131,13 +132,13 @@ impl Database {
 }
 
 /// For a write that may be repeated: tries again while the database is away.
-pub(crate) async fn patiently<T, F: Future<Output = Result<T, Error>>>(
+pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Error>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, Error> {
     let started = Instant::now();
     loop {
         match attempt().await {
-            Err(Error::Unavailable(_)) if started.elapsed() < PATIENCE => {
+            Err(Error::Unavailable(_)) if started.elapsed() < OUTAGE_TIMEOUT => {
                 tokio::time::sleep(RETRY_EVERY).await;
             }
             outcome => return outcome,

@@ -112,7 +112,8 @@ async fn store_data_key(into: &mut Transaction, under: &Cipher, key: &str) -> Re
 async fn encrypt_database(database: &Database, operators: &Cipher) -> Result<(), Error> {
     database.set_foreign_keys(false).await?;
     let mut transaction = database.begin_on(&[DATA_KEY]).await?;
-    let (find, mut changed) = (sqlx::query(FIND_DATA_KEY).bind(DATA_KEY), Vec::new());
+    let find = sqlx::query(FIND_DATA_KEY).bind(DATA_KEY);
+    let mut changed = Vec::new();
     if find.fetch_optional(&mut *transaction).await?.is_none() {
         let data_key = new_secret();
         let cipher = Cipher::new(&data_key);

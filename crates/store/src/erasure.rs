@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fumehood_types::{AuditEntry, Owner, Timestamp};
 
-use crate::database::{Transaction, patiently};
+use crate::database::{Transaction, with_retries};
 use crate::{Error, Store};
 
 /// How long an erasure refuses older requests. None lasts nearly as long without a record.
@@ -62,7 +62,7 @@ impl Store {
         entry: &AuditEntry,
     ) -> Result<Erased, Error> {
         // PostgreSQL may pick it to end a deadlock with one of the user's writes.
-        let erase = || patiently(|| self.erase_records(tenant, user, entry));
+        let erase = || with_retries(|| self.erase_records(tenant, user, entry));
         let erased = self.with_reserve(erase).await?;
         self.database.sync().await?;
         self.purge_removed_files().await?;

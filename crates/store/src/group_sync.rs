@@ -31,10 +31,8 @@ impl GroupSync {
 
     /// Returns once all that was written before this call is on the disk.
     pub async fn sync(self: &Arc<Self>) -> Result<(), Error> {
-        let (group, request) = (
-            Arc::clone(self),
-            self.requested.fetch_add(1, Ordering::SeqCst) + 1,
-        );
+        let group = Arc::clone(self);
+        let request = self.requested.fetch_add(1, Ordering::SeqCst) + 1;
         // A task of its own, so that a failure is noted even if its caller has gone.
         let synced = tokio::spawn(async move { group.cover(request).await });
         synced.await.map_err(io::Error::from)?
@@ -43,7 +41,8 @@ impl GroupSync {
     async fn cover(&self, request: u64) -> Result<(), Error> {
         let mut covered = self.covered.lock().await;
         if covered.as_ref().is_ok_and(|last| *last < request) {
-            let (newest, path) = (self.requested.load(Ordering::SeqCst), self.path.clone());
+            let newest = self.requested.load(Ordering::SeqCst);
+            let path = self.path.clone();
             let synced = tokio::task::spawn_blocking(move || File::open(path)?.sync_all());
             *covered = match synced.await.map_err(io::Error::from)? {
                 Ok(()) => Ok(newest),

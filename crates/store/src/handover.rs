@@ -5,7 +5,7 @@ use fumehood_types::{Owner, SessionId, SessionInfo, VolumeId};
 use sqlx::Row;
 
 use crate::cipher::Cipher;
-use crate::database::{Transaction, patiently};
+use crate::database::{Transaction, with_retries};
 use crate::row::{Columns, user_column};
 use crate::{Error, NOBODY, Recipe, Store};
 
@@ -66,7 +66,7 @@ impl Store {
         volumes_of: Option<&Owner>,
         instance: &str,
     ) -> Result<(), Error> {
-        patiently(|| async {
+        with_retries(|| async {
             let mut transaction = match volumes_of {
                 Some(owner) => self.begin_on_volumes(owner).await?,
                 None => self.database.begin().await?,
@@ -89,7 +89,8 @@ impl Store {
         ids: &[VolumeId],
         instance: &str,
     ) -> Result<Claim, Error> {
-        let (mut transaction, mut others) = (self.begin_on_volumes(owner).await?, Vec::new());
+        let mut transaction = self.begin_on_volumes(owner).await?;
+        let mut others = Vec::new();
         for id in ids {
             let claim = sqlx::query_scalar::<_, String>(
                 "UPDATE volumes SET instance = COALESCE(instance, $2) WHERE id = $1 RETURNING instance",

@@ -6,7 +6,7 @@ use fumehood_types::{Timestamp, random_token};
 use object_store::path::Path as Location;
 use sqlx::Row;
 
-use crate::database::patiently;
+use crate::database::with_retries;
 use crate::row::Columns;
 use crate::{Error, Store};
 
@@ -34,7 +34,7 @@ impl Store {
         file: &Path,
         kept: &[String],
     ) -> Result<(), Error> {
-        patiently(|| {
+        with_retries(|| {
             let insert = sqlx::query(
                 "INSERT INTO packs (id, subject, part, state, created_at)
                  VALUES ($1, $2, $3, 'pending', $4) ON CONFLICT DO NOTHING",
@@ -45,7 +45,7 @@ impl Store {
         })
         .await?;
         self.blobs.upload(&location(id), file).await?;
-        let published = patiently(|| async {
+        let published = with_retries(|| async {
             let mut transaction = self.database.begin().await?;
             let update = sqlx::query_scalar::<_, String>(
                 "UPDATE packs SET state = CASE WHEN id = $3 THEN 'latest'

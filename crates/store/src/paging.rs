@@ -141,7 +141,9 @@ impl Listing {
             u64::from(paging.limit) + 1
         );
         let mut rows = self.into_query().fetch(pool);
-        let (mut items, mut last, mut bytes) = (Vec::new(), None, 0);
+        let mut items = Vec::new();
+        let mut last = None;
+        let mut bytes = 0;
         while let Some(row) = rows.try_next().await? {
             if items.len() == paging.limit as usize || bytes > MAX_PAGE_BYTES {
                 return Ok(Page {

@@ -6,7 +6,7 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{AnyConnection, Connection};
 
-use crate::database::{Database, Kind, MIGRATOR, PATIENCE};
+use crate::database::{Database, Kind, MIGRATOR, OUTAGE_TIMEOUT};
 use crate::{Error, SharedStorage};
 
 /// The first frees the locks of a replica that stalls. What is acknowledged must be on disk.
@@ -22,7 +22,7 @@ impl Database {
         let pool = |connections| {
             AnyPoolOptions::new()
                 .max_connections(connections)
-                .acquire_timeout(PATIENCE)
+                .acquire_timeout(OUTAGE_TIMEOUT)
                 .after_connect(|connection, _| {
                     Box::pin(
                         async move { sqlx::raw_sql(SESSION).execute(connection).await.map(drop) },
@@ -47,7 +47,7 @@ async fn migrate(url: &str) -> Result<(), Error> {
         cause: cause.to_string(),
         fix: "Check storage.database_url",
     };
-    let connected = tokio::time::timeout(PATIENCE, AnyConnection::connect(url)).await;
+    let connected = tokio::time::timeout(OUTAGE_TIMEOUT, AnyConnection::connect(url)).await;
     let mut connection = connected
         .map_err(|_| unusable(&"it did not answer"))?
         .map_err(|error| unusable(&error))?;

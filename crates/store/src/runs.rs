@@ -5,7 +5,7 @@ use fumehood_types::{
 };
 use sqlx::Row;
 
-use crate::database::{Query, patiently};
+use crate::database::{Query, with_retries};
 use crate::paging::Listing;
 use crate::row::{Columns, user_column};
 use crate::{Error, Paging, Store, audit};
@@ -61,10 +61,8 @@ impl Store {
                  $12, $13, $14, $15, $16
              FROM runs WHERE id = $1",
         ];
-        let (result, details) = (
-            serde_json::to_string(run)?,
-            serde_json::to_string(&entry.details)?,
-        );
+        let result = serde_json::to_string(run)?;
+        let details = serde_json::to_string(&entry.details)?;
         let bind = |query: Query| {
             query
                 .bind(run.id.as_str())
@@ -122,10 +120,8 @@ impl Store {
              WHERE id = $1 AND instance IS NOT NULL",
         ];
         let statements = &statements[usize::from(ids.is_empty())..];
-        let (result, details) = (
-            serde_json::to_string(run)?,
-            details.map(serde_json::to_string).transpose()?,
-        );
+        let result = serde_json::to_string(run)?;
+        let details = details.map(serde_json::to_string).transpose()?;
         let bind = |query: Query| {
             query
                 .bind(run.id.as_str())
@@ -138,10 +134,10 @@ impl Store {
         let subject = [run.id.as_str()];
         let update = || self.database.atomically(&subject, statements, bind);
         if ids.is_empty() {
-            return patiently(update).await.map(drop);
+            return with_retries(update).await.map(drop);
         }
         self.blobs.sync_folder().await?;
-        patiently(update).await?;
+        with_retries(update).await?;
         self.database.sync().await
     }
 

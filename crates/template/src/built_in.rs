@@ -61,7 +61,7 @@ impl Templates {
         let place = Place {
             dir: &template.dir,
             scratch: staging.path(),
-            runner: Runner::new(cancel).holding(&lock),
+            runner: Runner::new(cancel).with_lock(&lock),
         };
         extra.install(place, Mirror::choose(None, self.wheel_dir.as_deref()))
     }
@@ -113,7 +113,7 @@ impl Templates {
         let place = Place {
             dir: &staging.path().join("template"),
             scratch: staging.path(),
-            runner: Runner::new(cancel).holding(&lock),
+            runner: Runner::new(cancel).with_lock(&lock),
         };
         let manifest = self.follow(recipe, place, steps)?;
         place.runner.check_cancelled()?;
@@ -123,7 +123,8 @@ impl Templates {
     fn follow(&self, recipe: &Recipe, place: Place, steps: Steps) -> Result<Manifest, Error> {
         steps.begin(1, "Finding Python and uv");
         let interpreter = Interpreter::find(self.python.as_deref(), place.runner)?;
-        let (base, version) = (&interpreter.executable, &interpreter.version);
+        let base = &interpreter.executable;
+        let version = &interpreter.version;
         let source = Source::find(self.wheel_dir.as_deref(), base, place.runner)?;
         let uv = self.uv(place, base, &source, || steps.begin(1, "Fetching uv"))?;
 

@@ -173,11 +173,11 @@ impl Cache {
         let recipe = Recipe::named(&manifest.name);
         let place = recipe.map_or_else(|| self.link_of(&manifest.name), |it| self.place_of(it));
         if recipe.is_none() {
-            let target = self.shelve(&built, &manifest.name)?;
+            let target = self.move_to_builds(&built, &manifest.name)?;
             symlink(target, &built).in_cache("create", &built)?;
             folder::create_readable(&self.dir.join(NAMED))?;
         } else if place.symlink_metadata().is_ok() {
-            self.shelve(&place, &manifest.name)?;
+            self.move_to_builds(&place, &manifest.name)?;
         }
         fs::rename(&built, &place).in_cache("create", &place)?;
         let parent = File::open(place.parent().unwrap_or(&self.dir));
@@ -194,7 +194,7 @@ impl Cache {
     }
 
     /// Moves `folder` into `builds`, and returns the way there from `named`.
-    fn shelve(&self, folder: &Path, name: &str) -> Result<PathBuf, Error> {
+    fn move_to_builds(&self, folder: &Path, name: &str) -> Result<PathBuf, Error> {
         folder::create_readable(&self.dir.join(BUILDS))?;
         let relative = Path::new(BUILDS).join(format!("{name}-{}", random_token(12)));
         fs::rename(folder, self.dir.join(&relative)).in_cache("move", folder)?;

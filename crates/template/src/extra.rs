@@ -76,7 +76,8 @@ impl Extra {
 
     /// Installs in the scratch folder, then moves the result into the template whole.
     pub(crate) fn install(self, place: Place, mirror: Option<Mirror>) -> Result<(), Error> {
-        let (template, scratch) = (place.dir, place.scratch);
+        let template = place.dir;
+        let scratch = place.scratch;
         let project = scratch.join("npm-extra");
         let note = template.join(self.failure_note());
         if let Err(error) = self.run_npm(&project, place, mirror) {

@@ -64,7 +64,7 @@ impl Templates {
         let place = Place {
             dir: &staging.path().join("template"),
             scratch: staging.path(),
-            runner: Runner::new(cancel).holding(&lock),
+            runner: Runner::new(cancel).with_lock(&lock),
         };
         let mut build = Build {
             settings: self,
@@ -149,7 +149,8 @@ impl Build<'_> {
     }
 
     fn run(&mut self) -> Result<Manifest, Error> {
-        let (definition, place) = (self.definition, self.place);
+        let definition = self.definition;
+        let place = self.place;
         let mut root = None;
         if let Some(source) = &definition.rootfs {
             self.steps.begin(1, "Copying the root filesystem");
@@ -159,7 +160,8 @@ impl Build<'_> {
         if !definition.debian.packages.is_empty() {
             self.steps.begin(2, "Adding Debian packages");
             let mirror = self.mirror(definition.debian.mirror.as_ref());
-            let (section, lock) = (&definition.debian, &mut self.locks.debian);
+            let section = &definition.debian;
+            let lock = &mut self.locks.debian;
             added = debian::add(section, mirror.as_ref(), root.is_some(), lock, place)?;
         }
 
@@ -192,7 +194,8 @@ impl Build<'_> {
             None => System::Layered,
         };
         manifest.system.link_host_files(place.dir)?;
-        (manifest.debian_packages, manifest.host_needs) = (added.packages, added.host_needs);
+        manifest.debian_packages = added.packages;
+        manifest.host_needs = added.host_needs;
         manifest.description.clone_from(&definition.description);
         manifest.preload.clone_from(&definition.preload);
         manifest.env.clone_from(&definition.env);
@@ -231,7 +234,8 @@ impl Build<'_> {
     }
 
     fn install(&mut self, venv: &Venv, python: &Interpreter, in_root: bool) -> Result<(), Error> {
-        let (settings, place) = (self.settings, self.place);
+        let settings = self.settings;
+        let place = self.place;
         // pip's settings are the host's, and a root filesystem seldom has pip.
         let host = in_root.then(|| Interpreter::find(settings.python.as_deref(), place.runner));
         let pip_python = match host {

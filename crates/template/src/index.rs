@@ -48,7 +48,9 @@ impl Source {
         }
         // Without pip this lists nothing, and only the variables count.
         let mut command = pip::command(python);
-        let listing = runner.impatient().run(command.args(["config", "list"]))?;
+        let listing = runner
+            .with_short_timeout()
+            .run(command.args(["config", "list"]))?;
         let mut settings = parse_pip_config(&listing.stdout);
         for (setting, _) in EQUIVALENTS {
             if let Some(value) = variable(&pip_variable(setting)) {

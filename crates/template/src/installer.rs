@@ -89,7 +89,7 @@ fn behind_script(uv: &Path, python: &Path, runner: Runner) -> PathBuf {
         .args(["python", "-Ic", "import os; print(os.environ['UV'])"])
         .current_dir("/");
     let output = runner
-        .impatient()
+        .with_short_timeout()
         .run(&mut command)
         .ok()
         .filter(|output| output.status.success());

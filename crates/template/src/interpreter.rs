@@ -155,7 +155,10 @@ impl Interpreter {
             .canonicalize()
             .map_err(|cause| reject(cause.to_string()))?;
         let mut command = Command::new(path);
-        let output = match runner.impatient().run(command.args(["-I", "-c", PROBE])) {
+        let output = match runner
+            .with_short_timeout()
+            .run(command.args(["-I", "-c", PROBE]))
+        {
             Err(Error::Spawn { cause, .. }) => return Err(reject(cause.to_string())),
             other => other?,
         };

@@ -72,11 +72,13 @@ pub(crate) fn of_archive(file: File, max_bytes: u64, visit: Visit) -> io::Result
 fn visit_entry(entry: &mut Entry<impl Read>, visit: Visit) -> io::Result<()> {
     let path = plain_path(&entry.path()?)?;
     let header = entry.header();
-    let (entry_type, size) = (header.entry_type(), entry.size());
+    let entry_type = header.entry_type();
+    let size = entry.size();
     if path.as_os_str().is_empty() || entry_type == EntryType::XGlobalHeader {
         return Ok(());
     }
-    let (mode, modified) = (header.mode()?, header.mtime().unwrap_or(0));
+    let mode = header.mode()?;
+    let modified = header.mtime().unwrap_or(0);
     let target = entry.link_name()?.unwrap_or_default().into_owned();
     let kind = match entry_type {
         EntryType::Directory => Kind::Folder,

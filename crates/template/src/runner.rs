@@ -44,7 +44,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Programs share the lock, so that the next build cannot begin while one is still dying.
-    pub fn holding(self, lock: &'a Lock) -> Self {
+    pub fn with_lock(self, lock: &'a Lock) -> Self {
         Self {
             lock: Some(lock),
             ..self
@@ -52,7 +52,7 @@ impl<'a> Runner<'a> {
     }
 
     /// For questions that a working program answers at once.
-    pub fn impatient(self) -> Self {
+    pub fn with_short_timeout(self) -> Self {
         Self {
             time_limit: Duration::from_secs(30),
             ..self

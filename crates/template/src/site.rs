@@ -43,7 +43,8 @@ pub(crate) fn distributions(
         let stem = file_name.strip_suffix(".dist-info");
         if let Some((name, version)) = stem.and_then(|stem| stem.rsplit_once('-')) {
             let name = name.to_lowercase().replace(['_', '.'], "-");
-            let (version, folder) = (version.to_owned(), file_name.to_string());
+            let version = version.to_owned();
+            let folder = file_name.to_string();
             found.insert(name, Distribution { version, folder });
         }
     }

@@ -94,7 +94,7 @@ pub(crate) fn of_npm(npm: &Path, runner: Runner) -> BTreeMap<String, String> {
     command
         .args(["config", "list", "--json", "--no-update-notifier"])
         .current_dir("/");
-    let output = runner.impatient().run(&mut command).ok();
+    let output = runner.with_short_timeout().run(&mut command).ok();
     let listed: BTreeMap<String, serde_json::Value> = output
         .and_then(|output| serde_json::from_str(&output.stdout).ok())
         .unwrap_or_default();

@@ -142,10 +142,8 @@ impl Tree {
     }
 
     fn reach(&self, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-        let (path, flags) = (
-            Path::new(".").join(path),
-            flags | OFlags::PATH | OFlags::CLOEXEC,
-        );
+        let path = Path::new(".").join(path);
+        let flags = flags | OFlags::PATH | OFlags::CLOEXEC;
         loop {
             match openat2(&self.root, &path, flags, Mode::empty(), self.resolve) {
                 // A mount or rename anywhere on the host raced with a `..` in a link.

@@ -42,7 +42,7 @@ impl Uv {
             // From the root, as a version manager's shim may work only in some folders.
             let mut command = Command::new(&program);
             command.arg("--version").current_dir("/");
-            match runner.impatient().run(&mut command) {
+            match runner.with_short_timeout().run(&mut command) {
                 Ok(output) if parse_version(&output.stdout) >= Some(OLDEST_VERSION) => {
                     return Ok(Some(Self { program }));
                 }

@@ -1,15 +1,15 @@
 //! JSON and JSON Lines: read as a stream and summarised.
 
 pub(crate) mod lenient;
+mod outline;
 pub(crate) mod schema;
-mod shape;
 
 use std::fs::File;
 
 use encoding_rs::UTF_8;
 use fumehood_types::Handling;
 
-use self::shape::Shape;
+use self::outline::Outline;
 use crate::report::{Checked, Report, Stop, hold};
 use crate::text::{self, Repertoire};
 
@@ -20,9 +20,10 @@ pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) 
         Ok(Repertoire::Legacy) | Err(Stop::Review(_)) => return hold("it is not JSON in UTF-8"),
         other => other?,
     };
-    let mut lines = Shape::array();
+    let mut lines = Outline::array();
     let mut first = None;
-    for value in serde_json::Deserializer::from_reader(lenient::open(content)?).into_iter::<Shape>()
+    for value in
+        serde_json::Deserializer::from_reader(lenient::open(content)?).into_iter::<Outline>()
     {
         let value = value?;
         if value.is_notebook() {
@@ -36,7 +37,7 @@ pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) 
         first.get_or_insert(value);
     }
     // pandas writes lines under either name.
-    let shape = match first {
+    let outline = match first {
         Some(only) if lines.length == 1 && !named_as_lines => only,
         None if !named_as_lines => return hold("it holds no JSON value"),
         _ => lines,
@@ -44,7 +45,7 @@ pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) 
     Ok(Report::new(
         media_type,
         Handling::Download,
-        Some(shape.summary()),
+        Some(outline.summary()),
     ))
 }
 

@@ -108,7 +108,8 @@ fn read_links(package: &mut Package) -> Checked<Links> {
             if tag != "Relationship" {
                 return Ok(());
             }
-            let (kind, target) = (attribute(element, "Type")?, attribute(element, "Target")?);
+            let kind = attribute(element, "Type")?;
+            let target = attribute(element, "Target")?;
             let kind = kind.rsplit('/').next().unwrap_or_default();
             active::judge_relationship(kind, &attribute(element, "TargetMode")?)?;
             if kind == "officeDocument" && target.trim_start_matches('/') != WORKBOOK {

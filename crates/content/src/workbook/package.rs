@@ -47,7 +47,8 @@ impl<'a> Package<'a> {
         if zip.has_duplicate_names() {
             return Err(Stop::damaged("two parts have the same name"));
         }
-        let (mut names, mut declared) = (Vec::new(), 0_u64);
+        let mut names = Vec::new();
+        let mut declared = 0_u64;
         for index in 0..zip.len() {
             let entry = zip.by_index_data(index)?;
             declared = declared.saturating_add(entry.size());
@@ -63,7 +64,9 @@ impl<'a> Package<'a> {
         let expanded = self.zip.by_name(part)?.take(self.budget + 1);
         let mut reader = Reader::from_reader(BufReader::new(expanded).take(0));
         reader.config_mut().expand_empty_elements = true;
-        let (mut buffer, mut text, mut depth) = (Vec::new(), String::new(), 0);
+        let mut buffer = Vec::new();
+        let mut text = String::new();
+        let mut depth = 0;
         loop {
             buffer.clear();
             reader.get_mut().set_limit(MAX_NODE_BYTES as u64);

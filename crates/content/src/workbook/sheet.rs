@@ -33,7 +33,10 @@ pub(super) struct Cells {
 
 pub(super) fn read(package: &mut Package, part: &str) -> Checked<Cells> {
     let mut cells = Cells::default();
-    let (mut column, mut in_cell, mut is_shared, mut row_is_filled) = (0, false, false, false);
+    let mut column = 0;
+    let mut in_cell = false;
+    let mut is_shared = false;
+    let mut row_is_filled = false;
     let mut value = String::new();
     package.walk(part, |node| {
         let in_header = cells.filled_rows == 0;
@@ -92,7 +95,8 @@ pub(super) fn fill_shared_strings(
     part: &str,
     wanted: &mut HashMap<usize, String>,
 ) -> Checked<()> {
-    let (mut index, mut is_phonetic) = (0, false);
+    let mut index = 0;
+    let mut is_phonetic = false;
     package.walk(part, |node| {
         match node {
             Node::Close("si", _) => (index, is_phonetic) = (index + 1, false),

@@ -29,21 +29,21 @@ pub struct SheetSurvey {
 }
 
 #[derive(Debug)]
-pub enum Unsurveyed {
+pub enum SurveyError {
     Damaged,
     OverLimit(String),
 }
 
 /// By the sheet's name.
-pub fn survey_workbook(content: &mut File) -> Result<HashMap<String, SheetSurvey>, Unsurveyed> {
+pub fn survey_workbook(content: &mut File) -> Result<HashMap<String, SheetSurvey>, SurveyError> {
     survey(content).map_err(|stop| match stop {
-        Stop::Review(reason) if reason == EXPANDS_TOO_FAR => Unsurveyed::OverLimit(format!(
+        Stop::Review(reason) if reason == EXPANDS_TOO_FAR => SurveyError::OverLimit(format!(
             "{reason}: the limit is 200 times its size, and 1 GiB"
         )),
         Stop::Review(reason) if !reason.starts_with("it is damaged") => {
-            Unsurveyed::OverLimit(reason)
+            SurveyError::OverLimit(reason)
         }
-        _ => Unsurveyed::Damaged,
+        _ => SurveyError::Damaged,
     })
 }
 
@@ -74,8 +74,10 @@ fn survey(content: &mut File) -> Checked<HashMap<String, SheetSurvey>> {
 
 fn survey_sheet(package: &mut Package, part: &str) -> Checked<SheetSurvey> {
     let mut survey = SheetSurvey::default();
-    let (mut awaits_value, mut may_be_empty) = (false, false);
-    let (mut has_value, mut values) = (false, 0);
+    let mut awaits_value = false;
+    let mut may_be_empty = false;
+    let mut has_value = false;
+    let mut values = 0;
     let is_hidden = |element: &quick_xml::events::BytesStart| {
         attribute(element, "hidden").map(|hidden| hidden == "1" || hidden == "true")
     };
@@ -89,11 +91,13 @@ fn survey_sheet(package: &mut Package, part: &str) -> Checked<SheetSurvey> {
             }
             // A formula whose result is text may have an empty one.
             Node::Open("c", element) => {
-                (awaits_value, may_be_empty) = (false, element.contains("\"str\""));
+                awaits_value = false;
+                may_be_empty = element.contains("\"str\"");
             }
             Node::Open("f", _) => awaits_value = true,
             Node::Close("v" | "t", text) if !text.is_empty() || may_be_empty => {
-                (has_value, awaits_value) = (true, false);
+                has_value = true;
+                awaits_value = false;
             }
             Node::Close("c", _) => {
                 survey.formulas_without_value += u64::from(awaits_value);

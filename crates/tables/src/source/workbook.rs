@@ -50,10 +50,10 @@ impl<'a> Workbook<'a> {
         check_size(file, MAX_XLSX_BYTES, "an xlsx workbook")?;
         let mut surveys = match fumehood_content::survey_workbook(&mut file.try_clone()?) {
             Ok(surveys) => surveys,
-            Err(fumehood_content::Unsurveyed::Damaged) => {
+            Err(fumehood_content::SurveyError::Damaged) => {
                 return Err(Stop::damaged("an xlsx workbook"));
             }
-            Err(fumehood_content::Unsurveyed::OverLimit(limit)) => {
+            Err(fumehood_content::SurveyError::OverLimit(limit)) => {
                 return refuse(
                     TableFault::TooLarge,
                     format!("{limit}. Save the sheet as CSV"),

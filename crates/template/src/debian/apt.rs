@@ -105,7 +105,12 @@ impl<'a> Apt<'a> {
     fn connection_settings(&self) -> Result<String, Error> {
         let mut command = Command::new("apt-config");
         command.args(["dump", "--no-empty", "Acquire"]);
-        let listing = self.place.runner.impatient().run(&mut command)?.stdout;
+        let listing = self
+            .place
+            .runner
+            .with_short_timeout()
+            .run(&mut command)?
+            .stdout;
         let is_wanted = |line: &&str| {
             line.matches('"').count() == 2
                 && !["::IndexTargets", "::Languages"]

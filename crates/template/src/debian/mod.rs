@@ -48,7 +48,8 @@ pub(crate) fn add(
     if !has_root {
         configure::merge_usr(tree).in_cache("write to", &folder)?;
     }
-    let (mut packages, mut scripts) = (Vec::new(), Vec::new());
+    let mut packages = Vec::new();
+    let mut scripts = Vec::new();
     for file in &files {
         let mut unpack = |member: Member| {
             place

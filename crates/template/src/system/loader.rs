@@ -57,7 +57,10 @@ impl Root {
             return Ok(None);
         };
         let mut node = command(&self.tree, &program);
-        let version = runner.impatient().run(node.arg("--version"))?.stdout;
+        let version = runner
+            .with_short_timeout()
+            .run(node.arg("--version"))?
+            .stdout;
         let major = version.trim_start_matches('v').split('.').next();
         let is_recent = major.and_then(|major| major.parse().ok()) >= Some(OLDEST_NODE);
         Ok(is_recent.then(|| self.tree.inside(&program)))

@@ -29,7 +29,8 @@ impl Templates {
             platform: Platform::needed_by(&template)?,
             manifest: Manifest::read(&template.dir)?.ok_or_else(unknown)?,
         };
-        let (file, runner) = (file_beside(path)?, Runner::new(cancel));
+        let file = file_beside(path)?;
+        let runner = Runner::new(cancel);
         let output = BufWriter::new(file.as_file());
         let written = if path.extension().is_some_and(|it| it == "gz" || it == "tgz") {
             let output = GzEncoder::new(output, Compression::fast());

@@ -42,7 +42,7 @@ impl Templates {
         cache.sweep(&lock);
         let staging = cache.staging(&lock)?;
         let dir = &staging.path().join(CONTENTS);
-        let runner = Runner::new(cancel).holding(&lock);
+        let runner = Runner::new(cancel).with_lock(&lock);
         let mut import = Import {
             settings: self,
             options,
@@ -118,7 +118,8 @@ impl Import<'_> {
             manifest.name.clone_from(name);
         }
         self.check_name(&manifest, header.recipe.as_deref())?;
-        let (description, startup) = (manifest.description.as_deref(), manifest.startup.as_ref());
+        let description = manifest.description.as_deref();
+        let startup = manifest.startup.as_ref();
         check_settings(description, &manifest.preload, &manifest.env, startup)?;
         // These names become paths on the host.
         if let Some(name) = manifest.npm_packages.keys().find(|name| !is_npm_name(name)) {

@@ -53,7 +53,7 @@ impl Platform {
         };
         let mut command = Command::new(&python.executable);
         command.args(["-I", "-c", ASK_FOR_LIBC]);
-        let answer = runner.impatient().run(&mut command);
+        let answer = runner.with_short_timeout().run(&mut command);
         let answer = answer.map_err(|error| error.to_string())?.stdout;
         let actual = answer.trim().strip_prefix("glibc ");
         let actual = actual.and_then(|it| glibc(it, '.')).unwrap_or(Libc::Musl);

@@ -13,7 +13,7 @@ use crate::report::{MAX_LISTED, clip};
 /// As many columns as a spreadsheet has.
 const MAX_KEYS: usize = 16_384;
 
-pub(super) struct Shape {
+pub(super) struct Outline {
     kind: JsonType,
     pub length: u64,
     /// An object's keys, or those of an array's objects in order of first appearance.
@@ -21,12 +21,12 @@ pub(super) struct Shape {
     seen: HashSet<String>,
     /// So far an array holds only objects, or an object only columns of one length.
     is_table: bool,
-    first_column: Option<Box<Shape>>,
+    first_column: Option<Box<Outline>>,
     /// Whether an object has the keys `cells` and `nbformat`.
     notebook_keys: [bool; 2],
 }
 
-impl Shape {
+impl Outline {
     fn new(kind: JsonType) -> Self {
         Self {
             kind,
@@ -111,7 +111,7 @@ impl Shape {
     }
 }
 
-impl<'de> Deserialize<'de> for Shape {
+impl<'de> Deserialize<'de> for Outline {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Level::Top.deserialize(deserializer)
     }
@@ -124,68 +124,68 @@ enum Level {
 }
 
 impl<'de> DeserializeSeed<'de> for Level {
-    type Value = Shape;
+    type Value = Outline;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Shape, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Outline, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Level {
-    type Value = Shape;
+    type Value = Outline;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::Null))
+    fn visit_unit<E>(self) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::Null))
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::Boolean))
+    fn visit_bool<E>(self, _: bool) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::Boolean))
     }
 
-    fn visit_i64<E>(self, _: i64) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::Number))
+    fn visit_i64<E>(self, _: i64) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::Number))
     }
 
-    fn visit_u64<E>(self, _: u64) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::Number))
+    fn visit_u64<E>(self, _: u64) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::Number))
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::Number))
+    fn visit_f64<E>(self, _: f64) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::Number))
     }
 
-    fn visit_str<E>(self, _: &str) -> Result<Shape, E> {
-        Ok(Shape::new(JsonType::String))
+    fn visit_str<E>(self, _: &str) -> Result<Outline, E> {
+        Ok(Outline::new(JsonType::String))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Shape, A::Error> {
-        let mut shape = Shape::array();
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Outline, A::Error> {
+        let mut outline = Outline::array();
         if self == Self::Top {
             while let Some(item) = items.next_element_seed(Self::Second)? {
-                shape.add_item(&item);
+                outline.add_item(&item);
             }
         } else {
             while items.next_element::<IgnoredAny>()?.is_some() {
-                shape.length += 1;
+                outline.length += 1;
             }
         }
-        Ok(shape)
+        Ok(outline)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Shape, A::Error> {
-        let mut shape = Shape::new(JsonType::Object);
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Outline, A::Error> {
+        let mut outline = Outline::new(JsonType::Object);
         while let Some(key) = members.next_key::<String>()? {
-            shape.add_key(&key);
+            outline.add_key(&key);
             if self == Self::Top {
-                shape.add_column(members.next_value_seed(Self::Second)?);
+                outline.add_column(members.next_value_seed(Self::Second)?);
             } else {
                 members.next_value::<IgnoredAny>()?;
             }
         }
-        Ok(shape)
+        Ok(outline)
     }
 }
