@@ -1,16 +1,29 @@
 //! One way to read and write, whichever database is behind it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::migrate::Migrator;
-use sqlx::{Any, AnyPool, AssertSqlSafe};
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{Any, AnyPool, AssertSqlSafe, SqlStr};
 
 use crate::Error;
 use crate::group_sync::GroupSync;
 
-pub(crate) static MIGRATOR: Migrator = sqlx::migrate!();
+pub(crate) static MIGRATOR: LazyLock<Migrator> = LazyLock::new(|| {
+    let files = include!(concat!(env!("OUT_DIR"), "/migrations.rs"));
+    let migration = |(version, description, sql): (i64, &'static str, &'static str)| {
+        let sql = SqlStr::from_static(sql);
+        Migration::new(
+            version,
+            description.into(),
+            MigrationType::Simple,
+            sql,
+            false,
+        )
+    };
+    Migrator::with_migrations(files.map(migration).into())
+});
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 
