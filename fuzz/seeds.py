@@ -102,7 +102,9 @@ def protocol() -> Iterator[bytes]:
     frames = [json.dumps(event, ensure_ascii=False).encode() for event in events]
     for frame in frames:
         yield b"\x21" + frame
-    yield b"\x04" + b"".join(len(frame).to_bytes(4) + frame for frame in frames[:5])
+    for run in (1, 2):
+        stream = (len(frame).to_bytes(4) + run.to_bytes(4) + frame for frame in frames[:5])
+        yield b"\x04" + b"".join(stream)
 
 
 def proxy() -> Iterator[bytes]:

@@ -1,7 +1,7 @@
 //! Bytes from a sandbox's control socket, through the decoder and into a run's outcome.
 //!
 //! The first byte says how the stream is cut. If it is odd, each line that follows gets a true
-//! length, since mutation seldom keeps one.
+//! length and run id, since mutation seldom keeps them.
 #![no_main]
 
 // The engine keeps these two private, so they are compiled here beside stand-ins for the rest.
@@ -19,12 +19,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::outcome::{Ending, GuestDisplay, Outcome};
-use crate::protocol::{Done, Event, Malformed};
+use crate::outcome::{Ending, Outcome};
+use crate::protocol::{Done, Event, GuestDisplay, Malformed};
 
-type MainCall<'a> = &'a str;
 type Reads = ();
 
+const RUN: u32 = 1;
 const MAX_FRAME_BYTES: usize = 8192;
 const MAX_VALUE_DEPTH: usize = 100;
 const LIMITS: Limits = Limits {
@@ -57,6 +57,7 @@ fn framed(lines: &[u8]) -> Vec<u8> {
     let mut stream = Vec::new();
     for line in lines.split(|byte| *byte == b'\n') {
         stream.extend(u32::try_from(line.len()).unwrap().to_be_bytes());
+        stream.extend(RUN.to_be_bytes());
         stream.extend(line);
     }
     stream
@@ -67,13 +68,13 @@ fn decode(stream: &[u8], piece_bytes: usize) -> Vec<Result<Event, Malformed>> {
     let (mut buffer, mut events) = (BytesMut::new(), Vec::new());
     for piece in stream.chunks(piece_bytes) {
         buffer.extend_from_slice(piece);
-        while let Some(event) = protocol::decode(&mut buffer, MAX_FRAME_BYTES).transpose() {
+        while let Some(event) = protocol::decode(&mut buffer, RUN, MAX_FRAME_BYTES).transpose() {
             events.push(event);
             if matches!(events.last(), Some(Err(_))) {
                 return events;
             }
         }
-        assert!(buffer.len() < 4 + MAX_FRAME_BYTES, "it waits for too much");
+        assert!(buffer.len() < 8 + MAX_FRAME_BYTES, "it waits for too much");
     }
     events
 }

@@ -10,8 +10,8 @@ const { constants, declare } = require("./scope.js");
 const { Promise } = globalThis;
 
 /**
- * @typedef {{ code: string, language: string, env?: Record<string, string>, one_shot: boolean,
- *   max_value_bytes: number, max_tool_argument_bytes: number,
+ * @typedef {{ id: number, code: string, language: string, env?: Record<string, string>,
+ *   one_shot: boolean, max_value_bytes: number, max_tool_argument_bytes: number,
  *   main?: import("./fastgpt.js").MainCall }} Request
  * @typedef {ReturnType<Cell["helpers"]>} Helpers
  */

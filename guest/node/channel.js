@@ -1,4 +1,5 @@
 // Frames to and from the supervisor: JSON objects with one key each, after a four-byte length.
+// In those to the supervisor the length is followed by the id of their run, or else by 0.
 "use strict";
 
 const { Socket } = require("node:net");
@@ -9,6 +10,7 @@ const { Buffer, JSON, Object, process } = globalThis;
 const { parse, stringify } = JSON;
 const exit = process.exit;
 const LENGTH_BYTES = 4;
+const HEADER_BYTES = 8;
 
 class Frames {
   #file;
@@ -33,18 +35,21 @@ class Frames {
   /**
    * @param {string} kind
    * @param {object} body
+   * @param {number} [runId]
    */
-  send(kind, body) {
-    this.sendText(kind, stringify(body));
+  send(kind, body, runId = 0) {
+    this.sendText(kind, stringify(body), runId);
   }
 
   /**
    * @param {string} kind
    * @param {string} body JSON text.
+   * @param {number} runId
    */
-  sendText(kind, body) {
-    const frame = Buffer.from(`....{"${kind}":${body}}`);
-    frame.writeUInt32BE(frame.length - LENGTH_BYTES);
+  sendText(kind, body, runId) {
+    const frame = Buffer.from(`........{"${kind}":${body}}`);
+    frame.writeUInt32BE(frame.length - HEADER_BYTES);
+    frame.writeUInt32BE(runId, LENGTH_BYTES);
     writeAll(this.#file, frame);
   }
 

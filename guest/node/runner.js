@@ -55,6 +55,7 @@ class Runner {
    */
   display(value, isValue = false) {
     if (!this.#current) return;
+    const { id } = this.#current.request;
     const room = this.#maxDisplayBytes - FRAME_ALLOWANCE;
     const text = typeof value === "string" ? value : inspect(value, { depth: 4 });
     const isData = typeof value === "object" && value !== null;
@@ -62,7 +63,7 @@ class Runner {
     const json = isData ? encode(value, share) : undefined;
     const data = json && !json.truncated ? `,"json":${json.text}` : "";
     const body = `{"text":${encode(text, share).text}${data},"is_value":${isValue}}`;
-    interrupts.undisturbed(() => this.#frames.sendText("display", body));
+    interrupts.undisturbed(() => this.#frames.sendText("display", body, id));
   }
 
   /** @param {Cell} cell */
@@ -182,12 +183,13 @@ class Runner {
       this.#current = undefined;
       this.#tools.close();
       interrupts.setRunningCell(0);
-      this.#frames.send("done", {
+      const done = {
         value: encoded?.text ?? null,
         value_truncated: encoded?.truncated ?? false,
         exit_code: ending?.code,
         error: ending?.error,
-      });
+      };
+      this.#frames.send("done", done, request.id);
     });
     // The supervisor ends the sandbox. Until then, nothing more of the script may run.
     while (request.one_shot) block(Number.POSITIVE_INFINITY);

@@ -130,7 +130,7 @@ class Tools {
     if (next && !next.isSent) {
       next.isSent = true;
       this.#frames.hold();
-      undisturbed(() => this.#frames.send("tool_call", next.call));
+      undisturbed(() => this.#frames.send("tool_call", next.call, this.#request?.id));
     } else if (!next) {
       if (this.#request?.one_shot) this.#frames.release();
       const onIdle = this.#onIdle;

@@ -1,7 +1,56 @@
-//! One output stream within a size limit: whole if it fits, otherwise its head and its tail.
+//! Stdout and stderr, each within a size limit: whole if it fits, otherwise its head and its tail.
 
 use std::collections::VecDeque;
 
+use fumehood_types::{Limits, Stream, Truncated};
+
+use crate::Outcome;
+use crate::backend::Streams;
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub stream: Stream,
+    pub text: String,
+}
+
+pub(crate) struct Captures([(Stream, Capture); 2]);
+
+impl Captures {
+    pub fn new(limits: &Limits) -> Self {
+        Self([Stream::Stdout, Stream::Stderr].map(|it| (it, Capture::new(limits.output_bytes()))))
+    }
+
+    pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        self.0[usize::from(stream == Stream::Stderr)].1.push(bytes);
+    }
+
+    /// Takes what is still in the pipes, but nothing written after this moment.
+    pub fn take_written(&mut self, streams: &mut Streams) {
+        for (stream, bytes) in streams.take_written() {
+            self.push(stream, &bytes);
+        }
+    }
+
+    pub fn pass_on(&mut self, listener: &dyn Fn(Output), take: fn(&mut Capture) -> String) {
+        for &mut (stream, ref mut capture) in &mut self.0 {
+            let text = take(capture);
+            if !text.is_empty() {
+                listener(Output { stream, text });
+            }
+        }
+    }
+
+    pub fn put_into(self, outcome: &mut Outcome) {
+        let [(_, stdout), (_, stderr)] = self.0;
+        let truncated = &mut outcome.truncated;
+        truncated.extend(stdout.is_truncated().then_some(Truncated::Stdout));
+        truncated.extend(stderr.is_truncated().then_some(Truncated::Stderr));
+        outcome.stdout = stdout.into_text();
+        outcome.stderr = stderr.into_text();
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Capture {
     limit: usize,
     /// The first `limit` bytes.
@@ -17,10 +66,7 @@ impl Capture {
     pub fn new(limit: usize) -> Self {
         Self {
             limit,
-            head: Vec::new(),
-            tail: VecDeque::new(),
-            total: 0,
-            streamed: 0,
+            ..Self::default()
         }
     }
 
@@ -69,17 +115,15 @@ impl Capture {
             return String::from_utf8_lossy(&self.head).into_owned();
         }
         let head = without_partial_end(&self.head[..self.limit / 2]);
-        let (text, shown) = (String::from_utf8_lossy(head).into_owned(), head.len());
+        let text = String::from_utf8_lossy(head).into_owned();
+        let shown = head.len();
         text + &self.gap_and_tail(shown)
     }
 
     fn gap_and_tail(&mut self, shown: usize) -> String {
         let tail = &*self.tail.make_contiguous();
-        let tail = &tail[tail
-            .iter()
-            .take(3)
-            .take_while(|byte| is_continuation(**byte))
-            .count()..];
+        let cut = tail.iter().take(3).take_while(|it| is_continuation(**it));
+        let tail = &tail[cut.count()..];
         let omitted = self.total - (shown + tail.len()) as u64;
         format!(
             "\n[... {omitted} bytes truncated ...]\n{}",

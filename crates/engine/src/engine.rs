@@ -2,31 +2,13 @@
 
 use std::sync::Arc;
 
-use fumehood_template::{Template, Templates};
-use fumehood_types::{Isolation, Language, Limits, Restrictions};
+use fumehood_types::{Language, Limits, Restrictions};
 
-use crate::enclosure::Shape;
 use crate::error::blocking;
+use crate::fixed_limits::FixedLimits;
 use crate::templates::LiveTemplates;
 use crate::tier::Tier;
-use crate::{Error, Host, LiveTemplate, Sandbox, Session, SessionSpec, Worker};
-
-#[derive(Clone)]
-pub struct EngineSettings {
-    /// The default one.
-    pub template: Template,
-    /// Where the others are.
-    pub templates: Templates,
-    /// The canonical path of Node, if there is one.
-    pub node: Option<std::path::PathBuf>,
-    /// Ready sandboxes for each tier in use.
-    pub pool_size: usize,
-    /// Whether to keep fork servers with libraries loaded. Not worth it for a single run.
-    pub preload: bool,
-    /// What most runs will ask for.
-    pub usual_limits: Limits,
-    pub usual_isolation: Isolation,
-}
+use crate::{EngineSettings, Error, Host, LiveTemplate, Sandbox, Session, SessionSpec, Worker};
 
 #[derive(Clone, Copy)]
 pub struct SandboxSpec<'a> {
@@ -79,7 +61,7 @@ impl Engine {
             other => Tier::for_context(other),
         };
         spec.template
-            .pool(tier, Shape::new(spec.limits, spec.restrictions))
+            .pool(tier, FixedLimits::new(spec.limits, spec.restrictions))
             .take()
             .await
     }
@@ -94,7 +76,7 @@ impl Engine {
             .can_take_ready_sandbox()
             .then(|| {
                 template
-                    .pool(Tier::for_context(Language::Python), spec.shape())
+                    .pool(Tier::for_context(Language::Python), spec.fixed_limits())
                     .take_ready()
             })
             .flatten();

@@ -1,9 +1,12 @@
+use std::fmt::Display;
 use std::path::PathBuf;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}. Run `fumehood doctor` for the cause and the fix")]
-    Jail(#[from] fumehood_jail::Error),
+    Backend(Cause),
     #[error("the template's Python did not start in the sandbox: {0}")]
     ForkServer(String),
     #[error(
@@ -40,7 +43,7 @@ pub enum Error {
     #[error(
         "no new process could start in the session ({0}). End some of its processes, or reset it"
     )]
-    Crowded(fumehood_jail::Error),
+    Crowded(Cause),
     #[error("{0}")]
     Template(String),
     #[error("the template {name:?} cannot run, because {reason}. It is being rebuilt")]
@@ -61,9 +64,36 @@ impl Error {
     /// In a session that already runs, a fork fails because of what its code has done there.
     pub(crate) fn in_session(self) -> Self {
         match self {
-            Self::Jail(cause) => Self::Crowded(cause),
+            Self::Backend(cause) => Self::Crowded(cause),
             other => other,
         }
+    }
+}
+
+/// Marks the errors of what a back end is built on.
+pub trait BackendError: Into<Cause> {}
+
+impl<E: BackendError> From<E> for Error {
+    fn from(cause: E) -> Self {
+        Self::Backend(cause.into())
+    }
+}
+
+/// Names the operation that a system call was part of.
+pub(crate) trait Context<T> {
+    fn context(self, operation: impl Display) -> Result<T, Error>;
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn context(self, operation: impl Display) -> Result<T, Error> {
+        self.map_err(|cause| Error::Backend(format!("could not {operation}: {cause}").into()))
+    }
+}
+
+/// For what waits for the kernel when it is dropped.
+pub(crate) fn drop_in_background(value: impl Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn_blocking(move || drop(value));
     }
 }
 

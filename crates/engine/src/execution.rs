@@ -1,28 +1,29 @@
 //! One run: sends the code, gathers what comes back, and holds the limits meanwhile.
 
 use std::collections::BTreeMap;
-use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Buf;
-use fumehood_types::{Language, LimitName, Limits, Stream, ToolFailure, ToolFailureKind, text};
+use fumehood_types::text::shortened_to_bytes;
+use fumehood_types::{
+    Language, LimitName, Limits, ToolFailure, ToolFailureKind, Truncated, Warning, WarningCode,
+    text,
+};
 use futures_util::future::{BoxFuture, OptionFuture};
-use serde::Serialize;
 use tokio::io::AsyncWriteExt;
-use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::capture::Capture;
-use crate::enclosure::thread_count;
-use crate::freezer::Clock;
-use crate::gathered::Gathered;
+use crate::capture::{Capture, Captures, Output};
+use crate::fixed_limits::thread_count;
 use crate::interpreter::Interpreter;
-use crate::outcome::Ending;
-use crate::protocol::{Event, Request};
+use crate::meter::{Activity, Meter, Work};
+use crate::outcome::{Ending, Outcome};
+use crate::protocol::{Event, MainCall, Request};
+use crate::reads::ReadWatch;
 
-/// How often usage is checked and output is passed on.
-pub(crate) const TICK: Duration = Duration::from_millis(10);
-
+const MAX_DISPLAYS: usize = 1000;
+const MAX_GUEST_WARNINGS: usize = 20;
+const MAX_WARNING_BYTES: usize = 1000;
 /// How much longer JSON text can get as a JSON string.
 const ESCAPED: usize = 3;
 const ARGUMENT_BYTES_WITHOUT_TOOLS: usize = 64 * 1024;
@@ -47,73 +48,118 @@ pub struct Job<'a> {
     pub main: Option<MainCall<'a>>,
 }
 
-/// Runs the code as FastGPT's code node does: the value is what its `main` returns.
-#[derive(Clone, Copy, Serialize)]
-pub struct MainCall<'a> {
-    /// A JSON object, as text.
-    pub variables: &'a str,
-    /// For JavaScript's `require`.
-    pub allowed_imports: &'a [String],
-    pub blocked_imports: &'a [String],
+pub(crate) struct Run<'a> {
+    job: &'a Job<'a>,
+    pub activity: Activity<'a>,
+    pub captures: Captures,
+    pub outcome: Outcome,
+    display_budget: usize,
+    reads: ReadWatch,
+    refused_a_process: Option<bool>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Output {
-    pub stream: Stream,
-    pub text: String,
-}
-
-impl Job<'_> {
-    pub(crate) fn deadline<'a>(&'a self, clock: &'a Clock<'a>) -> Deadline<'a> {
-        Deadline {
-            patience: self.limits.timeout(),
-            clock: Some(clock),
-            cancel: self.cancel,
+impl<'a> Run<'a> {
+    /// `earlier` is what a session printed between runs.
+    pub fn begin(
+        job: &'a Job<'a>,
+        meter: &'a Meter,
+        family: u32,
+        reads: ReadWatch,
+        earlier: Captures,
+    ) -> Self {
+        Self {
+            job,
+            activity: meter.begin(family, Work::Run(job.limits.timeout())),
+            captures: earlier,
+            outcome: Outcome::new(),
+            display_budget: job.limits.output_bytes(),
+            reads,
+            refused_a_process: None,
         }
     }
 
-    pub(crate) fn request(&self, one_shot: bool) -> Vec<u8> {
-        let threads = thread_count(self.limits.cpus, self.limits.processes);
-        let Self {
-            code,
-            language,
-            env,
-            ..
-        } = *self;
-        Request::Run {
-            code: &text::source(code),
-            language,
-            env,
+    pub async fn execute(&mut self, interpreter: &mut Interpreter, one_shot: bool) -> Ending {
+        let job = self.job;
+        interpreter.run = interpreter.run % u32::MAX + 1;
+        let request = Request::Run {
+            id: interpreter.run,
+            code: &text::source(job.code),
+            language: job.language,
+            env: job.env,
             one_shot,
-            max_value_bytes: self.limits.output_bytes(),
-            threads,
-            max_tool_argument_bytes: max_argument_bytes(self.tools),
-            main: self.main,
+            max_value_bytes: job.limits.output_bytes(),
+            threads: thread_count(job.limits.cpus, job.limits.processes),
+            max_tool_argument_bytes: max_argument_bytes(job.tools),
+            main: job.main,
         }
-        .encode()
+        .encode();
+        supervise(self, interpreter, &request, job.cancel, job.tools).await
+    }
+
+    /// Whether code that was interrupted stops within `grace`, and so keeps its variables.
+    pub async fn stops_within(&mut self, interpreter: &mut Interpreter, grace: Duration) -> bool {
+        self.activity.allow_grace(grace);
+        let never = CancellationToken::new();
+        let Ending::Finished(done) = supervise(self, interpreter, &[], &never, None).await else {
+            return false;
+        };
+        // Where the code was, which says more than the limit alone.
+        self.outcome.interrupted_at = done.error.map(|failure| failure.error);
+        true
+    }
+
+    /// Takes the last reading, and names the limit that it shows to be passed.
+    pub fn stop_meter(&mut self) -> Option<LimitName> {
+        self.outcome.duration = self.activity.elapsed();
+        let limit = self.activity.finish();
+        self.outcome.usage = self.activity.usage();
+        self.refused_a_process = self.activity.refused_a_process();
+        limit
+    }
+
+    pub fn finish(mut self, ending: Ending) -> Outcome {
+        let mut outcome = self.outcome;
+        self.captures.pass_on(self.job.listener, Capture::take_rest);
+        self.captures.put_into(&mut outcome);
+        outcome.reads = self.reads.finish();
+        outcome.conclude(ending, self.job.limits, self.refused_a_process);
+        outcome
+    }
+
+    fn record(&mut self, event: Event) {
+        let outcome = &mut self.outcome;
+        match event {
+            Event::Display(display) => match display.checked_size() {
+                Some(size)
+                    if size <= self.display_budget && outcome.displays.len() < MAX_DISPLAYS =>
+                {
+                    self.display_budget -= size;
+                    outcome.displays.push(*display);
+                }
+                _ if outcome.truncated.contains(&Truncated::Displays) => {}
+                _ => outcome.truncated.push(Truncated::Displays),
+            },
+            // Every other kind of warning is the supervisor's to give.
+            Event::Warning(Warning {
+                code: code @ WarningCode::MissingGlyph,
+                message,
+                ..
+            }) if outcome.warnings.len() < MAX_GUEST_WARNINGS => {
+                let message = shortened_to_bytes(&message, MAX_WARNING_BYTES);
+                outcome.warnings.push(Warning::new(code, message));
+            }
+            _ => {}
+        }
     }
 }
 
-/// When a run must end.
-pub(crate) struct Deadline<'a> {
-    pub patience: Duration,
-    /// Without one, time also passes while the sandbox is frozen.
-    pub clock: Option<&'a Clock<'a>>,
-    pub cancel: &'a CancellationToken,
-}
-
-/// Sends `request`, and waits for the run to end. `check` names a limit that has been passed.
-pub(crate) async fn supervise(
+/// Sends `request`, and waits for the run to end.
+async fn supervise(
+    run: &mut Run<'_>,
     interpreter: &mut Interpreter,
-    gathered: &mut Gathered<'_>,
-    request: &[u8],
-    Deadline {
-        patience,
-        clock,
-        cancel,
-    }: Deadline<'_>,
+    mut request: &[u8],
+    cancel: &CancellationToken,
     tools: Option<&dyn Tools>,
-    mut check: impl FnMut() -> Option<LimitName>,
 ) -> Ending {
     let Interpreter {
         requests,
@@ -121,13 +167,13 @@ pub(crate) async fn supervise(
         events,
         streams,
         process,
+        run: id,
     } = interpreter;
-    let mut request = request;
-    let mut deadline = pin!(sleep(patience));
-    let mut ticks = interval_at(Instant::now() + TICK, TICK);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let max_frame_bytes = gathered.max_frame_bytes() + ESCAPED * max_argument_bytes(tools);
-    let (mut call, mut has_events) = (None::<BoxFuture<'_, Vec<u8>>>, true);
+    // Escaping a value as a JSON string can triple it.
+    let max_result_bytes = 4 * run.job.limits.output_bytes() + 256 * 1024;
+    let max_frame_bytes = max_result_bytes + ESCAPED * max_argument_bytes(tools);
+    let mut call = None::<BoxFuture<'_, Vec<u8>>>;
+    let mut has_events = true;
     loop {
         let outgoing = if request.is_empty() {
             &unsent[..]
@@ -143,32 +189,31 @@ pub(crate) async fn supervise(
                 if request.is_empty() { unsent.advance(count) } else { request.advance(count) }
             }
             () = cancel.cancelled() => return Ending::Cancelled,
-            () = &mut deadline => match clock.map(|clock| patience.saturating_sub(clock.elapsed())) {
-                None | Some(Duration::ZERO) => return Ending::Limit(LimitName::TimeoutSeconds),
-                Some(left) => deadline.set(sleep(left.max(TICK))),
-            },
-            _ = ticks.tick() => {
-                gathered.pass_on(Capture::take_new);
-                if let Some(limit) = check() {
+            limit = run.activity.tick() => {
+                run.captures.pass_on(run.job.listener, Capture::take_new);
+                if let Some(limit) = limit {
                     return Ending::Limit(limit);
                 }
             }
-            Some(reply) = OptionFuture::from(call.as_mut()) => (*unsent, call) = (reply.into(), None),
+            Some(reply) = OptionFuture::from(call.as_mut()) => {
+                *unsent = reply.into();
+                call = None;
+            }
             // Code that does not read its replies gets no more.
-            event = events.next(max_frame_bytes), if has_events && unsent.is_empty() => match event {
+            event = events.next(*id, max_frame_bytes), if has_events && unsent.is_empty() => match event {
                 Ok(Some(Event::Done(done))) => return Ending::Finished(done),
                 Ok(Some(Event::ToolCall { id, name, arguments })) => {
                     // What the code printed before the call is shown before it too.
-                    gathered.take_written(streams);
-                    gathered.pass_on(Capture::take_new);
+                    run.captures.take_written(streams);
+                    run.captures.pass_on(run.job.listener, Capture::take_new);
                     call = Some(Box::pin(answer(tools, id, name, arguments)));
                 }
-                Ok(Some(event)) => gathered.record(event),
+                Ok(Some(event)) => run.record(event),
                 Ok(None) => has_events = false,
                 Err(_) => return Ending::BrokeProtocol,
             },
             () = process.ended() => return Ending::Exited(process.exit_status().await),
-            (stream, bytes) = streams.read() => gathered.captures.push(stream, &bytes),
+            (stream, bytes) = streams.read() => run.captures.push(stream, &bytes),
         }
     }
 }

@@ -4,14 +4,9 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use fumehood_jail::{CellFiles, Context, EntryKind};
-
-use crate::error::blocking;
-use crate::host::create_readable_folder;
-use crate::sandbox::WORKSPACE;
-use crate::{Error, Sandbox};
+use crate::backend::{EntryKind, Files};
+use crate::folders::create_readable_folder;
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
@@ -30,30 +25,8 @@ pub enum Unfit {
     NotPlain(String),
 }
 
-impl Sandbox {
-    /// Copies `/workspace/FOLDER` to the new folder `to`, for all to read. Of a file's mode, only
-    /// whether it is executable survives.
-    pub async fn export(
-        &self,
-        folder: &str,
-        to: &Path,
-        max_bytes: u64,
-    ) -> Result<Result<(), Unfit>, Error> {
-        let (enclosure, from, to) = (
-            Arc::clone(&self.enclosure),
-            Path::new(WORKSPACE).join(folder),
-            to.to_owned(),
-        );
-        blocking(move || {
-            Ok(copy_tree(enclosure.cell.files(), &from, &to, max_bytes)
-                .context("copy a folder out of a sandbox")?)
-        })
-        .await
-    }
-}
-
-fn copy_tree(
-    cell: &CellFiles,
+pub(crate) fn copy_tree(
+    files: &Files,
     from: &Path,
     to: &Path,
     mut bytes_left: u64,
@@ -63,10 +36,11 @@ fn copy_tree(
             path.to_string_lossy().chars().take(200).collect(),
         )))
     };
-    let (mut folders, mut entries_left) = (vec![PathBuf::new()], MAX_ENTRIES);
+    let mut folders = vec![PathBuf::new()];
+    let mut entries_left = MAX_ENTRIES;
     while let Some(folder) = folders.pop() {
         create_readable_folder(&to.join(&folder))?;
-        let Ok(entries) = cell.list(&from.join(&folder), entries_left + 1) else {
+        let Ok(entries) = files.list(&from.join(&folder), entries_left + 1) else {
             return not_plain(&folder);
         };
         if entries.len() > entries_left {
@@ -82,7 +56,7 @@ fn copy_tree(
                 EntryKind::Folder => folders.push(path),
                 EntryKind::File if entry.size > bytes_left => return Ok(Err(Unfit::TooLarge)),
                 EntryKind::File => {
-                    let Ok(source) = cell.open_file(&from.join(&path)) else {
+                    let Ok(source) = files.open_file(&from.join(&path)) else {
                         return not_plain(&path);
                     };
                     bytes_left -= entry.size;

@@ -4,16 +4,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use fumehood_template::{Depth, Origin, Stamp, Template};
-use fumehood_types::{Isolation, Language, Restrictions};
+use fumehood_types::{Language, Restrictions};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::enclosure::{Shape, thread_count};
+use crate::backend::{Runtime, Workers};
 use crate::error::blocking;
+use crate::fixed_limits::FixedLimits;
 use crate::pool::Pool;
-use crate::runtime::Runtime;
 use crate::tier::Tier;
-use crate::worker::Workers;
 use crate::{EngineSettings, Error, Host};
 
 const RETIREMENT_CHECK_EVERY: Duration = Duration::from_secs(2);
@@ -53,7 +52,8 @@ impl LiveTemplate {
         let mut checked = self.checked.lock().await;
         // Those who asked during one check share the next.
         if self.damage.get().is_none() && checked.0 < asked_at {
-            let (runtime, began) = (Arc::clone(&self.runtime), Instant::now());
+            let runtime = Arc::clone(&self.runtime);
+            let began = Instant::now();
             if let Ok(Some(damage)) =
                 blocking(move || Ok(runtime.template.find_damage(depth))).await
             {
@@ -95,13 +95,13 @@ impl LiveTemplate {
             isolation,
             ..Restrictions::default()
         };
-        let shape = Shape::new(&settings.usual_limits, restrictions);
-        drop(self.pool(Tier::Bare, shape).take().await?);
+        let fixed = FixedLimits::new(&settings.usual_limits, restrictions);
+        drop(self.pool(Tier::Bare, fixed).take().await?);
         if settings.pool_size > 0 {
-            // Under gVisor each ready sandbox has its own copy of the libraries.
-            if isolation == Isolation::Namespaces {
-                self.pool(Tier::Tables, shape);
-                self.pool(Tier::Charts, shape);
+            // Otherwise each ready sandbox has its own copy of the libraries.
+            if self.runtime.backend(isolation).has_warm_start() {
+                self.pool(Tier::Tables, fixed);
+                self.pool(Tier::Charts, fixed);
             }
             self.in_background(Arc::clone(&self.workers).replenish());
         }
@@ -113,13 +113,7 @@ impl LiveTemplate {
         template: Template,
         settings: &EngineSettings,
     ) -> Result<Arc<Self>, Error> {
-        let limits = settings.usual_limits;
-        let runtime = Arc::new(Runtime::new(
-            host,
-            template,
-            settings.node.clone(),
-            thread_count(limits.cpus, limits.processes),
-        )?);
+        let runtime = Arc::new(Runtime::new(host, template, settings)?);
         let live = Self {
             workers: Arc::new(Workers::new(Arc::clone(&runtime))),
             origin: settings.templates.origin(&runtime.template.name),
@@ -137,13 +131,14 @@ impl LiveTemplate {
         Ok(Arc::new(live))
     }
 
-    pub(crate) fn pool(&self, tier: Tier, shape: Shape) -> Arc<Pool> {
+    pub(crate) fn pool(&self, tier: Tier, fixed: FixedLimits) -> Arc<Pool> {
         let mut pools = self.pools.lock();
-        if let Some(pool) = pools.iter().find(|pool| pool.serves(tier, shape)) {
+        if let Some(pool) = pools.iter().find(|pool| pool.serves(tier, fixed)) {
             return Arc::clone(pool);
         }
-        let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, shape));
-        let (maintained, size) = (Arc::clone(&pool), self.pool_size);
+        let pool = Arc::new(Pool::new(Arc::clone(&self.runtime), tier, fixed));
+        let maintained = Arc::clone(&pool);
+        let size = self.pool_size;
         self.in_background(async move { maintained.maintain(size).await });
         pools.push(Arc::clone(&pool));
         pool
@@ -178,7 +173,7 @@ async fn retire_fork_servers(runtime: Arc<Runtime>) {
     loop {
         tokio::time::sleep(RETIREMENT_CHECK_EVERY).await;
         let runtime = Arc::clone(&runtime);
-        if let Err(error) = blocking(move || runtime.retire_old_fork_servers()).await {
+        if let Err(error) = blocking(move || runtime.namespaces.retire_old_fork_servers()).await {
             tracing::warn!(%error, "could not replace a fork server");
         }
     }

@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{
-    CodeError, Forms, LimitName, Limits, Message, Status, Truncated, Usage, Variables, Warning,
+    CodeError, LimitName, Limits, Message, Status, Truncated, Usage, Variables, Warning,
     WarningCode,
 };
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::Reads;
-use crate::protocol::{Done, checked_value};
+use crate::protocol::{Done, GuestDisplay, checked_value};
 
 const MAX_NAME_BYTES: usize = 200;
 const MAX_MESSAGE_BYTES: usize = 4096;
@@ -37,22 +36,6 @@ pub struct Outcome {
     pub variables: Option<Variables>,
     /// The exception with which interrupted code stopped.
     pub(crate) interrupted_at: Option<CodeError>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct GuestDisplay {
-    #[serde(flatten)]
-    pub forms: Forms,
-    /// A file that the guest claims to have written, relative to the workspace.
-    pub image: Option<String>,
-}
-
-impl GuestDisplay {
-    /// `None` if it is nested too deeply for a client to parse.
-    pub(crate) fn checked_size(&self) -> Option<usize> {
-        let forms = checked_value(serde_json::to_string(&self.forms).ok()?)?;
-        Some(forms.get().len() + self.image.as_ref().map_or(0, String::len))
-    }
 }
 
 pub(crate) enum Ending {
@@ -113,10 +96,8 @@ impl Outcome {
             ),
         }
         if let (Some(error), Some(place)) = (&mut self.error, self.interrupted_at.take()) {
-            (error.line, error.traceback) = (
-                place.line,
-                shortened_to_bytes(&place.traceback, MAX_TRACEBACK_BYTES),
-            );
+            error.line = place.line;
+            error.traceback = shortened_to_bytes(&place.traceback, MAX_TRACEBACK_BYTES);
         }
         if refused_a_process == Some(true) && self.limit != Some(LimitName::Processes) {
             self.warnings.push(Warning::new(

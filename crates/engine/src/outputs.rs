@@ -6,11 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fumehood_jail::{CellFiles, Entry, EntryKind};
 use fumehood_types::{Warning, WarningCode, Writable, names};
 
-use crate::enclosure::Enclosure;
-use crate::sandbox::WORKSPACE;
+use crate::backend::{Entry, EntryKind, Files};
+use crate::layout::WORKSPACE;
+use crate::state::SandboxState;
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 16;
@@ -25,7 +25,7 @@ pub struct Outputs {
     pub reader: OutputReader,
 }
 
-pub struct OutputReader(Arc<Enclosure>);
+pub struct OutputReader(Arc<SandboxState>);
 
 /// The version of each entry that a listing saw.
 pub(crate) type Snapshot = HashMap<PathBuf, [u64; 4]>;
@@ -42,18 +42,17 @@ pub struct OutputFile {
 impl OutputReader {
     pub fn open(&self, output: &OutputFile) -> std::io::Result<File> {
         self.0
-            .cell
             .files()
             .open_file(&Path::new(WORKSPACE).join(&output.workspace_path))
     }
 }
 
 /// Lists what differs from `snapshot`, and brings that up to date.
-pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Outputs {
+pub(crate) fn list(sandbox: Arc<SandboxState>, snapshot: &mut Snapshot) -> Outputs {
     let mut lister = Lister {
-        cell: enclosure.cell.files(),
-        mounted: enclosure.mounted.lock().clone(),
-        output_is_home: enclosure.shape.restrictions.writable == Writable::Tmp,
+        source: sandbox.files(),
+        mounted: sandbox.mounted.lock().clone(),
+        output_is_home: sandbox.fixed.restrictions.writable == Writable::Tmp,
         before: std::mem::take(snapshot),
         after: snapshot,
         files: Vec::new(),
@@ -82,12 +81,12 @@ pub(crate) fn list(enclosure: Arc<Enclosure>, snapshot: &mut Snapshot) -> Output
     Outputs {
         files,
         left_out,
-        reader: OutputReader(enclosure),
+        reader: OutputReader(sandbox),
     }
 }
 
 struct Lister<'a> {
-    cell: &'a CellFiles,
+    source: &'a Files,
     mounted: Vec<String>,
     /// Libraries then keep their hidden settings there, which are no concern of the caller.
     output_is_home: bool,
@@ -104,7 +103,7 @@ impl Lister<'_> {
     fn walk(&mut self, top: &str) {
         let mut folders = VecDeque::from([PathBuf::from(top)]);
         while let Some(folder) = folders.pop_front() {
-            let mut entries = match self.cell.list(
+            let mut entries = match self.source.list(
                 &Path::new(WORKSPACE).join(&folder),
                 MAX_ENTRIES - self.entries_seen,
             ) {
@@ -152,7 +151,7 @@ impl Lister<'_> {
                     || self.mounted.iter().any(|name| path == name.as_str())
             }
             EntryKind::Link if !path.starts_with("output") => self
-                .cell
+                .source
                 .read_link(&Path::new(WORKSPACE).join(path))
                 .is_ok_and(|target| target.starts_with("input") || target.starts_with("../input")),
             _ => SCRIPTS.iter().any(|script| path == *script),

@@ -4,31 +4,29 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fumehood_types::Isolation;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use crate::enclosure::Shape;
+use crate::backend::Runtime;
 use crate::error::blocking;
-use crate::runtime::Runtime;
+use crate::fixed_limits::FixedLimits;
 use crate::tier::Tier;
 use crate::{Error, Sandbox};
 
 /// Rehearsal spends CPU to save latency, so it waits until no sandbox was taken for this long.
 const QUIET: Duration = Duration::from_millis(25);
-/// Under gVisor a rehearsal also loads the libraries, which takes seconds.
-const QUIET_UNDER_GVISOR: Duration = Duration::from_secs(1);
+/// Without a warm start a rehearsal also loads the libraries, which takes seconds.
+const QUIET_WHEN_COLD: Duration = Duration::from_secs(1);
 /// Making a sandbox slows the run that has just taken one, so a well-stocked pool waits this long.
 const HEAD_START: Duration = Duration::from_millis(5);
-const REHEARSAL_PATIENCE: Duration = Duration::from_mins(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Pool {
     runtime: Arc<Runtime>,
     tier: Tier,
-    shape: Shape,
+    fixed: FixedLimits,
     /// Rehearsed sandboxes come first.
     ready: Mutex<VecDeque<Sandbox>>,
     last_taken: Mutex<Instant>,
@@ -36,19 +34,19 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub fn new(runtime: Arc<Runtime>, tier: Tier, shape: Shape) -> Self {
+    pub fn new(runtime: Arc<Runtime>, tier: Tier, fixed: FixedLimits) -> Self {
         Self {
             runtime,
             tier,
-            shape,
+            fixed,
             ready: Mutex::default(),
             last_taken: Mutex::new(Instant::now()),
             taken: Notify::new(),
         }
     }
 
-    pub fn serves(&self, tier: Tier, shape: Shape) -> bool {
-        (self.tier, self.shape) == (tier, shape)
+    pub fn serves(&self, tier: Tier, fixed: FixedLimits) -> bool {
+        (self.tier, self.fixed) == (tier, fixed)
     }
 
     pub fn take_ready(&self) -> Option<Sandbox> {
@@ -64,7 +62,7 @@ impl Pool {
         }
         match self.create().await {
             // The jail or the fork server may have died just now, and is replaced on the next try.
-            Err(Error::Jail(_) | Error::ForkServer(_)) => {
+            Err(Error::Backend(_) | Error::ForkServer(_)) => {
                 sleep(QUIET).await;
                 self.create().await
             }
@@ -73,8 +71,9 @@ impl Pool {
     }
 
     async fn create(&self) -> Result<Sandbox, Error> {
-        let (runtime, tier, shape) = (Arc::clone(&self.runtime), self.tier, self.shape);
-        blocking(move || Sandbox::create(&runtime, tier, shape)).await
+        let runtime = Arc::clone(&self.runtime);
+        let Self { tier, fixed, .. } = *self;
+        blocking(move || Sandbox::create(&runtime, tier, fixed)).await
     }
 
     /// Keeps `size` sandboxes ready, for ever.
@@ -93,35 +92,31 @@ impl Pool {
                         sleep(PAUSE_AFTER_FAILURE).await;
                     }
                 }
-            } else if self
-                .ready
-                .lock()
-                .back()
-                .is_some_and(|sandbox| !sandbox.is_rehearsed)
-            {
+            } else if self.ready.lock().back().is_some_and(|it| !it.is_rehearsed) {
                 self.rehearse_when_quiet().await;
-            } else if timeout(HEALTH_CHECK_EVERY, self.taken.notified())
-                .await
-                .is_err()
-            {
+            } else if !self.is_taken_within(HEALTH_CHECK_EVERY).await {
                 self.ready.lock().retain(Sandbox::is_healthy);
             }
         }
     }
 
+    async fn is_taken_within(&self, time: Duration) -> bool {
+        timeout(time, self.taken.notified()).await.is_ok()
+    }
+
     async fn rehearse_when_quiet(&self) {
-        let quiet = match self.shape.restrictions.isolation {
-            Isolation::Namespaces => QUIET,
-            Isolation::Gvisor => QUIET_UNDER_GVISOR,
-        };
+        let backend = self.runtime.backend(self.fixed.restrictions.isolation);
+        let is_warm = backend.has_warm_start();
+        let quiet = if is_warm { QUIET } else { QUIET_WHEN_COLD };
         let remaining = quiet.saturating_sub(self.last_taken.lock().elapsed());
-        if timeout(remaining, self.taken.notified()).await.is_ok() {
+        if self.is_taken_within(remaining).await {
             return;
         }
         let Some(mut sandbox) = self.ready.lock().pop_back() else {
             return;
         };
-        if timeout(REHEARSAL_PATIENCE, sandbox.rehearse(self.tier)).await == Ok(true) {
+        let missing = if is_warm { Tier::Bare } else { self.tier };
+        if sandbox.rehearse(missing).await {
             self.ready.lock().push_front(sandbox);
         } else {
             tracing::warn!("a waiting sandbox failed its rehearsal");

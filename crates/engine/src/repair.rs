@@ -47,7 +47,8 @@ impl Repair {
 
     /// What a run is told meanwhile.
     pub fn error(&self) -> Error {
-        let (name, reason) = (self.name.clone(), self.reason.clone());
+        let name = self.name.clone();
+        let reason = self.reason.clone();
         if self.origin.is_none() {
             Error::Template(fumehood_template::Error::Unusable { name, reason }.to_string())
         } else if self.attempts.lock().has_failed {
@@ -68,9 +69,12 @@ impl Repair {
             .lock()
             .next_at
             .take_if(|at| *at <= Instant::now())?;
-        let (repair, templates, cancel) = (Arc::clone(self), templates.clone(), Arc::clone(cancel));
+        let repair = Arc::clone(self);
+        let templates = templates.clone();
+        let cancel = Arc::clone(cancel);
         Some(tokio::task::spawn_blocking(move || {
-            let (template, outcome) = (&repair.name, templates.rebuild(&origin, &cancel));
+            let template = &repair.name;
+            let outcome = templates.rebuild(&origin, &cancel);
             match &outcome {
                 Ok(()) => tracing::info!(template, "rebuilt a template"),
                 Err(_) if cancel.load(Ordering::Relaxed) => {}

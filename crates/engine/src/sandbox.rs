@@ -1,101 +1,106 @@
 //! A sandbox for one run: an enclosure with an interpreter in it.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use fumehood_jail::Context;
 use fumehood_types::{LimitName, Writable};
 
-use crate::enclosure::{Deferred, Enclosure, Shape};
-use crate::error::blocking;
-use crate::execution::supervise;
-use crate::freezer::Clock;
-use crate::gathered::{Captures, Gathered};
-use crate::host::ScratchFolder;
-use crate::inputs::{InputFile, StagedInputs};
-use crate::interpreter::{Interpreter, Stdio};
+use crate::backend::{Runtime, Stdin};
+use crate::capture::Captures;
+use crate::error::{Context, Error, blocking};
+use crate::execution::Run;
+use crate::export::{Unfit, copy_tree};
+use crate::fixed_limits::FixedLimits;
+use crate::folders::ScratchFolder;
+use crate::interpreter::{Interpreter, MAX_SMALL_FRAME_BYTES};
+use crate::layout::WORKSPACE;
 use crate::meter::Meter;
 use crate::outcome::Ending;
 use crate::outputs::{self, Outputs};
-use crate::runtime::Runtime;
+use crate::protocol::{Event, Request};
+use crate::state::{KillOnDrop, SandboxState, StagedInputs};
 use crate::tier::Tier;
-use crate::{Error, Fittings, Job, Mount, Outcome};
+use crate::{Fittings, InputFile, Job, Mount, Outcome};
 
-pub(crate) const WORKSPACE: &str = "/workspace";
+const REHEARSAL_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Used once. Dropping it kills everything in it, and cleans up in the background.
 pub struct Sandbox {
     pub(crate) interpreter: Interpreter,
     pub(crate) is_rehearsed: bool,
-    pub(crate) enclosure: Deferred,
+    pub(crate) state: KillOnDrop,
     /// Where its workspace is, if it was made for a session.
     pub(crate) folder: Option<ScratchFolder>,
 }
 
 impl Sandbox {
     /// Blocks. The limits on time and memory are set when a run starts.
-    pub(crate) fn create(runtime: &Arc<Runtime>, tier: Tier, shape: Shape) -> Result<Self, Error> {
-        let enclosure = Enclosure::create(runtime, shape)?;
-        let folder = shape
-            .workspace_bytes
-            .map(|_| runtime.host.scratch_folder("session"))
-            .transpose()?;
-        if let Some((folder, bytes)) = folder.as_ref().zip(shape.workspace_bytes) {
-            let workspace = folder.path().join("workspace");
-            crate::session::furnish(&enclosure, folder.path(), &workspace, bytes)?;
+    pub(crate) fn create(
+        runtime: &Arc<Runtime>,
+        tier: Tier,
+        fixed: FixedLimits,
+    ) -> Result<Self, Error> {
+        let state = SandboxState::create(runtime, fixed)?;
+        let mut folder = None;
+        if let Some(bytes) = fixed.workspace_bytes {
+            let path = folder
+                .insert(runtime.host.scratch_folder("session")?)
+                .path();
+            state.mount_workspace(path, &path.join("workspace"), bytes)?;
         } else {
-            // Where writing is restricted, the cell comes with an output folder.
-            let output = (shape.restrictions.writable == Writable::Workspace).then_some("output");
-            for folder in ["input"].into_iter().chain(output) {
-                enclosure
-                    .cell
-                    .files()
-                    .create_folder(WORKSPACE, folder)
-                    .context("prepare the workspace")?;
+            // Where writing is restricted, the enclosure comes with an output folder.
+            let output = (fixed.restrictions.writable == Writable::Workspace).then_some("output");
+            for name in ["input"].into_iter().chain(output) {
+                let created = state.files().create_folder(WORKSPACE, name);
+                created.context("prepare the workspace")?;
             }
         }
-        let interpreter = Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None })?;
+        let (interpreter, _) = Interpreter::spawn(&state, tier, Stdin::Empty)?;
         Ok(Self {
             interpreter,
             is_rehearsed: false,
-            enclosure: enclosure.into(),
+            state: state.into(),
             folder,
         })
     }
 
-    /// Whether it went well.
-    pub(crate) async fn rehearse(&mut self, tier: Tier) -> bool {
-        let enclosure = &self.enclosure;
-        let modules = match enclosure.kernel {
-            Some(_) => tier.modules(&enclosure.runtime.template),
-            None => Vec::new(),
-        };
-        self.is_rehearsed = self.interpreter.rehearse(&modules).await;
-        enclosure.discount_memory();
+    /// Has the interpreter take, while nobody waits, the page faults of a typical job. It first
+    /// loads the libraries of `missing`. Returns whether it went well.
+    pub(crate) async fn rehearse(&mut self, missing: Tier) -> bool {
+        let modules = &missing.modules(&self.state.runtime.template);
+        let request = Request::Rehearse { modules };
+        let answer = self
+            .interpreter
+            .ask(&request, MAX_SMALL_FRAME_BYTES, REHEARSAL_TIMEOUT);
+        self.is_rehearsed = matches!(answer.await, Some(Event::Rehearsed {}));
+        self.state.discount_memory();
         self.is_rehearsed
     }
 
     pub(crate) fn is_healthy(&self) -> bool {
-        self.interpreter.process.is_healthy() && self.enclosure.live.jail.is_alive()
+        self.interpreter.process.is_healthy() && self.state.takes_new_work()
     }
 
     pub fn fittings(&self) -> Fittings {
-        Fittings::of(&self.enclosure)
+        Fittings::of(&self.state)
     }
 
     pub async fn attach(&self, files: Vec<InputFile>, mounts: Vec<Mount>) -> Result<(), Error> {
         if files.is_empty() && mounts.is_empty() {
             return Ok(());
         }
-        let enclosure = Arc::clone(&self.enclosure);
+        let state = Arc::clone(&self.state);
         blocking(move || {
-            mounts
-                .iter()
-                .try_for_each(|mount| enclosure.attach(mount))?;
+            for mount in &mounts {
+                state.mount_in_workspace(mount)?;
+            }
             if !files.is_empty() {
-                let folder = enclosure.runtime.host.scratch_folder("input")?;
-                let mut inputs = StagedInputs::attach(&enclosure, folder)?;
-                inputs.add(&enclosure, &files)?;
-                *enclosure.inputs.lock() = Some(inputs);
+                let folder = state.runtime.host.scratch_folder("input")?;
+                state.mount_inputs(folder.path())?;
+                let mut inputs = StagedInputs::new(folder.path().to_owned(), Some(folder))?;
+                inputs.add(&state, &files)?;
+                *state.inputs.lock() = Some(inputs);
             }
             Ok(())
         })
@@ -104,52 +109,49 @@ impl Sandbox {
 
     /// Runs the code and then kills the sandbox's processes. Its files stay, to be collected.
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
-        if self.enclosure.shape.restrictions.writable != Writable::Workspace {
-            let enclosure = Arc::clone(&self.enclosure);
-            blocking(move || Ok(enclosure.live.jail.seal(&enclosure.cell, WORKSPACE)?)).await?;
+        let state = &self.state;
+        if state.fixed.restrictions.writable != Writable::Workspace {
+            let state = Arc::clone(state);
+            blocking(move || state.seal(WORKSPACE)).await?;
         }
-        let clock = Clock::start(&self.enclosure);
-        let mut meter = Meter::start(&self.enclosure, job.limits)?;
-        let reads = self.enclosure.watch_reads();
-        let mut gathered = Gathered::new(job, Captures::new(job.limits));
-        let request = job.request(true);
-        let mut ending = supervise(
-            &mut self.interpreter,
-            &mut gathered,
-            &request,
-            job.deadline(&clock),
-            job.tools,
-            || meter.check(),
-        )
-        .await;
-        gathered.outcome.duration = clock.elapsed();
+        let meter = Meter::start(&state.enclosure, &state.freezer, *job.limits, None)?;
+        let pid = self.interpreter.process.pid;
+        let captures = Captures::new(job.limits);
+        let mut run = Run::begin(job, &meter, pid, state.watch_reads(), captures);
+        let mut ending = run.execute(&mut self.interpreter, true).await;
 
-        let is_out_of_memory =
-            meter.check() == Some(LimitName::MemoryMib) || meter.kernel_ran_out_of_memory();
+        let is_out_of_memory = run.stop_meter() == Some(LimitName::MemoryMib)
+            || run.activity.kernel_ran_out_of_memory();
         if is_out_of_memory && !matches!(ending, Ending::Cancelled) {
             ending = Ending::Limit(LimitName::MemoryMib);
         }
         // Freeing a large interpreter takes milliseconds. One that has finished and is alone is
         // left to that, but anything else is waited for, so that no process outlives the result.
-        let must_wait = !(matches!(ending, Ending::Finished(_)) && meter.is_alone());
-        let refused_a_process = self.enclosure.refused_forks().map(|count| count > 0);
-        gathered.outcome.usage = meter.usage();
-        self.enclosure.cell.kill();
+        let must_wait = !(matches!(ending, Ending::Finished(_)) && state.has_one_task());
+        state.kill();
         if must_wait {
-            self.enclosure.emptied().await?;
+            state.emptied().await?;
         }
-
-        gathered.take_written(&mut self.interpreter.streams);
-        let mut outcome = gathered.finish();
-        outcome.reads = reads.finish();
-        outcome.conclude(ending, job.limits, refused_a_process);
-        Ok(outcome)
+        run.captures.take_written(&mut self.interpreter.streams);
+        Ok(run.finish(ending))
     }
 
     pub fn list_outputs(&self) -> Outputs {
-        outputs::list(
-            Arc::clone(&self.enclosure),
-            &mut outputs::Snapshot::default(),
-        )
+        outputs::list(Arc::clone(&self.state), &mut outputs::Snapshot::default())
+    }
+
+    /// Copies `/workspace/FOLDER` to the new folder `to`, for all to read. Of a file's mode, only
+    /// whether it is executable survives.
+    pub async fn export(
+        &self,
+        folder: &str,
+        to: &Path,
+        max_bytes: u64,
+    ) -> Result<Result<(), Unfit>, Error> {
+        let state = Arc::clone(&self.state);
+        let from = Path::new(WORKSPACE).join(folder);
+        let to = to.to_owned();
+        let copy = move || copy_tree(state.files(), &from, &to, max_bytes);
+        blocking(move || copy().context("copy a folder out of a sandbox")).await
     }
 }

@@ -10,9 +10,9 @@ use fumehood_template::{DELETED, Depth, Error as TemplateError, Template, Templa
 use fumehood_types::{DEFAULT_TEMPLATE, TemplateInfo};
 use parking_lot::Mutex;
 
+use crate::backend::Runtime;
 use crate::error::blocking;
 use crate::repair::Repair;
-use crate::runtime::Runtime;
 use crate::{EngineSettings, Error, Host, LiveTemplate};
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -142,13 +142,15 @@ impl LiveTemplates {
     }
 
     async fn find(&self, name: &str) -> Result<Result<Option<Template>, TemplateError>, Error> {
-        let (templates, name) = (self.settings.templates.clone(), name.to_owned());
+        let templates = self.settings.templates.clone();
+        let name = name.to_owned();
         blocking(move || Ok(templates.find_named(&name))).await
     }
 
     /// Gives new work a jail, fork servers and pools of `template`. Sessions keep theirs.
     async fn replace(&self, template: Template) -> Result<Arc<LiveTemplate>, Error> {
-        let (host, settings) = (Arc::clone(&self.host), self.settings.clone());
+        let host = Arc::clone(&self.host);
+        let settings = self.settings.clone();
         let live = blocking(move || LiveTemplate::start(host, template, &settings)).await?;
         let superseded = self.keep(&live)?;
         superseded.into_iter().for_each(release);
@@ -160,7 +162,8 @@ impl LiveTemplates {
 
     /// Returns the build that it supersedes.
     fn keep(&self, live: &Arc<LiveTemplate>) -> Result<Option<Arc<LiveTemplate>>, Error> {
-        let (mut state, template) = (self.state.lock(), Arc::clone(live));
+        let mut state = self.state.lock();
+        let template = Arc::clone(live);
         if self.is_stopped.load(Ordering::Relaxed) {
             return Err(Error::Stopping);
         }

@@ -127,6 +127,7 @@ pub async fn start_service(
         preload: is_server,
         usual_limits: profiles.standard().limits.defaults,
         usual_isolation: profiles.standard().restrictions.isolation,
+        empty_folders: fumehood_types::Adapter::FOLDERS,
     };
     let engine = Engine::start(Arc::clone(&host), engine_settings)
         .await

@@ -1,4 +1,5 @@
-//! JSON messages with file descriptors, between the supervisor and its own processes.
+//! Messages with named descriptors, between the supervisor and its own processes. A packet is
+//! the JSON array `[message, names]`, with a name for each descriptor that comes with it.
 
 use std::io::{IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -20,7 +21,40 @@ use crate::{Context, Error};
 const MAX_DESCRIPTORS: usize = 64;
 const ANCILLARY_BYTES: usize = rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS));
 /// Long enough for a fork server's imports on a loaded or emulated machine.
-const PATIENCE: Duration = Duration::from_mins(5);
+const TIMEOUT: Duration = Duration::from_mins(5);
+
+pub type Named<'a> = (&'a str, BorrowedFd<'a>);
+
+/// Several may share a name.
+#[derive(Default)]
+pub struct Descriptors(Vec<(String, OwnedFd)>);
+
+impl Descriptors {
+    pub fn add(&mut self, name: &str, file: impl Into<OwnedFd>) {
+        self.0.push((name.to_owned(), file.into()));
+    }
+
+    pub fn take(&mut self, name: &str) -> Result<OwnedFd, Error> {
+        let index = self.0.iter().position(|(each, _)| each == name);
+        Ok(self.0.remove(index.ok_or(Error::Malformed)?).1)
+    }
+
+    pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &OwnedFd> {
+        let found = self.0.iter().filter(move |(each, _)| each == name);
+        found.map(|(_, file)| file)
+    }
+
+    pub fn named(&self) -> Vec<Named<'_>> {
+        let files = self.0.iter();
+        files.map(|(name, file)| (&**name, file.as_fd())).collect()
+    }
+
+    /// In the order in which they were sent.
+    #[expect(clippy::should_implement_trait, reason = "its type has no name")]
+    pub fn into_iter(self) -> impl Iterator<Item = OwnedFd> {
+        self.0.into_iter().map(|(_, file)| file)
+    }
+}
 
 /// One end of a packet socket.
 #[derive(Debug)]
@@ -29,10 +63,10 @@ pub struct Channel(OwnedFd);
 impl Channel {
     /// The supervisor's end, which gives up on a silent peer, and the descriptor to hand over.
     pub fn pair() -> Result<(Self, OwnedFd), Error> {
-        Self::pair_with_patience(PATIENCE)
+        Self::pair_with_timeout(TIMEOUT)
     }
 
-    pub fn pair_with_patience(patience: Duration) -> Result<(Self, OwnedFd), Error> {
+    pub fn pair_with_timeout(timeout: Duration) -> Result<(Self, OwnedFd), Error> {
         let (ours, theirs) = socketpair(
             AddressFamily::UNIX,
             SocketType::SEQPACKET,
@@ -41,16 +75,17 @@ impl Channel {
         )
         .context("create a socket pair")?;
         for direction in [Timeout::Recv, Timeout::Send] {
-            set_socket_timeout(&ours, direction, Some(patience)).context("set a socket timeout")?;
+            set_socket_timeout(&ours, direction, Some(timeout)).context("set a socket timeout")?;
         }
         Ok((Self(ours), theirs))
     }
 
-    pub fn send(&self, message: &impl Serialize, files: &[BorrowedFd<'_>]) -> Result<(), Error> {
-        let body = serde_json::to_vec(message).context("encode a message")?;
+    pub fn send(&self, message: &impl Serialize, files: &[Named<'_>]) -> Result<(), Error> {
+        let (names, files): (Vec<_>, Vec<_>) = files.iter().copied().unzip();
+        let body = serde_json::to_vec(&(message, names)).context("encode a message")?;
         let mut space = [MaybeUninit::uninit(); ANCILLARY_BYTES];
         let mut ancillary = SendAncillaryBuffer::new(&mut space);
-        if !files.is_empty() && !ancillary.push(SendAncillaryMessage::ScmRights(files)) {
+        if !files.is_empty() && !ancillary.push(SendAncillaryMessage::ScmRights(&files)) {
             return Err(Errno::TOOMANYREFS).context("send descriptors");
         }
         let body = [IoSlice::new(&body)];
@@ -60,7 +95,7 @@ impl Channel {
         }
     }
 
-    pub fn receive<T: DeserializeOwned>(&self) -> Result<(T, Vec<OwnedFd>), Error> {
+    pub fn receive<T: DeserializeOwned>(&self) -> Result<(T, Descriptors), Error> {
         let peek = RecvFlags::PEEK | RecvFlags::TRUNC;
         let length = match retry_on_intr(|| recv(&self.0, &mut [0_u8; 0], peek)) {
             Ok((_, 0)) | Err(Errno::CONNRESET) => return Err(Error::Closed),
@@ -78,22 +113,21 @@ impl Channel {
                 files.extend(received);
             }
         }
-        let message = serde_json::from_slice(&body).map_err(|_| Error::Malformed)?;
-        Ok((message, files))
+        let (message, names): (T, Vec<String>) =
+            serde_json::from_slice(&body).map_err(|_| Error::Malformed)?;
+        Ok((message, Descriptors(names.into_iter().zip(files).collect())))
     }
 
-    /// Receives what [`Channel::reply`] sent, with exactly `N` descriptors.
-    pub fn receive_reply<T: DeserializeOwned, const N: usize>(
-        &self,
-    ) -> Result<(T, [OwnedFd; N]), Error> {
+    /// Receives what [`Channel::reply`] sent.
+    pub fn receive_reply<T: DeserializeOwned>(&self) -> Result<(T, Descriptors), Error> {
         let (reply, files) = self.receive::<Result<T, String>>()?;
-        Ok((reply.map_err(Error::Helper)?, exactly(files)?))
+        Ok((reply.map_err(Error::Helper)?, files))
     }
 
     pub(crate) fn reply<T: Serialize>(
         &self,
         outcome: Result<T, Error>,
-        files: &[BorrowedFd<'_>],
+        files: &[Named<'_>],
     ) -> Result<(), Error> {
         self.send(&outcome.map_err(|error| error.to_string()), files)
     }
@@ -105,10 +139,6 @@ impl Channel {
     }
 }
 
-pub(crate) fn exactly<const N: usize>(files: Vec<OwnedFd>) -> Result<[OwnedFd; N], Error> {
-    files.try_into().map_err(|_| Error::Malformed)
-}
-
 impl From<OwnedFd> for Channel {
     fn from(socket: OwnedFd) -> Self {
         Self(socket)
@@ -118,5 +148,35 @@ impl From<OwnedFd> for Channel {
 impl AsFd for Channel {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+
+    use super::*;
+
+    #[test]
+    fn descriptors_are_found_by_name_in_any_order() {
+        let (ours, theirs) = Channel::pair().unwrap();
+        let mut sent = Descriptors::default();
+        sent.add("device", File::open("/dev/null").unwrap());
+        sent.add("folder", File::open("/").unwrap());
+        ours.send(&7, &sent.named()).unwrap();
+
+        let (message, mut files) = Channel::from(theirs).receive::<u32>().unwrap();
+
+        let mut is_folder = |name| {
+            File::from(files.take(name).unwrap())
+                .metadata()
+                .unwrap()
+                .is_dir()
+        };
+        assert_eq!(
+            (message, is_folder("folder"), is_folder("device")),
+            (7, true, false)
+        );
+        assert!(matches!(files.take("folder"), Err(Error::Malformed)));
     }
 }

@@ -1,11 +1,11 @@
-//! What a process applies to itself on entering a cell, before it runs anyone's code.
+//! What a process applies to itself on entering a container, before it runs anyone's code.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::AsFd;
 
 use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Cgroup, Context, Error, landlock, sys};
+use crate::{Cgroup, Container, Context, Descriptors, Error, landlock, sys};
 
 /// Resource limits, as pairs of an `RLIMIT_*` number and a value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,9 +53,10 @@ impl Confinement {
         self.rlimits.push((Resource::As as u32, bytes));
     }
 
-    /// For a child of a cell's init, which has the cell's namespaces and seccomp filter already.
-    pub(crate) fn apply(&self, files: &ConfinementFiles) -> Result<(), Error> {
-        for door in &files.cgroups {
+    /// For a child of a container's init, which has the container's namespaces and seccomp filter
+    /// already.
+    pub(crate) fn apply(&self, files: &Descriptors) -> Result<(), Error> {
+        for door in files.all("cgroup") {
             rustix::io::write(door, b"0").context("join a cgroup")?;
         }
         rustix::process::setsid().context("start a session")?;
@@ -64,43 +65,24 @@ impl Confinement {
             sys::set_resource_limit(*resource, *value).context("set a resource limit")?;
         }
         files
-            .landlock
-            .iter()
+            .all("landlock")
             .try_for_each(|rules| sys::apply_landlock(rules.as_fd()))
             .context("apply Landlock")
     }
 }
 
-/// The descriptors that go with a [`Confinement`].
-pub struct ConfinementFiles {
-    /// Writing `0` to each joins the cell's cgroups.
-    pub cgroups: Vec<OwnedFd>,
-    pub landlock: Option<OwnedFd>,
-}
-
-impl ConfinementFiles {
-    /// In the order in which they are sent.
-    pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.landlock.iter().chain(&self.cgroups).map(AsFd::as_fd)
-    }
-
-    pub(crate) fn from_received(
-        mut files: impl Iterator<Item = OwnedFd>,
-        has_landlock: bool,
-    ) -> Self {
-        Self {
-            landlock: has_landlock.then(|| files.next()).flatten(),
-            cgroups: files.collect(),
+impl Container {
+    /// Adds the descriptors that go with a [`Confinement`]: any number named `cgroup`, and
+    /// `landlock` where the kernel has it.
+    pub fn add_confinement(
+        &self,
+        files: &mut Descriptors,
+        cgroup: Option<&Cgroup>,
+        writable: &[&str],
+    ) -> Result<(), Error> {
+        if let Some(rules) = landlock::ruleset(self.files(), writable)? {
+            files.add("landlock", rules);
         }
-    }
-
-    pub fn open(cell: &Cell, cgroup: Option<&Cgroup>, writable: &[&str]) -> Result<Self, Error> {
-        Ok(Self {
-            cgroups: cgroup
-                .map(Cgroup::open_doors)
-                .transpose()?
-                .unwrap_or_default(),
-            landlock: landlock::ruleset(cell.files(), writable)?,
-        })
+        cgroup.map_or(Ok(()), |cgroup| cgroup.add_doors(files))
     }
 }

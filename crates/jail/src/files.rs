@@ -1,4 +1,4 @@
-//! A cell's files, from outside. The code inside is hostile, so no path follows a link.
+//! A container's files, from outside. The code inside is hostile, so no path follows a link.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -14,7 +14,7 @@ use rustix::fs::{
 
 use crate::Identity;
 
-pub struct CellFiles {
+pub struct ContainerFiles {
     root: OwnedFd,
     scratch: OwnedFd,
     identity: Identity,
@@ -49,7 +49,7 @@ pub struct Entry {
     pub version: [u64; 4],
 }
 
-impl CellFiles {
+impl ContainerFiles {
     pub(crate) fn new(root: OwnedFd, scratch: OwnedFd, identity: Identity) -> Self {
         Self {
             root,
@@ -62,7 +62,7 @@ impl CellFiles {
         self.identity
     }
 
-    /// Opens an absolute path of the cell.
+    /// Opens an absolute path of the container.
     pub(crate) fn open(&self, path: impl AsRef<Path>, flags: OFlags) -> io::Result<OwnedFd> {
         let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
         Ok(openat2(

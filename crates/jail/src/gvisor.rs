@@ -1,7 +1,7 @@
-//! gVisor in a cell. The cell's mounts, network namespace and cgroups stay the outer layer, and
-//! `runsc` puts a kernel of its own between them and the code.
+//! gVisor in a container. The container's mounts, network namespace and cgroups stay the outer
+//! layer, and `runsc` puts a kernel of its own between them and the code.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags, openat, readlinkat};
@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::messages::InitRequest;
-use crate::{Bind, Cell, Cgroup, Confinement, Context, Error, Program, RootSpec};
+use crate::{Bind, Cgroup, Confinement, Container, Context, Descriptors, Error, Program, RootSpec};
 
 /// Holds what `runsc` needs. The code finds it empty.
 pub(crate) const FOLDER: &str = "/opt/gvisor";
 pub(crate) const RUNSC: &str = "/opt/gvisor/runsc";
 pub(crate) const BUNDLE: &str = "/opt/gvisor/bundle";
-/// The cell's files, as gVisor serves them.
+/// The container's files, as gVisor serves them.
 pub(crate) const ROOT: &str = "/opt/gvisor/bundle/root";
 
 /// gVisor covers an empty `/tmp` with one of its own. The program removes this file again.
@@ -23,7 +23,7 @@ pub(crate) const PLACEHOLDER: &str = "/tmp/.starting";
 
 pub(crate) const ARGUMENTS: [&str; 9] = [
     "--root=/opt/gvisor/bundle/state",
-    // The cell's own namespace, where the supervisor listens and nothing else exists.
+    // The container's own namespace, where the supervisor listens and nothing else exists.
     "--network=host",
     "--ignore-cgroups",
     "--overlay2=none",
@@ -44,7 +44,7 @@ const MEMORY_FILE: &[u8] = b"/memfd:runsc-memory";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GvisorSpec {
-    /// PID 1 under gVisor. It starts as the owner of the cell's files, and of gVisor's `/dev`.
+    /// PID 1 under gVisor. It starts as the owner of the container's files, and of gVisor's `/dev`.
     pub program: Program,
     /// Read-only folders that never change, so that gVisor may cache what it reads there.
     pub unchanging: Vec<PathBuf>,
@@ -66,7 +66,7 @@ impl GvisorSpec {
         json!({
             "ociVersion": "1.0.2",
             "hostname": "sandbox",
-            // What is writable is for the cell's mounts to say.
+            // What is writable is for the container's mounts to say.
             "root": {"path": ROOT, "readonly": false},
             "mounts": mounts,
             "process": {
@@ -81,7 +81,7 @@ impl GvisorSpec {
 }
 
 impl RootSpec {
-    /// Makes this the root of a jail whose cells run gVisor, and no fork server.
+    /// Makes this the root of a jail whose containers run gVisor, and no fork server.
     pub fn add_gvisor(&mut self, runsc: &Path) {
         self.hosts_gvisor = true;
         self.binds.push(Bind {
@@ -92,20 +92,18 @@ impl RootSpec {
     }
 }
 
-impl Cell {
-    /// Does not wait. `input` becomes the program's standard input, and `errors` gets its output
-    /// and that of `runsc`.
+impl Container {
+    /// Does not wait. Of `files`, `input` becomes the program's standard input, and `errors` gets
+    /// its output and that of `runsc`.
     pub fn start_gvisor(
         &self,
         spec: GvisorSpec,
         confinement: Confinement,
         cgroup: Option<&Cgroup>,
-        [input, errors]: [BorrowedFd<'_>; 2],
+        mut files: Descriptors,
     ) -> Result<(), Error> {
-        let doors = cgroup.map(Cgroup::open_doors).transpose()?;
-        let doors = doors.iter().flatten().map(AsFd::as_fd);
-        let files: Vec<_> = [input, errors].into_iter().chain(doors).collect();
-        self.tell_init(&InitRequest::StartGvisor { spec, confinement }, &files)
+        cgroup.map_or(Ok(()), |cgroup| cgroup.add_doors(&mut files))?;
+        self.tell_init(&InitRequest::StartGvisor(spec, confinement), &files.named())
     }
 
     /// For hosts without a cgroup. The pages of gVisor's processes need be mapped nowhere, so

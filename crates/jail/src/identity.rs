@@ -36,7 +36,7 @@ impl Identity {
         }
     }
 
-    /// The identity of a cell, as its jail sees it.
+    /// The identity of a container, as its jail sees it.
     pub(crate) fn nested() -> Self {
         Self {
             uid: GUEST_ID,

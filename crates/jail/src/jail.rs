@@ -1,6 +1,6 @@
 //! The supervisor's handle on one outer jail.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -11,10 +11,14 @@ use rustix::io::Errno;
 use rustix::net::{Shutdown, shutdown};
 
 use crate::inside::HELPER_NAME;
-use crate::messages::{Access, BuilderRequest, DEVICES, MounterRequest, Setup};
-use crate::{Cell, CellSpec, Channel, Context, Error, Identity, Program, RootSpec};
+use crate::messages::{Access, Bind, BuilderRequest, DEVICES, MounterRequest, Setup};
+use crate::{
+    Channel, Container, ContainerSpec, Context, Descriptors, Error, Identity, Named, Program,
+    RootSpec,
+};
 
-/// One read-only root, with the cells and fork servers that share it. Dropping it ends them all.
+/// One read-only root, with the containers and fork servers that share it. Dropping it ends them
+/// all.
 pub struct Jail {
     identity: Identity,
     builder: Channel,
@@ -25,7 +29,7 @@ pub struct Jail {
     _process: Reaped,
 }
 
-/// Waits for the mounter, which waits for the builder, which outlives every cell.
+/// Waits for the mounter, which waits for the builder, which outlives every container.
 struct Reaped(Child);
 
 impl Drop for Reaped {
@@ -51,22 +55,25 @@ impl Jail {
                 .spawn()
                 .context("start the sandbox's helper process")?,
         );
-        let ((), [host_view]) = mounter.receive_reply()?;
+        let host_view = mounter.receive_reply::<()>()?.1.take("root")?;
         identity.write_maps(&process.0.id().to_string())?;
 
-        let mut files = vec![builder_end];
-        let binds = root.binds.iter().map(|bind| bind.source.as_path());
-        for source in binds.chain(DEVICES.map(Path::new)) {
-            files.push(open_source(&host_view, source)?);
+        let mut files = Descriptors::default();
+        files.add("channel", builder_end);
+        for Bind { source, target } in &root.binds {
+            files.add(&target.to_string_lossy(), open_source(&host_view, source)?);
+        }
+        for device in DEVICES {
+            files.add(device, open_source(&host_view, Path::new(device))?);
         }
         let setup = Setup {
             root,
             drop_groups: identity.borrowed,
         };
-        mounter.send(&setup, &files.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+        mounter.send(&setup, &files.named())?;
         drop(files);
-        let ((), []) = mounter.receive_reply()?;
-        let ((), []) = builder.receive_reply()?;
+        mounter.receive_reply::<()>()?;
+        builder.receive_reply::<()>()?;
         Ok(Self {
             identity,
             builder,
@@ -77,7 +84,7 @@ impl Jail {
         })
     }
 
-    /// Cells outlive a dead mounter, but no new run should start in them.
+    /// Containers outlive a dead mounter, but no new run should start in them.
     pub fn is_alive(&self) -> bool {
         self.builder.is_open() && self.mounter.is_open()
     }
@@ -87,88 +94,73 @@ impl Jail {
         let _ = shutdown(&self.builder, Shutdown::Both);
     }
 
-    pub fn create_cell(&self, spec: CellSpec) -> Result<Cell, Error> {
+    pub fn create_container(&self, spec: ContainerSpec) -> Result<Container, Error> {
         let (init, init_end) = Channel::pair()?;
+        let files = [("channel", init_end.as_fd())];
         self.builder
-            .send(&BuilderRequest::CreateCell(spec), &[init_end.as_fd()])?;
+            .send(&BuilderRequest::CreateContainer(spec), &files)?;
         drop(init_end);
-        Cell::receive(init, self.identity)
+        Container::receive(init, self.identity)
     }
 
-    /// Starts a program in the outer jail with one privilege: to enter cells. Its standard input
-    /// is the channel that this returns.
+    /// Starts a program in the outer jail with one privilege: to enter containers. Its standard
+    /// input is the channel that this returns.
     pub fn launch_fork_server(&self, program: Program, errors: &OwnedFd) -> Result<Channel, Error> {
         let (channel, their_end) = Channel::pair()?;
         let request = BuilderRequest::LaunchForkServer(program);
-        self.builder
-            .send(&request, &[their_end.as_fd(), errors.as_fd()])?;
+        let files = [("channel", their_end.as_fd()), ("errors", errors.as_fd())];
+        self.builder.send(&request, &files)?;
         Ok(channel)
     }
 
-    /// Mounts the host folder `source` on the folder `target` of a running cell.
+    /// Mounts the host folder `source` on the folder `target` of a running container. Given
+    /// `inner`, mounts only that folder of it, which no link or mount may lead to.
     pub fn attach(
         &self,
-        cell: &Cell,
+        container: &Container,
         source: &Path,
+        inner: Option<&Path>,
         target: &str,
         access: Access,
     ) -> Result<(), Error> {
-        self.attach_opened(cell, &open_source(&self.host_view, source)?, target, access)
+        let mut source = open_source(&self.host_view, source)?;
+        if let Some(inner) = inner {
+            source = openat2(
+                source,
+                Path::new(".").join(inner),
+                OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+                Mode::empty(),
+                ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV,
+            )
+            .context(format_args!("open {}", inner.display()))?;
+        }
+        let files = [("source", source.as_fd())];
+        self.ask_mounter(&MounterRequest::Attach(access), container, target, &files)
     }
 
-    /// The same for the folder `inner` of `source`, which no link or mount may lead to.
-    pub fn attach_part(
+    /// Makes a mount of a running container read-only. Those beneath it stay as they are.
+    pub fn seal(&self, container: &Container, target: &str) -> Result<(), Error> {
+        self.ask_mounter(&MounterRequest::Seal, container, target, &[])
+    }
+
+    fn ask_mounter(
         &self,
-        cell: &Cell,
-        (source, inner): (&Path, &Path),
+        request: &MounterRequest,
+        container: &Container,
         target: &str,
-        access: Access,
+        more: &[Named<'_>],
     ) -> Result<(), Error> {
-        let part = openat2(
-            open_source(&self.host_view, source)?,
-            Path::new(".").join(inner),
-            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
-            Mode::empty(),
-            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV,
-        );
-        let part = part.context(format_args!("open {}", inner.display()))?;
-        self.attach_opened(cell, &part, target, access)
-    }
-
-    fn attach_opened(
-        &self,
-        cell: &Cell,
-        source: &OwnedFd,
-        target: &str,
-        access: Access,
-    ) -> Result<(), Error> {
-        let target = open_target(cell, target)?;
-        self.ask_mounter(
-            &MounterRequest::Attach(access),
-            &[source.as_fd(), cell.mount_namespace(), target.as_fd()],
-        )
-    }
-
-    /// Makes a mount of a running cell read-only. Those beneath it stay as they are.
-    pub fn seal(&self, cell: &Cell, target: &str) -> Result<(), Error> {
-        self.ask_mounter(
-            &MounterRequest::Seal,
-            &[cell.mount_namespace(), open_target(cell, target)?.as_fd()],
-        )
-    }
-
-    fn ask_mounter(&self, request: &MounterRequest, files: &[BorrowedFd<'_>]) -> Result<(), Error> {
+        let opened = container.files().open_folder(target);
+        let target = opened.context(format_args!("open {target}"))?;
+        let files = [
+            ("mnt", container.mount_namespace()),
+            ("target", target.as_fd()),
+        ];
         let _turn = self.mounter_turn.lock();
-        self.mounter.send(request, files)?;
-        let ((), []) = self.mounter.receive_reply()?;
-        Ok(())
+        self.mounter
+            .send(request, &[files.as_slice(), more].concat())?;
+        self.mounter.receive_reply::<()>().map(drop)
     }
-}
-
-fn open_target(cell: &Cell, path: &str) -> Result<OwnedFd, Error> {
-    cell.files()
-        .open_folder(path)
-        .context(format_args!("open {path}"))
 }
 
 /// The supervisor opens each source, because the mounter has given up the right to.

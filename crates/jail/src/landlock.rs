@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 
 use landlock::{ABI, Access, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr};
 
-use crate::{CellFiles, Context, Error, sys};
+use crate::{ContainerFiles, Context, Error, sys};
 
 /// The newest version whose rights are handled. Older kernels enforce those they know.
 const NEWEST: ABI = ABI::V5;
@@ -15,8 +15,8 @@ pub fn landlock_version() -> Option<i64> {
     sys::landlock_abi().ok().filter(|version| *version >= 2)
 }
 
-/// Rules that allow reading the cell's root and writing beneath `writable`, and nothing else.
-pub(crate) fn ruleset(files: &CellFiles, writable: &[&str]) -> Result<Option<OwnedFd>, Error> {
+/// Rules that allow reading the container's root and writing beneath `writable`, and nothing else.
+pub(crate) fn ruleset(files: &ContainerFiles, writable: &[&str]) -> Result<Option<OwnedFd>, Error> {
     if landlock_version().is_none() {
         return Ok(None);
     }

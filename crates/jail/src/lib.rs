@@ -1,22 +1,22 @@
 //! Linux isolation. Synchronous, and the only crate with `unsafe`.
 //!
 //! ```text
-//! supervisor                  holds a `Jail` and its `Cell`s
+//! supervisor                  holds a `Jail` and its `Container`s
 //! └─ mounter                  sees the host's files, to attach them later; runs nothing
 //!    └─ builder               PID 1 of the outer jail, in the minimal root
-//!       ├─ fork server        forks interpreters into cells
-//!       └─ init               PID 1 of one cell
+//!       ├─ fork server        forks interpreters into containers
+//!       └─ init               PID 1 of one container
 //!          └─ runsc           only in a jail for gVisor, which has no fork server
 //! ```
 //!
-//! A cell is the kernel's half of a sandbox: its namespaces and its init. Each process ends when
-//! its channel to the supervisor closes, so nothing outlives the supervisor.
+//! A container is the kernel's half of a sandbox: its namespaces and its init. Each process ends
+//! when its channel to the supervisor closes, so nothing outlives the supervisor.
 
-mod cell;
 mod cgroup;
 mod channel;
 mod claim;
 mod confinement;
+mod container;
 mod error;
 mod files;
 mod gvisor;
@@ -32,20 +32,20 @@ mod sys;
 mod terminal;
 mod verify;
 
-pub use cell::{Cell, Target};
 pub use cgroup::{Cgroup, CgroupVersion, Cgroups};
-pub use channel::Channel;
+pub use channel::{Channel, Descriptors, Named};
 pub use claim::{ClaimedDir, new_instance_name};
-pub use confinement::{Confinement, ConfinementFiles};
+pub use confinement::Confinement;
+pub use container::{Container, Target};
 pub use error::{Context, Error};
-pub use files::{CellFiles, Entry, EntryKind};
+pub use files::{ContainerFiles, Entry, EntryKind};
 pub use gvisor::GvisorSpec;
 pub use identity::{GUEST_ID, Identity};
 pub use inside::{WorkerMain, enter_if_helper};
 pub use jail::Jail;
 pub use landlock::landlock_version;
-pub use messages::{Access, Bind, CellSpec, Program, RootSpec};
+pub use messages::{Access, Bind, ContainerSpec, Program, RootSpec};
 pub use procfs::{ProcessInfo, ProcessUsage};
 pub use quota::{can_limit_folders, limit_folder};
-pub use seccomp::{SyscallPolicy, allow_list, cell_filter, restriction_filter};
+pub use seccomp::{SyscallPolicy, allow_list, container_filter, restriction_filter};
 pub use verify::Origin;

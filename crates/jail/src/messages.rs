@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Confinement, GvisorSpec, SyscallPolicy};
 
-/// The read-only root that a jail's cells share.
+/// The read-only root that a jail's containers share.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RootSpec {
     pub binds: Vec<Bind>,
-    /// Empty folders, for cells to mount on.
+    /// Empty folders, for containers to mount on.
     pub folders: Vec<PathBuf>,
     /// Symbolic links, as path and target.
     pub links: Vec<(PathBuf, PathBuf)>,
@@ -30,14 +30,14 @@ pub struct Bind {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct CellSpec {
+pub struct ContainerSpec {
     /// Shared by `/workspace`, `/tmp` and `/dev/shm`.
     pub disk_bytes: u64,
     pub syscalls: SyscallPolicy,
     pub restrictions: Restrictions,
 }
 
-impl CellSpec {
+impl ContainerSpec {
     pub(crate) fn hosts_gvisor(self) -> bool {
         self.restrictions.isolation == Isolation::Gvisor
     }
@@ -51,7 +51,7 @@ pub struct Program {
     pub directory: String,
 }
 
-/// Descriptors: the builder's channel, then a source for each bind and each device.
+/// Descriptors: the builder's `channel`, and the source of each bind and device, named by its target.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub root: RootSpec,
@@ -67,17 +67,17 @@ pub struct Access {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum MounterRequest {
-    /// Descriptors: the source, the cell's mount namespace, the target.
+    /// Descriptors: `source`, the container's `mnt` namespace, and `target`.
     Attach(Access),
-    /// Descriptors: the cell's mount namespace, and the mount to make read-only.
+    /// Descriptors: the container's `mnt` namespace, and the `target` to make read-only.
     Seal,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum BuilderRequest {
-    /// Descriptor: the new init's channel.
-    CreateCell(CellSpec),
-    /// Descriptors: the program's channel, and a pipe for its error output.
+    /// Descriptor: the new init's `channel`.
+    CreateContainer(ContainerSpec),
+    /// Descriptors: the program's `channel`, and a pipe for its `errors`.
     LaunchForkServer(Program),
 }
 
@@ -86,24 +86,17 @@ pub(crate) enum InitRequest {
     /// Replies with a descriptor for each of [`NAMESPACES`].
     OpenNamespaces,
     /// The arguments of `kill(2)`. No reply.
-    Signal { target: i32, signal: i32 },
-    /// Descriptor: a channel that gets the process's descriptor, and later its exit status.
+    Signal(i32, i32),
+    /// Descriptor: `status`, a channel that gets the `process`, and later its exit status.
     Watch { pid: i32 },
-    /// Replies with an unconnected TCP socket of the cell's network.
+    /// Replies with an unconnected TCP `socket` of the container's network.
     OpenSocket { ipv6: bool },
-    /// Descriptors: the worker's channel, which gets the reply, then the confinement's.
-    StartWorker {
-        confinement: Confinement,
-        has_landlock: bool,
-    },
-    /// Descriptors: the program's input, a pipe for errors, then the cgroups. No reply.
-    StartGvisor {
-        spec: GvisorSpec,
-        confinement: Confinement,
-    },
+    /// Descriptors: the worker's `channel`, which gets the reply, and the confinement's.
+    StartWorker(Confinement),
+    /// Descriptors: the program's `input`, a pipe for `errors`, and each `cgroup`. No reply.
+    StartGvisor(GvisorSpec, Confinement),
 }
 
-/// In the order in which they are entered: the parent enters `pid`, and `user` grants the rest.
 pub(crate) const NAMESPACES: [&str; 6] = ["pid", "user", "mnt", "net", "ipc", "uts"];
 
 pub(crate) const DEVICES: [&str; 6] = [

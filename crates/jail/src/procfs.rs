@@ -1,4 +1,4 @@
-//! What a cell's own `/proc` says of its processes, and their usage where there is no cgroup.
+//! What a container's own `/proc` says of its processes, and their usage where there is no cgroup.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::fs::{Dir, OFlags, fstat};
 use serde::Deserialize;
 
-use crate::Cell;
+use crate::Container;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ProcessUsage {
@@ -28,7 +28,7 @@ pub struct ProcessInfo {
     pub resident_bytes: u64,
 }
 
-impl Cell {
+impl Container {
     /// Every process but init and those that are dead already.
     pub fn processes(&self) -> Vec<ProcessInfo> {
         const EXITING: u64 = 4;

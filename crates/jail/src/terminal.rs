@@ -1,4 +1,4 @@
-//! A pseudo-terminal in a cell.
+//! A pseudo-terminal in a container.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -6,9 +6,9 @@ use std::os::fd::OwnedFd;
 use rustix::fs::OFlags;
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, unlockpt};
 
-use crate::CellFiles;
+use crate::ContainerFiles;
 
-impl CellFiles {
+impl ContainerFiles {
     /// The supervisor's end, and the end for the process.
     pub fn open_terminal(&self) -> io::Result<(OwnedFd, OwnedFd)> {
         self.identity().act(|| {

@@ -1,17 +1,16 @@
 //! Confirms, from the kernel's own records, that a new process is confined before it gets any work.
 
-use std::os::fd::OwnedFd;
 use std::sync::LazyLock;
 
 use rustix::fs::{AtFlags, fstat, statat};
 
 use crate::messages::NAMESPACES;
 use crate::procfs::field;
-use crate::{Cell, Cgroup, Context, Error};
+use crate::{Cgroup, Container, Context, Descriptors, Error};
 
 const FILTERS: &str = "Seccomp_filters:";
 
-/// Those of a container or a systemd unit, which every process of the jail inherits.
+/// Those of Docker or a systemd unit, which every process of the jail inherits.
 static INHERITED_FILTERS: LazyLock<Option<u64>> =
     LazyLock::new(|| field(&std::fs::read_to_string("/proc/self/status").ok()?, FILTERS));
 
@@ -25,7 +24,7 @@ pub enum Origin {
 impl Origin {
     fn filters(self) -> u64 {
         match self {
-            // The allow-list and the cell's.
+            // The allow-list and the container's.
             Self::Init => 2,
             // Also the fork server's, and perhaps the profile's.
             Self::ForkServer { is_restricted } => 3 + u64::from(is_restricted),
@@ -33,13 +32,13 @@ impl Origin {
     }
 }
 
-impl Cell {
-    /// `namespaces` are from [`Cell::open_namespaces`].
+impl Container {
+    /// `namespaces` are from [`Container::open_namespaces`].
     pub fn verify_confined(
         &self,
         pid: u32,
         origin: Origin,
-        namespaces: &[OwnedFd; NAMESPACES.len()],
+        namespaces: &Descriptors,
         cgroup: Option<&Cgroup>,
     ) -> Result<(), Error> {
         const INSPECT: &str = "inspect the sandbox's process";
@@ -60,10 +59,11 @@ impl Cell {
 
         let entered = self.files().open_folder(&format!("/proc/{pid}/ns"));
         let entered = entered.context(INSPECT)?;
-        for (name, namespace) in NAMESPACES.into_iter().zip(namespaces) {
+        for name in NAMESPACES {
+            let namespace = namespaces.all(name).next().ok_or(Error::Malformed)?;
             let theirs = statat(&entered, name, AtFlags::empty()).context(INSPECT)?;
-            let cells = fstat(namespace).context(INSPECT)?;
-            if (theirs.st_dev, theirs.st_ino) != (cells.st_dev, cells.st_ino) {
+            let containers = fstat(namespace).context(INSPECT)?;
+            if (theirs.st_dev, theirs.st_ino) != (containers.st_dev, containers.st_ino) {
                 return Err(Error::Unconfined(format!(
                     "it is outside the sandbox's {name} namespace"
                 )));

@@ -70,6 +70,14 @@ impl SessionInfo {
     pub fn home(&self) -> Option<&str> {
         self.adapter.as_ref()?.home.as_deref()
     }
+
+    /// Further paths of the workspace, for sandboxes whose root has room for them.
+    pub fn home_aliases(&self) -> &'static [&'static str] {
+        match self.home() {
+            Some(E2B_HOME) => &[DEERFLOW_DATA],
+            _ => &[],
+        }
+    }
 }
 
 /// What an adapter keeps with a session.
@@ -87,6 +95,20 @@ pub struct Adapter {
     pub ready_port: Option<u16>,
     /// What only that protocol has a name for.
     pub notes: BTreeMap<String, serde_json::Value>,
+}
+
+const E2B_HOME: &str = "/home/user";
+const OPENSANDBOX_HOME: &str = "/home/sandbox";
+/// DeerFlow, a client of E2B, wants `sudo` unless both exist. Its prompts name the first as the
+/// workspace.
+const DEERFLOW_DATA: &str = "/mnt/user-data";
+const DEERFLOW_AGENTS: &str = "/mnt/acp-workspace";
+
+impl Adapter {
+    /// Where other systems' clients expect the workspace.
+    pub const HOMES: &[&str] = &[E2B_HOME, OPENSANDBOX_HOME];
+    /// All that they expect to find in a sandbox.
+    pub const FOLDERS: &[&str] = &[E2B_HOME, OPENSANDBOX_HOME, DEERFLOW_DATA, DEERFLOW_AGENTS];
 }
 
 fn default_template() -> String {

@@ -1,4 +1,7 @@
-"""The two wire formats to the supervisor: packets with descriptors, and a stream of frames."""
+"""The two wire formats to the supervisor: packets with descriptors, and a stream of frames.
+
+A packet is the JSON array `[message, names]`, with a name for each descriptor that comes with it.
+"""
 
 import _socket
 import json
@@ -12,28 +15,31 @@ _ANCILLARY_BYTES = _socket.CMSG_SPACE(32 * 4)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
 
+# Several may share a name.
+Descriptors = list[tuple[str, int]]
 
-def receive_packet(channel: _socket.socket) -> tuple[Any, tuple[int, ...]]:
+
+def receive_packet(channel: _socket.socket) -> tuple[Any, Descriptors]:
     """Returns a message and its descriptors, or None when the supervisor has hung up."""
     data, ancillary, _, _ = channel.recvmsg(
         _MAX_PACKET_BYTES, _ANCILLARY_BYTES, _socket.MSG_CMSG_CLOEXEC
     )
     if not data:
-        return None, ()
+        return None, []
     packed = ancillary[0][2] if ancillary else b""
-    return _decode(data.decode())[0], struct.unpack(f"{len(packed) // 4}i", packed)
+    message, names = _decode(data.decode())[0]
+    return message, list(zip(names, memoryview(packed).cast("i"), strict=True))
 
 
-def report(channel: int, number: int, file: int | None = None) -> None:
+def report(channel: int, number: int, process: int | None = None) -> None:
     """Sends a number, and perhaps a descriptor. The supervisor may no longer be listening."""
-    data = b'{"Ok":%d}' % number
     try:
-        if file is None:
-            os.write(channel, data)
+        if process is None:
+            os.write(channel, b'[{"Ok":%d},[]]' % number)
         else:
             sender = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET, 0, channel)
-            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", file))
-            sender.sendmsg([data], [rights])
+            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", process))
+            sender.sendmsg([b'[{"Ok":%d},["process"]]' % number], [rights])
             sender.detach()
     except ConnectionError:
         pass
@@ -49,13 +55,16 @@ def report_failure(channel: int, error: BaseException) -> None:
 
 def _send_packet(channel: int, message: dict[str, Any]) -> None:
     try:
-        os.write(channel, _encode(message).encode())
+        os.write(channel, _encode([message, []]).encode())
     except ConnectionError:
         return
 
 
 class Frames:
-    """JSON objects with one key each, after a four-byte length."""
+    """JSON objects with one key each, after a four-byte length.
+
+    In those to the supervisor the length is followed by the id of their run, or else by 0.
+    """
 
     def __init__(self, file: int) -> None:
         self.file = file
@@ -66,9 +75,9 @@ class Frames:
         ((kind, body),) = _decode(self._read(length).decode())[0].items()
         return kind, body
 
-    def send(self, kind: str, body: dict[str, Any]) -> None:
+    def send(self, kind: str, body: dict[str, Any], run_id: int = 0) -> None:
         data = _encode({kind: body}).encode()
-        remaining = memoryview(len(data).to_bytes(4) + data)
+        remaining = memoryview(len(data).to_bytes(4) + run_id.to_bytes(4) + data)
         while remaining:
             remaining = remaining[os.write(self.file, remaining) :]
 

@@ -23,6 +23,8 @@ _CLOSE_RANGE = 436
 _LANDLOCK_RESTRICT_SELF = 446
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
 _NO_CAPABILITIES = bytes(24)
+# The parent has entered `pid`. `user` comes first, since it grants the right to enter the rest.
+NAMESPACES = ("user", "mnt", "net", "ipc", "uts")
 
 
 class Filter:
@@ -39,9 +41,16 @@ def enter_namespace(file: int) -> None:
     _check(_setns(file, 0), "enter a namespace")
 
 
+def redirect_streams(files: dict[str, int]) -> None:
+    if "stdin" in files:
+        os.dup2(files["stdin"], 0)
+    os.dup2(files["stdout"], 1)
+    os.dup2(files["stderr"], 2)
+
+
 def enter_sandbox(
-    cgroups: tuple[int, ...],
-    namespaces: tuple[int, ...],
+    cgroups: list[int],
+    namespaces: list[int],
     landlock: int | None,
     seccomp: Filter,
 ) -> None:

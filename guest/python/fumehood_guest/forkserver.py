@@ -71,11 +71,12 @@ class ForkServer:
                 else:
                     self._fork(request, files)
 
-    def _fork(self, request: dict[str, Any], files: tuple[int, ...]) -> None:
-        status = files[0]
+    def _fork(self, request: dict[str, Any], files: channel.Descriptors) -> None:
+        named = dict(files)
+        status = named["status"]
         try:
             # A PID namespace takes effect for the next child, not for the caller.
-            confine.enter_namespace(files[4])
+            confine.enter_namespace(named["pid"])
             pid = os.fork()
             if pid == 0:
                 self._become_interpreter(request, files)
@@ -85,8 +86,9 @@ class ForkServer:
         except OSError as error:
             channel.report_failure(status, error)
             os.close(status)
-        for file in files[1:]:
-            os.close(file)
+        for _, file in files:
+            if file != status:
+                os.close(file)
 
     def _reap(self, process: int) -> None:
         pid, status = self._children.pop(process)
@@ -95,28 +97,25 @@ class ForkServer:
         channel.report(status, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
         os.close(status)
 
-    def _become_interpreter(self, request: dict[str, Any], files: tuple[int, ...]) -> NoReturn:
+    def _become_interpreter(self, request: dict[str, Any], files: channel.Descriptors) -> NoReturn:
         try:
             self._confine(request, files)
             self._worker.serve()
         finally:
             os._exit(1)
 
-    def _confine(self, request: dict[str, Any], files: tuple[int, ...]) -> None:
-        status, control, stdout, stderr = files[:4]
+    def _confine(self, request: dict[str, Any], files: channel.Descriptors) -> None:
+        named = dict(files)
+        status = named["status"]
         try:
             # Their finalisers must not close numbers that the code reuses.
             self._supervisor.close()
             self._events.close()
-            if request["stdin"]:
-                os.dup2(files[-1], 0)
-                files = files[:-1]
-            os.dup2(stdout, 1)
-            os.dup2(stderr, 2)
-            landlock = files[10] if request["landlock"] else None
-            cgroups = files[10 if landlock is None else 11 :]
-            confine.enter_sandbox(cgroups, files[5:10], landlock, self._seccomp)
-            confine.keep_only(control, status, at=CONTROL_FILE)
+            confine.redirect_streams(named)
+            cgroups = [file for name, file in files if name == "cgroup"]
+            namespaces = [named[name] for name in confine.NAMESPACES]
+            confine.enter_sandbox(cgroups, namespaces, named.get("landlock"), self._seccomp)
+            confine.keep_only(named["control"], status, at=CONTROL_FILE)
             status = CONTROL_FILE - 1
             if request["restriction"]:
                 confine.restrict(bytes.fromhex(request["restriction"]))

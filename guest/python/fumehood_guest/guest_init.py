@@ -1,7 +1,7 @@
 """PID 1 under a sandbox's own kernel: starts, signals and lists processes for the supervisor.
 
 The host sees none of them. Like a fork server, this never sees code or data. Each request is a
-packet on standard input, and one that has an answer brings a channel for it.
+packet on standard input, and one that has an answer brings a channel for it, `status`.
 """
 
 import _socket
@@ -79,27 +79,28 @@ class Init:
                 if file == self._exits.fileno():
                     self._reap()
                     continue
-                request, files = channel.receive_packet(self._supervisor)
+                request, received = channel.receive_packet(self._supervisor)
                 if request is None:
                     return
                 ((kind, body),) = request.items()
+                files = dict(received)
                 try:
                     self._answer(kind, body, files)
                 except OSError as error:
-                    if files:
-                        channel.report_failure(files[0], error)
-                for received in files:
-                    os.close(received)
+                    if "status" in files:
+                        channel.report_failure(files["status"], error)
+                for number in files.values():
+                    os.close(number)
 
-    def _answer(self, kind: str, body: dict[str, Any], files: tuple[int, ...]) -> None:
+    def _answer(self, kind: str, body: dict[str, Any], files: dict[str, int]) -> None:
         if kind == "signal":
             os.kill(body["target"], body["signal"])
         elif kind == "kill_family":
             _kill_family(body["leader"])
         elif kind == "list":
-            channel.report_value(files[0], _list_processes())
+            channel.report_value(files["status"], _list_processes())
         elif kind == "watch":
-            self._watch(body["pid"], files[0])
+            self._watch(body["pid"], files["status"])
         elif kind == "fork":
             self._fork(body, files)
 
@@ -118,7 +119,7 @@ class Init:
         self._watched[pid] = os.dup(status)
         channel.report(status, pid)
 
-    def _fork(self, request: dict[str, Any], files: tuple[int, ...]) -> None:
+    def _fork(self, request: dict[str, Any], files: dict[str, int]) -> None:
         """Forks twice, since the limit on processes counts each under its parent's real id."""
         if os.fork():
             return
@@ -133,9 +134,9 @@ class Init:
         finally:
             os._exit(1)
 
-    def _confine(self, request: dict[str, Any], files: tuple[int, ...]) -> bool:
+    def _confine(self, request: dict[str, Any], files: dict[str, int]) -> bool:
         """False in the process in between."""
-        status, control, stdout, stderr, *stdin = files
+        status = files["status"]
         try:
             os.setresuid(_OWNER, _OWNER, _OWNER)
             for kind, value in request["rlimits"]:
@@ -143,11 +144,10 @@ class Init:
             if os.fork():
                 return False
             os.setsid()
-            for source, stream in zip((stdout, stderr, *stdin), (1, 2, 0), strict=False):
-                os.dup2(source, stream)
+            confine.redirect_streams(files)
             confine.rename_user(_OWNER, _GUEST_ID)
             confine.apply(self._seccomp)
-            confine.keep_only(control, status, at=CONTROL_FILE)
+            confine.keep_only(files["control"], status, at=CONTROL_FILE)
             status = CONTROL_FILE - 1
             if request["restriction"]:
                 confine.restrict(bytes.fromhex(request["restriction"]))

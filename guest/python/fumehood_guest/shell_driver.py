@@ -1,7 +1,7 @@
 """The bash side of a shell context: a loop that runs what it is sent, and reports.
 
 A request is a length on a line, then that many bytes of bash. A reply is a run of fields, each
-ended by NUL: a kind, any data, and END.
+ended by NUL: a kind, any data, and END. `ready` names its request, so a late one ends no other.
 
 Bash cannot be kept from exiting (`exit`, `set -e`, `${missing?}`), so its exit trap sends its
 state, from which the next bash starts.
@@ -30,7 +30,7 @@ __fumehood_return() {{ builtin return "$1"; }}
 __fumehood_next() {{
     __fumehood_run_cleanup
     builtin trap '' INT
-    __fumehood_send ready "$__fumehood_status" {END}
+    __fumehood_send ready "$__fumehood_status" "${{__fumehood_id-}}" {END}
     builtin local LC_ALL=C IFS= TMOUT=0 __fumehood_length
     builtin read -r -u {CHANNEL} __fumehood_length &&
         builtin read -r -u {CHANNEL} -N "$__fumehood_length" __fumehood_request

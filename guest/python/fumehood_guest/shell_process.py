@@ -64,6 +64,8 @@ class ExitedError(Exception):
 
 class Bash:
     def __init__(self, env: Mapping[str, str]) -> None:
+        self._request_id = 0
+        self._unread = bytearray()
         self._channel, theirs = socket.socketpair()
         with theirs:
             arguments = ["-c", driver.LOOP, "bash", driver.FUNCTIONS]
@@ -76,25 +78,34 @@ class Bash:
 
     def ask(self, commands: str) -> list[str]:
         """Runs `commands`. The reply ends with `ready` and their status."""
-        data = commands.encode(errors="surrogateescape")
+        self._request_id += 1
+        data = f"__fumehood_id={self._request_id}; {commands}".encode(errors="surrogateescape")
         with contextlib.suppress(ConnectionError):
             self._channel.sendall(b"%d\n%b" % (len(data), data))
         return self.reply()
 
     def reply(self) -> list[str]:
-        data = bytearray()
-        while not data.endswith(_END):
+        while True:
+            fields = self._next_reply()
+            if fields[0] == "saved":
+                raise self._reap(_restoring_commands(fields[1:]))
+            # There is no id before the first request, or if the code has unset every variable.
+            if fields.pop() in ("", str(self._request_id)):
+                return fields
+
+    def _next_reply(self) -> list[str]:
+        searched = 0
+        while (end := self._unread.find(_END, searched)) < 0:
+            searched = max(len(self._unread) - len(_END), 0)
             part = b""
             if self._wait_for_data():
                 with contextlib.suppress(ConnectionError):
                     part = self._channel.recv(1 << 16)
             if not part:
                 raise self._reap(None)
-            data += part
-        fields = data[: -len(_END)].decode(errors="surrogateescape").split("\0")
-        if fields[0] == "saved":
-            raise self._reap(_restoring_commands(fields[1:]))
-        return fields
+            self._unread += part
+        data, self._unread = self._unread[:end], self._unread[end + len(_END) :]
+        return data.decode(errors="surrogateescape").split("\0")
 
     def _wait_for_data(self) -> bool:
         """False if bash has ended without sending any."""

@@ -18,9 +18,10 @@ class Worker:
 
     def __init__(self) -> None:
         self._frames = Frames(CONTROL_FILE)
-        self._interpreter = Interpreter(self._frames.send, self._frames)
+        self._interpreter = Interpreter(self._send_for_run, self._frames)
         self._standby = Standby(CONTROL_FILE, self._announce_waking)
         self._shell: Any = None
+        self._run_id = 0
         self._in_session = False
 
     def serve(self) -> None:
@@ -57,12 +58,16 @@ class Worker:
         elif kind != "tool_result":  # That is late: its run was interrupted, or did not wait.
             raise ValueError(f"unknown request {kind!r}")
 
+    def _send_for_run(self, kind: str, body: dict[str, Any]) -> None:
+        self._frames.send(kind, body, self._run_id)
+
     def _run(self, request: dict[str, Any]) -> None:
+        self._run_id = request["id"]
         if request.get("language") == "bash":
             self._run_bash(request)
             return
         self._in_session = not request["one_shot"]
-        self._frames.send("done", self._interpreter.run(request))
+        self._send_for_run("done", self._interpreter.run(request))
 
     def _run_bash(self, request: dict[str, Any]) -> None:
         if self._shell is None:
@@ -72,7 +77,7 @@ class Worker:
             from .shell import Shell
 
             self._shell = Shell()
-        self._frames.send("done", self._shell.run(request))
+        self._send_for_run("done", self._shell.run(request))
 
     def _checkpoint(self) -> None:
         while (report := self._standby.fork()) is None:

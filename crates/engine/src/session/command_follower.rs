@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Command, CommandEvent};
 
 /// A command goes on without a follower that has read nothing for this long.
-const PATIENCE: Duration = Duration::from_secs(5);
+const STALL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Follower {
     command: Arc<Command>,
@@ -16,7 +16,8 @@ pub struct Follower {
 
 impl Follower {
     pub(super) fn new(command: &Arc<Command>, followers: &Followers, position: u64) -> Self {
-        let (position, mut all) = (Arc::new(AtomicU64::new(position)), followers.0.lock());
+        let position = Arc::new(AtomicU64::new(position));
+        let mut all = followers.0.lock();
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&position));
         Self {
@@ -51,7 +52,7 @@ impl Followers {
         let slowest = positions.map(|at| at.load(Ordering::Relaxed)).min();
         drop(all);
         if slowest.is_some_and(is_far_behind) {
-            return kept_up.elapsed() < PATIENCE;
+            return kept_up.elapsed() < STALL_TIMEOUT;
         }
         *kept_up = Instant::now();
         false

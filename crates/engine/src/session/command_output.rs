@@ -26,6 +26,7 @@ pub enum CommandEvent {
     Ended(Arc<Outcome>),
 }
 
+#[derive(Default)]
 pub(super) struct Backlog {
     chunks: VecDeque<Chunk>,
     room: usize,
@@ -39,12 +40,8 @@ pub(super) struct Backlog {
 impl Backlog {
     pub fn new(limit: usize) -> Self {
         Self {
-            chunks: VecDeque::new(),
-            room: 0,
             limit,
-            count: 0,
-            partial: Default::default(),
-            outcome: None,
+            ..Self::default()
         }
     }
 

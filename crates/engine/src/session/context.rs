@@ -3,20 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_jail::Target;
 use fumehood_types::{Language, LimitName, Variable, Variables};
 use rustix::process::Signal;
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::recovery::{Notice, Running};
 use super::{Session, Shared};
-use crate::error::blocking;
-use crate::execution::{Deadline, supervise};
-use crate::freezer::Clock;
-use crate::gathered::{Captures, Gathered};
-use crate::interpreter::{Interpreter, Stdio};
+use crate::backend::{Stdin, Target};
+use crate::capture::Captures;
+use crate::execution::Run;
 use crate::outcome::Ending;
 use crate::outputs::{self, Outputs, Snapshot};
 use crate::protocol::{Event, Request};
@@ -26,7 +22,7 @@ use crate::{Error, Job, Outcome};
 /// How long interrupted code has to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 /// For an exchange that runs none of the user's code.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LISTING_BYTES: usize = 4 * 1024 * 1024;
 
 /// Its interpreter starts with its first run. Dropping it ends its processes.
@@ -76,11 +72,10 @@ impl Context {
 
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
-        if session.enclosure.is_frozen() {
-            job.cancel
-                .run_until_cancelled(session.enclosure.thawed())
-                .await
-                .ok_or(Error::Frozen)?;
+        let freezer = &session.sandbox.freezer;
+        if freezer.is_frozen() {
+            let thawed = job.cancel.run_until_cancelled(freezer.wait_until(false));
+            thawed.await.ok_or(Error::Frozen)?;
         }
         if self.changes_seen != Some(session.note_change()) {
             self.list_outputs();
@@ -90,50 +85,31 @@ impl Context {
             Some(running) => running,
             None => self.start().await?,
         };
-        let enclosure = &session.enclosure;
-        let (clock, reads) = (Clock::start(enclosure), enclosure.watch_reads());
-        let (refused_before, kills_before) =
-            (enclosure.refused_forks(), enclosure.out_of_memory_kills());
-        let activity = session.begin_activity(running.family);
-        let mut gathered = Gathered::new(job, captures);
-        let (interpreter, request) = (&mut running.interpreter, job.request(false));
-        let mut ending = supervise(
-            interpreter,
-            &mut gathered,
-            &request,
-            job.deadline(&clock),
-            job.tools,
-            || session.check(&activity),
-        )
-        .await;
+        let reads = session.sandbox.watch_reads();
+        let mut run = Run::begin(job, &session.meter, running.family, reads, captures);
+        let interpreter = &mut running.interpreter;
+        let mut ending = run.execute(interpreter, false).await;
 
         let mut is_intact = matches!(ending, Ending::Finished(_));
         if matches!(ending, Ending::Cancelled | Ending::Limit(_))
             && !matches!(ending, Ending::Limit(LimitName::MemoryMib))
         {
-            is_intact = self.interrupt(interpreter, &mut gathered).await;
+            let group = Target::Group(interpreter.process.pid);
+            session.sandbox.signal(group, Signal::INT);
+            is_intact = run.stops_within(interpreter, GRACE).await;
         }
-        gathered.outcome.duration = clock.elapsed();
-        session.poll_disk(true);
         let was_killed =
-            matches!(ending, Ending::Exited(_)) && enclosure.out_of_memory_kills() > kills_before;
-        match session
-            .check(&activity)
-            .or(was_killed.then_some(LimitName::MemoryMib))
+            matches!(ending, Ending::Exited(_)) && run.activity.kernel_ran_out_of_memory();
+        let passed = run.stop_meter();
+        if let Some(limit @ (LimitName::MemoryMib | LimitName::WorkspaceMib)) =
+            passed.or(was_killed.then_some(LimitName::MemoryMib))
         {
-            Some(LimitName::MemoryMib) => {
-                (ending, is_intact) = (Ending::Limit(LimitName::MemoryMib), false);
-            }
-            Some(LimitName::WorkspaceMib) => ending = Ending::Limit(LimitName::WorkspaceMib),
-            _ => {}
+            ending = Ending::Limit(limit);
+            is_intact &= limit != LimitName::MemoryMib;
         }
-        gathered.outcome.usage = session.usage(&activity);
-        gathered.take_written(&mut interpreter.streams);
-        let refused_a_process = enclosure
-            .refused_forks()
-            .map(|count| Some(count) > refused_before);
-        let is_hung = matches!(ending, Ending::Limit(LimitName::TimeoutSeconds))
-            && is_idle(&gathered.outcome);
+        run.captures.take_written(&mut interpreter.streams);
+        let is_hung =
+            matches!(ending, Ending::Limit(LimitName::TimeoutSeconds)) && is_idle(&run.outcome);
 
         let running = if is_intact {
             Some(self.checkpoint(running).await)
@@ -141,51 +117,18 @@ impl Context {
             self.recover(running, is_hung).await
         };
         self.park(running, Captures::new(job.limits));
-        let mut outcome = gathered.finish();
-        outcome.reads = reads.finish();
-        outcome.variables = Some(
-            self.notices
-                .iter()
-                .map(|notice| notice.variables)
-                .max()
-                .unwrap_or(Variables::Kept),
-        );
-        outcome.conclude(ending, job.limits, refused_a_process);
-        outcome
-            .warnings
-            .extend(self.notices.drain(..).map(|notice| notice.warning));
+        let losses = self.notices.iter().map(|notice| notice.variables);
+        run.outcome.variables = Some(losses.max().unwrap_or(Variables::Kept));
+        let mut outcome = run.finish(ending);
+        let warnings = self.notices.drain(..).map(|notice| notice.warning);
+        outcome.warnings.extend(warnings);
         Ok(outcome)
     }
 
     /// The files that changed during the last run. Call it before the next.
     pub fn list_outputs(&mut self) -> Outputs {
         self.changes_seen = Some(self.session.note_change() + 1);
-        outputs::list(Arc::clone(&self.session.enclosure), &mut self.snapshot)
-    }
-
-    /// Returns whether the interpreter stopped by itself, and so kept its variables.
-    async fn interrupt(&self, interpreter: &mut Interpreter, gathered: &mut Gathered<'_>) -> bool {
-        let group = Target::Group(interpreter.process.pid);
-        self.session.enclosure.signal(group, Signal::INT);
-        let Ending::Finished(done) = supervise(
-            interpreter,
-            gathered,
-            &[],
-            Deadline {
-                patience: GRACE,
-                clock: None,
-                cancel: &CancellationToken::new(),
-            },
-            None,
-            || None,
-        )
-        .await
-        else {
-            return false;
-        };
-        // Where the code was, which says more than the limit alone.
-        gathered.outcome.interrupted_at = done.error.map(|failure| failure.error);
-        true
+        outputs::list(Arc::clone(&self.session.sandbox), &mut self.snapshot)
     }
 
     pub async fn variables(&mut self) -> Result<Vec<Variable>, Error> {
@@ -195,11 +138,8 @@ impl Context {
             return Ok(Vec::new());
         };
         let interpreter = &mut running.interpreter;
-        let exchange = async {
-            interpreter.send(&Request::Variables {}).await;
-            interpreter.events.next(MAX_LISTING_BYTES).await
-        };
-        if let Ok(Ok(Some(Event::Variables { variables }))) = timeout(PATIENCE, exchange).await {
+        let answer = interpreter.ask(&Request::Variables {}, MAX_LISTING_BYTES, TIMEOUT);
+        if let Some(Event::Variables { variables }) = answer.await {
             self.park(Some(running), captures);
             return Ok(variables);
         }
@@ -210,29 +150,26 @@ impl Context {
     }
 
     async fn start(&self) -> Result<Running, Error> {
-        let enclosure = Arc::clone(&self.session.enclosure);
-        let tier = Tier::for_context(self.language);
-        let spare = self
-            .session
-            .spare_interpreter
-            .lock()
-            .take_if(|_| self.language == Language::Python);
+        let session = &self.session;
+        let is_python = self.language == Language::Python;
+        let spare = session.spare_interpreter.lock().take_if(|_| is_python);
         let mut interpreter = match spare.filter(|spare| spare.process.is_healthy()) {
             Some(spare) => spare,
             None => {
-                blocking(move || Interpreter::fork(&enclosure, tier, Stdio::Pipes { stdin: None }))
-                    .await
-                    .map_err(Error::in_session)?
+                session
+                    .spawn(Tier::for_context(self.language), Stdin::Empty)
+                    .await?
+                    .0
             }
         };
-        let env = self.session.env.lock().clone();
+        let env = session.env.lock().clone();
         let setup = Request::Setup {
             env: &env,
             cwd: self.cwd.as_deref(),
         };
-        if timeout(PATIENCE, interpreter.send(&setup)).await.is_err() {
-            self.session
-                .enclosure
+        if !interpreter.send(&setup, TIMEOUT).await {
+            session
+                .sandbox
                 .signal_process(&interpreter.process, Signal::KILL);
             return Err(Error::Unresponsive);
         }
@@ -242,7 +179,8 @@ impl Context {
     fn park(&mut self, running: Option<Running>, mut captures: Captures) {
         let Some(mut running) = running else { return };
         running.interpreter.events.shrink();
-        let (family, wake) = (running.family, CancellationToken::new());
+        let family = running.family;
+        let wake = CancellationToken::new();
         let woken = wake.clone();
         let reader = tokio::spawn(async move {
             while let Some((stream, bytes)) = woken
@@ -287,7 +225,7 @@ fn is_idle(outcome: &Outcome) -> bool {
 impl Drop for Context {
     fn drop(&mut self) {
         if let Some(parked) = &self.parked {
-            self.session.enclosure.kill_family(parked.family);
+            self.session.sandbox.kill_family(parked.family);
         }
     }
 }

@@ -4,10 +4,9 @@ mod command;
 mod command_follower;
 mod command_output;
 mod context;
-mod disk;
-mod monitor;
 mod placement;
 mod recovery;
+pub mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -15,31 +14,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use fumehood_jail::Context as _;
 use fumehood_template::System;
-use fumehood_types::{Limits, Restrictions};
-use tokio::net::{TcpSocket, TcpStream};
+use fumehood_types::{Limits, Restrictions, SessionUsage};
+use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-pub use self::command::{Command, CommandSpec, TerminalSize};
+pub use self::command::{Command, CommandSpec};
 pub use self::command_follower::Follower;
 pub use self::command_output::{Chunk, CommandEvent};
 pub use self::context::Context;
-use self::monitor::Monitor;
 pub use self::placement::Placement;
-use crate::enclosure::{Deferred, Enclosure, Shape};
-use crate::error::blocking;
-use crate::host::{create_private_folder, create_readable_folder};
-use crate::inputs::StagedInputs;
+use crate::backend::{Input, Runtime, Stdin};
+use crate::error::{Context as _, blocking};
+use crate::fixed_limits::FixedLimits;
+use crate::folders::create_private_folder;
 use crate::interpreter::Interpreter;
-use crate::rootfs::{DEERFLOW_FOLDERS, HOMES};
-use crate::runtime::Runtime;
-use crate::sandbox::WORKSPACE;
+use crate::layout::WORKSPACE;
+use crate::meter::{Meter, SessionRules, Work};
+use crate::state::{KillOnDrop, SandboxState, StagedInputs};
+use crate::tier::Tier;
 use crate::{Error, Fittings, Frozen, InputFile, Mount, Sandbox, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
-const MAX_REMOVAL_ATTEMPTS: u32 = 200;
 
 pub struct SessionSpec {
     /// Holds the workspace and the inputs. It is created if need be, and outlives the sandbox.
@@ -53,8 +50,10 @@ pub struct SessionSpec {
     /// A volume that is the workspace.
     pub workspace: Option<PathBuf>,
     pub placements: Vec<Placement>,
-    /// One of [`HOMES`], at which the workspace appears a second time.
+    /// One of the engine's empty folders, at which the workspace appears a second time.
     pub home: Option<String>,
+    /// More of them, at which it appears too unless the root has something else there.
+    pub home_aliases: &'static [&'static str],
 }
 
 impl SessionSpec {
@@ -68,10 +67,16 @@ impl SessionSpec {
         self.workspace.clone().unwrap_or_else(own)
     }
 
+    fn mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.host_mounts.iter().chain(&self.volumes)
+    }
+
     /// Mounting would delete a file that has the mount's name.
     fn check_mount_points(&self) -> Result<(), Error> {
-        let mounts = self.host_mounts.iter().chain(&self.volumes);
-        let mut names = mounts.map(|mount| mount.name.as_str()).chain(["input"]);
+        let mut names = self
+            .mounts()
+            .map(|mount| mount.name.as_str())
+            .chain(["input"]);
         let is_file = |name: &&str| {
             let found = self.workspace_folder().join(name).symlink_metadata();
             found.is_ok_and(|found| found.is_file())
@@ -94,45 +99,24 @@ impl SessionSpec {
         folders.into_iter().collect()
     }
 
-    pub(crate) fn shape(&self) -> Shape {
-        let (shape, limit) = (
-            Shape::new(&self.limits, self.restrictions),
-            self.limits.workspace_bytes(),
-        );
-        let processes = shape.processes + if self.recovery { RECOVERY_PROCESSES } else { 0 };
-        Shape {
+    pub(crate) fn fixed_limits(&self) -> FixedLimits {
+        let fixed = FixedLimits::new(&self.limits, self.restrictions);
+        let limit = self.limits.workspace_bytes();
+        let processes = fixed.processes + if self.recovery { RECOVERY_PROCESSES } else { 0 };
+        FixedLimits {
             processes,
-            file_bytes: shape.file_bytes.max(limit),
+            file_bytes: fixed.file_bytes.max(limit),
             workspace_bytes: Some(limit),
-            ..shape
+            ..fixed
         }
     }
 }
 
-/// Mounts the workspace, and the inputs that `folder` holds, creating them if need be. Blocks.
-pub(crate) fn furnish(
-    enclosure: &Enclosure,
-    folder: &Path,
-    workspace: &Path,
-    limit: u64,
-) -> Result<(), Error> {
-    let inputs = folder.join("input");
-    create_private_folder(folder)
-        .and_then(|()| disk::prepare(&enclosure.runtime.host, workspace, limit))
-        .context("prepare the workspace")?;
-    if !inputs.exists() {
-        create_readable_folder(&inputs).context("prepare the inputs")?;
-    }
-    enclosure.mount(workspace, WORKSPACE, true)?;
-    // It is there already when the session resumes.
-    let _ = enclosure.cell.files().create_folder(WORKSPACE, "output");
-    enclosure.attach_input_folder(&inputs)
-}
-
 /// Whether a folder of the root can be covered. Blocks.
-fn is_vacant(enclosure: &Enclosure, folder: &str) -> bool {
-    let is_own_root = matches!(enclosure.runtime.template.system, System::Own { .. });
-    let (files, folder) = (enclosure.cell.files(), Path::new(folder));
+fn is_vacant(sandbox: &SandboxState, folder: &str) -> bool {
+    let is_own_root = matches!(sandbox.runtime.template.system, System::Own { .. });
+    let files = sandbox.files();
+    let folder = Path::new(folder);
     let is_empty = |path: PathBuf| files.list(&path, 1).is_ok_and(|held| held.is_empty());
     // On the host's system, anything but a bare mount point belongs to an interpreter.
     files.list(folder, usize::MAX).is_ok_and(|held| {
@@ -141,38 +125,36 @@ fn is_vacant(enclosure: &Enclosure, folder: &str) -> bool {
 }
 
 /// Repeats the workspace, and what is mounted in it, at `home`. Blocks.
-fn mirror(enclosure: &Enclosure, spec: &SessionSpec, home: &str) -> Result<(), Error> {
-    if !is_vacant(enclosure, home) {
+fn mirror(sandbox: &SandboxState, spec: &SessionSpec, home: &str) -> Result<(), Error> {
+    if !is_vacant(sandbox, home) {
         return Err(Error::Template(format!(
             "the workspace cannot be shown at {home}. Use a Python and a Node from outside that folder, or a root filesystem that has it"
         )));
     }
-    enclosure.mount(&spec.workspace_folder(), home, true)?;
-    enclosure.mount(&spec.folder.join("input"), &format!("{home}/input"), false)?;
-    let mut mounts = spec.host_mounts.iter().chain(&spec.volumes);
-    mounts.try_for_each(|mount| {
-        enclosure.mount(
-            &mount.source,
-            &format!("{home}/{}", mount.name),
-            mount.writable,
-        )
-    })
+    sandbox.mount(&spec.workspace_folder(), home, true)?;
+    sandbox.mount(&spec.folder.join("input"), &format!("{home}/input"), false)?;
+    for mount in spec.mounts() {
+        let target = format!("{home}/{}", mount.name);
+        sandbox.mount(&mount.source, &target, mount.writable)?;
+    }
+    Ok(())
 }
 
 /// Dropping it ends every process, and leaves the folder.
 pub struct Session(Arc<Shared>);
 
-pub(crate) struct Shared {
+struct Shared {
     spec: SessionSpec,
     env: parking_lot::Mutex<BTreeMap<String, String>>,
     paused: parking_lot::Mutex<Option<Frozen>>,
-    pub monitor: Monitor,
+    meter: Meter,
     /// Counts what may have changed the workspace, so that a context can tell its own changes.
     changes: AtomicU64,
     /// Came with a ready sandbox, for the first Python context to take.
     spare_interpreter: parking_lot::Mutex<Option<Interpreter>>,
-    pub closed: CancellationToken,
-    pub enclosure: Deferred,
+    closed: CancellationToken,
+    /// Last, so that it outlives the meter's hold on its enclosure.
+    sandbox: KillOnDrop,
 }
 
 impl Session {
@@ -183,75 +165,91 @@ impl Session {
         ready: Option<Sandbox>,
     ) -> Result<Self, Error> {
         let limit = spec.limits.workspace_bytes();
-        let (enclosure, interpreter) = if let Some(Sandbox {
-            enclosure,
-            interpreter,
-            folder: Some(folder),
-            ..
-        }) = ready
+        let (sandbox, interpreter) = if let Some(ready) = ready
+            && let Some(folder) = ready.folder
         {
             // Its mounts follow the folder.
             create_private_folder(spec.folder.parent().unwrap_or(&spec.folder))
                 .and_then(|()| std::fs::rename(folder.path(), &spec.folder))
                 .context("take over a ready workspace")?;
-            (enclosure, Some(interpreter))
+            (ready.state, Some(ready.interpreter))
         } else {
             spec.check_mount_points()?;
-            let enclosure = Enclosure::create(runtime, spec.shape())?;
-            furnish(&enclosure, &spec.folder, &spec.workspace_folder(), limit)?;
-            (enclosure.into(), None)
+            let sandbox = SandboxState::create(runtime, spec.fixed_limits())?;
+            sandbox.mount_workspace(&spec.folder, &spec.workspace_folder(), limit)?;
+            (sandbox.into(), None)
         };
-        *enclosure.inputs.lock() = Some(StagedInputs::lasting(spec.folder.join("input"))?);
+        *sandbox.inputs.lock() = Some(StagedInputs::new(spec.folder.join("input"), None)?);
         for volume in &spec.volumes {
-            disk::prepare(&runtime.host, &volume.source, limit).context("prepare a volume")?;
+            let prepared = runtime.host.prepare_workspace(&volume.source, limit);
+            prepared.context("prepare a volume")?;
         }
-        spec.host_mounts
-            .iter()
-            .chain(&spec.volumes)
-            .try_for_each(|mount| enclosure.attach(mount))?;
+        for mount in spec.mounts() {
+            sandbox.mount_in_workspace(mount)?;
+        }
         if let Some(home) = &spec.home {
-            mirror(&enclosure, &spec, home)?;
-            let [user_data, _] = DEERFLOW_FOLDERS;
-            if home == HOMES[0] && is_vacant(&enclosure, user_data) {
-                mirror(&enclosure, &spec, user_data)?;
+            mirror(&sandbox, &spec, home)?;
+        }
+        for alias in spec.home_aliases {
+            if is_vacant(&sandbox, alias) {
+                mirror(&sandbox, &spec, alias)?;
             }
         }
-        placement::place_all(&enclosure, &spec)?;
+        placement::place_all(&sandbox, &spec)?;
 
+        let rules = SessionRules {
+            has_standbys: spec.recovery,
+            folders: spec.counted(),
+            polls_disk: !runtime.host.has_folder_quotas,
+        };
+        let meter = Meter::start(
+            &sandbox.enclosure,
+            &sandbox.freezer,
+            spec.limits,
+            Some(rules),
+        )?;
         let shared = Arc::new(Shared {
-            monitor: Monitor::start(&enclosure, &spec, spec.counted())?,
+            meter,
             spec,
             env: parking_lot::Mutex::default(),
             paused: parking_lot::Mutex::default(),
             changes: AtomicU64::new(0),
             closed: CancellationToken::new(),
             spare_interpreter: parking_lot::Mutex::new(interpreter),
-            enclosure,
+            sandbox,
         });
-        tokio::spawn(
-            shared
-                .closed
-                .clone()
-                .run_until_cancelled_owned(monitor::keep_watch(Arc::clone(&shared))),
-        );
+        let watched = Arc::clone(&shared);
+        tokio::spawn(shared.closed.clone().run_until_cancelled_owned(async move {
+            let mut background = watched.meter.begin(0, Work::Background);
+            loop {
+                background.tick().await;
+            }
+        }));
         Ok(Self(shared))
     }
 
     /// False once the sandbox has died, as when its jail was killed.
     pub fn is_alive(&self) -> bool {
-        self.0.enclosure.is_alive()
+        self.0.sandbox.is_alive()
+    }
+
+    /// Blocks. What the workspace and its writable volumes hold.
+    pub fn workspace_bytes(&self) -> u64 {
+        self.0.meter.workspace_bytes()
+    }
+
+    /// Blocks. Reads, and enforces nothing.
+    pub fn usage(&self) -> SessionUsage {
+        self.0.meter.session_usage()
     }
 
     pub async fn attach_inputs(&self, files: Vec<InputFile>) -> Result<(), Error> {
-        let enclosure = Arc::clone(&self.0.enclosure);
-        blocking(move || {
-            enclosure
-                .inputs
-                .lock()
-                .iter_mut()
-                .try_for_each(|inputs| inputs.add(&enclosure, &files))
-        })
-        .await
+        let sandbox = Arc::clone(&self.0.sandbox);
+        let add = move || match &mut *sandbox.inputs.lock() {
+            Some(inputs) => inputs.add(&sandbox, &files),
+            None => Ok(()),
+        };
+        blocking(add).await
     }
 
     /// Sets the variables of each context and command that starts from now on.
@@ -260,7 +258,7 @@ impl Session {
     }
 
     pub fn fittings(&self) -> Fittings {
-        Fittings::of(&self.0.enclosure)
+        Fittings::of(&self.0.sandbox)
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -290,12 +288,9 @@ impl Session {
             SocketAddr::from((Ipv4Addr::LOCALHOST, port)),
             (Ipv6Addr::LOCALHOST, port).into(),
         ] {
-            let enclosure = Arc::clone(&self.0.enclosure);
-            if let Ok(socket) =
-                blocking(move || Ok(enclosure.cell.open_socket(address.is_ipv6())?)).await
-                && let Ok(stream) = TcpSocket::from_std_stream(socket.into())
-                    .connect(address)
-                    .await
+            let sandbox = Arc::clone(&self.0.sandbox);
+            if let Ok(connecting) = blocking(move || sandbox.connect(address)).await
+                && let Ok(stream) = connecting.await
             {
                 return Ok(stream);
             }
@@ -306,30 +301,36 @@ impl Session {
     /// Returns once every process is gone.
     pub async fn close(&self) -> Result<(), Error> {
         self.0.closed.cancel();
-        self.0.enclosure.cell.kill();
-        self.0.enclosure.emptied().await
+        self.0.sandbox.kill();
+        self.0.sandbox.emptied().await
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         self.0.closed.cancel();
-        self.0.enclosure.cell.kill();
+        self.0.sandbox.kill();
     }
 }
 
 impl Shared {
     /// For an exchange that a stopped process would never finish.
     fn require_thawed(&self) -> Result<(), Error> {
-        if self.enclosure.is_frozen() {
+        if self.sandbox.freezer.is_frozen() {
             Err(Error::Frozen)
         } else {
             Ok(())
         }
     }
 
+    async fn spawn(&self, tier: Tier, stdin: Stdin) -> Result<(Interpreter, Input), Error> {
+        let sandbox = Arc::clone(&self.sandbox);
+        let spawned = blocking(move || Interpreter::spawn(&sandbox, tier, stdin));
+        spawned.await.map_err(Error::in_session)
+    }
+
     /// Returns the count before this change.
-    pub fn note_change(&self) -> u64 {
+    fn note_change(&self) -> u64 {
         self.changes.fetch_add(1, Ordering::Relaxed)
     }
 }
@@ -340,22 +341,4 @@ pub fn detach_input<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>)
         // An input need not have every name.
         let _ = std::fs::remove_file(folder.join("input").join(name));
     }
-}
-
-/// Removes a session's or a volume's folder, however its code has arranged it. Blocks.
-pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
-    let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else {
-        return Ok(());
-    };
-    let remove = || crate::workspace::remove_tree(&std::fs::File::open(parent)?.into(), name);
-    // A sweep may be removing it too, and then either can miss what the other has just taken.
-    let mut outcome = Ok(());
-    for _ in 0..MAX_REMOVAL_ATTEMPTS {
-        outcome = remove();
-        if folder.symlink_metadata().is_err() {
-            return Ok(());
-        }
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    outcome
 }

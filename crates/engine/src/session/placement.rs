@@ -3,14 +3,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use fumehood_jail::Context as _;
-
-use super::{SessionSpec, disk, is_vacant};
-use crate::Error;
-use crate::enclosure::Enclosure;
-use crate::host::create_readable_folder;
-use crate::sandbox::WORKSPACE;
-use crate::workspace::create_folders;
+use super::workspace::create_folders;
+use super::{SessionSpec, is_vacant};
+use crate::error::{Context, Error};
+use crate::folders::create_readable_folder;
+use crate::layout::WORKSPACE;
+use crate::state::SandboxState;
 
 pub(crate) const MOUNTS: &str = "/mnt";
 
@@ -35,17 +33,18 @@ impl SessionSpec {
 }
 
 /// Blocks.
-pub(super) fn place_all(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(), Error> {
+pub(super) fn place_all(sandbox: &SandboxState, spec: &SessionSpec) -> Result<(), Error> {
     if spec.in_mounts().next().is_some() {
-        cover_mounts(enclosure, spec)?;
+        cover_mounts(sandbox, spec)?;
     }
     for placement in &spec.placements {
         if placement.is_volume {
             let limit = spec.limits.workspace_bytes();
-            disk::prepare(&enclosure.runtime.host, &placement.source, limit)
+            let host = &sandbox.runtime.host;
+            host.prepare_workspace(&placement.source, limit)
                 .context("prepare a volume")?;
         }
-        place(enclosure, placement, spec.home.as_deref()).map_err(|error| {
+        place(sandbox, placement, spec.home.as_deref()).map_err(|error| {
             tracing::debug!(%error, "could not place a volume");
             Error::Template(format!(
                 "nothing can be mounted at {}. That path and the volume's sub-path must be folders, reached through no link",
@@ -57,8 +56,8 @@ pub(super) fn place_all(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(),
 }
 
 /// The root is shared and read-only, so the mount points go in a folder that covers `/mnt`.
-fn cover_mounts(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(), Error> {
-    if !is_vacant(enclosure, MOUNTS) {
+fn cover_mounts(sandbox: &SandboxState, spec: &SessionSpec) -> Result<(), Error> {
+    if !is_vacant(sandbox, MOUNTS) {
         return Err(Error::Template(format!(
             "no volume can be shown in {MOUNTS}, which holds this server's Python or Node. Choose a path in {WORKSPACE}"
         )));
@@ -70,11 +69,12 @@ fn cover_mounts(enclosure: &Enclosure, spec: &SessionSpec) -> Result<(), Error> 
             create_readable_folder(folder).context("prepare a mount point")?;
         }
     }
-    enclosure.mount(&cover, MOUNTS, false)
+    sandbox.mount(&cover, MOUNTS, false)
 }
 
-fn place(enclosure: &Enclosure, placement: &Placement, home: Option<&str>) -> Result<(), Error> {
-    let (files, Placement { source, inner, .. }) = (enclosure.cell.files(), placement);
+fn place(sandbox: &SandboxState, placement: &Placement, home: Option<&str>) -> Result<(), Error> {
+    let files = sandbox.files();
+    let Placement { source, inner, .. } = placement;
     if placement.is_volume || placement.writable {
         let root = File::open(source).context("open a volume")?.into();
         // If it fails, so does the mount.
@@ -90,16 +90,13 @@ fn place(enclosure: &Enclosure, placement: &Placement, home: Option<&str>) -> Re
         created.context("create a mount point")?;
         if root == WORKSPACE {
             let name = rest.to_string_lossy().into_owned();
-            enclosure.mounted.lock().push(name);
+            sandbox.mounted.lock().push(name);
             targets.extend(home.map(|home| Path::new(home).join(rest)));
         }
     }
-    targets.iter().try_for_each(|target| {
-        let (access, target) = (
-            enclosure.access(placement.writable),
-            target.to_string_lossy(),
-        );
-        let jail = &enclosure.live.jail;
-        Ok(jail.attach_part(&enclosure.cell, (source, inner), &target, access)?)
-    })
+    let access = sandbox.access(placement.writable);
+    for target in targets {
+        sandbox.attach(source, Some(inner), &target.to_string_lossy(), access)?;
+    }
+    Ok(())
 }

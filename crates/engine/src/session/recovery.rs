@@ -12,9 +12,9 @@ use tokio::time::timeout;
 use super::Context;
 use crate::error::blocking;
 use crate::interpreter::Interpreter;
-use crate::protocol::{Awake, Event, Request};
+use crate::protocol::{Awake, Event, NO_RUN, Request};
 
-const WAKE_PATIENCE: Duration = Duration::from_secs(10);
+const WAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REASON_BYTES: usize = 300;
 const MAX_AWAKE_BYTES: usize = 64 * 1024;
 const MAX_NAMES_BYTES: usize = 2000;
@@ -98,22 +98,18 @@ impl Context {
     pub(super) async fn checkpoint(&self, mut running: Running) -> Running {
         running.has_finished_a_run = true;
         if self.session.spec.recovery && self.language == Language::Python {
-            running.interpreter.events.standby = None;
-            let _ = timeout(
-                WAKE_PATIENCE,
-                running.interpreter.send(&Request::Checkpoint {}),
-            )
-            .await;
+            let interpreter = &mut running.interpreter;
+            interpreter.events.standby = None;
+            interpreter
+                .send(&Request::Checkpoint {}, WAKE_TIMEOUT)
+                .await;
         }
         running
     }
 
     /// Kills the interpreter, and returns its successor if it has one.
     pub(super) async fn recover(&mut self, mut running: Running, is_hung: bool) -> Option<Running> {
-        self.session
-            .enclosure
-            .end(&running.interpreter.process)
-            .await;
+        self.session.sandbox.end(&running.interpreter.process).await;
         match self.wake_standby(&mut running, is_hung).await {
             Ok((lost_threads, awake)) => {
                 let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
@@ -133,7 +129,7 @@ impl Context {
                 Some(running)
             }
             Err(reason) => {
-                self.session.enclosure.kill_family(running.family);
+                self.session.sandbox.kill_family(running.family);
                 self.notices.push(Notice::reset(&format!(
                     "the interpreter ended and {reason}"
                 )));
@@ -178,20 +174,20 @@ impl Context {
             )
         })?;
 
-        let enclosure = Arc::clone(&self.session.enclosure);
-        let watched = blocking(move || enclosure.watch(pid)).await;
+        let sandbox = Arc::clone(&self.session.sandbox);
+        let watched = blocking(move || sandbox.adopt(pid)).await;
         interpreter.process = watched.map_err(|_| "its standby had died too")?;
         self.session
-            .enclosure
+            .sandbox
             .signal_process(&interpreter.process, Signal::USR1);
         let woke = async {
             tokio::select! {
                 biased;
-                event = interpreter.events.next(MAX_AWAKE_BYTES) => event.ok().flatten(),
+                event = interpreter.events.next(NO_RUN, MAX_AWAKE_BYTES) => event.ok().flatten(),
                 () = interpreter.process.ended() => None,
             }
         };
-        let Ok(Some(Event::Awake(awake))) = timeout(WAKE_PATIENCE, woke).await else {
+        let Ok(Some(Event::Awake(awake))) = timeout(WAKE_TIMEOUT, woke).await else {
             return Err("its standby did not wake".to_owned());
         };
         match awake.refusal {

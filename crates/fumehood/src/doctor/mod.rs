@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use fumehood_engine::{Engine, EngineSettings, Host};
-use fumehood_jail::{CellSpec, Identity, Jail, RootSpec, SyscallPolicy};
+use fumehood_jail::{ContainerSpec, Identity, Jail, RootSpec, SyscallPolicy};
 use fumehood_policy::LimitRules;
 use fumehood_types::{
     CheckStatus as Verdict, HostCheck as Check, HostReport, Isolation, MIB, Message, ToMessage, msg,
@@ -100,15 +100,15 @@ fn kernel() -> Check {
     }
 }
 
-/// An empty jail with one cell needs no template, and takes every privileged step.
+/// An empty jail with one container needs no template, and takes every privileged step.
 fn namespaces(host_uid: NonZeroU32) -> Check {
     let jail = Jail::start(RootSpec::default(), Identity::choose(host_uid));
-    let spec = CellSpec {
+    let spec = ContainerSpec {
         disk_bytes: MIB,
         syscalls: SyscallPolicy::default(),
         restrictions: fumehood_types::Restrictions::default(),
     };
-    match jail.and_then(|jail| jail.create_cell(spec).map(drop)) {
+    match jail.and_then(|jail| jail.create_container(spec).map(drop)) {
         Ok(()) => Check::ok("namespaces", msg!("doctor-namespaces")),
         Err(error) => {
             let fix = advice::for_namespaces(&error.to_string(), &|path| {
@@ -175,6 +175,7 @@ async fn inside_sandboxes(
         preload: false,
         usual_limits: LimitRules::STANDARD.defaults,
         usual_isolation: Isolation::default(),
+        empty_folders: &[],
     };
     match Engine::start(Arc::clone(&host), settings).await {
         Ok(engine) => probe(&host, &engine, &node, uses_gvisor, stop).await,

@@ -1,14 +1,13 @@
 //! One sandbox's cgroup: its limits and its counters.
 
 use std::fs;
-use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::Duration;
 
 use super::CgroupVersion::{V1, V2};
 use super::{CgroupVersion, Folders, read, remove, write};
 use crate::procfs::field;
-use crate::{Context, Error};
+use crate::{Context, Descriptors, Error};
 
 const CPU_PERIOD: Duration = Duration::from_millis(100);
 
@@ -33,17 +32,15 @@ impl Cgroup {
         Ok(group)
     }
 
-    /// Files through which a single-threaded process joins, by writing `0`.
-    pub(crate) fn open_doors(&self) -> Result<Vec<OwnedFd>, Error> {
+    /// Adds the files through which a single-threaded process joins, by writing `0`.
+    pub(crate) fn add_doors(&self, files: &mut Descriptors) -> Result<(), Error> {
         // Moving one thread avoids a global lock that can take tens of milliseconds.
         let door = self.pick("tasks", "cgroup.procs");
-        let open = |folder: &Path| fs::OpenOptions::new().write(true).open(folder.join(door));
-        let doors = self
-            .folders
-            .distinct()
-            .into_iter()
-            .map(|folder| open(folder).map(OwnedFd::from));
-        doors.collect::<Result<_, _>>().context("open a cgroup")
+        for folder in self.folders.distinct() {
+            let opened = fs::OpenOptions::new().write(true).open(folder.join(door));
+            files.add("cgroup", opened.context("open a cgroup")?);
+        }
+        Ok(())
     }
 
     /// Whether a process with this `/proc/PID/cgroup` is a member in every hierarchy.

@@ -28,7 +28,8 @@ pub(super) fn own_cgroup(
         }
         // A container may be shown only its own part of the hierarchy.
         let mut mount = mount.split(' ').skip(3);
-        let (shown, mount_point) = (mount.next()?, mount.next()?);
+        let shown = mount.next()?;
+        let mount_point = mount.next()?;
         Some(Path::new(mount_point).join(Path::new(own).strip_prefix(shown).ok()?))
     })
 }

@@ -1,4 +1,4 @@
-//! PID 1 of the outer jail. It forks each cell's init, which is cheap because this process is
+//! PID 1 of the outer jail. It forks each container's init, which is cheap because this process is
 //! small, and it never sees anyone's code or data.
 
 use std::fs;
@@ -11,12 +11,11 @@ use rustix::thread::UnshareFlags;
 
 use super::children::Children;
 use super::{init, privileges, root};
-use crate::channel::exactly;
 use crate::messages::BuilderRequest;
 use crate::sys::{self, SingleThreaded};
-use crate::{CellSpec, Channel, Context, Error, Program, RootSpec, seccomp};
+use crate::{Channel, ContainerSpec, Context, Descriptors, Error, Program, RootSpec, seccomp};
 
-pub(super) fn run(alone: SingleThreaded, channel: &Channel, spec: &RootSpec, trees: Vec<OwnedFd>) {
+pub(super) fn run(alone: SingleThreaded, channel: &Channel, spec: &RootSpec, trees: Descriptors) {
     let prepared = prepare(alone, channel, spec, trees);
     let is_ready = prepared.is_ok();
     if channel.reply(prepared, &[]).is_ok() && is_ready {
@@ -28,11 +27,11 @@ fn prepare(
     alone: SingleThreaded,
     channel: &Channel,
     spec: &RootSpec,
-    trees: Vec<OwnedFd>,
+    trees: Descriptors,
 ) -> Result<(), Error> {
     root::enter(spec, trees)?;
     sys::close_all_but(alone, Some(channel.as_fd())).context("close the mounter's descriptors")?;
-    // Cells inherit both names.
+    // Containers inherit both names.
     sethostname(b"sandbox")
         .and_then(|()| setdomainname(b""))
         .context("set the host name")?;
@@ -49,14 +48,12 @@ fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
     let mut children = Children::watch()?;
     loop {
         match children.next_request(channel)? {
-            (BuilderRequest::CreateCell(spec), files) => {
-                let [init_channel] = exactly(files)?;
-                create_cell(alone, spec, &init_channel.into());
+            (BuilderRequest::CreateContainer(spec), mut files) => {
+                create_container(alone, spec, &files.take("channel")?.into());
             }
-            (BuilderRequest::LaunchForkServer(program), files) => {
-                let [their_channel, errors] = exactly(files)?;
-                let their_channel = Channel::from(their_channel);
-                if let Err(error) = launch(alone, &program, &their_channel, errors) {
+            (BuilderRequest::LaunchForkServer(program), mut files) => {
+                let their_channel = Channel::from(files.take("channel")?);
+                if let Err(error) = launch(alone, &program, &their_channel, files.take("errors")?) {
                     let _ = their_channel.reply::<()>(Err(error), &[]);
                 }
             }
@@ -64,7 +61,7 @@ fn serve(alone: SingleThreaded, channel: &Channel) -> Result<(), Error> {
     }
 }
 
-fn create_cell(alone: SingleThreaded, spec: CellSpec, channel: &Channel) {
+fn create_container(alone: SingleThreaded, spec: ContainerSpec, channel: &Channel) {
     let forked = seccomp::init_filter(spec).and_then(|filter| {
         let namespaces = UnshareFlags::NEWUSER | UnshareFlags::NEWPID;
         sys::fork_into(alone, namespaces, || {
@@ -101,7 +98,7 @@ fn launch(
         sys::reset_signals()?;
         // Inherited by every interpreter: if the host runs out of memory, sandboxes go first.
         fs::write("/proc/self/oom_score_adj", "1000")?;
-        privileges::keep_right_to_enter_cells()
+        privileges::keep_right_to_enter_containers()
             .and_then(|()| seccomp::install(&filter))
             .map_err(std::io::Error::other)
     });

@@ -8,7 +8,7 @@ use rustix::io::{read, retry_on_intr};
 use rustix::process::{Pid, PidfdFlags, WaitOptions, pidfd_open, wait};
 use serde::de::DeserializeOwned;
 
-use crate::{Channel, Context, Error, sys};
+use crate::{Channel, Context, Descriptors, Error, sys};
 
 pub(super) struct Children {
     exits: OwnedFd,
@@ -26,7 +26,7 @@ impl Children {
     pub fn next_request<T: DeserializeOwned>(
         &mut self,
         channel: &Channel,
-    ) -> Result<(T, Vec<OwnedFd>), Error> {
+    ) -> Result<(T, Descriptors), Error> {
         loop {
             let mut watched = [
                 PollFd::new(channel, PollFlags::IN),
@@ -62,7 +62,7 @@ impl Children {
             return;
         };
         match pidfd_open(pid, PidfdFlags::empty()).context("find the process") {
-            Ok(process) => drop(channel.reply(Ok(()), &[process.as_fd()])),
+            Ok(process) => drop(channel.reply(Ok(()), &[("process", process.as_fd())])),
             Err(error) => return drop(channel.reply::<()>(Err(error), &[])),
         }
         self.watched.retain(|_, channel| channel.is_open());

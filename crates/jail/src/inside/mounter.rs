@@ -1,5 +1,5 @@
 //! The first helper. It creates the outer namespaces and the builder, then stays behind with a
-//! view of the host's mounts, to attach folders to cells that already run.
+//! view of the host's mounts, to attach folders to containers that already run.
 
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
@@ -11,10 +11,9 @@ use rustix::process::{WaitOptions, setsid, wait};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space, set_name};
 
 use super::{builder, privileges};
-use crate::channel::exactly;
-use crate::messages::{Access, MounterRequest, Setup};
+use crate::messages::{Access, DEVICES, MounterRequest, Setup};
 use crate::sys::{self, SingleThreaded};
-use crate::{Channel, Context, Error};
+use crate::{Channel, Context, Descriptors, Error};
 
 const WRITABLE: u64 = libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
 const READ_ONLY: u64 = WRITABLE | libc::MOUNT_ATTR_RDONLY;
@@ -29,7 +28,7 @@ pub(super) fn run() -> Result<(), Error> {
         Ok(opened) => opened,
         Err(error) => return channel.reply::<()>(Err(error), &[]),
     };
-    channel.reply(Ok(()), &[host_view.as_fd()])?;
+    channel.reply(Ok(()), &[("root", host_view.as_fd())])?;
 
     let (setup, files) = channel.receive()?;
     if let Err(error) = start_builder(alone, &setup, files) {
@@ -73,21 +72,21 @@ fn enter_namespaces(alone: SingleThreaded) -> Result<(File, File), Error> {
     Ok((host_view, namespace))
 }
 
-fn start_builder(alone: SingleThreaded, setup: &Setup, files: Vec<OwnedFd>) -> Result<(), Error> {
-    let mut files = files.into_iter();
-    let channel = Channel::from(files.next().ok_or(Error::Malformed)?);
+fn start_builder(
+    alone: SingleThreaded,
+    setup: &Setup,
+    mut files: Descriptors,
+) -> Result<(), Error> {
+    let channel = Channel::from(files.take("channel")?);
     privileges::become_guest(setup.drop_groups)?;
-    let flags_at = |index| {
-        if index < setup.root.binds.len() {
-            READ_ONLY
-        } else {
-            DEVICE
-        }
-    };
-    let trees = files
-        .enumerate()
-        .map(|(index, source)| clone_tree(&source, flags_at(index)))
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut trees = Descriptors::default();
+    for bind in &setup.root.binds {
+        let target = bind.target.to_string_lossy();
+        trees.add(&target, clone_tree(&files.take(&target)?, READ_ONLY)?);
+    }
+    for device in DEVICES {
+        trees.add(device, clone_tree(&files.take(device)?, DEVICE)?);
+    }
     sys::fork_into(alone, UnshareFlags::NEWPID | UnshareFlags::NEWNS, || {
         builder::run(alone, &channel, &setup.root, trees);
     })
@@ -106,9 +105,9 @@ fn serve(channel: &Channel, own_namespace: &File) -> Result<(), Error> {
     }
 }
 
-fn seal(files: Vec<OwnedFd>) -> Result<(), Error> {
-    let [namespace, target] = exactly(files)?;
-    enter(&namespace)?;
+fn seal(mut files: Descriptors) -> Result<(), Error> {
+    let target = files.take("target")?;
+    enter(&files.take("mnt")?)?;
     sys::restrict_mount(target.as_fd(), READ_ONLY, false).context("make a folder read-only")
 }
 
@@ -117,16 +116,16 @@ fn enter(namespace: &OwnedFd) -> Result<(), Error> {
         .context("enter a sandbox's mount namespace")
 }
 
-fn attach(access: Access, files: Vec<OwnedFd>) -> Result<(), Error> {
-    let [source, namespace, target] = exactly(files)?;
+fn attach(access: Access, mut files: Descriptors) -> Result<(), Error> {
+    let target = files.take("target")?;
     let writing = if access.writable { WRITABLE } else { READ_ONLY };
     let executing = if access.executable {
         0
     } else {
         libc::MOUNT_ATTR_NOEXEC
     };
-    let tree = clone_tree(&source, writing | executing)?;
-    enter(&namespace)?;
+    let tree = clone_tree(&files.take("source")?, writing | executing)?;
+    enter(&files.take("mnt")?)?;
     let by_descriptor =
         MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
     move_mount(tree, "", target, "", by_descriptor).context("attach a folder")

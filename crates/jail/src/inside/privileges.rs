@@ -15,7 +15,8 @@ pub(super) fn become_guest(drop_groups: bool) -> Result<(), Error> {
     if drop_groups {
         set_thread_groups(&[]).context("drop supplementary groups")?;
     }
-    let (uid, gid) = (Uid::from_raw(GUEST_ID), Gid::from_raw(GUEST_ID));
+    let uid = Uid::from_raw(GUEST_ID);
+    let gid = Gid::from_raw(GUEST_ID);
     set_thread_res_gid(gid, gid, gid).context("take the sandbox's group id")?;
     set_thread_res_uid(uid, uid, uid).context("take the sandbox's user id")
 }
@@ -31,8 +32,9 @@ pub(super) fn drop_all_capabilities() -> Result<(), Error> {
     keep_only(CapabilitySet::empty())
 }
 
-/// Keeps, across exec, what entering a cell's namespaces needs. Seccomp refuses its other uses.
-pub(super) fn keep_right_to_enter_cells() -> Result<(), Error> {
+/// Keeps, across exec, what entering a container's namespaces needs. Seccomp refuses its other
+/// uses.
+pub(super) fn keep_right_to_enter_containers() -> Result<(), Error> {
     keep_only(CapabilitySet::SYS_ADMIN)?;
     configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).context("keep a capability")
 }

@@ -1,4 +1,4 @@
-//! The file systems: the jail's read-only root, and what each cell mounts over it.
+//! The file systems: the jail's read-only root, and what each container mounts over it.
 
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
@@ -15,7 +15,7 @@ use rustix::mount::{
 use rustix::process::{chdir, pivot_root, umask};
 
 use crate::messages::DEVICES;
-use crate::{CellSpec, Context, Error, RootSpec, sys};
+use crate::{ContainerSpec, Context, Descriptors, Error, RootSpec, sys};
 
 pub(super) const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 /// Empty files take kernel memory but no space, so their number needs its own bound.
@@ -31,7 +31,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
 ];
 
 /// Builds the root from `trees`, one for each bind and device, and leaves the host's behind.
-pub(super) fn enter(spec: &RootSpec, trees: Vec<OwnedFd>) -> Result<(), Error> {
+pub(super) fn enter(spec: &RootSpec, mut trees: Descriptors) -> Result<(), Error> {
     umask(Mode::from_raw_mode(0o022));
     mount_change(
         "/",
@@ -53,7 +53,8 @@ pub(super) fn enter(spec: &RootSpec, trees: Vec<OwnedFd>) -> Result<(), Error> {
         .iter()
         .map(|bind| bind.target.as_path())
         .chain(DEVICES.map(Path::new));
-    for (target, tree) in targets.zip(trees) {
+    for target in targets {
+        let tree = trees.take(&target.to_string_lossy())?;
         place(target, |path| attach(&tree, path))?;
     }
     let links = spec
@@ -77,12 +78,12 @@ pub(super) fn enter(spec: &RootSpec, trees: Vec<OwnedFd>) -> Result<(), Error> {
     let root = File::open("/").context("open the new root")?;
     sys::restrict_mount(root.as_fd(), libc::MOUNT_ATTR_RDONLY, false)
         .context("make the root read-only")?;
-    // For the fork servers' own start-up. Each cell covers it with its own.
+    // For the fork servers' own start-up. Each container covers it with its own.
     mount_memory("/tmp", c"mode=1777,size=64m")
 }
 
-/// Gives a cell its own `/proc`, terminals and writable folders. Returns the last of those.
-pub(super) fn mount_cell(spec: CellSpec) -> Result<File, Error> {
+/// Gives a container its own `/proc`, terminals and writable folders. Returns the last of those.
+pub(super) fn mount_container(spec: ContainerSpec) -> Result<File, Error> {
     let disk_bytes = spec.disk_bytes;
     mount_proc("/proc")?;
     // Without root the sandbox has its owner's host id, and would see the names of their keys.
@@ -134,8 +135,9 @@ fn replace_boot_id(file: &str) -> std::io::Result<()> {
     Ok(mount_remount(BOOT_ID, flags, "")?)
 }
 
-/// Narrows a cell's mounts. The workspace itself is sealed later, once its inputs are in place.
-pub(super) fn restrict_cell(restrictions: Restrictions) -> Result<(), Error> {
+/// Narrows a container's mounts. The workspace itself is sealed later, once its inputs are in
+/// place.
+pub(super) fn restrict_container(restrictions: Restrictions) -> Result<(), Error> {
     const OUTPUT: &str = "/workspace/output";
     let remount = |target: &str, flags| {
         mount_remount(target, MountFlags::BIND | INERT | flags, "")
@@ -160,7 +162,8 @@ pub(super) fn restrict_cell(restrictions: Restrictions) -> Result<(), Error> {
         .context("mount the output folder")
 }
 
-/// What is attached to the cell from now on also appears in the mount namespaces made from its own.
+/// What is attached to the container from now on also appears in the mount namespaces made from its
+/// own.
 pub(super) fn pass_on_later_mounts() -> Result<(), Error> {
     mount_change(
         "/",

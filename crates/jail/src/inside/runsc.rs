@@ -1,5 +1,6 @@
-//! Becomes `runsc`, forked from a cell's init. `runsc` must be root, so it gets a user namespace
-//! of its own: there it has no power over the cell's network, and cannot loosen the cell's mounts.
+//! Becomes `runsc`, forked from a container's init. `runsc` must be root, so it gets a user
+//! namespace of its own: there it has no power over the container's network, and cannot loosen the
+//! container's mounts.
 
 use std::convert::Infallible;
 use std::fs::{self, File};
@@ -15,22 +16,20 @@ use rustix::thread::UnshareFlags;
 use super::root::{INERT, mount_memory};
 use crate::gvisor::{ARGUMENTS, BUNDLE, FOLDER, PLACEHOLDER, ROOT, RUNSC};
 use crate::sys::{self, SingleThreaded};
-use crate::{Confinement, ConfinementFiles, Context, Error, GvisorSpec, Identity};
+use crate::{Confinement, Context, Descriptors, Error, GvisorSpec, Identity};
 
 pub(super) fn start(
     alone: SingleThreaded,
     spec: &GvisorSpec,
     confinement: &Confinement,
-    files: Vec<OwnedFd>,
+    mut files: Descriptors,
 ) -> Result<(), Error> {
-    let mut files = files.into_iter();
-    let (input, errors) = files.next().zip(files.next()).ok_or(Error::Malformed)?;
-    let errors = File::from(errors);
-    let cgroups = ConfinementFiles::from_received(files, false);
+    let input = files.take("input")?;
+    let errors = File::from(files.take("errors")?);
     let report = |error: Error| drop(writeln!(&errors, "{error}"));
     let forked = sys::fork_into(alone, UnshareFlags::NEWUSER | UnshareFlags::NEWNS, || {
         let Err(error) = confinement
-            .apply(&cgroups)
+            .apply(&files)
             .and_then(|()| prepare(spec))
             .and_then(|()| execute(input, &errors));
         report(error);
@@ -60,7 +59,8 @@ fn prepare(spec: &GvisorSpec) -> Result<(), Error> {
         .context("prepare gVisor's bundle")?;
     // Not even gVisor's own kernel is to read these through its file server.
     for hidden in ["/proc", FOLDER] {
-        let (target, flags) = (format!("{ROOT}{hidden}"), INERT | MountFlags::RDONLY);
+        let target = format!("{ROOT}{hidden}");
+        let flags = INERT | MountFlags::RDONLY;
         mount("tmpfs", target, "tmpfs", flags, c"mode=755")
             .context(format_args!("hide {hidden} from gVisor"))?;
     }

@@ -1,13 +1,13 @@
-//! A worker: this binary's own code, forked from a cell's init and confined like any other.
+//! A worker: this binary's own code, forked from a container's init and confined like any other.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
 use rustix::process::{DumpableBehavior, getpid, set_dumpable_behavior};
 use rustix::thread::{UnshareFlags, set_name};
 
 use crate::sys::{self, SingleThreaded};
-use crate::{Channel, Confinement, ConfinementFiles, Context, Error};
+use crate::{Channel, Confinement, Context, Descriptors, Error};
 
 /// What a worker does with its channel. It must start no thread.
 pub type WorkerMain = fn(&Channel);
@@ -17,12 +17,9 @@ pub(super) static MAIN: OnceLock<WorkerMain> = OnceLock::new();
 pub(super) fn start(
     alone: SingleThreaded,
     confinement: &Confinement,
-    has_landlock: bool,
-    files: Vec<OwnedFd>,
+    mut files: Descriptors,
 ) -> Result<(), Error> {
-    let mut files = files.into_iter();
-    let channel = Channel::from(files.next().ok_or(Error::Malformed)?);
-    let files = ConfinementFiles::from_received(files, has_landlock);
+    let channel = Channel::from(files.take("channel")?);
     let forked = sys::fork_into(alone, UnshareFlags::empty(), || {
         let confined = prepare(alone, &channel, confinement, &files);
         let is_confined = confined.is_ok();
@@ -43,12 +40,12 @@ fn prepare(
     alone: SingleThreaded,
     channel: &Channel,
     confinement: &Confinement,
-    files: &ConfinementFiles,
+    files: &Descriptors,
 ) -> Result<i32, Error> {
     set_name(c"worker").context("name the process")?;
     confinement.apply(files)?;
     sys::close_all_but(alone, Some(channel.as_fd())).context("close init's descriptors")?;
-    // Otherwise only root could read its namespaces. No code shares its cell.
+    // Otherwise only root could read its namespaces. No code shares its container.
     set_dumpable_behavior(DumpableBehavior::Dumpable).context("regain /proc/self")?;
     Ok(getpid().as_raw_nonzero().get())
 }

@@ -1,5 +1,6 @@
 //! Seccomp, in two layers. Compiling the long allow-list is slow, so the builder installs it once
-//! and everything inherits it. Each cell adds a short filter that takes away what setup needed.
+//! and everything inherits it. Each container adds a short filter that takes away what setup
+//! needed.
 
 mod syscalls;
 
@@ -13,7 +14,7 @@ use seccompiler::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{CellSpec, Context, Error};
+use crate::{ContainerSpec, Context, Error};
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
@@ -35,7 +36,7 @@ const SOCKETS: [(i32, i32, i32); 13] = [
     (AF_INET6, SOCK_DGRAM, libc::IPPROTO_UDP),
 ];
 
-/// What a cell refuses beyond the usual.
+/// What a container refuses beyond the usual.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SyscallPolicy {
     /// Refuse memory that no process need map, which polling could not see.
@@ -98,15 +99,15 @@ pub(crate) fn fork_server_filter() -> Result<Filter, Error> {
 }
 
 /// `runsc` has yet to create namespaces and to mount. The code gets its filter from gVisor.
-pub(crate) fn init_filter(spec: CellSpec) -> Result<Filter, Error> {
+pub(crate) fn init_filter(spec: ContainerSpec) -> Result<Filter, Error> {
     if spec.hosts_gvisor() {
         refuse(Rules::from([(libc::SYS_setns, vec![])]))
     } else {
-        cell_filter(spec.syscalls)
+        container_filter(spec.syscalls)
     }
 }
 
-pub fn cell_filter(policy: SyscallPolicy) -> Result<Filter, Error> {
+pub fn container_filter(policy: SyscallPolicy) -> Result<Filter, Error> {
     let mut rules = setup_calls()?;
     rules.insert(libc::SYS_setns, vec![]);
     if policy.refuse_unmapped_memory {

@@ -85,7 +85,7 @@ const COMMUNICATION: &[c_long] = &[
     SYS_shmat, SYS_shmdt, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl,
 ];
 
-/// For building a cell. Its own filter takes these away again.
+/// For building a container. Its own filter takes these away again.
 #[rustfmt::skip]
 const SETUP: &[c_long] = &[
     SYS_unshare, SYS_setns, SYS_mount,

@@ -39,7 +39,7 @@ pub struct Consumption {
 }
 
 pub(super) fn check_adapter(adapter: &Adapter) -> Result<(), Error> {
-    let homes = fumehood_engine::HOMES;
+    let homes = Adapter::HOMES;
     if adapter
         .home
         .as_deref()

@@ -110,6 +110,7 @@ impl InSession {
             workspace: layout.workspace,
             placements: layout.placements,
             home: info.home().map(str::to_owned),
+            home_aliases: info.home_aliases(),
         };
         let sandbox = self
             .service

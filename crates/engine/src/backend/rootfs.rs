@@ -7,10 +7,9 @@ use fumehood_jail::{Bind, GUEST_ID, RootSpec};
 use fumehood_template::{
     MOUNT_POINT, NPM_FOLDER, Part, SHARED_BY_HOST, System, Template, in_host_mount,
 };
-use fumehood_types::Isolation;
 
-use crate::guest::{GUEST_LIBRARY, GUEST_MOUNT};
-use crate::host::Host;
+use super::guest::{GUEST_LIBRARY, GUEST_MOUNT};
+use super::runtime::Image;
 use crate::{Error, Slot};
 
 /// What the programs in [`SHARED_BY_HOST`] rely on.
@@ -26,13 +25,6 @@ const SUPPORTING_PATHS: [&str; 6] = [
 /// The prefix itself may be a home folder, such as `~/.local`.
 const PREFIX_PARTS: [&str; 3] = ["bin", "lib", "lib64"];
 
-/// Where other systems' clients expect the workspace, and a session can show it.
-pub const HOMES: [&str; 2] = ["/home/user", "/home/sandbox"];
-
-/// DeerFlow, a client of E2B, wants `sudo` unless both exist. Its prompts name the first as the
-/// workspace.
-pub(crate) const DEERFLOW_FOLDERS: [&str; 2] = ["/mnt/user-data", "/mnt/acp-workspace"];
-
 /// Where the host's Node goes in a root filesystem that has none.
 const LENT_NODE: &str = "/opt/node/bin/node";
 
@@ -43,17 +35,14 @@ pub(crate) fn node_in_sandbox(template: &Template, host_node: Option<&Path>) -> 
     }
 }
 
-pub(crate) fn describe(
-    host: &Host,
-    template: &Template,
-    host_node: Option<&Path>,
-    guest: &Path,
-    isolation: Isolation,
+pub(super) fn describe(
+    image: &Image,
+    extend: impl FnOnce(&mut RootSpec) -> Result<(), Error>,
 ) -> Result<RootSpec, Error> {
-    let mut root = Root::with_own_parts(template, guest);
-    if isolation == Isolation::Gvisor {
-        root.0.add_gvisor(&host.find_runsc()?);
-    }
+    let Image { host, template, .. } = image;
+    let host_node = image.host_node.as_deref();
+    let mut root = Root::with_own_parts(template, image.guest.path());
+    extend(&mut root.0)?;
     match &template.system {
         System::Host => root.share(host_paths(template, host_node), Path::to_owned),
         System::Layered => {
@@ -71,7 +60,7 @@ pub(crate) fn describe(
         }
     }
     // Last, so that they displace nothing.
-    let empty = HOMES.into_iter().chain(DEERFLOW_FOLDERS).chain(["/var"]);
+    let empty = image.empty_folders.iter().chain(&["/var"]);
     let empty = empty.map(PathBuf::from);
     let empty: Vec<_> = empty.filter(|folder| root.is_free(folder)).collect();
     let Root(mut spec) = root;
@@ -144,7 +133,8 @@ impl Root {
     }
 
     fn bind(&mut self, source: &Path, target: impl Into<PathBuf>) {
-        let (source, target) = (source.to_owned(), target.into());
+        let source = source.to_owned();
+        let target = target.into();
         if self.is_free(&target) {
             self.0.binds.push(Bind { source, target });
         }

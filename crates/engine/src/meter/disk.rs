@@ -1,42 +1,25 @@
 //! The size limit of a workspace: the file system's where it has project quotas, else polling.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io;
-use std::os::unix::fs::chown;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, openat2, statat};
 use rustix::io::Errno;
 
-use crate::Host;
-use crate::host::create_private_folder;
+use super::SessionRules;
+use crate::folders::{BYTES_PER_ENTRY, unlock};
 
-/// What even an empty file counts for, so that the limit also bounds their number.
-const BYTES_PER_ENTRY: u64 = 4096;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// Measuring takes at most one part in this many of the time.
 const PAUSE_PER_COST: u32 = 20;
 /// How long code that is over the limit has to stop writing.
 const GRACE: Duration = Duration::from_millis(1500);
-
-/// Creates a folder that the sandbox owns, inside one that nobody else can enter.
-pub(super) fn prepare(host: &Host, folder: &Path, limit: u64) -> io::Result<()> {
-    create_private_folder(folder)?;
-    chown(folder, Some(host.identity.uid), Some(host.identity.gid))?;
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    if host.has_folder_quotas {
-        fumehood_jail::limit_folder(folder, limit, limit / BYTES_PER_ENTRY)?;
-    }
-    Ok(())
-}
-
-impl Host {
-    /// For a workspace or a volume that is filled before a sandbox has it. Blocks.
-    pub fn prepare_workspace(&self, folder: &Path, limit: u64) -> io::Result<()> {
-        prepare(self, folder, limit)
-    }
-}
+/// A workspace that takes less to measure is measured after every run too.
+const CHEAP_MEASUREMENT: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -48,34 +31,36 @@ pub(super) enum Verdict {
 }
 
 pub(super) struct DiskMeter {
-    folders: Vec<PathBuf>,
+    rules: SessionRules,
     limit: u64,
-    /// `None` until first measured.
-    used: Option<u64>,
+    last_used: u64,
     over_since: Option<Instant>,
-    pub cost: Duration,
-    pub next_due: Instant,
+    cost: Duration,
+    next_due: Instant,
 }
 
 impl DiskMeter {
-    pub fn new(folders: Vec<PathBuf>, limit: u64) -> Self {
+    pub fn new(rules: SessionRules, limit: u64) -> Self {
         Self {
-            folders,
+            rules,
             limit,
-            used: None,
+            last_used: 0,
             over_since: None,
             cost: Duration::ZERO,
             next_due: Instant::now(),
         }
     }
 
+    pub fn is_due(&self, has_ended: bool) -> bool {
+        let is_cheap = has_ended && self.cost < CHEAP_MEASUREMENT;
+        self.rules.polls_disk && (is_cheap || self.next_due <= Instant::now())
+    }
+
     /// Blocks. Counts no further than is needed to judge.
     pub fn used(&self) -> u64 {
         let enough = self.limit.saturating_mul(16);
-        self.folders
-            .iter()
-            .map(|folder| measure(folder, enough).unwrap_or(enough))
-            .sum()
+        let sizes = self.rules.folders.iter().map(|it| measure(it, enough));
+        sizes.map(|size| size.unwrap_or(enough)).sum()
     }
 
     /// Blocks. Code may go on while over the limit, so long as it does not add to it.
@@ -84,7 +69,7 @@ impl DiskMeter {
         let used = self.used();
         self.cost = started.elapsed();
         self.next_due = Instant::now() + (self.cost * PAUSE_PER_COST).max(SHORTEST_PAUSE);
-        let before = self.used.replace(used).unwrap_or(0);
+        let before = std::mem::replace(&mut self.last_used, used);
         let is_beyond_counting = used >= self.limit.saturating_mul(16);
         if used <= self.limit || (used <= before && !is_beyond_counting) {
             self.over_since = None;
@@ -102,18 +87,14 @@ impl DiskMeter {
 /// Fails on a tree that is arranged so that it cannot be measured.
 fn measure(root: &Path, enough: u64) -> io::Result<u64> {
     let root = fs::File::open(root)?;
-    let (mut total, mut folders) = (0, vec![PathBuf::from(".")]);
+    let mut total = 0;
+    let mut folders = vec![PathBuf::from(".")];
     while total < enough
         && let Some(path) = folders.pop()
     {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let mut folder = match openat2(
-            &root,
-            &path,
-            flags,
-            Mode::empty(),
-            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
-        ) {
+        let beneath = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        let mut folder = match openat2(&root, &path, flags, Mode::empty(), beneath) {
             // It was removed or replaced since it was listed.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => continue,
             opened => Dir::new(opened?)?,
@@ -129,11 +110,10 @@ fn measure(root: &Path, enough: u64) -> io::Result<u64> {
                 continue;
             }
             if FileType::from_raw_mode(status.st_mode) == FileType::Directory {
-                let name =
-                    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name.to_bytes());
+                let name = OsStr::from_bytes(name.to_bytes());
                 // Without root, a folder that its owner has locked could hide any amount.
                 if status.st_mode & 0o500 != 0o500 {
-                    crate::workspace::unlock(folder.fd()?, name);
+                    unlock(folder.fd()?, name);
                 }
                 folders.push(path.join(name));
             }

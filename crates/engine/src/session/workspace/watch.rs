@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use fumehood_jail::EntryKind;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 use tokio::net::unix::pipe;
 
 use super::{Workspace, open_folder};
+use crate::backend::{self, EntryKind};
+use crate::error::drop_in_background;
+use crate::folders::path_of;
 
 const MAX_FOLDERS: usize = 2000;
 const MAX_SCANNED: usize = 50_000;
@@ -55,8 +56,7 @@ const KINDS: [(ReadFlags, ChangeKind); 7] = [
 
 impl Workspace {
     pub fn watch(&self, path: &Path, is_recursive: bool) -> io::Result<Watcher> {
-        let queue =
-            crate::process::watch(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?)?;
+        let queue = backend::watch(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?)?;
         let mut watcher = Watcher {
             workspace: self.clone(),
             queue: Some(queue),
@@ -94,14 +94,8 @@ impl Watcher {
             let Some((_, kind)) = KINDS.into_iter().find(|(flag, _)| flags.contains(*flag)) else {
                 continue;
             };
-            let path = self
-                .folders
-                .get(&watch)
-                .cloned()
-                .unwrap_or_default()
-                .join(name)
-                .components()
-                .collect::<PathBuf>();
+            let folder = self.folders.get(&watch).cloned().unwrap_or_default();
+            let path: PathBuf = folder.join(name).components().collect();
             changes.push(Change {
                 kind,
                 path: path.clone(),
@@ -157,14 +151,8 @@ impl Watcher {
             | WatchFlags::DELETE
             | WatchFlags::MOVE
             | WatchFlags::ATTRIB;
-        self.folders.insert(
-            inotify::add_watch(
-                queue,
-                format!("/proc/self/fd/{}", folder.as_raw_fd()),
-                wanted,
-            )?,
-            path.to_owned(),
-        );
+        let watch = inotify::add_watch(queue, path_of(&folder), wanted)?;
+        self.folders.insert(watch, path.to_owned());
         Ok(())
     }
 }
@@ -179,14 +167,12 @@ fn too_large() -> io::Error {
 /// One buffer's worth.
 fn read_events(queue: &pipe::Receiver) -> io::Result<Vec<(i32, ReadFlags, PathBuf)>> {
     let mut buffer = [MaybeUninit::uninit(); 8192];
-    let (mut reader, mut events) = (Reader::new(queue, &mut buffer), Vec::new());
+    let mut reader = Reader::new(queue, &mut buffer);
+    let mut events = Vec::new();
     while events.is_empty() || !reader.is_buffer_empty() {
         let event = reader.next()?;
-        events.push((
-            event.wd(),
-            event.events(),
-            OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes()).into(),
-        ));
+        let name = OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes());
+        events.push((event.wd(), event.events(), name.into()));
     }
     Ok(events)
 }
@@ -194,10 +180,6 @@ fn read_events(queue: &pipe::Receiver) -> io::Result<Vec<(i32, ReadFlags, PathBu
 impl Drop for Watcher {
     /// Closing a queue waits for the kernel.
     fn drop(&mut self) {
-        if let (Some(queue), Ok(runtime)) =
-            (self.queue.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn_blocking(move || drop(queue));
-        }
+        drop_in_background(self.queue.take());
     }
 }

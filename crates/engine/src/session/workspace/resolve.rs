@@ -10,10 +10,8 @@ use rustix::io::Errno;
 
 /// Follows a link only while it stays beneath the workspace.
 pub(super) fn open(root: &OwnedFd, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-    let (path, resolve) = (
-        Path::new(".").join(path),
-        ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS,
-    );
+    let path = Path::new(".").join(path);
+    let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS;
     // The kernel asks for a retry when a rename anywhere races with a `..` in a link.
     let mut attempts = std::iter::repeat_with(|| {
         openat2(root, &path, flags | OFlags::CLOEXEC, Mode::empty(), resolve)
@@ -38,7 +36,8 @@ pub(super) fn open_folder(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
 }
 
 pub(crate) fn create_folders(root: &OwnedFd, path: &Path) -> io::Result<OwnedFd> {
-    let (mut folder, mut reached) = (open_folder(root, Path::new(""))?, PathBuf::new());
+    let mut folder = open_folder(root, Path::new(""))?;
+    let mut reached = PathBuf::new();
     for name in path {
         match mkdirat(&folder, name, Mode::from_raw_mode(0o755)) {
             Ok(()) | Err(Errno::EXIST) => reached.push(name),
@@ -60,12 +59,6 @@ pub(super) fn parent_of<'a>(
             "it is the workspace itself",
         ));
     };
-    Ok((
-        if create {
-            create_folders(root, parent)?
-        } else {
-            open_folder(root, parent)?
-        },
-        name,
-    ))
+    let reach = if create { create_folders } else { open_folder };
+    Ok((reach(root, parent)?, name))
 }

@@ -2,17 +2,20 @@
 
 use std::fs;
 use std::num::NonZeroU32;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_jail::{
-    CgroupVersion, Cgroups, ClaimedDir, Context, Identity, SyscallPolicy, landlock_version,
+    CgroupVersion, Cgroups, ClaimedDir, Identity, SyscallPolicy, landlock_version,
     new_instance_name,
 };
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-use crate::Error;
+use crate::error::{Context, Error};
+use crate::folders::{
+    BYTES_PER_ENTRY, ScratchFolder, create_private_folder, create_readable_folder, remove_folder,
+};
 
 pub struct HostSettings {
     /// Scratch files go in its `tmp` folder.
@@ -39,7 +42,7 @@ pub struct Host {
     instance: String,
     pub data_dir: PathBuf,
     pub(crate) has_folder_quotas: bool,
-    pub(crate) identity: Identity,
+    pub(super) identity: Identity,
     cgroups: Result<Cgroups, String>,
     runsc: PathBuf,
     scratch: ClaimedDir,
@@ -64,8 +67,7 @@ impl Host {
         let (data_dir, scratch) = (|| {
             create_private_folder(&parent)?;
             let data_dir = settings.data_dir.canonicalize()?;
-            let scratch =
-                ClaimedDir::claim(&data_dir.join("tmp"), &instance, crate::remove_folder)?;
+            let scratch = ClaimedDir::claim(&data_dir.join("tmp"), &instance, remove_folder)?;
             std::io::Result::Ok((data_dir, scratch))
         })()
         .map_err(|source| Error::DataFolder {
@@ -125,14 +127,26 @@ impl Host {
             .ok_or_else(|| Error::NoRunsc(self.runsc.clone()))
     }
 
-    pub(crate) fn cgroups(&self) -> Option<&Cgroups> {
+    pub(super) fn cgroups(&self) -> Option<&Cgroups> {
         self.cgroups.as_ref().ok()
     }
 
-    pub(crate) fn syscall_policy(&self) -> SyscallPolicy {
+    pub(super) fn syscall_policy(&self) -> SyscallPolicy {
         SyscallPolicy {
             refuse_unmapped_memory: self.cgroups.is_err(),
         }
+    }
+
+    /// Blocks. Creates a workspace or a volume: a folder that sandboxes own, inside one that nobody
+    /// else can enter.
+    pub fn prepare_workspace(&self, folder: &Path, limit: u64) -> std::io::Result<()> {
+        create_private_folder(folder)?;
+        chown(folder, Some(self.identity.uid), Some(self.identity.gid))?;
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
+        if self.has_folder_quotas {
+            fumehood_jail::limit_folder(folder, limit, limit / BYTES_PER_ENTRY)?;
+        }
+        Ok(())
     }
 
     /// A new folder that a sandbox can read once it is attached.
@@ -141,33 +155,5 @@ impl Host {
         let path = self.scratch().join(format!("{purpose}-{number}"));
         create_readable_folder(&path).context("create a scratch folder")?;
         Ok(ScratchFolder(path))
-    }
-}
-
-pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
-    fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(path)
-}
-
-/// Whatever the umask: a sandbox may have another user id.
-pub(crate) fn create_readable_folder(path: &Path) -> std::io::Result<()> {
-    fs::create_dir(path)?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
-}
-
-/// Removed when dropped.
-pub(crate) struct ScratchFolder(PathBuf);
-
-impl ScratchFolder {
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl Drop for ScratchFolder {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
     }
 }

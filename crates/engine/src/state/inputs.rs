@@ -6,13 +6,11 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fumehood_jail::Context;
-
-use crate::enclosure::Enclosure;
-use crate::host::ScratchFolder;
+use super::{Mount, SandboxState};
+use crate::error::{Context, Error};
+use crate::folders::ScratchFolder;
+use crate::layout::WORKSPACE;
 use crate::reads::ReadWatch;
-use crate::sandbox::WORKSPACE;
-use crate::{Error, Mount};
 
 /// Where other products put uploads, and so where models look for them.
 const ALIAS_FOLDERS: [&str; 2] = ["data", "user_files"];
@@ -34,29 +32,18 @@ pub(crate) struct StagedInputs {
 }
 
 impl StagedInputs {
-    pub fn attach(enclosure: &Enclosure, folder: ScratchFolder) -> Result<Self, Error> {
-        enclosure.attach_input_folder(folder.path())?;
+    /// For a folder that is mounted already. It goes with the sandbox only if that `owns` it.
+    pub fn new(folder: PathBuf, owns: Option<ScratchFolder>) -> Result<Self, Error> {
+        let is_new = owns.is_some();
+        let list = || fs::read_dir(&folder).context("list the inputs");
         Ok(Self {
-            folder: folder.path().to_owned(),
-            is_empty: true,
-            _owned: Some(folder),
-        })
-    }
-
-    /// For a folder that is mounted already, and outlives the sandbox.
-    pub fn lasting(folder: PathBuf) -> Result<Self, Error> {
-        let is_empty = fs::read_dir(&folder)
-            .context("list the inputs")?
-            .next()
-            .is_none();
-        Ok(Self {
+            is_empty: is_new || list()?.next().is_none(),
             folder,
-            is_empty,
-            _owned: None,
+            _owned: owns,
         })
     }
 
-    pub fn add(&mut self, enclosure: &Enclosure, files: &[InputFile]) -> Result<(), Error> {
+    pub fn add(&mut self, sandbox: &SandboxState, files: &[InputFile]) -> Result<(), Error> {
         for file in files {
             if !file.source.exists() {
                 return Err(Error::InputGone(file.name.clone()));
@@ -64,14 +51,14 @@ impl StagedInputs {
             self.is_empty = false;
             stage(file, &self.folder).context(format_args!("stage the input {}", file.name))?;
         }
-        link_usual_places(enclosure, files);
+        link_usual_places(sandbox, files);
         Ok(())
     }
 }
 
-impl Enclosure {
-    pub fn attach_input_folder(&self, folder: &Path) -> Result<(), Error> {
-        self.attach(&Mount {
+impl SandboxState {
+    pub fn mount_inputs(&self, folder: &Path) -> Result<(), Error> {
+        self.mount_in_workspace(&Mount {
             name: "input".to_owned(),
             source: folder.to_owned(),
             writable: false,
@@ -81,8 +68,8 @@ impl Enclosure {
     pub fn watch_reads(&self) -> ReadWatch {
         let inputs = self.inputs.lock();
         let folder = inputs.as_ref().filter(|inputs| !inputs.is_empty);
-        // A guest kernel may still hold a file that an earlier run opened.
-        let misses_opens = self.kernel.is_some() && self.shape.workspace_bytes.is_some();
+        // The enclosure may still hold a file that an earlier run opened.
+        let misses_opens = self.caches_open_files() && self.fixed.workspace_bytes.is_some();
         ReadWatch::start(folder.map(|inputs| inputs.folder.as_path()), misses_opens)
     }
 }
@@ -108,21 +95,21 @@ fn stage(file: &InputFile, folder: &Path) -> std::io::Result<()> {
 }
 
 /// A name that the workspace already uses is left alone, and the input keeps its other paths.
-fn link_usual_places(enclosure: &Enclosure, files: &[InputFile]) {
-    let cell = enclosure.cell.files();
+fn link_usual_places(sandbox: &SandboxState, files: &[InputFile]) {
+    let workspace = sandbox.files();
     let mut places = vec![(WORKSPACE.to_owned(), "")];
     for folder in ALIAS_FOLDERS
         .into_iter()
-        .filter(|folder| !enclosure.mounted.lock().iter().any(|name| name == folder))
+        .filter(|folder| !sandbox.mounted.lock().iter().any(|name| name == folder))
     {
         // Real folders rather than links to `input/`, so that code can write its own files there.
-        let _ = cell.create_folder(WORKSPACE, folder);
+        let _ = workspace.create_folder(WORKSPACE, folder);
         places.push((format!("{WORKSPACE}/{folder}"), "../"));
     }
     for file in files {
         for name in std::iter::once(&file.name).chain(&file.alias) {
             for (place, way_up) in &places {
-                let _ = cell.create_link(place, name, &format!("{way_up}input/{}", file.name));
+                let _ = workspace.create_link(place, name, &format!("{way_up}input/{}", file.name));
             }
         }
     }

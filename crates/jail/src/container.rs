@@ -1,4 +1,4 @@
-//! The supervisor's handle on one cell: a set of fresh namespaces and their init.
+//! The supervisor's handle on one container: a set of fresh namespaces and their init.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
@@ -8,10 +8,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{Signal, pidfd_send_signal};
 
-use crate::messages::{InitRequest, NAMESPACES};
-use crate::{CellFiles, Cgroup, Channel, Confinement, ConfinementFiles, Error, Identity, Origin};
+use crate::messages::InitRequest;
+use crate::{
+    Cgroup, Channel, Confinement, ContainerFiles, Descriptors, Error, Identity, Named, Origin,
+};
 
-/// Ids are those inside the cell.
+/// Ids are those inside the container.
 #[derive(Clone, Copy)]
 pub enum Target {
     Process(u32),
@@ -31,29 +33,29 @@ impl Target {
     }
 }
 
-/// Dropping a cell kills everything in it, and waits until that is gone.
-pub struct Cell {
+/// Dropping a container kills everything in it, and waits until that is gone.
+pub struct Container {
     init: Mutex<Channel>,
     init_process: OwnedFd,
     mount_namespace: OwnedFd,
-    files: CellFiles,
+    files: ContainerFiles,
     /// The file that holds the memory of gVisor's processes, where no cgroup counts it.
     pub(crate) guest_memory: OnceLock<OwnedFd>,
 }
 
-impl Cell {
+impl Container {
     pub(crate) fn receive(init: Channel, identity: Identity) -> Result<Self, Error> {
-        let ((), [init_process, mount_namespace, root, scratch]) = init.receive_reply()?;
+        let ((), mut files) = init.receive_reply()?;
         Ok(Self {
             init: Mutex::new(init),
-            init_process,
-            mount_namespace,
-            files: CellFiles::new(root, scratch, identity),
+            init_process: files.take("process")?,
+            mount_namespace: files.take("mnt")?,
+            files: ContainerFiles::new(files.take("root")?, files.take("scratch")?, identity),
             guest_memory: OnceLock::new(),
         })
     }
 
-    pub fn files(&self) -> &CellFiles {
+    pub fn files(&self) -> &ContainerFiles {
         &self.files
     }
 
@@ -61,12 +63,9 @@ impl Cell {
         self.mount_namespace.as_fd()
     }
 
-    /// The PID, user, mount, network, IPC and UTS namespaces, in the order to enter them.
-    pub fn open_namespaces(&self) -> Result<[OwnedFd; NAMESPACES.len()], Error> {
-        let init = self.init.lock();
-        init.send(&InitRequest::OpenNamespaces, &[])?;
-        let ((), namespaces) = init.receive_reply()?;
-        Ok(namespaces)
+    /// Each under its name in `/proc/PID/ns`.
+    pub fn open_namespaces(&self) -> Result<Descriptors, Error> {
+        self.ask_init(&InitRequest::OpenNamespaces)
     }
 
     /// Starts the function given to [`crate::enter_if_helper`], and returns the channel to it.
@@ -75,57 +74,49 @@ impl Cell {
         confinement: Confinement,
         cgroup: Option<&Cgroup>,
     ) -> Result<Channel, Error> {
-        let files = ConfinementFiles::open(self, cgroup, &[])?;
         let (channel, their_end) = Channel::pair()?;
-        let request = InitRequest::StartWorker {
-            confinement,
-            has_landlock: files.landlock.is_some(),
-        };
-        let descriptors: Vec<_> = [their_end.as_fd()]
-            .into_iter()
-            .chain(files.descriptors())
-            .collect();
-        self.tell_init(&request, &descriptors)?;
-        drop(their_end);
-        let (pid, []) = channel.receive_reply()?;
+        let mut files = Descriptors::default();
+        files.add("channel", their_end);
+        self.add_confinement(&mut files, cgroup, &[])?;
+        self.tell_init(&InitRequest::StartWorker(confinement), &files.named())?;
+        drop(files);
+        let (pid, _) = channel.receive_reply()?;
         self.verify_confined(pid, Origin::Init, &self.open_namespaces()?, cgroup)?;
         Ok(channel)
     }
 
-    /// Does nothing if the target, or the cell, is gone.
+    /// Does nothing if the target, or the container, is gone.
     pub fn signal(&self, target: Target, signal: Signal) {
-        let (target, signal) = (target.as_raw(), signal.as_raw());
-        let _ = self.tell_init(&InitRequest::Signal { target, signal }, &[]);
+        let _ = self.tell_init(&InitRequest::Signal(target.as_raw(), signal.as_raw()), &[]);
     }
 
     /// For a request that init does not answer on its own channel.
-    pub(crate) fn tell_init(
-        &self,
-        request: &InitRequest,
-        files: &[BorrowedFd<'_>],
-    ) -> Result<(), Error> {
+    pub(crate) fn tell_init(&self, request: &InitRequest, files: &[Named]) -> Result<(), Error> {
         self.init.lock().send(request, files)
+    }
+
+    fn ask_init(&self, request: &InitRequest) -> Result<Descriptors, Error> {
+        let init = self.init.lock();
+        init.send(request, &[])?;
+        Ok(init.receive_reply::<()>()?.1)
     }
 
     /// For a process that init has adopted: its descriptor, and a channel that says how it ends.
     pub fn watch(&self, pid: u32) -> Result<(OwnedFd, Channel), Error> {
         let (status, their_end) = Channel::pair()?;
+        let pid = pid.cast_signed();
         self.tell_init(
-            &InitRequest::Watch {
-                pid: pid.cast_signed(),
-            },
-            &[their_end.as_fd()],
+            &InitRequest::Watch { pid },
+            &[("status", their_end.as_fd())],
         )?;
         drop(their_end);
-        let ((), [process]) = status.receive_reply()?;
-        Ok((process, status))
+        let ((), mut files) = status.receive_reply()?;
+        Ok((files.take("process")?, status))
     }
 
     pub fn open_socket(&self, ipv6: bool) -> Result<OwnedFd, Error> {
-        let init = self.init.lock();
-        init.send(&InitRequest::OpenSocket { ipv6 }, &[])?;
-        let ((), [socket]) = init.receive_reply()?;
-        Ok(socket)
+        self.ask_init(&InitRequest::OpenSocket { ipv6 })?
+            .take("socket")
     }
 
     pub fn is_alive(&self) -> bool {
@@ -146,7 +137,7 @@ impl Cell {
     }
 }
 
-impl Drop for Cell {
+impl Drop for Container {
     fn drop(&mut self) {
         self.kill();
         self.wait_until_empty();

@@ -12,12 +12,12 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
-use crate::enclosure::{Deferred, Enclosure, Shape};
-use crate::error::blocking;
-use crate::runtime::Runtime;
+use super::namespaces::NamespacesEnclosure;
+use super::{Boundary, Runtime};
+use crate::error::{Error, blocking, drop_in_background};
+use crate::fixed_limits::FixedLimits;
 
-const SHAPE: Shape = Shape {
+const LIMITS: FixedLimits = FixedLimits {
     cpus: 1.0,
     processes: 1,
     open_files: 32,
@@ -38,22 +38,23 @@ const MEMORY_BYTES: u64 = 768 * MIB;
 /// Dropping it ends it.
 pub struct Worker {
     channel: Arc<Channel>,
-    enclosure: Deferred,
+    /// `None` only while it is dropped.
+    enclosure: Option<NamespacesEnclosure>,
 }
 
 impl Worker {
-    fn create(runtime: &Arc<Runtime>) -> Result<Self, Error> {
-        let enclosure = Enclosure::create(runtime, SHAPE)?;
+    fn create(runtime: &Runtime) -> Result<Self, Error> {
+        let enclosure = runtime.namespaces.enclose(LIMITS)?;
         let mut confinement = enclosure.confinement();
         match &enclosure.cgroup {
             Some(cgroup) => cgroup.limit_memory(MEMORY_BYTES)?,
             None => confinement.limit_address_space(MEMORY_BYTES),
         }
         let cgroup = enclosure.cgroup.as_ref();
-        let channel = enclosure.cell.start_worker(confinement, cgroup)?;
+        let channel = enclosure.container.start_worker(confinement, cgroup)?;
         Ok(Self {
             channel: Arc::new(channel),
-            enclosure: enclosure.into(),
+            enclosure: Some(enclosure),
         })
     }
 
@@ -62,25 +63,32 @@ impl Worker {
         &self,
         request: impl Serialize + Send + 'static,
         files: Vec<File>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<Reply> {
         let channel = Arc::clone(&self.channel);
         let exchange = blocking(move || {
-            channel.send(&request, &files.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+            let files: Vec<_> = files.iter().map(|file| ("file", file.as_fd())).collect();
+            channel.send(&request, &files)?;
             Ok(channel.receive()?.0)
         });
-        let reply = tokio::time::timeout(patience, exchange)
+        let reply = tokio::time::timeout(timeout, exchange)
             .await
             .ok()
             .and_then(Result::ok);
         if reply.is_none() {
-            self.enclosure.cell.kill();
+            self.enclosure.iter().for_each(Boundary::kill);
         }
         reply
     }
 
     fn is_healthy(&self) -> bool {
-        self.channel.is_open() && self.enclosure.live.jail.is_alive()
+        self.channel.is_open() && self.enclosure.iter().all(Boundary::takes_new_work)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        drop_in_background(self.enclosure.take().inspect(Boundary::kill));
     }
 }
 

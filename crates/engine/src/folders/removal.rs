@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 
 use fumehood_types::random_token;
@@ -95,10 +95,7 @@ pub(crate) fn unlock(parent: BorrowedFd<'_>, name: &OsStr) {
         Mode::empty(),
         SAME_MOUNT,
     ) {
-        let _ = chmod(
-            format!("/proc/self/fd/{}", folder.as_raw_fd()),
-            Mode::from_raw_mode(0o755),
-        );
+        let _ = chmod(super::path_of(&folder), Mode::from_raw_mode(0o755));
     }
 }
 

@@ -1,114 +1,121 @@
-//! One running fork server.
+//! A jail's fork servers, started on first use and replaced when they die.
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use fumehood_jail::{
-    Channel, Confinement, ConfinementFiles, Context, Jail, Program, SyscallPolicy, cell_filter,
-};
+use fumehood_jail::{Channel, Named, Program, container_filter};
 use fumehood_template::{MOUNT_POINT, System, Template};
+use parking_lot::Mutex;
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::pipe::{PipeFlags, pipe_with};
-use serde::Serialize;
 
-use crate::enclosure::Enclosure;
-use crate::guest::{GUEST_LIBRARY, GUEST_MOUNT};
-use crate::{Error, Slot};
+use super::guest::{GUEST_LIBRARY, GUEST_MOUNT};
+use super::jailed::LiveJail;
+use super::process::ForkRequest;
+use super::runtime::Image;
+use crate::error::{Context, Error};
+use crate::layout;
+use crate::tier::Tier;
 
 /// Forks share a hash seed and an address layout, so a server is retired after either of these.
 const MAX_FORKS: u32 = 5000;
 const MAX_AGE: Duration = Duration::from_hours(1);
 const MAX_ERROR_BYTES: usize = 2000;
+/// How long a tier that failed to load is left alone.
+const RETRY_AFTER: Duration = Duration::from_mins(1);
 
-pub(crate) struct ForkServer {
+pub(super) type ForkServers = [Mutex<TierSlot>; Tier::SERVED.len()];
+
+#[derive(Default)]
+pub(super) struct TierSlot {
+    server: Option<Arc<ForkServer>>,
+    failed_at: Option<Instant>,
+}
+
+impl LiveJail {
+    /// The tier's fork server or, if its modules will not load, the bare one.
+    pub fn fork_server(&self, tier: Tier) -> Result<Arc<ForkServer>, Error> {
+        let tier = tier.served_by(&self.image.template);
+        let mut slot = self.fork_servers[tier as usize].lock();
+        if let Some(server) = slot.server.as_ref().filter(|it| it.channel.is_open()) {
+            return Ok(Arc::clone(server));
+        }
+        if slot.failed_at.is_none_or(|at| at.elapsed() > RETRY_AFTER) {
+            match self.start_fork_server(tier) {
+                Ok(server) => return Ok(Arc::clone(slot.server.insert(server))),
+                Err(error) if tier == Tier::Bare || !self.jail.is_alive() => return Err(error),
+                Err(error) => {
+                    let template = &self.image.template.name;
+                    tracing::warn!(template, ?tier, %error, "could not preload libraries; runs will import them");
+                    slot.failed_at = Some(Instant::now());
+                }
+            }
+        }
+        drop(slot);
+        self.fork_server(Tier::Bare)
+    }
+
+    /// Replaces each fork server that has served its time. The old one serves until then.
+    pub fn retire_old_fork_servers(&self) -> Result<(), Error> {
+        for (tier, slot) in Tier::SERVED.into_iter().zip(&self.fork_servers) {
+            let server = slot.lock().server.clone();
+            if server.is_some_and(|server| server.is_due_to_retire()) {
+                let replacement = self.start_fork_server(tier)?;
+                slot.lock().server = Some(replacement);
+            }
+        }
+        Ok(())
+    }
+
+    /// Blocks until the modules are loaded.
+    fn start_fork_server(&self, tier: Tier) -> Result<Arc<ForkServer>, Error> {
+        let image = &self.image;
+        let filter = hex::encode(container_filter(image.host.syscall_policy())?.to_bytes());
+        let modules = tier.modules(&image.template).into_iter().map(str::to_owned);
+        let arguments = std::iter::once(filter).chain(modules).collect();
+        let program = guest_program("forkserver", arguments, image);
+        let (log, log_end) = StartupLog::open()?;
+        let channel = self.jail.launch_fork_server(program, &log_end)?;
+        match channel.receive_reply::<u32>() {
+            Ok(_) => Ok(Arc::new(ForkServer {
+                channel,
+                started: Instant::now(),
+                forks: AtomicU32::new(0),
+            })),
+            Err(error) => Err(Error::ForkServer(log.explain(&error))),
+        }
+    }
+}
+
+pub(super) struct ForkServer {
     channel: Channel,
     started: Instant,
     forks: AtomicU32,
 }
 
-#[derive(Serialize)]
-struct ForkRequest<'a> {
-    #[serde(flatten)]
-    confinement: &'a Confinement,
-    /// A further seccomp program, in hexadecimal.
-    restriction: Option<String>,
-    landlock: bool,
-    stdin: bool,
-}
-
 impl ForkServer {
-    /// Blocks until the modules are loaded.
-    pub fn start(
-        jail: &Jail,
-        modules: &[&str],
-        policy: SyscallPolicy,
-        environment: BTreeMap<String, String>,
-    ) -> Result<Self, Error> {
-        let filter = hex::encode(cell_filter(policy)?.to_bytes());
-        let modules = modules.iter().map(|module| (*module).to_owned());
-        let arguments = std::iter::once(filter).chain(modules).collect();
-        let program = guest_program("forkserver", arguments, environment);
-        let (log, log_end) = StartupLog::open()?;
-        let channel = jail.launch_fork_server(program, &log_end)?;
-        match channel.receive_reply::<u32, 0>() {
-            Ok(_) => Ok(Self {
-                channel,
-                started: Instant::now(),
-                forks: AtomicU32::new(0),
-            }),
-            Err(error) => Err(Error::ForkServer(log.explain(&error))),
-        }
-    }
-
-    pub fn is_alive(&self) -> bool {
-        self.channel.is_open()
-    }
-
-    pub fn is_due_to_retire(&self) -> bool {
+    fn is_due_to_retire(&self) -> bool {
         self.forks.load(Ordering::Relaxed) >= MAX_FORKS || self.started.elapsed() >= MAX_AGE
     }
 
-    /// Asks for a fork in `enclosure`. `ends` are its status channel, control socket, stdout and stderr.
-    pub fn fork(
-        &self,
-        enclosure: &Enclosure,
-        becomes_node: bool,
-        namespaces: &[OwnedFd],
-        files: &ConfinementFiles,
-        ends: [BorrowedFd<'_>; 4],
-        stdin: Option<BorrowedFd<'_>>,
-    ) -> Result<(), Error> {
-        let rest = namespaces
-            .iter()
-            .map(AsFd::as_fd)
-            .chain(files.descriptors());
-        let descriptors: Vec<_> = ends.into_iter().chain(rest).chain(stdin).collect();
+    pub fn fork(&self, request: &ForkRequest, files: &[Named<'_>]) -> Result<(), Error> {
         self.forks.fetch_add(1, Ordering::Relaxed);
-        let request = ForkRequest {
-            confinement: &enclosure.confinement(),
-            restriction: enclosure.restriction(becomes_node)?,
-            landlock: files.landlock.is_some(),
-            stdin: stdin.is_some(),
-        };
-        Ok(self.channel.send(&request, &descriptors)?)
+        Ok(self.channel.send(request, files)?)
     }
 }
 
 /// Runs the `main` of one of the guest's Python modules.
-pub(crate) fn guest_program(
-    module: &str,
-    arguments: Vec<String>,
-    environment: BTreeMap<String, String>,
-) -> Program {
+pub(crate) fn guest_program(module: &str, arguments: Vec<String>, image: &Image) -> Program {
     let start = format!("from fumehood_guest.{module} import main; main()");
     Program {
         path: format!("{MOUNT_POINT}/venv/bin/python"),
         arguments: [vec!["-c".to_owned(), start], arguments].concat(),
-        environment,
+        environment: environment(image),
         directory: format!("{GUEST_MOUNT}/python"),
     }
 }
@@ -140,13 +147,10 @@ impl StartupLog {
 }
 
 /// All that a sandbox's code finds in its environment, apart from what its run adds.
-pub(crate) fn environment(
-    template: &Template,
-    threads: usize,
-    node: Option<&Path>,
-) -> BTreeMap<String, String> {
-    let path = search_path(template, node);
-    let threads = threads.to_string();
+fn environment(image: &Image) -> BTreeMap<String, String> {
+    let template = &image.template;
+    let path = search_path(template, image.node.as_deref());
+    let threads = image.threads.to_string();
     let variables = [
         ("PATH", path.as_str()),
         ("HOME", "/tmp"),
@@ -182,7 +186,7 @@ fn search_path(template: &Template, node: Option<&Path>) -> String {
     };
     format!(
         "{GUEST_MOUNT}/bin:{MOUNT_POINT}/venv/bin:{}/python/bin:/node_modules/.bin:{}{system}",
-        Slot::Packages.path(),
+        layout::Slot::Packages.path(),
         node_folder.unwrap_or_default()
     )
 }

@@ -3,10 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use fumehood_jail::Context;
-
-use crate::Error;
-use crate::host::{Host, ScratchFolder, create_readable_folder};
+use super::Host;
+use crate::error::{Context, Error};
+use crate::folders::{ScratchFolder, create_readable_folder};
 
 pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
 /// Every program in a sandbox loads it. `guest/native` says why.

@@ -2,19 +2,18 @@
 //! with the sandbox's own permissions, so no link or race leads anywhere else.
 
 mod attributes;
-mod removal;
 mod resolve;
 mod watch;
 
+use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use fumehood_jail::EntryKind;
 use fumehood_types::{Timestamp, random_token};
 use rustix::fs::{
     AtFlags, Dir, Mode, OFlags, RenameFlags, chmod, fchmod, openat, readlinkat, renameat,
@@ -22,12 +21,13 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-pub(crate) use self::removal::{remove_tree, unlock};
 pub(crate) use self::resolve::create_folders;
 use self::resolve::{open, open_folder, parent_of, refuse_mount};
 pub use self::watch::{Change, ChangeKind, Watcher};
-use crate::sandbox::WORKSPACE;
-use crate::session::Shared;
+use super::Shared;
+use crate::backend::EntryKind;
+use crate::folders::{path_of, remove_tree};
+use crate::layout::WORKSPACE;
 
 const MAX_PATH_BYTES: usize = 4000;
 
@@ -61,7 +61,7 @@ pub struct Draft {
 }
 
 impl Workspace {
-    pub(crate) fn new(session: Arc<Shared>, root: &'static str) -> Self {
+    pub(super) fn new(session: Arc<Shared>, root: &'static str) -> Self {
         Self { session, root }
     }
 
@@ -87,7 +87,7 @@ impl Workspace {
     }
 
     fn act<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
-        let files = self.session.enclosure.cell.files();
+        let files = self.session.sandbox.files();
         let root = files.open_folder(self.root)?;
         files.identity().act(|| action(&root))
     }
@@ -97,7 +97,12 @@ impl Workspace {
         if self.root == "/tmp" {
             return Some(u64::MAX);
         }
-        self.session.workspace_room()
+        self.limit()
+            .checked_sub(self.session.meter.workspace_bytes())
+    }
+
+    fn limit(&self) -> u64 {
+        self.session.spec.limits.workspace_bytes()
     }
 
     fn change<T>(&self, action: impl FnOnce(&OwnedFd) -> io::Result<T>) -> io::Result<T> {
@@ -109,21 +114,16 @@ impl Workspace {
     /// Describes a link itself, not what it points to.
     pub fn stat(&self, path: &Path) -> io::Result<Stat> {
         self.act(|root| {
-            describe(
-                &open_folder(root, path.parent().unwrap_or(path))?,
-                path.file_name().unwrap_or(".".as_ref()),
-                path,
-            )
+            let folder = open_folder(root, path.parent().unwrap_or(path))?;
+            describe(&folder, path.file_name().unwrap_or(".".as_ref()), path)
         })
     }
 
     /// Up to `limit` entries, `depth` levels down, and whether there are more.
     pub fn list(&self, path: &Path, depth: usize, limit: usize) -> io::Result<(Vec<Stat>, bool)> {
         self.act(|root| {
-            let (mut found, mut folders) = (
-                Vec::new(),
-                std::collections::VecDeque::from([(path.to_owned(), 1)]),
-            );
+            let mut found = Vec::new();
+            let mut folders = VecDeque::from([(path.to_owned(), 1)]);
             while found.len() <= limit
                 && let Some((path, level)) = folders.pop_front()
             {
@@ -156,13 +156,8 @@ impl Workspace {
 
     /// A regular file and its size.
     pub fn read(&self, path: &Path) -> io::Result<(File, u64)> {
-        let file = File::from(self.act(|root| {
-            open(
-                root,
-                path,
-                OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY,
-            )
-        })?);
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let file = File::from(self.act(|root| open(root, path, flags))?);
         match file.metadata()? {
             found if found.is_file() => Ok((file, found.len())),
             found if found.is_dir() => Err(Errno::ISDIR.into()),
@@ -175,10 +170,8 @@ impl Workspace {
 
     /// Starts writing a file, creating the folders above it.
     pub fn draft(&self, path: &Path) -> io::Result<(Draft, File)> {
-        let (room, temporary) = (
-            self.room().unwrap_or(0),
-            format!(".upload-{}", random_token(12)),
-        );
+        let room = self.room().unwrap_or(0);
+        let temporary = format!(".upload-{}", random_token(12));
         self.change(|root| {
             let (folder, name) = parent_of(root, path, true)?;
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -187,23 +180,19 @@ impl Workspace {
             let replaced = describe(&folder, name, path)
                 .ok()
                 .filter(|old| old.kind == EntryKind::File);
-            fchmod(
-                &file,
-                Mode::from_raw_mode(replaced.as_ref().map_or(0o644, |old| old.mode & 0o777)),
-            )?;
+            let mode = replaced.as_ref().map_or(0o644, |old| old.mode & 0o777);
+            fchmod(&file, Mode::from_raw_mode(mode))?;
             let room = room
                 .saturating_add(replaced.map_or(0, |old| old.size))
-                .min(self.session.workspace_limit());
-            Ok((
-                Draft {
-                    workspace: self.clone(),
-                    folder,
-                    temporary,
-                    path: path.to_owned(),
-                    room,
-                },
-                file.into(),
-            ))
+                .min(self.limit());
+            let draft = Draft {
+                workspace: self.clone(),
+                folder,
+                temporary,
+                path: path.to_owned(),
+                room,
+            };
+            Ok((draft, file.into()))
         })
     }
 
@@ -220,7 +209,7 @@ impl Workspace {
         (into, to): (&Self, &Path),
         overwrite: bool,
     ) -> io::Result<Stat> {
-        let other_root = self.session.enclosure.cell.files().open_folder(into.root)?;
+        let other_root = self.session.sandbox.files().open_folder(into.root)?;
         self.change(|root| {
             let (source, old_name) = parent_of(root, from, false)?;
             statat(&source, old_name, AtFlags::SYMLINK_NOFOLLOW)?;
@@ -249,8 +238,7 @@ impl Workspace {
         self.change(|root| {
             // Only the descriptor is sure to be what was resolved.
             let found = open(root, path, OFlags::PATH)?;
-            let by_descriptor = format!("/proc/self/fd/{}", found.as_raw_fd());
-            Ok(chmod(by_descriptor, Mode::from_raw_mode(mode & 0o777))?)
+            Ok(chmod(path_of(&found), Mode::from_raw_mode(mode & 0o777))?)
         })
     }
 
