@@ -136,11 +136,15 @@ class Crate:
         outside = (source for source in self.sources if source.place[:1] != ["backend"])
         return [source.name for source in outside if "fumehood_jail" in source.tokens]
 
+    def modules_naming(self, *words):
+        named = (source for source in self.sources if set(words) & set(source.tokens))
+        return {source.place[0] for source in named if source.place}
+
     def files_implementing(self, name):
         return [it.name for it in self.sources if any(p[-1] == name for p in it.implemented)]
 
 
-@pytest.mark.parametrize("name", ["engine"])
+@pytest.mark.parametrize("name", ["engine", "service"])
 def test_modules_form_no_cycle(name):
     crate = Crate(CRATES / name)
     assert sum(map(len, crate.dependencies().values())) > len(crate.modules)
@@ -151,9 +155,21 @@ def test_the_engine_uses_the_jail_only_in_its_back_ends():
     assert Crate(CRATES / "engine").users_of_the_jail() == []
 
 
-@pytest.mark.parametrize(("name", "root_type"), [("engine", "Engine")])
+@pytest.mark.parametrize(("name", "root_type"), [("engine", "Engine"), ("service", "Service")])
 def test_a_crates_root_type_is_implemented_in_one_file(name, root_type):
     assert len(Crate(CRATES / name).files_implementing(root_type)) == 1
+
+
+def test_only_the_cluster_asks_whether_there_are_replicas():
+    asking = Crate(CRATES / "service").modules_naming("is_shared", "is_replica", "membership")
+    assert asking == {"cluster"}
+
+
+def test_only_what_takes_admitted_work_hands_the_engine_code():
+    assert Crate(CRATES / "service").modules_naming("Job", "CommandSpec") - {"checks"} == {
+        "execution",
+        "packages",
+    }
 
 
 SOUND = {

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import assert_problem, expect, wait_until
+from harness.agent import Agent
+from harness.environment import NO_POOL
 from harness.session import Session
 
 TWO_DELETES = "[call_tool('delete', id=n) for n in (1, 2)]"
@@ -233,3 +235,30 @@ def test_code_that_nobody_saw_cannot_use_a_later_runs_approval(agent):
     )
     assert agent.settle(call, "deny")["error"]["name"] == "ToolDenied"
     assert agent.calls("delete") == []
+
+
+def test_a_run_shows_that_it_waits_for_its_sessions_script_and_can_be_cancelled(start_server):
+    server = start_server(NO_POOL)
+    session = Session(server.client, startup={"code": "true"})
+    server.env["FUMEHOOD_PROFILES__STANDARD__APPROVALS__RUNS"] = "always"
+    agent = Agent(server.restart(), None, server.key)
+    agent.client = server.client
+    own = agent.request_of(session.try_post("/runs", code="1"))
+    agent.decide(own)
+    request = agent.next()
+    assert (request["subject"]["origin"], request["run_id"]) == ("startup_script", own["run_id"])
+    run = {"id": own["run_id"]}
+    server.client.wait_for_status(run, "awaiting_approval")
+    assert server.client.cancel(run)["status"] == "cancelled"
+    wait_until(lambda: agent.approval(request)["status"] == "cancelled", "it is withdrawn")
+
+
+def test_a_reset_whose_script_is_denied_costs_no_variables(agent, meanwhile):
+    creating = meanwhile(Session, agent.client, profile="always", startup={"code": "true"})
+    agent.decide(agent.next())
+    session = creating.result()
+    agent.settle(agent.request_of(session.try_post("/runs", code="kept = 7")))
+    resetting = meanwhile(session.try_post, "/reset")
+    agent.decide(agent.next(), "deny")
+    assert_problem(resetting.result(), 403, code="approval_denied")
+    assert agent.settle(agent.request_of(session.try_post("/runs", code="kept")))["value"] == 7

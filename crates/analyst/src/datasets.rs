@@ -73,8 +73,9 @@ impl Job {
             ..choice.clone().into()
         };
         let mut schema = self
-            .work
+            .analyst
             .service
+            .checks
             .inspect_table(self.work.caller(), self.work.user(), file, &options, true)
             .await?;
         self.leftovers.extend(schema.clean_file.clone());

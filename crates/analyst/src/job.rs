@@ -81,7 +81,7 @@ impl Job {
                     msg!("analyst-plan-refused", error),
                 );
             }
-            _ if self.work.service.is_draining() => analysis.interrupt(),
+            _ if self.analyst.service.shutdown.is_draining() => analysis.interrupt(),
             Some(Err(Stop::Service(error))) => {
                 analysis.end(
                     AnalysisStatus::Failed,
@@ -129,8 +129,9 @@ impl Job {
         for id in &self.leftovers {
             // One that cannot be deleted now expires later.
             let _ = self
-                .work
+                .analyst
                 .service
+                .lifecycle
                 .delete_file(self.work.caller(), self.work.user(), id.as_str())
                 .await;
         }

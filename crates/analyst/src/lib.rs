@@ -84,7 +84,8 @@ impl Analyst {
             .unwrap_or(DEFAULT_PROFILE);
         let work = self
             .service
-            .admit_analysis(caller, &id, (user, &conversation), profile)
+            .analyses
+            .admit(caller, &id, user, &conversation, profile)
             .await?;
         let mut briefing = request.briefing(earlier.last().map(|last| &last.briefing))?;
         for choice in &mut briefing.files {
@@ -123,7 +124,7 @@ impl Analyst {
         self.resume().await;
         let analyst = Arc::clone(self);
         tokio::spawn(async move {
-            while analyst.service.rest(ADOPT_EVERY).await {
+            while analyst.service.shutdown.rest(ADOPT_EVERY).await {
                 analyst.resume().await;
             }
         });
@@ -131,7 +132,7 @@ impl Analyst {
 
     async fn resume(self: &Arc<Self>) {
         let resumed = async {
-            for (work, analysis) in self.service.adopt_analyses().await? {
+            for (work, analysis) in self.service.analyses.adopt().await? {
                 let earlier = self
                     .earlier_in(
                         work.caller(),
@@ -164,7 +165,8 @@ impl Analyst {
         let mut earlier = Vec::new();
         for summary in self
             .service
-            .analyses(caller, user, Some(conversation), &paging)
+            .analyses
+            .list(caller, user, Some(conversation), &paging)
             .await?
             .items
             .iter()
@@ -173,7 +175,8 @@ impl Analyst {
             if summary.id != *own {
                 earlier.push(
                     self.service
-                        .analysis(caller, user, summary.id.as_str())
+                        .analyses
+                        .get(caller, user, summary.id.as_str())
                         .await?,
                 );
             }

@@ -69,8 +69,9 @@ impl Job {
             return Ok(Err(unusable()));
         };
         let download = self
-            .work
+            .analyst
             .service
+            .files
             .download(
                 self.work.caller(),
                 self.work.user(),
@@ -101,8 +102,9 @@ impl Job {
             ..InspectOptions::default()
         };
         let found = self
-            .work
+            .analyst
             .service
+            .checks
             .inspect_table(
                 self.work.caller(),
                 self.work.user(),

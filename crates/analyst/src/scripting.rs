@@ -121,8 +121,9 @@ impl Job {
         let mut events = self
             .run
             .insert(
-                self.work
+                self.analyst
                     .service
+                    .runs
                     .submit(self.work.caller(), None, request, None)
                     .await?,
             )

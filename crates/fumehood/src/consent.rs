@@ -44,7 +44,7 @@ pub async fn attend(
     moved_on: impl Future,
 ) -> Result<(), Error> {
     let caller = Caller::command_line();
-    let approval = service.approval(&caller, None, id.as_str()).await?;
+    let approval = service.approvals.get(&caller, None, id.as_str()).await?;
     eprintln!("{}", shown(&approval));
     let decision = if approves_all {
         Decision::Approve
@@ -63,7 +63,11 @@ pub async fn attend(
         reason: None,
         confirm: None,
     };
-    match service.decide(&caller, None, id.as_str(), request).await {
+    match service
+        .approvals
+        .decide(&caller, None, id.as_str(), request)
+        .await
+    {
         // It was decided elsewhere, or has expired. What asked will say which.
         Ok(_) | Err(Error::Conflict(_)) => Ok(()),
         Err(error) => Err(error),

@@ -42,7 +42,12 @@ pub async fn upload_all(
         };
         let upload = async {
             service
-                .keep_upload(&caller, service.receive(&caller, content).await?, options)
+                .files
+                .keep_upload(
+                    &caller,
+                    service.files.receive(&caller, content).await?,
+                    options,
+                )
                 .await
         };
         ids.push(
@@ -61,7 +66,10 @@ pub async fn upload_all(
 pub async fn delete_all(service: &Service, ids: &[String]) {
     for id in ids {
         // One that cannot be deleted now expires later.
-        let _ = service.delete_file(&Caller::command_line(), None, id).await;
+        let _ = service
+            .lifecycle
+            .delete_file(&Caller::command_line(), None, id)
+            .await;
     }
 }
 
@@ -72,7 +80,8 @@ pub async fn release_held(service: &Service, result: &mut RunResult) -> anyhow::
         .filter(|artifact| artifact.handling == Handling::Review)
     {
         artifact.handling = service
-            .release_file(&Caller::command_line(), None, artifact.id.as_str())
+            .files
+            .release(&Caller::command_line(), None, artifact.id.as_str())
             .await
             .map_err(plain)?
             .handling;
@@ -93,6 +102,7 @@ pub async fn save_artifacts(
     {
         let path = folder.join(&artifact.path);
         let download = service
+            .files
             .download(&Caller::command_line(), None, artifact.id.as_str(), kind)
             .await
             .map_err(plain)?;

@@ -59,10 +59,12 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
 
     let service = startup::start_service(host, settings, Lifetime::OneInspection, &stop).await?;
     let caller = Caller::command_line();
-    let inspect = service.inspect_open_file(&caller, &name, content, &wanted, clean);
+    let inspect = service
+        .checks
+        .inspect_open_file(&caller, &name, content, &wanted, clean);
     let outcome = stop.run_until_cancelled(inspect).await;
-    service.drain(async {}).await;
-    service.close().await;
+    service.lifecycle.drain(async {}).await;
+    service.lifecycle.close().await;
     let inspection = match outcome.context(msg!("cli-interrupted"))? {
         Err(Error::Table(refusal)) => {
             let error = with_flags(&localised(refusal.message));

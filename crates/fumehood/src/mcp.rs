@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fumehood_server::mcp;
 use fumehood_service::Caller;
-use fumehood_service::models::ToolkitOptions;
+use fumehood_toolkit::{Toolkit, ToolkitOptions};
 use futures_util::stream;
 use tokio::io::AsyncRead;
 use tokio::sync::{mpsc, oneshot};
@@ -68,8 +68,8 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         let opening = async {
             let service = startup::start_service(host, settings, lifetime, &stop).await?;
             let service = started.insert(service);
-            service.keep_own_swept();
-            let toolkit = service.toolkit(&Caller::command_line(), options).await;
+            service.lifecycle.keep_own_swept();
+            let toolkit = Toolkit::new(service, &Caller::command_line(), options).await;
             toolkit.map_err(plain)
         };
         let opened: anyhow::Result<_> = opening.await;
@@ -84,8 +84,8 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
             Err(_) => Ok(()),
         };
         if let Some(service) = started {
-            service.drain(async {}).await;
-            service.close().await;
+            service.lifecycle.drain(async {}).await;
+            service.lifecycle.close().await;
         }
         closed
     };

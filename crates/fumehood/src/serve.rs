@@ -59,7 +59,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         for_replicas,
     };
     let service = startup::start_service(host, settings, lifetime, &stop).await?;
-    service.keep_swept().await;
+    service.lifecycle.keep_swept().await;
     let analyst = Analyst::new(
         Arc::clone(&service),
         &settings.model(),
@@ -69,7 +69,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     analyst.keep_resuming().await;
     // Any other output is kept as a log, which more people read than may administer.
     let is_terminal = std::io::stdout().is_terminal();
-    match service.create_first_key().await.map_err(plain)? {
+    match service.access.create_first_key().await.map_err(plain)? {
         Some(key) if is_terminal => print(msg!("cli-first-key", key)),
         Some(_) => print(msg!("cli-no-key-shown")),
         None => {}
@@ -109,6 +109,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         );
         let again = startup::stop_on_signal().unwrap_or_default();
         service
+            .lifecycle
             .drain(async { _ = tokio::time::timeout(grace, again.cancelled()).await })
             .await;
         drained.cancel();
@@ -116,11 +117,11 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     };
     let served = tokio::select! {
         served = async { tokio::try_join!(serving, draining) } => served.map_err(Into::into),
-        () = service.lease_lost() => Err(anyhow!(
+        () = service.cluster.lease_lost() => Err(anyhow!(
             msg!("cli-lease-lost")
         )),
     };
-    service.close().await;
+    service.lifecycle.close().await;
     served.map(|_| ExitCode::SUCCESS)
 }
 
@@ -147,7 +148,12 @@ async fn listen_for_replicas(
 /// Goes to standard output like the first key, and never to the log.
 async fn invitation(service: &Service, settings: &Settings, address: &str) -> String {
     let request = SignInLinkRequest::default();
-    match service.sign_ins().operators_link(None, request).await {
+    match service
+        .access
+        .sign_ins()
+        .operators_link(None, request)
+        .await
+    {
         Ok(link) => {
             let url = sign_in::url(settings, address, &link.secret);
             format!("\n{}", localised(msg!("cli-invitation", url)))

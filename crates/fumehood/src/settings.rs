@@ -11,9 +11,10 @@ use config::{Config, File, FileFormat};
 use fumehood_analyst::{Api, ModelSettings};
 use fumehood_policy::{ProfileSettings, Profiles};
 use fumehood_server::CompatSettings;
+use fumehood_service::ToolSettings;
 use fumehood_service::settings::{
     Concurrency, ConsoleSettings, InstallSettings, QueueSettings, ReplicaSettings, Retention,
-    Seconds, ServiceSettings, SessionCounts, Storage, ToolSettings, Uploads,
+    Seconds, ServiceSettings, SessionCounts, Storage, Uploads,
 };
 use fumehood_template::Templates;
 use fumehood_types::msg;
@@ -75,7 +76,7 @@ pub struct Settings {
     concurrency: Concurrency,
     queue: QueueSettings,
     sessions: SessionCounts,
-    tools: BTreeMap<String, ToolSettings>,
+    pub tools: BTreeMap<String, ToolSettings>,
     tool_origins: Option<fumehood_policy::Words>,
     packages: InstallSettings,
     profiles: BTreeMap<String, ProfileSettings>,
@@ -204,7 +205,6 @@ impl Settings {
             concurrency: self.concurrency.clone(),
             queue: self.queue.clone(),
             sessions: self.sessions.clone(),
-            tools: self.tools.clone(),
             tool_origins: self.tool_origins.clone(),
             packages: self.packages.clone(),
             console: self.console.clone(),

@@ -138,6 +138,7 @@ pub async fn start_service(
         store,
         profiles,
         settings: settings.for_service(),
+        tools: settings.tools.clone(),
         doctor: Box::new(doctor),
         admin_key: settings.admin_key.clone(),
         run_key: settings.run_key.clone(),

@@ -48,7 +48,7 @@ impl Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match &error {
-            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
+            Error::Invalid(_) | Error::Call(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
             Error::Unauthorized | Error::SignedOut => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Error::Held(_) => (StatusCode::FORBIDDEN, "held_for_review"),
@@ -58,7 +58,9 @@ impl From<Error> for Problem {
             Error::InstallFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "install_failed"),
             Error::NoModel(_) => (StatusCode::CONFLICT, "no_model"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Error::Conflict(_) | Error::Erased => (StatusCode::CONFLICT, "conflict"),
+            Error::Conflict(_) | Error::Cancelled | Error::Erased => {
+                (StatusCode::CONFLICT, "conflict")
+            }
             Error::Expired(_) => (StatusCode::GONE, "session_expired"),
             Error::StartupFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "startup_failed"),
             Error::PortFailed(_) => (StatusCode::BAD_GATEWAY, "port_unreachable"),

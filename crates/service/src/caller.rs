@@ -1,15 +1,16 @@
 //! Who is asking, and what they may do.
 
-use fumehood_store::Store;
-use fumehood_types::{DEFAULT_TENANT, Key, Owner, Role, Timestamp, word};
+use fumehood_types::{
+    Action, AuditDetails, AuditEntry, AuditId, DEFAULT_TENANT, Key, Owner, Role, StoredFile,
+    Timestamp, word,
+};
 
-use crate::{Error, Service, sha256};
+use crate::{Error, check_label};
 
-const COMMAND_LINE: &str = "cli";
+pub(crate) const COMMAND_LINE: &str = "cli";
 pub(crate) const ADMINISTRATOR: &str = "admin";
 /// The id of the key that the setting `run_key` gives.
 pub(crate) const RUNNER: &str = "run";
-const MAX_LABEL_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -25,6 +26,18 @@ pub struct Caller {
     pub(crate) asked_at: Timestamp,
 }
 
+/// Whose activity a caller sees.
+pub(crate) struct View {
+    pub owner: Owner,
+    pub is_whole_tenant: bool,
+}
+
+impl View {
+    pub fn shows(&self, owner: &Owner) -> bool {
+        owner.tenant == self.owner.tenant && (self.is_whole_tenant || owner.user == self.owner.user)
+    }
+}
+
 impl Caller {
     /// Whoever can open the data folder, and so could make themselves any key.
     pub fn command_line() -> Self {
@@ -33,6 +46,16 @@ impl Caller {
 
     pub(crate) fn is_command_line(&self) -> bool {
         self.key_id == COMMAND_LINE
+    }
+
+    /// No secret.
+    pub fn key_id(&self) -> &str {
+        &self.key_id
+    }
+
+    /// Makes this a new request, which an earlier erasure does not refuse.
+    pub fn renew(&mut self) {
+        self.asked_at = Timestamp::now();
     }
 
     pub fn may_approve(&self) -> bool {
@@ -44,14 +67,14 @@ impl Caller {
         Self::with_every_role("system")
     }
 
-    fn runner() -> Self {
+    pub(crate) fn runner() -> Self {
         Self {
             roles: vec![Role::Run],
             ..Self::with_every_role(RUNNER)
         }
     }
 
-    fn with_every_role(key_id: &str) -> Self {
+    pub(crate) fn with_every_role(key_id: &str) -> Self {
         Self {
             key_id: key_id.to_owned(),
             tenant: DEFAULT_TENANT.to_owned(),
@@ -101,7 +124,7 @@ impl Caller {
     }
 
     /// The owner that this caller acts for, which takes the `run` role.
-    pub(crate) fn act_for(&self, user: Option<&str>) -> Result<Owner, Error> {
+    pub fn act_for(&self, user: Option<&str>) -> Result<Owner, Error> {
         Ok(Owner {
             tenant: self.tenant.clone(),
             user: self.oversee(Role::Run, user)?,
@@ -125,6 +148,53 @@ impl Caller {
         self.narrow(named)
     }
 
+    /// An administrator who names no user sees the whole tenant's activity, and others one owner's.
+    pub(crate) fn view(&self, user: Option<&str>) -> Result<View, Error> {
+        let is_administrator = self.roles.contains(&Role::Administer);
+        let role = if is_administrator {
+            Role::Administer
+        } else {
+            Role::Run
+        };
+        let user = self.oversee(role, user)?;
+        Ok(View {
+            is_whole_tenant: is_administrator && user.is_none(),
+            owner: Owner {
+                tenant: self.tenant.clone(),
+                user,
+            },
+        })
+    }
+
+    pub(crate) fn entry(&self, action: Action, owner: Owner) -> AuditEntry {
+        AuditEntry {
+            id: AuditId::generate(),
+            time: Timestamp::now(),
+            asked_at: self.asked_at,
+            action,
+            owner,
+            key_id: self.key_id.clone(),
+            conversation: None,
+            session_id: None,
+            run_id: None,
+            status: None,
+            code: None,
+            details: AuditDetails::default(),
+        }
+    }
+
+    pub(crate) fn file_entry(&self, action: Action, file: &StoredFile) -> AuditEntry {
+        AuditEntry {
+            conversation: file.conversation.clone(),
+            run_id: file.run_id.clone(),
+            details: AuditDetails {
+                file: Some(file.into()),
+                ..AuditDetails::default()
+            },
+            ..self.entry(action, file.owner.clone())
+        }
+    }
+
     /// For what concerns every user.
     pub(crate) fn require_administrator(&self) -> Result<(), Error> {
         match self.oversee(Role::Administer, None)? {
@@ -134,49 +204,6 @@ impl Caller {
             )),
         }
     }
-}
-
-impl Service {
-    /// Only hashes are compared, so the time taken says nothing about a key.
-    pub async fn authenticate(&self, secret: &str) -> Result<Caller, Error> {
-        let hash = sha256(secret);
-        if self.admin_key_sha256.as_ref() == Some(&hash) {
-            return Ok(Caller::with_every_role(ADMINISTRATOR));
-        }
-        if self.run_key_sha256.as_ref() == Some(&hash) {
-            return Ok(Caller::runner());
-        }
-        let key = self
-            .store
-            .key_with_secret(&hash)
-            .await?
-            .ok_or(Error::Unauthorized)?;
-        Ok(key.into())
-    }
-
-    /// For work that a key asked for earlier, with the rights that it has now.
-    pub(crate) async fn caller_with_id(&self, key_id: &str) -> Result<Caller, Error> {
-        if key_id == COMMAND_LINE {
-            return Ok(Caller::command_line());
-        }
-        if key_id == RUNNER && self.run_key_sha256.is_some() {
-            return Ok(Caller::runner());
-        }
-        key_with_id(&self.store, self.admin_key_sha256.is_some(), key_id).await
-    }
-}
-
-/// A key that is still in use.
-pub(crate) async fn key_with_id(
-    store: &Store,
-    has_admin_key: bool,
-    id: &str,
-) -> Result<Caller, Error> {
-    if id == ADMINISTRATOR && has_admin_key {
-        return Ok(Caller::with_every_role(id));
-    }
-    let key = store.key_with_id(id).await?;
-    key.map(Into::into).ok_or(Error::Unauthorized)
 }
 
 impl From<Key> for Caller {
@@ -190,21 +217,5 @@ impl From<Key> for Caller {
             sign_in: None,
             asked_at: Timestamp::now(),
         }
-    }
-}
-
-/// For a name or id that someone else chooses.
-pub(crate) fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
-    match label {
-        Some(text)
-            if text.is_empty()
-                || text.len() > MAX_LABEL_BYTES
-                || text.contains(char::is_control) =>
-        {
-            Err(Error::Invalid(format!(
-                "{field} must be 1 to {MAX_LABEL_BYTES} bytes long, without control characters"
-            )))
-        }
-        _ => Ok(()),
     }
 }

@@ -1,6 +1,6 @@
 //! Work on this machine's disk.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -57,4 +57,25 @@ pub(crate) fn create_readable_in_private(folder: &Path) -> io::Result<()> {
         private.recursive(true).mode(0o700).create(parent)?;
     }
     create_readable(folder)
+}
+
+/// Removed when dropped, unless the store has taken it.
+pub(crate) struct ScratchFile(PathBuf);
+
+impl ScratchFile {
+    pub fn create(folder: &Path) -> io::Result<(Self, File)> {
+        let path = folder.join(random_token(16));
+        let file = File::create_new(&path)?;
+        Ok((Self(path), file))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchFile {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
 }

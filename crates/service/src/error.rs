@@ -20,6 +20,11 @@ pub enum Error {
     /// With the person's reason.
     #[error("it was denied{}", .0.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default())]
     Denied(Option<String>),
+    #[error("it was cancelled")]
+    Cancelled,
+    /// Why a tool cannot be called with these arguments.
+    #[error("{}", .0.message)]
+    Call(fumehood_types::ToolFailure),
     #[error("nobody approved it in time")]
     Undecided,
     #[error("{0}")]
@@ -78,6 +83,19 @@ impl Error {
             }
             other => other,
         }
+    }
+
+    /// Whether a rule or a person said no, and nothing went wrong.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(
+            self,
+            Self::Invalid(_)
+                | Self::Forbidden(_)
+                | Self::PackageRefused(_)
+                | Self::StartupFailed(_)
+                | Self::Denied(_)
+                | Self::Undecided
+        )
     }
 
     fn unexpected(error: impl std::error::Error + Send + Sync + 'static) -> Self {

@@ -1,5 +1,6 @@
 //! Prometheus metrics. No label names a tenant or a user.
 
+use std::io;
 use std::time::Duration;
 
 use fumehood_types::{RunResult, word};
@@ -8,8 +9,6 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-
-use crate::{Caller, Error, Service};
 
 type Counters = Family<Vec<(&'static str, String)>, Counter>;
 
@@ -97,25 +96,21 @@ impl Metrics {
         self.run_seconds
             .observe(Duration::from_millis(result.duration_ms).as_secs_f64());
     }
-}
 
-impl Service {
     /// In the `OpenMetrics` text format.
-    pub fn render_metrics(&self, caller: &Caller) -> Result<String, Error> {
-        caller.require_administrator()?;
-        let (running, queued) = self.queue.load();
-        self.metrics
-            .running
-            .set(i64::try_from(running).unwrap_or(i64::MAX));
-        self.metrics
-            .queued
-            .set(i64::try_from(queued).unwrap_or(i64::MAX));
-        self.metrics
-            .sessions
-            .set(i64::try_from(self.sessions.lock().len()).unwrap_or(i64::MAX));
+    pub(crate) fn render(
+        &self,
+        running: usize,
+        queued: usize,
+        sessions: usize,
+    ) -> io::Result<String> {
+        let gauges = [&self.running, &self.queued, &self.sessions];
+        for (gauge, count) in gauges.into_iter().zip([running, queued, sessions]) {
+            gauge.set(count.try_into().unwrap_or(i64::MAX));
+        }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.metrics.registry)
-            .map_err(std::io::Error::other)?;
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .map_err(io::Error::other)?;
         Ok(text)
     }
 }

@@ -1,16 +1,12 @@
 //! The operator's choices about storage, retention and load.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use fumehood_policy::{Extensions, Kept};
 use fumehood_store::{MIN_KEY_LENGTH, Quota, S3Settings, SharedStorage};
 use serde::Deserialize;
-
-pub use crate::packages::InstallSettings;
-pub use crate::tools::ToolSettings;
 
 #[derive(Clone, Default)]
 pub struct ServiceSettings {
@@ -21,8 +17,7 @@ pub struct ServiceSettings {
     pub concurrency: Concurrency,
     pub queue: QueueSettings,
     pub sessions: SessionCounts,
-    pub tools: BTreeMap<String, ToolSettings>,
-    /// Where a tool that is registered through the API may be served. `None` allows any place.
+    /// Where a tool that is registered through the API may be served. `None` leaves that to the default tenant.
     pub tool_origins: Option<fumehood_policy::Words>,
     pub packages: InstallSettings,
     pub console: ConsoleSettings,
@@ -299,6 +294,26 @@ impl Default for QueueSettings {
             tenant: 250,
             user: 50,
             max_wait_seconds: Span(Duration::from_mins(5)),
+        }
+    }
+}
+
+/// `[packages]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct InstallSettings {
+    pub(crate) concurrency: NonZeroU16,
+    pub(crate) cache_mib: u32,
+    pub(crate) cache_hours: Hours,
+}
+
+impl Default for InstallSettings {
+    fn default() -> Self {
+        const TWO: NonZeroU16 = NonZeroU16::new(2).expect("not zero");
+        Self {
+            concurrency: TWO,
+            cache_mib: 4096,
+            cache_hours: Span(Duration::from_hours(24)),
         }
     }
 }

@@ -45,8 +45,8 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         )))
     }
     .await;
-    service.drain(async {}).await;
-    service.close().await;
+    service.lifecycle.drain(async {}).await;
+    service.lifecycle.close().await;
     outcome
 }
 
@@ -83,7 +83,8 @@ async fn analyze(
         Some(Ok(analysis)) => Ok(analysis),
         unfinished => {
             let cancelled = service
-                .cancel_analysis(&caller, None, started.id.as_str())
+                .analyses
+                .cancel(&caller, None, started.id.as_str())
                 .await;
             unfinished.unwrap_or(cancelled).map_err(plain)
         }
@@ -94,7 +95,7 @@ async fn follow(service: &Service, id: &str, options: &Options) -> Result<Analys
     let caller = Caller::command_line();
     let mut seen = 0;
     let beyond = |count: usize| {
-        service.analysis_when(&caller, None, id, move |now| {
+        service.analyses.wait_for(&caller, None, id, move |now| {
             now.outcome.progress.len() > count
         })
     };

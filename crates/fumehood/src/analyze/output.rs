@@ -96,6 +96,7 @@ async fn save(service: &Service, analysis: &Analysis, folder: &Path) -> anyhow::
         );
     }
     let transcript = service
+        .analyses
         .transcript(&Caller::command_line(), None, analysis.id.as_str())
         .await
         .map_err(plain)?;

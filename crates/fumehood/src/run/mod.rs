@@ -111,8 +111,8 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         deliver(&service, &options, result?).await
     }
     .await;
-    service.drain(async {}).await;
-    service.close().await;
+    service.lifecycle.drain(async {}).await;
+    service.lifecycle.close().await;
     outcome
 }
 
@@ -143,9 +143,13 @@ async fn execute(
         .filter(|wanted| *wanted != PackageRequest::default()),
         ..RunRequest::default()
     };
-    let run = Box::pin(service.submit(&Caller::command_line(), None, request, None))
-        .await
-        .map_err(plain)?;
+    let run = Box::pin(
+        service
+            .runs
+            .submit(&Caller::command_line(), None, request, None),
+    )
+    .await
+    .map_err(plain)?;
     let printer = (!options.json)
         .then(|| run.events(0))
         .map(|events| tokio::task::spawn_blocking(|| report::stream(events)));

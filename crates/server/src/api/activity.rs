@@ -59,7 +59,10 @@ async fn search_runs(
         ..AuditFilter::default()
     };
     Ok(Json(
-        app.service.run_entries(&caller, &filter, &paging).await?,
+        app.service
+            .audit
+            .run_entries(&caller, &filter, &paging)
+            .await?,
     ))
 }
 
@@ -73,7 +76,7 @@ async fn list_live_sessions(
     Query(query): Query<ForUser>,
 ) -> Result<Json<List<ActiveSession>>, Problem> {
     let user = query.user.as_deref();
-    let items = app.service.active_sessions(&caller, user).await?;
+    let items = app.service.sessions.active(&caller, user).await?;
     Ok(Json(List { items }))
 }
 
@@ -88,7 +91,8 @@ async fn stop_session(
     Query(query): Query<ForUser>,
 ) -> Result<StatusCode, Problem> {
     app.service
-        .stop_session(&caller, query.user.as_deref(), &id)
+        .sessions
+        .stop(&caller, query.user.as_deref(), &id)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

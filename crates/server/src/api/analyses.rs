@@ -99,7 +99,8 @@ async fn list_analyses(
     let paging = paging(query.limit, query.cursor)?;
     Ok(Json(
         app.service
-            .analyses(
+            .analyses
+            .list(
                 &caller,
                 query.user.as_deref(),
                 query.conversation.as_deref(),
@@ -130,11 +131,11 @@ async fn get_analysis(
     Query(query): Query<AnalysisQuery>,
 ) -> Result<Response, Problem> {
     let (patience, user) = (patience(query.wait_seconds)?, query.user.as_deref());
-    let found = app.service.analysis(&caller, user, &id).await?;
+    let found = app.service.analyses.get(&caller, user, &id).await?;
     Ok(reply(
         match tokio::time::timeout(patience, finished_or_asking(&app, &caller, &found)).await {
             Ok(later) => later?,
-            Err(_) => app.service.analysis(&caller, user, &id).await?,
+            Err(_) => app.service.analyses.get(&caller, user, &id).await?,
         },
     ))
 }
@@ -150,7 +151,8 @@ async fn delete_analysis(
     Query(query): Query<ForUser>,
 ) -> Result<StatusCode, Problem> {
     app.service
-        .delete_analysis(&caller, query.user.as_deref(), &id)
+        .analyses
+        .delete(&caller, query.user.as_deref(), &id)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -167,7 +169,8 @@ async fn cancel_analysis(
 ) -> Result<Json<Analysis>, Problem> {
     Ok(Json(
         app.service
-            .cancel_analysis(&caller, query.user.as_deref(), &id)
+            .analyses
+            .cancel(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }
@@ -185,6 +188,7 @@ async fn get_transcript(
     Ok(Json(List {
         items: app
             .service
+            .analyses
             .transcript(&caller, query.user.as_deref(), &id)
             .await?,
     }))
@@ -204,7 +208,8 @@ async fn follow_analysis(
 ) -> Result<Response, Problem> {
     let found = app
         .service
-        .analysis(&caller, query.user.as_deref(), &id)
+        .analyses
+        .get(&caller, query.user.as_deref(), &id)
         .await?;
     Ok(follow(app, caller, found, last_event_id(&headers)?))
 }
@@ -221,7 +226,8 @@ fn follow(app: App, caller: Caller, analysis: Analysis, seen: usize) -> Response
         async move {
             let (seen, named) = (seen?, |name: &str| Event::default().event(name));
             let analysis = match service
-                .analysis_when(&caller, user.as_deref(), id.as_str(), |now| {
+                .analyses
+                .wait_for(&caller, user.as_deref(), id.as_str(), |now| {
                     now.outcome.progress.len() > seen
                 })
                 .await
@@ -251,7 +257,8 @@ async fn finished_or_asking(
         |now: &Analysis| now.approval_id.is_some() && now.approval_id != seen.approval_id;
     Ok(app
         .service
-        .analysis_when(
+        .analyses
+        .wait_for(
             caller,
             seen.owner.user.as_deref(),
             seen.id.as_str(),

@@ -67,7 +67,8 @@ async fn list_approvals(
     };
     Ok(Json(
         app.service
-            .approvals(&caller, &filter, &paging(limit, cursor)?)
+            .approvals
+            .list(&caller, &filter, &paging(limit, cursor)?)
             .await?,
     ))
 }
@@ -113,7 +114,8 @@ async fn next_approval(
     };
     let next = app
         .service
-        .next_approval(&caller, &filter, patience(wait_seconds)?)
+        .approvals
+        .next(&caller, &filter, patience(wait_seconds)?)
         .await?;
     Ok(next.map_or_else(
         || StatusCode::NO_CONTENT.into_response(),
@@ -133,7 +135,8 @@ async fn get_approval(
 ) -> Result<Json<Approval>, Problem> {
     Ok(Json(
         app.service
-            .approval(&caller, query.user.as_deref(), &id)
+            .approvals
+            .get(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }
@@ -155,6 +158,7 @@ async fn decide(
 ) -> Result<Json<Approval>, Problem> {
     Ok(Json(
         app.service
+            .approvals
             .decide(&caller, query.user.as_deref(), &id, request)
             .await?,
     ))
@@ -187,7 +191,8 @@ async fn list_remembered(
     };
     Ok(Json(
         app.service
-            .remembered_approvals(&caller, &filter, &paging(query.limit, query.cursor)?)
+            .approvals
+            .remembered(&caller, &filter, &paging(query.limit, query.cursor)?)
             .await?,
     ))
 }
@@ -203,6 +208,7 @@ async fn revoke_remembered(
     Query(query): Query<ForUser>,
 ) -> Result<StatusCode, Problem> {
     app.service
+        .approvals
         .revoke_remembered(&caller, query.user.as_deref(), &id)
         .await?;
     Ok(StatusCode::NO_CONTENT)

@@ -71,7 +71,7 @@ pub(super) async fn list_audit_entries(
 ) -> Result<Json<Page<AuditEntry>>, Problem> {
     let (filter, paging) = query.split()?;
     Ok(Json(
-        app.service.audit_entries(&caller, &filter, &paging).await?,
+        app.service.audit.entries(&caller, &filter, &paging).await?,
     ))
 }
 
@@ -89,7 +89,8 @@ pub(super) async fn export_audit_entries(
         let (service, caller, filter) = (app.service.clone(), caller.clone(), filter.clone());
         async move {
             let page = service
-                .audit_entries(
+                .audit
+                .entries(
                     &caller,
                     &filter,
                     &Paging {
@@ -135,5 +136,7 @@ pub(super) async fn erase_user(
     Key(caller): Key,
     Segment(user): Segment,
 ) -> Result<Json<Erased>, Problem> {
-    Ok(Json(app.service.erase_user(&caller, &user).await?))
+    Ok(Json(
+        app.service.lifecycle.erase_user(&caller, &user).await?,
+    ))
 }

@@ -50,6 +50,7 @@ async fn call_host_tool(
     );
     deliver(
         &app.service
+            .runs
             .call_host_tool(&caller, &name, request, idempotency_key(&headers)?)
             .await?,
         delivery,
@@ -88,6 +89,7 @@ async fn answer_tool_call(
         (value, None) => Ok(value.as_deref().unwrap_or(RawValue::NULL).get().to_owned()),
     };
     app.service
+        .runs
         .answer_call(&caller, query.user.as_deref(), &id, &body.call_id, answer)
         .await?;
     Ok(StatusCode::NO_CONTENT)

@@ -24,5 +24,7 @@ pub(super) async fn check_code(
     JsonBody(request): JsonBody<CheckRequest>,
 ) -> Result<Json<CheckResult>, Problem> {
     caller.narrow(query.user.as_deref())?;
-    Ok(Json(app.service.check_code(&caller, &request).await?))
+    Ok(Json(
+        app.service.checks.check_code(&caller, &request).await?,
+    ))
 }

@@ -59,7 +59,12 @@ pub(super) async fn upload_file(
     options.user = one_user(query.user, options.user)?;
     Ok((
         StatusCode::CREATED,
-        Json(app.service.keep_upload(&caller, received, options).await?),
+        Json(
+            app.service
+                .files
+                .keep_upload(&caller, received, options)
+                .await?,
+        ),
     ))
 }
 
@@ -75,7 +80,8 @@ pub(super) async fn list_files(
     let (user, filter, paging) = query.split()?;
     Ok(Json(
         app.service
-            .files(&caller, user.as_deref(), &filter, &paging)
+            .files
+            .list(&caller, user.as_deref(), &filter, &paging)
             .await?,
     ))
 }
@@ -92,7 +98,8 @@ pub(super) async fn get_file(
 ) -> Result<Json<StoredFile>, Problem> {
     Ok(Json(
         app.service
-            .file(&caller, query.user.as_deref(), &id)
+            .files
+            .get(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }
@@ -108,6 +115,7 @@ pub(super) async fn delete_file(
     Query(query): Query<ForUser>,
 ) -> Result<StatusCode, Problem> {
     app.service
+        .lifecycle
         .delete_file(&caller, query.user.as_deref(), &id)
         .await?;
     Ok(StatusCode::NO_CONTENT)
@@ -161,6 +169,7 @@ async fn attach(
 ) -> Result<Response, Problem> {
     let download = app
         .service
+        .files
         .download(caller, query.user.as_deref(), id, kind);
     Ok(respond(download.await?, Placement::Attachment))
 }
@@ -177,7 +186,8 @@ pub(super) async fn accept_file(
 ) -> Result<Json<StoredFile>, Problem> {
     Ok(Json(
         app.service
-            .accept_file(&caller, query.user.as_deref(), &id)
+            .files
+            .accept(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }

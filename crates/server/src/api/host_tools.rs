@@ -26,7 +26,7 @@ async fn list_host_tools(
     State(app): State<App>,
     Key(caller): Key,
 ) -> Result<Json<List<HostToolInfo>>, Problem> {
-    let items = app.service.host_tools(&caller).await?;
+    let items = app.service.tools.list(&caller).await?;
     Ok(Json(List { items }))
 }
 
@@ -45,7 +45,7 @@ async fn register_host_tool(
     Segment(name): Segment,
     JsonBody(body): JsonBody<ToolRegistration>,
 ) -> Result<(StatusCode, Json<HostToolInfo>), Problem> {
-    let (tool, is_new) = app.service.register_tool(&caller, &name, body).await?;
+    let (tool, is_new) = app.service.tools.register(&caller, &name, body).await?;
     let status = if is_new {
         StatusCode::CREATED
     } else {
@@ -63,7 +63,7 @@ async fn get_host_tool(
     Key(caller): Key,
     Segment(name): Segment,
 ) -> Result<Json<HostToolInfo>, Problem> {
-    Ok(Json(app.service.host_tool(&caller, &name).await?))
+    Ok(Json(app.service.tools.get(&caller, &name).await?))
 }
 
 /// Delete a host tool
@@ -75,6 +75,6 @@ async fn delete_host_tool(
     Key(caller): Key,
     Segment(name): Segment,
 ) -> Result<StatusCode, Problem> {
-    app.service.delete_tool(&caller, &name).await?;
+    app.service.tools.delete(&caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

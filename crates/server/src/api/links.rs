@@ -51,6 +51,7 @@ pub(super) async fn create_link(
     let user = one_user(query.user, request.user)?;
     let link = app
         .service
+        .files
         .create_link(
             &caller,
             user.as_deref(),
@@ -78,7 +79,7 @@ pub(super) async fn follow_link(
     Segment(token): Segment,
 ) -> Result<Response, Problem> {
     Ok(respond(
-        app.service.follow_link(&token).await?,
+        app.service.files.follow_link(&token).await?,
         Placement::InlineIfSafe,
     ))
 }

@@ -4,8 +4,8 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use fumehood_service::models::{BuiltIn, Reply, Started, ToolFormat, ToolkitOptions, VendorCall};
 use fumehood_service::{Caller, ToolChoice};
+use fumehood_toolkit::{BuiltIn, Reply, Started, ToolFormat, Toolkit, ToolkitOptions, VendorCall};
 use fumehood_types::RunResult;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -109,9 +109,7 @@ async fn define(
         ..ToolkitOptions::default()
     };
     let format = request.format.unwrap_or_default();
-    let tools = app
-        .service
-        .toolkit(caller, options)
+    let tools = Toolkit::new(&app.service, caller, options)
         .await?
         .definitions()
         .await?;
@@ -216,12 +214,16 @@ async fn make_tool_call(
         max_characters: query.max_characters,
         ..ToolkitOptions::default()
     };
-    let toolkit = app.service.toolkit(&caller, options).await?;
+    let toolkit = Toolkit::new(&app.service, &caller, options).await?;
     if request.run_id.is_none() {
         toolkit.require_home(passed_on.is_some()).await?;
     }
     let result = if let Some(id) = &request.run_id {
-        let run = app.service.run(&caller, query.user.as_deref(), id).await?;
+        let run = app
+            .service
+            .runs
+            .get(&caller, query.user.as_deref(), id)
+            .await?;
         run.current()?
     } else {
         let in_background = request.background == Some(true);

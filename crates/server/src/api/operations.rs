@@ -17,10 +17,10 @@ use crate::problem::Problem;
     (status = 503, description = "The server is shutting down, or its usual template is damaged"),
 ))]
 pub(super) async fn readiness(State(app): State<App>) -> Result<String, Problem> {
-    if app.service.is_draining() {
+    if app.service.shutdown.is_draining() {
         return Err(Error::ShuttingDown.into());
     }
-    Ok(match app.service.check_templates()? {
+    Ok(match app.service.health.check_templates()? {
         0 => "ready\n".to_owned(),
         count => format!("ready\ndamaged templates: {count}\n"),
     })
@@ -37,7 +37,7 @@ pub(super) async fn metrics(
     let media_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok((
         [(header::CONTENT_TYPE, media_type)],
-        app.service.render_metrics(&caller)?,
+        app.service.health.render_metrics(&caller)?,
     ))
 }
 
@@ -50,5 +50,5 @@ pub(super) async fn doctor(
     State(app): State<App>,
     Key(caller): Key,
 ) -> Result<Json<HostReport>, Problem> {
-    Ok(Json(app.service.host_report(&caller).await?))
+    Ok(Json(app.service.health.host_report(&caller).await?))
 }

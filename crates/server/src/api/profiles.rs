@@ -21,7 +21,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(get, path = "/v1/profiles", tag = "policy", responses((status = 200, description = "All of them", body = List<ProfileReport>)))]
 async fn list_profiles(State(app): State<App>, Key(caller): Key) -> Json<List<ProfileReport>> {
     Json(List {
-        items: app.service.profile_reports(&caller),
+        items: app.service.catalog.profile_reports(&caller),
     })
 }
 
@@ -34,5 +34,5 @@ async fn get_profile(
     Key(caller): Key,
     Segment(name): Segment,
 ) -> Result<Json<ProfileReport>, Problem> {
-    Ok(Json(app.service.profile_report(&caller, &name)?))
+    Ok(Json(app.service.catalog.profile_report(&caller, &name)?))
 }

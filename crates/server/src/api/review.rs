@@ -23,7 +23,8 @@ pub(super) async fn list_held_files(
     let (user, filter, paging) = query.split()?;
     Ok(Json(
         app.service
-            .held_files(&caller, user.as_deref(), &filter, &paging)
+            .files
+            .held(&caller, user.as_deref(), &filter, &paging)
             .await?,
     ))
 }
@@ -40,6 +41,7 @@ pub(super) async fn review_file(
 ) -> Result<Response, Problem> {
     Ok(respond(
         app.service
+            .files
             .review(&caller, query.user.as_deref(), &id)
             .await?,
         Placement::Attachment,
@@ -58,7 +60,8 @@ pub(super) async fn release_file(
 ) -> Result<Json<StoredFile>, Problem> {
     Ok(Json(
         app.service
-            .release_file(&caller, query.user.as_deref(), &id)
+            .files
+            .release(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }

@@ -56,6 +56,7 @@ pub(super) async fn start(
     request.stream = Some(matches!(delivery, Delivery::Events));
     deliver(
         &app.service
+            .runs
             .submit(caller, session, request, idempotency_key(headers)?)
             .await?,
         delivery,
@@ -98,7 +99,8 @@ pub(super) async fn list_runs(
     };
     Ok(Json(
         app.service
-            .runs(
+            .runs
+            .list(
                 &caller,
                 query.user.as_deref(),
                 &filter,
@@ -132,7 +134,11 @@ pub(super) async fn get_run(
     Query(query): Query<RunQuery>,
 ) -> Result<Response, Problem> {
     let patience = patience(query.wait_seconds)?;
-    let run = app.service.run(&caller, query.user.as_deref(), &id).await?;
+    let run = app
+        .service
+        .runs
+        .get(&caller, query.user.as_deref(), &id)
+        .await?;
     reply_within(&run, patience).await
 }
 
@@ -150,7 +156,11 @@ pub(super) async fn cancel_run(
     Segment(id): Segment,
     Query(query): Query<ForUser>,
 ) -> Result<Response, Problem> {
-    let run = app.service.run(&caller, query.user.as_deref(), &id).await?;
+    let run = app
+        .service
+        .runs
+        .get(&caller, query.user.as_deref(), &id)
+        .await?;
     run.cancel()?;
     reply_within(&run, CANCEL_PATIENCE).await
 }

@@ -33,12 +33,16 @@ async fn sign_in(
     Query(query): Query<ForUser>,
 ) -> Result<impl IntoResponse, Problem> {
     let secret = bearer(&headers).ok_or(Error::Unauthorized)?;
-    let (identity, token) = app.service.sign_in(secret, query.user.as_deref()).await?;
+    let (identity, token) = app
+        .service
+        .access
+        .sign_in(secret, query.user.as_deref())
+        .await?;
     // The sign-in that this one replaces would otherwise stay valid, with no way to end it.
     if let Some(earlier) = cookie::read(&headers)
-        && let Ok(earlier) = app.service.authenticate_sign_in(earlier).await
+        && let Ok(earlier) = app.service.access.authenticate_sign_in(earlier).await
     {
-        app.service.sign_out(&earlier).await?;
+        app.service.access.sign_out(&earlier).await?;
     }
     let public_url = app.public_url.as_deref();
     let cookie = cookie::set(&headers, public_url, &token.secret, token.expires_at);
@@ -52,7 +56,7 @@ async fn sign_in(
 /// Say who the sign-in, or the key, stands for (any role)
 #[utoipa::path(get, path = "/v1/sign-in", tag = "console", responses((status = 200, description = "The caller", body = Identity)))]
 async fn who_is_signed_in(Key(caller): Key) -> Json<Identity> {
-    Json(caller.identity())
+    Json(Identity::from(&caller))
 }
 
 /// End the sign-in (any role)
@@ -62,7 +66,7 @@ async fn sign_out(
     Key(caller): Key,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
-    app.service.sign_out(&caller).await?;
+    app.service.access.sign_out(&caller).await?;
     let cookie = cookie::set(&headers, app.public_url.as_deref(), "", Timestamp::now());
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie)]))
 }
@@ -83,7 +87,11 @@ async fn create_sign_in_link(
     JsonBody(mut request): JsonBody<SignInLinkRequest>,
 ) -> Result<(StatusCode, Json<Link>), Problem> {
     request.user = one_user(query.user, request.user)?;
-    let token = app.service.create_sign_in_link(&caller, request).await?;
+    let token = app
+        .service
+        .access
+        .create_sign_in_link(&caller, request)
+        .await?;
     let link = Link {
         url: sign_in_url(&app.base_url(&headers), &token.secret),
         expires_at: token.expires_at,

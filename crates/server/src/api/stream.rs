@@ -27,7 +27,10 @@ pub(super) async fn follow_run(
 ) -> Result<Response, Problem> {
     let seen = last_event_id(&headers)?;
     Ok(respond(
-        &app.service.run(&caller, query.user.as_deref(), &id).await?,
+        &app.service
+            .runs
+            .get(&caller, query.user.as_deref(), &id)
+            .await?,
         seen,
     ))
 }

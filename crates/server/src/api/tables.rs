@@ -40,6 +40,7 @@ pub(super) async fn inspect_table(
     let (user, wants_clean_copy) = (query.user.as_deref(), query.clean_copy.unwrap_or(true));
     let inspect = app
         .service
+        .checks
         .inspect_table(&caller, user, &id, &options, wants_clean_copy);
     Ok(Json(inspect.await?))
 }

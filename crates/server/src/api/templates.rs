@@ -17,6 +17,6 @@ pub(super) async fn list_templates(
     State(app): State<App>,
     Key(caller): Key,
 ) -> Result<Json<List<TemplateInfo>>, Problem> {
-    let items = app.service.templates(&caller).await?;
+    let items = app.service.catalog.templates(&caller).await?;
     Ok(Json(List { items }))
 }

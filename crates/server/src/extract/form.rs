@@ -60,7 +60,7 @@ pub(crate) async fn read_upload(
                 let content = part
                     .inspect_ok(|chunk| _ = overhead.fetch_sub(chunk.len(), Ordering::Relaxed))
                     .map_err(malformed);
-                file = Some((service.receive(caller, content).await?, name));
+                file = Some((service.files.receive(caller, content).await?, name));
                 continue;
             }
             Some("name") if name.is_none() => &mut name,

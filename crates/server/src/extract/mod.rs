@@ -36,7 +36,7 @@ impl FromRequestParts<App> for Key {
             && let Some(token) = cookie::read(headers)
         {
             cookie::check_source(&parts.method, headers, app.public_url.as_deref())?;
-            return Ok(Self(app.service.authenticate_sign_in(token).await?));
+            return Ok(Self(app.service.access.authenticate_sign_in(token).await?));
         }
         Ok(Self(KeyOnly::from_request_parts(parts, app).await?.0))
     }
@@ -50,7 +50,7 @@ impl FromRequestParts<App> for KeyOnly {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let secret = bearer(&parts.headers).ok_or(Error::Unauthorized)?;
-        Ok(Self(app.service.authenticate(secret).await?))
+        Ok(Self(app.service.access.authenticate(secret).await?))
     }
 }
 
@@ -100,7 +100,10 @@ impl FromRequestParts<App> for Session {
             .next()
             .unwrap_or_default();
         Ok(Self(
-            app.service.session(&caller, user.as_deref(), &id).await?,
+            app.service
+                .sessions
+                .enter(&caller, user.as_deref(), &id)
+                .await?,
         ))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use fumehood_service::models::{Reply, Step, Toolkit, Underway};
+use fumehood_toolkit::{Reply, Step, Toolkit, Underway};
 use fumehood_types::Approval;
 use rmcp::model::{
     CallToolResponse, CallToolResult, ClientResult, ContentBlock, ElicitRequest, ElicitResult,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fumehood_service::models::{ModelCall, ModelTool, Toolkit};
+use fumehood_toolkit::{ModelCall, ModelTool, Toolkit};
 use futures_util::future::{BoxFuture, Shared};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation,

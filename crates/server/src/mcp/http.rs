@@ -12,8 +12,8 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, post};
-use fumehood_service::models::{Toolkit, ToolkitOptions};
 use fumehood_service::{Caller, Error};
+use fumehood_toolkit::{Toolkit, ToolkitOptions};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rmcp::RoleServer;
@@ -109,7 +109,7 @@ impl Endpoint {
         let KeyOnly(caller) = KeyOnly::from_request_parts(&mut parts, app).await?;
         let Query(query) = Query::<McpQuery>::from_request_parts(&mut parts, app).await?;
         if let Some(instance) = take_instance(&mut parts.headers) {
-            app.service.defer_to(&instance).await?;
+            app.service.cluster.defer_to(&instance).await?;
         }
         let known = session_id(&parts.headers)
             .map(|id| self.find(id, &caller, &query))
@@ -148,7 +148,7 @@ impl Endpoint {
             by_id.retain(|_, session| session.strong_count() > 0);
             by_id.insert(id.to_vec(), Arc::downgrade(&session));
         }
-        add_instance(response.headers_mut(), app.service.instance());
+        add_instance(response.headers_mut(), app.service.cluster.instance());
         Ok(response.into_response())
     }
 
@@ -225,7 +225,7 @@ async fn open_toolkit(
         max_characters: query.max_characters,
         ..ToolkitOptions::default()
     });
-    app.service.toolkit(caller, options).await
+    Toolkit::new(&app.service, caller, options).await
 }
 
 /// The body, within the API's limits on size and silence, and whether it opens a session.

@@ -9,7 +9,7 @@ mod questions;
 
 use std::sync::Arc;
 
-use fumehood_service::models::{BuiltIn, Toolkit, ToolkitOptions};
+use fumehood_toolkit::{BuiltIn, Toolkit, ToolkitOptions};
 use fumehood_types::random_token;
 use futures_util::FutureExt;
 use rmcp::service::{ServerInitializeError, serve_server_with_ct};

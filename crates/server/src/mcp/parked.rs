@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_service::models::{Toolkit, Underway};
+use fumehood_toolkit::{Toolkit, Underway};
 use fumehood_types::{Approval, random_token};
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;

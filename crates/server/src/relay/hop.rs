@@ -34,7 +34,14 @@ type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) async fn both_ends(service: &Service) -> io::Result<(Client, TlsAcceptor)> {
-    let made = async { configure(&service.shared_secret("replicas", &generate()?).await?) };
+    let made = async {
+        configure(
+            &service
+                .cluster
+                .shared_secret("replicas", &generate()?)
+                .await?,
+        )
+    };
     made.await.map_err(io::Error::other::<Failure>)
 }
 

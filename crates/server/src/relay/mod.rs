@@ -77,7 +77,7 @@ impl Relay {
 
     /// Losing the lease stops every sandbox, which fails the requests under way in many ways.
     fn blame_lost_lease(&self, response: Response) -> Response {
-        match self.service.require_lease() {
+        match self.service.cluster.require_lease() {
             Err(error) if response.status() >= StatusCode::BAD_REQUEST => {
                 ([(header::CONNECTION, "close")], Problem::from(error)).into_response()
             }
@@ -94,13 +94,13 @@ impl Relay {
                 Err(error) if error.is_connect() => return None,
                 Err(_) => return cut_off(parts),
             },
-            () = self.service.peer_gone(peer) => return cut_off(parts),
+            () = self.service.cluster.peer_gone(peer) => return cut_off(parts),
         };
         if answer.headers().contains_key(MISDIRECTED) {
             return None;
         }
         let (service, peer) = (Arc::clone(&self.service), peer.clone());
-        let gone = async move { service.peer_gone(&peer).await };
+        let gone = async move { service.cluster.peer_gone(&peer).await };
         if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
             let ours = parts.extensions.get::<OnUpgrade>()?.clone();
             let joined = tunnel(ours, hyper::upgrade::on(&mut answer), ());
@@ -118,12 +118,12 @@ impl Relay {
 /// The middleware of a replica's two listeners.
 pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Next) -> Response {
     let started = Instant::now();
-    let patience = relay.service.lease_span().unwrap_or_default() + EXTRA_PATIENCE;
+    let patience = relay.service.cluster.lease_span().unwrap_or_default() + EXTRA_PATIENCE;
     let (parts, body) = request.into_parts();
     let original = ReplayableBody::new(&parts.headers, body);
     let mut pause = FIRST_PAUSE;
     while let Some(body) = original.play() {
-        if let Err(error) = relay.service.require_lease() {
+        if let Err(error) = relay.service.cluster.require_lease() {
             return refuse(&parts, error);
         }
         let mut response = next

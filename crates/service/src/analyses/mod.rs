@@ -3,26 +3,53 @@
 mod recovery;
 mod work;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use fumehood_store::{Held, Paging};
+use fumehood_store::{Held, Paging, Store};
 use fumehood_types::analysis::{Analysis, AnalysisSummary, Exchange};
 use fumehood_types::{Action, AnalysisId, Owner, Page};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use self::work::AnalysisWork;
-use crate::approvals::POLL_EVERY;
-use crate::{Caller, Error, Service};
+use crate::access::Access;
+use crate::allowance::Allowances;
+use crate::approvals::{Approvals, POLL_EVERY};
+use crate::catalog::Catalog;
+use crate::cluster::Cluster;
+use crate::files::Files;
+use crate::shutdown::Shutdown;
+use crate::{Caller, Error};
 
-/// An analysis that this instance works on.
-pub(crate) struct LiveAnalysis {
-    pub owner: Owner,
+pub struct Analyses {
+    pub(crate) store: Arc<Store>,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) allowances: Arc<Allowances>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) files: Arc<Files>,
+    pub(crate) table: Table,
+}
+
+/// The analyses that this instance works on.
+#[derive(Default)]
+pub(crate) struct Table {
+    live: Mutex<HashMap<AnalysisId, Arc<LiveAnalysis>>>,
+    changed: Notify,
+}
+
+struct LiveAnalysis {
+    owner: Owner,
     cancel: CancellationToken,
     ended: CancellationToken,
 }
 
-impl Service {
-    pub async fn analysis(
+impl Analyses {
+    pub async fn get(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -44,7 +71,7 @@ impl Service {
     }
 
     /// Waits until it has finished, or `is_enough`.
-    pub async fn analysis_when(
+    pub async fn wait_for(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -52,19 +79,19 @@ impl Service {
         is_enough: impl Fn(&Analysis) -> bool,
     ) -> Result<Analysis, Error> {
         loop {
-            let changed = self.analyses_changed.notified();
-            let analysis = self.analysis(caller, user, id).await?;
+            let changed = self.table.changed.notified();
+            let analysis = self.get(caller, user, id).await?;
             if analysis.status.is_finished() || is_enough(&analysis) {
                 return Ok(analysis);
             }
-            if self.is_draining() && !self.analyses.lock().contains_key(&analysis.id) {
+            if self.shutdown.is_draining() && !self.table.live.lock().contains_key(&analysis.id) {
                 return Err(Error::ShuttingDown);
             }
             let _ = tokio::time::timeout(4 * POLL_EVERY, changed).await;
         }
     }
 
-    pub async fn analyses(
+    pub async fn list(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -85,49 +112,45 @@ impl Service {
     ) -> Result<Vec<Exchange>, Error> {
         Ok(self
             .store
-            .transcript(&self.analysis(caller, user, id).await?.id)
+            .transcript(&self.get(caller, user, id).await?.id)
             .await?)
     }
 
     /// Returns once it has ended. One that had finished is unchanged.
-    pub async fn cancel_analysis(
+    pub async fn cancel(
         &self,
         caller: &Caller,
         user: Option<&str>,
         id: &str,
     ) -> Result<Analysis, Error> {
-        let found = self.analysis(caller, user, id).await?;
-        self.end_analyses(|id, _| *id == found.id).await;
-        let after = self.analysis(caller, user, id).await?;
+        let found = self.get(caller, user, id).await?;
+        self.end_where(|id, _| id == found.id.as_str()).await;
+        let after = self.get(caller, user, id).await?;
         if after.status.is_finished() {
             return Ok(after);
         }
-        self.defer_to_holder(Held::Analysis, id).await?;
+        self.cluster.defer_to_holder(Held::Analysis, id).await?;
         Err(Error::Conflict(
             "another Fumehood process works on this analysis. Cancel it there".into(),
         ))
     }
 
     /// With its transcript. Its files and runs are deleted, or expire, on their own.
-    pub async fn delete_analysis(
-        &self,
-        caller: &Caller,
-        user: Option<&str>,
-        id: &str,
-    ) -> Result<(), Error> {
-        let analysis = self.cancel_analysis(caller, user, id).await?;
+    pub async fn delete(&self, caller: &Caller, user: Option<&str>, id: &str) -> Result<(), Error> {
+        let analysis = self.cancel(caller, user, id).await?;
         let mut entry = caller.entry(Action::AnalysisDeleted, analysis.owner);
         (entry.conversation, entry.details.analysis_id) =
             (Some(analysis.conversation), Some(analysis.id.clone()));
         Ok(self.store.delete_analysis(&analysis.id, &entry).await?)
     }
 
-    pub(crate) async fn end_analyses(&self, is_meant: impl Fn(&AnalysisId, &LiveAnalysis) -> bool) {
+    pub(crate) async fn end_where(&self, is_meant: impl Fn(&str, &Owner) -> bool) {
         let meant: Vec<_> = self
-            .analyses
+            .table
+            .live
             .lock()
             .iter()
-            .filter(|(id, live)| is_meant(id, live))
+            .filter(|(id, live)| is_meant(id.as_str(), &live.owner))
             .map(|(_, live)| Arc::clone(live))
             .collect();
         for live in meant {

@@ -5,17 +5,16 @@ use std::sync::Arc;
 use fumehood_store::Awaited;
 use fumehood_types::analysis::Analysis;
 
-use super::AnalysisWork;
-use crate::approvals::Pending;
-use crate::{Error, Service};
+use super::{Analyses, AnalysisWork};
+use crate::Error;
 
-impl Service {
-    pub(crate) async fn settle_analyses(&self) -> Result<(), Error> {
+impl Analyses {
+    pub(crate) async fn settle(&self) -> Result<(), Error> {
         for (mut analysis, awaited) in self.abandoned_analyses().await? {
             if awaited.is_none() {
                 analysis.interrupt();
                 self.store
-                    .update_analysis(&analysis, self.host.instance())
+                    .update_analysis(&analysis, self.cluster.instance())
                     .await?;
             }
         }
@@ -23,12 +22,12 @@ impl Service {
     }
 
     /// Takes over those that can go on, each still waiting for its plan's approval.
-    pub async fn adopt_analyses(self: &Arc<Self>) -> Result<Vec<(AnalysisWork, Analysis)>, Error> {
-        let (mut adopted, ours) = (Vec::new(), self.host.instance());
+    pub async fn adopt(self: &Arc<Self>) -> Result<Vec<(AnalysisWork, Analysis)>, Error> {
+        let (mut adopted, ours) = (Vec::new(), self.cluster.instance());
         for (analysis, awaited) in self.abandoned_analyses().await? {
             let Some(awaited) = awaited else { continue };
             // Another that is adopting it takes the request before the analysis.
-            if awaited.instance == ours || !self.has_ended(&awaited.instance).await? {
+            if awaited.instance == ours || !self.cluster.has_ended(&awaited.instance).await? {
                 continue;
             }
             let (Some(key_id), Some(approval)) = (
@@ -37,35 +36,28 @@ impl Service {
             ) else {
                 continue;
             };
-            let whose = (
-                analysis.owner.user.as_deref(),
-                analysis.conversation.as_str(),
-            );
-            match async {
-                self.admit_analysis(
-                    &self.caller_with_id(&key_id).await?,
-                    &analysis.id,
-                    whose,
-                    &analysis.profile,
-                )
-                .await
-            }
-            .await
-            {
+            let admitted = async {
+                let caller = self.access.caller_with_id(&key_id).await?;
+                let (user, conversation) = (analysis.owner.user.as_deref(), &analysis.conversation);
+                self.admit(&caller, &analysis.id, user, conversation, &analysis.profile)
+                    .await
+            };
+            match admitted.await {
                 Ok(mut work) => {
-                    work.pending = Some(Pending::new(self, approval, None));
+                    work.pending = Some(self.approvals.take_over(approval));
                     work.transcript = self.store.transcript(&analysis.id).await?;
                     work.save(&analysis).await?;
                     adopted.push((work, analysis));
                 }
                 // The next sweep then ends the analysis.
                 Err(reason) => {
-                    self.withdraw(
-                        &approval,
-                        ours,
-                        &format!("it could not go on after a restart: {reason}"),
-                    )
-                    .await?;
+                    self.approvals
+                        .withdraw(
+                            &approval,
+                            ours,
+                            &format!("it could not go on after a restart: {reason}"),
+                        )
+                        .await?;
                 }
             }
         }
@@ -77,7 +69,8 @@ impl Service {
         let mut abandoned = Vec::new();
         for (id, instance) in self.store.unfinished_analyses().await? {
             if self
-                .is_abandoned(&instance, || self.analyses.lock().contains_key(&id))
+                .cluster
+                .is_abandoned(&instance, || self.table.live.lock().contains_key(&id))
                 .await?
                 && let Some(analysis) = self.store.analysis(&id).await?
             {

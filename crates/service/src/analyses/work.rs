@@ -10,15 +10,14 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::LiveAnalysis;
+use super::{Analyses, LiveAnalysis};
 use crate::approvals::Pending;
-use crate::caller::check_label;
 use crate::scope::Scope;
-use crate::{Caller, Error, RunRequest, Service, Share, sha256};
+use crate::{Caller, Error, Share, check_label, check_list, sha256};
 
 /// A drain waits until this is dropped.
 pub struct AnalysisWork {
-    pub service: Arc<Service>,
+    analyses: Arc<Analyses>,
     pub cancel: CancellationToken,
     id: AnalysisId,
     scope: Scope,
@@ -27,37 +26,36 @@ pub struct AnalysisWork {
     _counted: (Share, TaskTrackerToken),
 }
 
-impl Service {
+impl Analyses {
     /// Nothing is on record until [`AnalysisWork::begin`].
-    pub async fn admit_analysis(
+    pub async fn admit(
         self: &Arc<Self>,
         caller: &Caller,
         id: &AnalysisId,
-        (user, conversation): (Option<&str>, &str),
+        user: Option<&str>,
+        conversation: &str,
         profile: &str,
     ) -> Result<AnalysisWork, Error> {
         check_label("conversation", Some(conversation))?;
-        let request = RunRequest {
-            user: user.map(str::to_owned),
-            conversation: Some(conversation.to_owned()),
-            profile: Some(profile.to_owned()),
-            ..RunRequest::default()
-        };
-        let scope = self.scope_of(caller, &request, None).await?;
+        let (owner, conversation) = (caller.act_for(user)?, Some(conversation.to_owned()));
+        let scope = self
+            .catalog
+            .scope(caller, owner, conversation, Some(profile), None)
+            .await?;
         let counted = (
             self.allowances.analyses.take(&caller.tenant)?,
-            self.tasks.token(),
+            self.shutdown.tasks.token(),
         );
-        self.require_open(false)?;
-        let cancel = self.interrupting.child_token();
+        self.cluster.require_open(false)?;
+        let cancel = self.shutdown.interrupting.child_token();
         let live = LiveAnalysis {
             owner: scope.owner.clone(),
             cancel: cancel.clone(),
             ended: CancellationToken::new(),
         };
-        self.analyses.lock().insert(id.clone(), Arc::new(live));
+        self.table.live.lock().insert(id.clone(), Arc::new(live));
         Ok(AnalysisWork {
-            service: Arc::clone(self),
+            analyses: Arc::clone(self),
             cancel,
             id: id.clone(),
             scope,
@@ -87,8 +85,9 @@ impl AnalysisWork {
 
     /// By id, or by name in the conversation.
     pub async fn find_files(&self, wanted: &[String]) -> Result<Vec<StoredFile>, Error> {
-        crate::runs::check_list("files", Some(wanted))?;
-        self.service
+        check_list("files", Some(wanted))?;
+        self.analyses
+            .files
             .find_inputs(
                 &self.scope.owner,
                 self.scope.conversation.as_deref(),
@@ -100,29 +99,30 @@ impl AnalysisWork {
     /// As a run with these inputs will see them.
     pub async fn as_inputs(&self, ids: &[String]) -> Result<Vec<Input>, Error> {
         Ok(self
-            .service
+            .analyses
+            .files
             .name_inputs(&self.find_files(ids).await?, HashSet::new())
             .0)
     }
 
     pub async fn begin(&self, analysis: &Analysis) -> Result<(), Error> {
         Ok(self
-            .service
+            .analyses
             .store
             .add_analysis(
                 analysis,
-                self.service.host.instance(),
+                self.analyses.cluster.instance(),
                 &self.entry(Action::Analysis),
             )
             .await?)
     }
 
     pub async fn save(&self, analysis: &Analysis) -> Result<(), Error> {
-        self.service
+        self.analyses
             .store
-            .update_analysis(analysis, self.service.host.instance())
+            .update_analysis(analysis, self.analyses.cluster.instance())
             .await?;
-        self.service.analyses_changed.notify_waiters();
+        self.analyses.table.changed.notify_waiters();
         Ok(())
     }
 
@@ -135,7 +135,7 @@ impl AnalysisWork {
         );
         self.transcript.push(exchange);
         Ok(self
-            .service
+            .analyses
             .store
             .update_transcript(&self.id, &self.transcript, Some(&entry))
             .await?)
@@ -146,7 +146,7 @@ impl AnalysisWork {
             exchange.reply = Some(reply.to_owned());
         }
         Ok(self
-            .service
+            .analyses
             .store
             .update_transcript(&self.id, &self.transcript, None)
             .await?)
@@ -154,45 +154,35 @@ impl AnalysisWork {
 
     /// `None` if a remembered decision covers it. The request outlives this process.
     pub async fn ask_about_plan(&mut self, plan: Value) -> Result<Option<ApprovalId>, Error> {
-        let Some((approval, share)) = self
-            .service
-            .prepare_request(&self.scope, Subject::Plan { plan })
-            .await?
-        else {
+        let (request, caller) = (
+            self.scope.request_for(Subject::Plan { plan }),
+            &self.scope.caller,
+        );
+        let Some(mut pending) = self.analyses.approvals.prepare(caller, request).await? else {
             return Ok(None);
         };
-        let (id, caller) = (approval.id.clone(), &self.scope.caller);
-        self.pending = Some(
-            self.service
-                .ask(caller, approval, share, Some(&caller.key_id))
-                .await?,
-        );
-        Ok(Some(id))
+        pending.ask(caller, Some(&caller.key_id)).await?;
+        Ok(Some(self.pending.insert(pending).approval().id.clone()))
     }
 
     /// Returns once the plan may go ahead. If the server stops first, the request is left for
     /// the next one, and the answer is false.
     pub async fn plan_is_approved(&mut self) -> Result<bool, Error> {
-        let Some(pending) = &self.pending else {
+        let Some(pending) = &mut self.pending else {
             return Ok(true);
         };
-        let ended = self
-            .service
-            .draining
-            .run_until_cancelled(pending.ended())
+        let verdict = pending
+            .verdict(&self.scope.caller, Box::pin(std::future::pending()))
             .await;
-        let Some(ended) = ended else {
-            self.pending.take().into_iter().for_each(Pending::hand_over);
-            return Ok(false);
-        };
-        ended?;
-        let verdict = pending.take_verdict(&self.scope.caller).await;
-        self.withdraw_plan().await;
-        verdict.map(|()| true)
+        self.pending = None;
+        match verdict {
+            Err(Error::ShuttingDown) => Ok(false),
+            verdict => verdict.map(|()| true),
+        }
     }
 
     pub async fn withdraw_plan(&mut self) {
-        if let Some(pending) = self.pending.take() {
+        if let Some(mut pending) = self.pending.take() {
             pending.finish().await;
         }
     }
@@ -206,9 +196,9 @@ impl AnalysisWork {
 
 impl Drop for AnalysisWork {
     fn drop(&mut self) {
-        if let Some(live) = self.service.analyses.lock().remove(&self.id) {
+        if let Some(live) = self.analyses.table.live.lock().remove(&self.id) {
             live.ended.cancel();
         }
-        self.service.analyses_changed.notify_waiters();
+        self.analyses.table.changed.notify_waiters();
     }
 }

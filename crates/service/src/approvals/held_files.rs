@@ -3,11 +3,12 @@
 use fumehood_store::Store;
 use fumehood_types::{Action, Approval, ApprovalStatus, Handling, StoredFile, Subject};
 
+use super::Approvals;
 use super::deciding::{close, entry_of};
 use crate::scope::Scope;
-use crate::{Caller, Error, Service};
+use crate::{Caller, Error};
 
-impl Service {
+impl Approvals {
     /// Does nothing for a file that is not held.
     pub(crate) async fn ask_about_file(
         &self,
@@ -30,7 +31,7 @@ impl Service {
                 &entry_of(&scope.caller, Action::ApprovalRequested, &approval, None),
             )
             .await?;
-        self.approvals_changed.notify_waiters();
+        self.changed.notify_waiters();
         Ok(())
     }
 

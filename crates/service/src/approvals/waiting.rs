@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use fumehood_engine::Fittings;
-use fumehood_types::{Action, Approval, ApprovalStatus, Subject, Timestamp};
-use futures_util::future::{BoxFuture, OptionFuture};
+use fumehood_types::{Action, Approval, ApprovalStatus, Timestamp};
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::POLL_EVERY;
 use super::deciding::{as_remembered, close, entry_of, expire_overdue};
-use crate::scope::Scope;
-use crate::{Caller, Error, Service, Share};
+use super::{Approvals, POLL_EVERY};
+use crate::{Caller, Error, Share};
 
 const ABANDONED: &str = "what asked for it has ended";
 
@@ -32,157 +30,143 @@ pub(crate) fn client_left() -> CancellationToken {
     CLIENT_LEFT.try_with(Clone::clone).unwrap_or_default()
 }
 
-/// A stored request that this instance waits for. Dropping it cancels the request.
+/// A request that this instance waits for. Dropping it cancels the request.
 pub(crate) struct Pending {
-    service: Arc<Service>,
-    /// Taken once the request needs no more care.
-    approval: Option<Approval>,
+    approvals: Arc<Approvals>,
+    approval: Arc<Approval>,
+    /// From when it is stored until it needs no more care.
+    is_open: bool,
+    /// Whether it outlives this process.
+    is_resumable: bool,
     _counted: Option<Share>,
 }
 
-impl Service {
-    /// Returns once `subject` may go ahead, this one time. The sandbox of `fittings` is frozen
-    /// meanwhile. Such a request ends with this process, since what asked cannot be resumed.
-    pub(crate) fn seek_approval<'a>(
-        self: &'a Arc<Self>,
-        scope: &'a Scope,
-        subject: Subject,
-        fittings: Option<&'a Fittings>,
-    ) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move {
-            let Some((approval, share)) = self.prepare_request(scope, subject).await? else {
-                return Ok(());
-            };
-            let _frozen = fittings.map(Fittings::freeze);
-            let id = approval.id.clone();
-            let pending = self.ask(&scope.caller, approval, share, None).await?;
-            let run = scope
-                .run_id
-                .as_ref()
-                .and_then(|id| self.live_runs.lock().get(id).cloned());
-            let session = scope
-                .session_id
-                .as_ref()
-                .and_then(|id| self.sessions.lock().get(id).cloned());
-            let waiting = run.as_ref().map(|run| run.wait_for_approval(id));
-            self.record_progress(run.as_deref()).await?;
-            let left = client_left();
-            let outcome = tokio::select! {
-                () = left.cancelled() => Err(Error::Conflict("the client stopped waiting for approval".into())),
-                outcome = async { pending.ended().await?; pending.take_verdict(&scope.caller).await } => outcome,
-                Some(()) = OptionFuture::from(session.as_ref().map(|session| session.ended.cancelled())) => Err(Error::NotFound("the session has ended".into())),
-                () = self.draining.cancelled() => {
-                    if let Some(run) = &run {
-                        run.interrupt();
-                    }
-                    Err(Error::ShuttingDown)
-                }
-            };
-            pending.finish().await;
-            drop(waiting);
-            self.record_progress(run.as_deref()).await?;
-            outcome
-        })
-    }
-
-    /// `None` if a remembered decision covers `subject`, which is then audited.
-    pub(crate) async fn prepare_request(
-        &self,
-        scope: &Scope,
-        subject: Subject,
-    ) -> Result<Option<(Approval, Share)>, Error> {
-        let approval = scope.request_for(subject);
+impl Approvals {
+    /// `None` if a remembered decision covers it, which is then audited.
+    pub(crate) async fn prepare(
+        self: &Arc<Self>,
+        asker: &Caller,
+        approval: Approval,
+    ) -> Result<Option<Pending>, Error> {
         if let Some(remembered) = self.store.remembered_for(&approval).await? {
             let (_, mut entry) = as_remembered(&approval, &remembered);
-            entry.asked_at = scope.caller.asked_at;
+            entry.asked_at = asker.asked_at;
             self.store.add_audit_entry(&entry).await?;
             return Ok(None);
         }
-        Ok(Some((
-            approval,
-            self.allowances.approvals.take(&scope.owner.tenant)?,
-        )))
+        Ok(Some(Pending {
+            _counted: Some(self.allowances.approvals.take(&approval.owner.tenant)?),
+            approvals: Arc::clone(self),
+            approval: Arc::new(approval),
+            is_open: false,
+            is_resumable: false,
+        }))
     }
 
-    /// With `resume`, the request outlives this process.
-    pub(crate) async fn ask(
-        self: &Arc<Self>,
-        caller: &Caller,
-        approval: Approval,
-        share: Share,
-        resume: Option<&str>,
-    ) -> Result<Pending, Error> {
-        let entry = entry_of(caller, Action::ApprovalRequested, &approval, None);
-        let pending = Pending::new(self, approval, Some(share));
-        self.store
-            .add_approval(
-                pending.approval(),
-                Some(self.host.instance()),
-                resume,
-                &entry,
-            )
-            .await?;
-        self.approvals_changed.notify_waiters();
-        Ok(pending)
+    /// For one that another instance stored.
+    pub(crate) fn take_over(self: &Arc<Self>, approval: Approval) -> Pending {
+        Pending {
+            _counted: self.allowances.approvals.take(&approval.owner.tenant).ok(),
+            approvals: Arc::clone(self),
+            approval: Arc::new(approval),
+            is_open: true,
+            is_resumable: true,
+        }
     }
 
     /// Cancels a request if it is still pending, and lets go of it.
-    pub(crate) async fn withdraw(
-        &self,
-        approval: &Approval,
-        instance: &str,
-        reason: &str,
-    ) -> Result<(), Error> {
-        close(
-            &self.store,
-            &Caller::system(),
-            approval,
-            ApprovalStatus::Cancelled,
-            Some(reason),
-        )
-        .await?;
-        self.store.use_approval(&approval.id, instance).await?;
-        self.approvals_changed.notify_waiters();
-        Ok(())
+    pub(crate) fn withdraw<'a>(
+        &'a self,
+        approval: &'a Approval,
+        instance: &'a str,
+        reason: &'a str,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let (system, status) = (Caller::system(), ApprovalStatus::Cancelled);
+            close(&self.store, &system, approval, status, Some(reason)).await?;
+            self.store.use_approval(&approval.id, instance).await?;
+            self.changed.notify_waiters();
+            Ok(())
+        })
     }
 
     async fn abandon(&self, approval: &Approval) {
+        let withdrawn = self.withdraw(approval, self.cluster.instance(), ABANDONED);
         // The request then stays until it expires, and nothing acts on a decision.
-        if let Err(error) = self
-            .withdraw(approval, self.host.instance(), ABANDONED)
-            .await
-        {
+        if let Err(error) = withdrawn.await {
             tracing::warn!(%error, approval = approval.id.as_str(), "could not cancel a request");
         }
     }
 }
 
 impl Pending {
-    pub(crate) fn new(service: &Arc<Service>, approval: Approval, share: Option<Share>) -> Self {
-        Self {
-            service: Arc::clone(service),
-            approval: Some(approval),
-            _counted: share,
+    pub fn approval(&self) -> &Approval {
+        &self.approval
+    }
+
+    /// Stores it. With `resume`, it outlives this process.
+    pub async fn ask(&mut self, asker: &Caller, resume: Option<&str>) -> Result<(), Error> {
+        self.is_open = true;
+        self.is_resumable = resume.is_some();
+        let (approvals, approval) = (&self.approvals, &*self.approval);
+        let entry = entry_of(asker, Action::ApprovalRequested, approval, None);
+        let holder = Some(approvals.cluster.instance());
+        (approvals
+            .store
+            .add_approval(approval, holder, resume, &entry))
+        .await?;
+        approvals.changed.notify_waiters();
+        Ok(())
+    }
+
+    /// Succeeds at most once for a request, and only after that is on record. A server that stops
+    /// first leaves a resumable request for the next one.
+    pub fn verdict<'a>(
+        &'a mut self,
+        asker: &'a Caller,
+        interruption: BoxFuture<'a, Error>,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            // Only the wait is raced, so that a decision is never used up and then lost.
+            let waited = tokio::select! {
+                biased;
+                () = self.approvals.shutdown.draining.cancelled() => Err(Error::ShuttingDown),
+                error = interruption => Err(error),
+                decided = self.until_decided() => decided,
+            };
+            let verdict = match waited {
+                Ok(()) => self.take_verdict(asker).await,
+                Err(Error::ShuttingDown) if self.is_resumable => {
+                    self.is_open = false;
+                    waited
+                }
+                failed => failed,
+            };
+            self.finish().await;
+            verdict
+        })
+    }
+
+    /// Like dropping it, but returns only once the request has ended.
+    pub async fn finish(&mut self) {
+        if self.is_open {
+            self.approvals.abandon(&self.approval).await;
+            self.is_open = false;
         }
     }
 
-    fn approval(&self) -> &Approval {
-        self.approval.as_ref().expect("taken only when this ends")
-    }
-
-    /// Waits until the request is no longer pending.
-    pub async fn ended(&self) -> Result<(), Error> {
-        let (service, Approval { id, expires_at, .. }) = (&self.service, self.approval());
-        let store = &service.store;
+    async fn until_decided(&self) -> Result<(), Error> {
+        let Approval { id, expires_at, .. } = self.approval();
+        let store = &self.approvals.store;
         loop {
-            let changed = service.approvals_changed.notified();
+            let changed = self.approvals.changed.notified();
             let is_pending = || async {
                 if Timestamp::now() >= *expires_at {
                     expire_overdue(store).await?;
                 }
                 Ok(store.is_approval_pending(id).await?)
             };
-            if !self.patiently(is_pending).await? {
+            if !self.retry(is_pending).await? {
                 return Ok(());
             }
             let _ = tokio::time::timeout(POLL_EVERY, changed).await;
@@ -190,36 +174,30 @@ impl Pending {
     }
 
     /// Repeats `ask`, so that the request outlasts any absence of the database that the lease does.
-    async fn patiently<T, Answer: Future<Output = Result<T, Error>>>(
+    async fn retry<T, Answer: Future<Output = Result<T, Error>>>(
         &self,
         ask: impl Fn() -> Answer,
     ) -> Result<T, Error> {
         loop {
             match ask().await {
-                Err(Error::Unavailable(_)) if self.service.require_lease().is_ok() => {}
+                Err(Error::Unavailable(_)) if self.approvals.cluster.require_lease().is_ok() => {}
                 answer => return answer,
             }
             tokio::time::sleep(POLL_EVERY).await;
         }
     }
 
-    /// Succeeds at most once for a request, and only after that is on record.
-    pub async fn take_verdict(&self, asker: &Caller) -> Result<(), Error> {
-        let (service, store, id) = (&self.service, &self.service.store, &self.approval().id);
-        let decided = self
-            .patiently(|| async { Ok(store.approval(id).await?) })
-            .await?;
+    async fn take_verdict(&self, asker: &Caller) -> Result<(), Error> {
+        let (approvals, id) = (&self.approvals, &self.approval.id);
+        let store = &approvals.store;
+        let decided = self.retry(|| async { Ok(store.approval(id).await?) });
+        let decided = decided.await?;
         // Not repeated: the first try may have used it.
-        let is_ours = store.use_approval(id, service.host.instance()).await?;
-        match decided
-            .filter(|_| is_ours)
-            .map(|decided| (decided.status, decided.reason))
-        {
+        let is_ours = store.use_approval(id, approvals.cluster.instance()).await?;
+        match decided.filter(|_| is_ours).map(|it| (it.status, it.reason)) {
             Some((ApprovalStatus::Approved, _)) => {
-                match self
-                    .patiently(|| service.caller_with_id(&asker.key_id))
-                    .await
-                {
+                let key = self.retry(|| approvals.access.caller_with_id(&asker.key_id));
+                match key.await {
                     Err(Error::Unauthorized) => Err(Error::Forbidden(
                         "the key that asked for it was revoked meanwhile".into(),
                     )),
@@ -233,28 +211,14 @@ impl Pending {
             )),
         }
     }
-
-    /// Like dropping it, but returns only once the request has ended.
-    pub async fn finish(mut self) {
-        self.service.abandon(self.approval()).await;
-        self.approval = None;
-    }
-
-    /// Leaves the request for the next instance.
-    pub fn hand_over(mut self) {
-        self.approval = None;
-    }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let (Some(approval), Ok(runtime)) =
-            (self.approval.take(), tokio::runtime::Handle::try_current())
-        {
-            let service = Arc::clone(&self.service);
-            self.service
-                .tasks
-                .spawn_on(async move { service.abandon(&approval).await }, &runtime);
+        if self.is_open {
+            let (approvals, approval) = (Arc::clone(&self.approvals), Arc::clone(&self.approval));
+            let abandoning = async move { approvals.abandon(&approval).await };
+            self.approvals.shutdown.clean_up(abandoning);
         }
     }
 }

@@ -7,9 +7,8 @@ use fumehood_types::Timestamp;
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
-use super::{Download, check_downloadable};
-use crate::caller::{ADMINISTRATOR, RUNNER};
-use crate::{Caller, Error, Service};
+use super::{Files, check_downloadable};
+use crate::{Caller, Download, Error};
 
 const DEFAULT_SECONDS: u64 = 300;
 const MAX_SECONDS: u64 = 3600;
@@ -19,7 +18,7 @@ pub struct Link {
     pub expires_at: Timestamp,
 }
 
-impl Service {
+impl Files {
     pub async fn create_link(
         &self,
         caller: &Caller,
@@ -28,7 +27,7 @@ impl Service {
         kind: BlobKind,
         seconds: Option<u64>,
     ) -> Result<Link, Error> {
-        let file = self.file(caller, user, id).await?;
+        let file = self.get(caller, user, id).await?;
         check_downloadable(&file, kind)?;
         let seconds = seconds.unwrap_or(DEFAULT_SECONDS);
         if !(1..=MAX_SECONDS).contains(&seconds) {
@@ -58,7 +57,7 @@ impl Service {
             )
         };
         let (id, kind, key_id) = self.verify(token).ok_or_else(invalid)?;
-        match self.caller_with_id(key_id).await {
+        match self.access.caller_with_id(key_id).await {
             Err(Error::Unauthorized) => return Err(invalid()),
             other => other?,
         };
@@ -82,19 +81,8 @@ impl Service {
         (Timestamp::now() < expires_at).then_some((id, kind, key_id))
     }
 
-    /// A key from the settings is revoked by changing it, which must end its links.
     fn link_signer(&self, claim: &str, key_id: &str) -> Hmac<Sha256> {
-        let hash = match key_id {
-            ADMINISTRATOR => self.admin_key_sha256.as_deref(),
-            RUNNER => self.run_key_sha256.as_deref(),
-            _ => None,
-        };
-        self.signer(claim).chain_update(hash.unwrap_or_default())
-    }
-
-    pub(crate) fn signer(&self, claim: &str) -> Hmac<Sha256> {
-        Hmac::new_from_slice(self.link_secret.as_bytes())
-            .expect("HMAC takes a key of any length")
-            .chain_update(claim)
+        let hash = self.access.configured_hash(key_id);
+        self.access.signer(claim).chain_update(hash)
     }
 }

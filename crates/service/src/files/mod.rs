@@ -1,18 +1,35 @@
 //! Stored files: finding, reading, keeping, releasing and deleting them.
 
+mod inputs;
 mod links;
-mod local;
-mod scratch;
+mod staging;
 mod upload;
 
-use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope};
+use std::sync::Arc;
+
+use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope, Store};
 use fumehood_types::{Action, ApprovalStatus, FileId, Handling, Owner, Page, Role, StoredFile};
 
+pub(crate) use self::inputs::name_in_sandbox;
 pub use self::links::Link;
-pub(crate) use self::local::Cache;
-pub(crate) use self::scratch::{ScratchFile, Staged};
+pub(crate) use self::staging::Staged;
 pub use self::upload::{Received, UploadOptions};
-use crate::{Caller, Error, Service};
+use crate::access::Access;
+use crate::allowance::Allowances;
+use crate::approvals::Approvals;
+use crate::cluster::Cluster;
+use crate::{Caller, Error, Metrics, ServiceSettings};
+
+pub struct Files {
+    pub(crate) store: Arc<Store>,
+    pub(crate) settings: Arc<ServiceSettings>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) allowances: Arc<Allowances>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) staging: staging::Staging,
+}
 
 pub struct Download {
     pub name: String,
@@ -41,8 +58,8 @@ pub(crate) fn refuse_if_held(file: &StoredFile) -> Result<(), Error> {
     )))
 }
 
-impl Service {
-    pub async fn file(
+impl Files {
+    pub async fn get(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -51,7 +68,19 @@ impl Service {
         self.owned_file(&caller.act_for(user)?, id).await
     }
 
-    pub(crate) async fn owned_file(&self, owner: &Owner, id: &str) -> Result<StoredFile, Error> {
+    /// The newest of that name in a conversation.
+    pub async fn named(
+        &self,
+        caller: &Caller,
+        user: Option<&str>,
+        conversation: &str,
+        name: &str,
+    ) -> Result<Option<StoredFile>, Error> {
+        let owner = caller.act_for(user)?;
+        Ok(self.store.file_named(&owner, conversation, name).await?)
+    }
+
+    async fn owned_file(&self, owner: &Owner, id: &str) -> Result<StoredFile, Error> {
         self.find_file(id, |file| file.owner == *owner).await
     }
 
@@ -85,7 +114,7 @@ impl Service {
             .ok_or_else(|| missing(id))
     }
 
-    pub async fn files(
+    pub async fn list(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -98,7 +127,7 @@ impl Service {
             .await?)
     }
 
-    pub async fn held_files(
+    pub async fn held(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -126,7 +155,7 @@ impl Service {
         id: &str,
         kind: BlobKind,
     ) -> Result<Download, Error> {
-        let file = self.file(caller, user, id).await?;
+        let file = self.get(caller, user, id).await?;
         check_downloadable(&file, kind)?;
         self.open(file, kind).await
     }
@@ -172,7 +201,7 @@ impl Service {
         })
     }
 
-    pub async fn release_file(
+    pub async fn release(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -185,42 +214,36 @@ impl Service {
         self.store
             .release_file(&file.id, &caller.file_entry(Action::FileReleased, &file))
             .await?;
-        self.stop_asking_about(caller, &file, ApprovalStatus::Approved)
+        self.approvals
+            .stop_asking_about(caller, &file, ApprovalStatus::Approved)
             .await?;
         Ok(file)
     }
 
     /// Keeps a file until it is deleted.
-    pub async fn accept_file(
+    pub async fn accept(
         &self,
         caller: &Caller,
         user: Option<&str>,
         id: &str,
     ) -> Result<StoredFile, Error> {
-        let file = self.file(caller, user, id).await?;
+        let file = self.get(caller, user, id).await?;
         self.store
             .accept_file(&file.id, &caller.file_entry(Action::FileAccepted, &file))
             .await?;
         // Read again, so that a file that expired meanwhile is not reported as kept.
-        self.file(caller, user, id).await
+        self.get(caller, user, id).await
     }
 
-    pub async fn delete_file(
-        &self,
-        caller: &Caller,
-        user: Option<&str>,
-        id: &str,
-    ) -> Result<(), Error> {
-        let file = self.file(caller, user, id).await?;
-        self.detach_everywhere(&file).await?;
-        self.store
-            .delete_file(&file.id, &caller.file_entry(Action::FileDeleted, &file))
+    /// Sessions must let go of it before and after.
+    pub(crate) async fn delete(&self, caller: &Caller, file: &StoredFile) -> Result<(), Error> {
+        let entry = caller.file_entry(Action::FileDeleted, file);
+        self.store.delete_file(&file.id, &entry).await?;
+        self.approvals
+            .stop_asking_about(caller, file, ApprovalStatus::Cancelled)
             .await?;
-        self.stop_asking_about(caller, &file, ApprovalStatus::Cancelled)
-            .await?;
-        self.evict(&file.id);
-        // A session may have taken it meanwhile.
-        self.detach_from_sessions(&file).await
+        self.cluster.evict(&file.id);
+        Ok(())
     }
 }
 

@@ -10,20 +10,20 @@ use futures_util::{Stream, StreamExt};
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
-use super::ScratchFile;
-use crate::caller::check_label;
+use super::Files;
+use crate::disk::ScratchFile;
 use crate::settings::Uploads;
-use crate::{Caller, Error, Service};
+use crate::{Caller, Error, check_label};
 
 const BUFFER_BYTES: usize = 256 * 1024;
 const MAX_NAME_BYTES: usize = 1024;
 
 /// Bytes on disk that belong to nobody yet.
 pub struct Received {
-    scratch: ScratchFile,
-    head: Vec<u8>,
-    size_bytes: u64,
-    sha256: String,
+    pub(crate) scratch: ScratchFile,
+    pub(crate) head: Vec<u8>,
+    pub(crate) size_bytes: u64,
+    pub(crate) sha256: String,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct UploadOptions {
     pub conversation: Option<String>,
 }
 
-impl Service {
+impl Files {
     /// Streams to disk, and stops as soon as the file is over a limit.
     pub async fn receive(
         &self,
@@ -48,7 +48,7 @@ impl Service {
             .await?;
         let max_mib = self.settings.uploads.max_mib;
 
-        let (scratch, file) = ScratchFile::create(self.host.scratch())?;
+        let (scratch, file) = ScratchFile::create(self.cluster.host.scratch())?;
         let mut file = BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
         let (mut head, mut size_bytes, mut hash) = (Vec::new(), 0, Sha256::new());
         let mut content = std::pin::pin!(content);
@@ -98,9 +98,11 @@ impl Service {
         let record = self
             .publish_upload(
                 caller,
-                (received.scratch, received.size_bytes, received.sha256),
-                (name, sniffed.media_type),
-                (owner, options.conversation),
+                received,
+                name,
+                sniffed.media_type,
+                owner,
+                options.conversation,
             )
             .await?;
         self.metrics.uploaded_bytes.inc_by(record.size_bytes);
@@ -110,9 +112,11 @@ impl Service {
     pub(crate) async fn publish_upload(
         &self,
         caller: &Caller,
-        (content, size_bytes, sha256): (ScratchFile, u64, String),
-        (name, media_type): (String, String),
-        (owner, conversation): (Owner, Option<String>),
+        content: Received,
+        name: String,
+        media_type: String,
+        owner: Owner,
+        conversation: Option<String>,
     ) -> Result<StoredFile, Error> {
         let created_at = Timestamp::now();
         let record = StoredFile {
@@ -120,8 +124,8 @@ impl Service {
             kind: FileKind::Upload,
             name,
             media_type,
-            size_bytes,
-            sha256,
+            size_bytes: content.size_bytes,
+            sha256: content.sha256,
             original: None,
             owner,
             conversation,
@@ -137,7 +141,7 @@ impl Service {
         let _staged = self
             .stage(&NewFile {
                 record: &record,
-                content: content.path(),
+                content: content.scratch.path(),
                 original: None,
                 thumbnail: None,
                 asked_at: caller.asked_at,

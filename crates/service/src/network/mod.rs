@@ -1,47 +1,69 @@
 //! Connects a sandbox to the proxy.
 
 mod certificates;
-mod desk;
+mod tracker;
 pub(crate) mod variables;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
-pub(crate) use certificates::Certificates;
 use fumehood_egress::{Door, Gateway, Trust, read_secret};
 use fumehood_engine::{Fittings, Slot};
 use fumehood_policy::network::{Filter, Host, Origin};
 use fumehood_policy::{NetworkRules, Profile};
+use fumehood_store::Store;
 use fumehood_types::Warning;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::desk::Desk;
+use self::certificates::Certificates;
+use self::tracker::Tracker;
+use crate::cluster::Cluster;
 use crate::scope::Scope;
-use crate::{Error, OwnAddresses, Peer, Service};
+use crate::shutdown::Shutdown;
+use crate::{Error, Peer};
 
 /// Not on 127.0.0.1, where the code may want this port for itself.
 pub(crate) const PROXY: SocketAddr =
     SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::new(127, 0, 0, 127), 3128));
 
+pub(crate) struct Network {
+    pub store: Arc<Store>,
+    pub host: Arc<fumehood_engine::Host>,
+    pub shutdown: Arc<Shutdown>,
+    pub cluster: Arc<Cluster>,
+    pub own_addresses: OwnAddresses,
+    pub certificates: Certificates,
+}
+
+/// Where Fumehood itself can be reached, which no sandbox may.
+#[derive(Clone, Debug, Default)]
+pub struct OwnAddresses {
+    /// Without a server in this process, where the settings would put one.
+    pub listening: Vec<SocketAddr>,
+    pub public_url: Option<String>,
+    /// Where other replicas reach this one.
+    pub for_replicas: Option<SocketAddr>,
+}
+
 /// One sandbox's way out. Dropping it closes that.
 pub(crate) struct NetworkLink {
-    doors: Doors,
+    proxy: Proxy,
     env: BTreeMap<String, String>,
 }
 
 #[derive(Clone)]
-struct Doors {
+struct Proxy {
     gateway: Arc<Gateway>,
-    desk: Arc<Desk>,
+    tracker: Arc<Tracker>,
     listeners: TaskTracker,
     stop: CancellationToken,
 }
 
 /// One run's, command's or start-up script's use of a link.
 pub(crate) struct NetworkUse {
-    doors: Doors,
+    proxy: Proxy,
     number: u64,
 }
 
@@ -77,67 +99,67 @@ impl OwnAddresses {
     }
 }
 
-impl Service {
+impl Network {
     /// Called once for each sandbox, before any code. `allow_network` is that of the session,
     /// or of a run that has a sandbox of its own. `None` where the profile has no network.
-    pub(crate) async fn connect_network(
+    pub async fn connect(
         self: &Arc<Self>,
         scope: &Scope,
-        fittings: &Fittings,
+        sandbox: &Fittings,
         allow_network: Option<bool>,
     ) -> Result<Option<NetworkLink>, Error> {
         let mut rules = scope.profile.network.clone();
         // A session keeps the service's port, for any later run that asks.
-        if allow_network != Some(true) && scope.session_id.is_none() {
+        if allow_network != Some(true) && scope.session.is_none() {
             rules.service = None;
         }
         if allow_network == Some(false) || !rules.has_proxy() && rules.service.is_none() {
             return Ok(None);
         }
-        let desk = Desk::new(self, scope, allow_network);
-        self.link_network(rules, desk, fittings).await.map(Some)
+        let tracker = Tracker::new(self, scope, allow_network);
+        self.link_network(rules, tracker, sandbox).await.map(Some)
     }
 
     async fn link_network(
         &self,
         rules: NetworkRules,
-        desk: Desk,
-        fittings: &Fittings,
+        tracker: Tracker,
+        sandbox: &Fittings,
     ) -> Result<NetworkLink, Error> {
         let ca_file = rules.route.ca_file.as_deref();
         let trusted = self.certificates.trusting(&self.host, ca_file).await?;
         let mut env = BTreeMap::new();
         let mut listeners = Vec::new();
         if rules.has_proxy() {
-            listeners.push((fittings.listen(PROXY).await?, Door::Proxy));
-            env.extend(variables::for_proxy(&desk.scope.profile.env));
+            listeners.push((sandbox.listen(PROXY).await?, Door::Proxy));
+            env.extend(variables::for_proxy(&tracker.scope.profile.env));
         }
         if !rules.rules().is_empty() {
-            fittings.attach(Slot::Network, &trusted.folder).await?;
+            sandbox.attach(Slot::Network, &trusted.folder).await?;
             env.extend(variables::for_certificates());
         }
         if let Some(service) = &rules.service {
             let address = (Ipv4Addr::LOCALHOST, service.inside.port).into();
-            listeners.push((fittings.listen(address).await?, Door::Service));
+            listeners.push((sandbox.listen(address).await?, Door::Service));
         }
-        let desk = Arc::new(desk);
-        let doors = Doors {
+        let tracker = Arc::new(tracker);
+        let proxy = Proxy {
             gateway: Arc::new(Gateway::new(
                 rules,
                 trusted.trust,
-                Arc::<Desk>::clone(&desk),
+                Arc::<Tracker>::clone(&tracker),
             )),
-            desk,
+            tracker,
             listeners: TaskTracker::new(),
             stop: CancellationToken::new(),
         };
-        doors.desk.set_doors(&doors.gateway);
+        proxy.tracker.set_doors(&proxy.gateway);
         for (listener, door) in listeners {
-            let listening = Arc::clone(&doors.gateway).listen(listener, door, doors.stop.clone());
-            doors.listeners.spawn(listening);
+            let listening = Arc::clone(&proxy.gateway).listen(listener, door, proxy.stop.clone());
+            proxy.listeners.spawn(listening);
         }
-        doors.listeners.close();
-        Ok(NetworkLink { doors, env })
+        proxy.listeners.close();
+        Ok(NetworkLink { proxy, env })
     }
 }
 
@@ -147,43 +169,43 @@ impl NetworkLink {
     }
 
     pub fn set_filter(&self, filter: Filter) {
-        self.doors.gateway.set_filter(filter);
+        self.proxy.gateway.set_filter(filter);
     }
 
     /// In a session several uses can overlap, and background processes go on between them.
     /// `allow_network` is the run's own, or else the session's.
     pub fn begin(&self, scope: &Scope, allow_network: Option<bool>) -> NetworkUse {
-        let doors = self.doors.clone();
-        let number = doors.desk.enter(scope, allow_network);
-        doors.gateway.renew_limits();
-        doors.desk.set_doors(&doors.gateway);
-        NetworkUse { doors, number }
+        let proxy = self.proxy.clone();
+        let number = proxy.tracker.enter(scope, allow_network);
+        proxy.gateway.renew_limits();
+        proxy.tracker.set_doors(&proxy.gateway);
+        NetworkUse { proxy, number }
     }
 }
 
 impl Drop for NetworkLink {
     fn drop(&mut self) {
-        self.doors.stop.cancel();
+        self.proxy.stop.cancel();
     }
 }
 
 impl NetworkUse {
     /// Returns once its requests are audited, with what the result must say of them.
     pub async fn finish(self) -> Vec<Warning> {
-        let Doors { desk, .. } = &self.doors;
+        let Proxy { tracker, .. } = &self.proxy;
         // A session's tunnels stay open for its next run, and are audited when they end.
-        if desk.scope.session_id.is_none() {
-            self.doors.stop.cancel();
-            self.doors.listeners.wait().await;
+        if tracker.scope.session.is_none() {
+            self.proxy.stop.cancel();
+            self.proxy.listeners.wait().await;
         }
         let warnings = self.leave();
-        desk.written().await;
+        tracker.written().await;
         warnings
     }
 
     fn leave(&self) -> Vec<Warning> {
-        let warnings = self.doors.desk.leave(self.number);
-        self.doors.desk.set_doors(&self.doors.gateway);
+        let warnings = self.proxy.tracker.leave(self.number);
+        self.proxy.tracker.set_doors(&self.proxy.gateway);
         warnings
     }
 }

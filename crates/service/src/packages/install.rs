@@ -1,28 +1,28 @@
-//! An install that has been cleared: fetch, judge what came, scan, cache, audit, and show it.
+//! An install that has been admitted: fetch, judge what came, scan, cache, audit, and show it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use fumehood_policy::Requirement;
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::{Action, InstalledPackage, Language, MIB, Status};
+use fumehood_types::{InstalledPackage, Language, MIB, Status};
 use futures_util::future::BoxFuture;
 
-use super::ask::{Ask, advice, cannot_install};
+use super::folder::{PackageFolder, Record};
 use super::installer::{Delivery, Failure};
-use super::order::Order;
-use super::scanner;
+use super::plan::InstallPlan;
+use super::request::{Install, advice, cannot_install};
 use super::sources::Sources;
-use super::stock::{Record, Stock};
+use super::{Packages, scanner};
+use crate::Error;
+use crate::admission::Admitted;
 use crate::disk::{Scratch, blocking};
 use crate::scope::Scope;
-use crate::{Error, Service};
 
 /// One manager's share of an install.
 struct Part<'a> {
     scope: &'a Scope,
-    stock: &'a Stock,
+    folder: &'a PackageFolder,
     manager: PackageManager,
     wanted: Vec<Requirement>,
     record: Record,
@@ -30,54 +30,61 @@ struct Part<'a> {
     next: PathBuf,
 }
 
-impl Service {
+impl Packages {
     /// Returns what is new. Either all of it is installed, or none.
     pub(super) fn install<'a>(
-        self: &'a Arc<Self>,
-        scope: &'a Scope,
-        stock: &'a Stock,
-        ask: &'a Ask,
+        &'a self,
+        request: &'a Admitted<Install>,
     ) -> BoxFuture<'a, Result<Vec<InstalledPackage>, Error>> {
         Box::pin(async move {
-            if ask.requirements.is_empty() {
+            let Some(folder) = request
+                .folder
+                .as_ref()
+                .filter(|_| !request.requirements.is_empty())
+            else {
                 return Ok(Vec::new());
+            };
+            let scope = request.scope();
+            let installed = self.try_install(scope, folder, request).await;
+            if let Err(error) = &installed {
+                self.admission
+                    .audit_failure(scope, request.entry(scope), error)
+                    .await?;
             }
-            let installed = self.try_install(scope, stock, ask).await;
-            self.audit_failure(scope, ask, installed.as_ref().err())
-                .await?;
             installed
         })
     }
 
     async fn try_install(
-        self: &Arc<Self>,
+        &self,
         scope: &Scope,
-        stock: &Stock,
-        ask: &Ask,
+        folder: &PackageFolder,
+        request: &Install,
     ) -> Result<Vec<InstalledPackage>, Error> {
-        let turn = self.installs.turn_at(stock).lock_owned().await;
+        let turn = self.installs.turn_at(folder).lock_owned().await;
         let (started, scratch) = (Instant::now(), Scratch::within(self.host.scratch())?);
-        let (mut new, mut ready, mut total_bytes, mut is_cached) =
-            (Vec::new(), Vec::new(), 0, true);
+        let (mut new, mut ready) = (Vec::new(), Vec::new());
+        let mut total_bytes = 0;
+        let mut is_cached = true;
         for manager in [Pip, Npm] {
-            let record = stock.record(manager);
-            let wanted = ask.unmet(scope, manager, &record);
+            let record = folder.record(manager);
+            let wanted = request.unmet(scope, manager, &record);
             if wanted.is_empty() {
                 total_bytes += record.bytes;
                 continue;
             }
             let next = scratch
                 .path()
-                .join(stock.folder_of(manager).file_name().unwrap_or_default());
+                .join(folder.folder_of(manager).file_name().unwrap_or_default());
             let part = Part {
                 scope,
-                stock,
+                folder,
                 manager,
                 wanted,
                 record,
                 next,
             };
-            let (delivery, was_cached) = self.obtain(&part, ask.upgrade).await?;
+            let (delivery, was_cached) = self.obtain(&part, request.upgrade).await?;
             is_cached &= was_cached;
             for package in delivery.packages.iter().map(|each| &each.package) {
                 if !new.contains(package)
@@ -97,33 +104,30 @@ impl Service {
             return Ok(new);
         }
         if total_bytes > u64::from(scope.profile.packages.max_mib) * MIB {
-            return Err(too_large(scope, &ask.requirements));
+            return Err(too_large(scope, &request.requirements));
         }
 
-        let mut entry = scope.entry(Action::Install);
+        let mut entry = request.entry(scope);
         entry.status = Some(Status::Success);
-        (entry.details.requested, entry.details.reason) = (Some(ask.shown()), ask.reason.clone());
-        (entry.details.packages, entry.details.cached) = (Some(new.clone()), Some(is_cached));
+        entry.details.reason.clone_from(&request.reason);
+        entry.details.packages = Some(new.clone());
+        entry.details.cached = Some(is_cached);
         entry.details.duration_ms = started.elapsed().as_millis().try_into().ok();
         self.store.add_audit_entry(&entry).await?;
 
-        let stock = stock.clone();
+        let folder = folder.clone();
         blocking(move || {
             let _held = (turn, scratch);
             ready
                 .iter()
-                .try_for_each(|(manager, next)| stock.exchange(*manager, next))
+                .try_for_each(|(manager, next)| folder.exchange(*manager, next))
         })
         .await?;
         Ok(new)
     }
 
     /// Fills `part.next`, and says whether from the cache.
-    async fn obtain(
-        self: &Arc<Self>,
-        part: &Part<'_>,
-        upgrade: bool,
-    ) -> Result<(Delivery, bool), Error> {
+    async fn obtain(&self, part: &Part<'_>, upgrade: bool) -> Result<(Delivery, bool), Error> {
         let Part {
             scope,
             manager,
@@ -135,10 +139,10 @@ impl Service {
         if *manager == Npm {
             scope.template.check_language(Language::Javascript)?;
         }
-        let (rules, toolbox) = (&scope.profile.packages, self.toolbox().await?);
-        let sources = Sources::choose(*manager, rules.of(*manager), &toolbox.settings);
-        let order = Order::new(scope, *manager, wanted, upgrade, record, sources);
-        let key = order.cache_key(scope, record);
+        let (rules, host_tools) = (&scope.profile.packages, self.host_tools().await?);
+        let sources = Sources::choose(*manager, rules.of(*manager), &host_tools.settings);
+        let plan = InstallPlan::new(scope, *manager, wanted, upgrade, record, sources);
+        let key = plan.cache_key(scope, record);
         if let Some(delivery) = self.take_cached(&key, next).await? {
             return Ok((delivery, true));
         }
@@ -152,7 +156,7 @@ impl Service {
         }
 
         let delivery = self
-            .run_installer(scope, &order, toolbox, &part.stock.folder_of(Pip), next)
+            .run_installer(scope, &plan, host_tools, &part.folder.folder_of(Pip), next)
             .await?
             .map_err(|failure| part.explain(failure))?;
         let refuse = |reason: String| {
@@ -181,30 +185,6 @@ impl Service {
         let (cache, key, to) = (self.installs.cache.clone(), key.to_owned(), to.to_owned());
         Ok(blocking(move || Ok(cache.take(&key, &to))).await?)
     }
-
-    pub(super) async fn audit_failure(
-        &self,
-        scope: &Scope,
-        ask: &Ask,
-        error: Option<&Error>,
-    ) -> Result<(), Error> {
-        if let Some(error) = error {
-            let mut entry = scope.entry(Action::Install);
-            let is_refusal = matches!(
-                error,
-                Error::PackageRefused(_) | Error::Denied(_) | Error::Undecided | Error::Invalid(_)
-            );
-            entry.status = Some(if is_refusal {
-                Status::Rejected
-            } else {
-                Status::Error
-            });
-            (entry.details.requested, entry.details.reason) =
-                (Some(ask.shown()), Some(error.to_string()));
-            self.store.add_audit_entry(&entry).await?;
-        }
-        Ok(())
-    }
 }
 
 impl Part<'_> {
@@ -227,15 +207,17 @@ impl Part<'_> {
         record
             .packages
             .sort_by_key(|each| (each.package.name.clone(), each.package.version.clone()));
-        let (stock, manager, next, template) = (
-            self.stock.clone(),
+        let (folder, manager, next, template) = (
+            self.folder.clone(),
             self.manager,
             self.next.clone(),
             self.scope.template.clone(),
         );
         Ok(
-            blocking(move || stock.complete(manager, &next, &delivery.obsolete, record, &template))
-                .await?,
+            blocking(move || {
+                folder.complete(manager, &next, &delivery.obsolete, record, &template)
+            })
+            .await?,
         )
     }
 

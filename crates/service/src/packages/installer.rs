@@ -1,7 +1,6 @@
 //! Runs uv or npm in a sandbox that has nothing of any user's, and takes out what it made.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use fumehood_engine::{Job, Mount, Outcome, SandboxSpec, Unfit};
 use fumehood_policy::{LimitRules, PackageRules, Requirement};
@@ -12,13 +11,13 @@ use fumehood_types::{
 use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
-use super::order::Order;
-use super::route;
-use super::stock::Stocked;
-use super::toolbox::Toolbox;
+use super::folder::Installed;
+use super::host_tools::HostTools;
+use super::plan::InstallPlan;
+use super::{Packages, route};
+use crate::Error;
 use crate::network::{NetworkLink, NetworkUse};
 use crate::scope::Scope;
-use crate::{Error, Service};
 
 const MAX_PACKAGES: usize = 5000;
 const MAX_EXPLANATION_CHARACTERS: usize = 1100;
@@ -26,7 +25,7 @@ const MAX_EXPLANATION_CHARACTERS: usize = 1100;
 /// What an install brought, apart from the files.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Delivery {
-    pub packages: Vec<Stocked>,
+    pub packages: Vec<Installed>,
     /// Files of the versions that it replaces. They are only ever compared with other paths.
     pub obsolete: Vec<PathBuf>,
 }
@@ -58,13 +57,13 @@ struct Reported {
     is_nested: bool,
 }
 
-impl Service {
+impl Packages {
     /// Fills the new folder `to`. `earlier` holds the asking sandbox's Python packages.
     pub(super) async fn run_installer(
-        self: &Arc<Self>,
+        &self,
         scope: &Scope,
-        order: &Order,
-        toolbox: &Toolbox,
+        plan: &InstallPlan,
+        host_tools: &HostTools,
         earlier: &Path,
         to: &Path,
     ) -> Result<Result<Delivery, Failure>, Error> {
@@ -75,7 +74,7 @@ impl Service {
                 .canonicalize()
                 .is_ok_and(|folder| folder.is_dir() && !self.host.data_dir.starts_with(folder))
         };
-        if let Some(folder) = order
+        if let Some(folder) = plan
             .sources
             .folders
             .iter()
@@ -98,15 +97,15 @@ impl Service {
             },
         };
         let mut sandbox = self.engine.acquire(spec).await?;
-        if order.manager == Pip {
-            let wheels = order
+        if plan.manager == Pip {
+            let wheels = plan
                 .sources
                 .folders
                 .iter()
                 .enumerate()
-                .map(|(index, folder)| (Order::wheel_folder(index), folder.as_path()));
+                .map(|(index, folder)| (InstallPlan::wheel_folder(index), folder.as_path()));
             let folders = [
-                ("tools".to_owned(), toolbox.folder.path()),
+                ("tools".to_owned(), host_tools.folder.path()),
                 ("earlier".to_owned(), earlier),
             ]
             .into_iter()
@@ -119,8 +118,9 @@ impl Service {
             sandbox.attach(Vec::new(), mounts.collect()).await?;
         }
         let link = self
-            .connect_network(
-                &route::installers_scope(scope, order),
+            .network
+            .connect(
+                &route::installers_scope(scope, plan),
                 &sandbox.fittings(),
                 None,
             )
@@ -128,7 +128,7 @@ impl Service {
         let network = link.as_ref().map(|link| link.begin(scope, None));
 
         // A JSON string is a Python string too.
-        let text = serde_json::Value::from(order.for_installer().to_string());
+        let text = serde_json::Value::from(plan.for_installer().to_string());
         let code = format!("from fumehood_guest.packages import installer\ninstaller.main({text})");
         let mut env = link.as_ref().map(NetworkLink::env).unwrap_or_default();
         // A mirror may be on the host's loopback, and npm knows about proxies without help.
@@ -139,7 +139,7 @@ impl Service {
             env: &env,
             limits: &limits,
             listener: &drop,
-            cancel: &self.interrupting,
+            cancel: &self.shutdown.interrupting,
             tools: None,
             main: None,
         };
@@ -151,7 +151,7 @@ impl Service {
             return Err(Error::ShuttingDown);
         }
         let delivery = match read_report(outcome, rules)
-            .and_then(|report| check_report(report, order, refusals.first()))
+            .and_then(|report| check_report(report, plan, refusals.first()))
         {
             Ok(delivery) => delivery,
             Err(failure) => return Ok(Err(failure)),
@@ -217,10 +217,10 @@ fn read_report(outcome: Outcome, rules: &PackageRules) -> Result<Report, Failure
 
 fn check_report(
     report: Report,
-    order: &Order,
+    plan: &InstallPlan,
     refusal: Option<&Warning>,
 ) -> Result<Delivery, Failure> {
-    let manager = order.manager;
+    let manager = plan.manager;
     if let Some(said) = report.failure {
         let missing = report
             .missing
@@ -245,7 +245,7 @@ fn check_report(
         let chosen = Requirement::exactly(manager, &reported.name, &reported.version)?;
         let (version, source) = (
             chosen.exact_version()?.to_owned(),
-            order.sources.label(&chosen.name),
+            plan.sources.label(&chosen.name),
         );
         let package = InstalledPackage {
             manager,
@@ -253,7 +253,7 @@ fn check_report(
             version,
             source,
         };
-        Some(Stocked {
+        Some(Installed {
             package,
             is_nested: reported.is_nested && manager != Pip,
         })

@@ -1,51 +1,67 @@
 //! Installs packages for one sandbox.
 
-mod ask;
 mod cache;
-mod desk;
+mod endpoint;
+mod folder;
+mod host_tools;
 mod install;
 mod installer;
-mod order;
+mod plan;
+mod request;
 mod route;
 mod scanner;
 mod shared;
 mod sources;
-mod stock;
-mod toolbox;
 mod tree;
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Weak};
 
-use fumehood_engine::{Fittings, Slot};
-use fumehood_types::{InstalledPackage, PackageRequest, SessionId};
+use fumehood_engine::{Engine, Fittings, Host, Slot};
+use fumehood_policy::PackageRules;
+use fumehood_store::Store;
+use fumehood_types::{InstalledPackage, PackageRequest};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::ask::Ask;
-pub use self::shared::InstallSettings;
+use self::folder::PackageFolder;
+use self::request::Install;
 pub(crate) use self::shared::Installs;
-use self::stock::Stock;
+use crate::admission::Admission;
 use crate::disk::{Scratch, blocking};
+use crate::network::Network;
 use crate::scope::Scope;
-use crate::{Error, InSession, Service};
+use crate::shutdown::Shutdown;
+use crate::{Error, ServiceSettings};
 
-const DESK_ADDRESS: (Ipv4Addr, u16) = (Ipv4Addr::new(127, 0, 0, 127), 3127);
+const ADDRESS: (Ipv4Addr, u16) = (Ipv4Addr::new(127, 0, 0, 127), 3127);
 
-/// Takes one sandbox's requests for packages, for as long as that lasts.
-pub(crate) struct PackageDesk {
-    service: Weak<Service>,
-    /// `None` where nothing can be installed.
-    open: Option<(Arc<Counter>, AbortOnDropHandle<()>)>,
+pub(crate) struct Packages {
+    pub store: Arc<Store>,
+    pub engine: Arc<Engine>,
+    pub host: Arc<Host>,
+    pub settings: Arc<ServiceSettings>,
+    pub shutdown: Arc<Shutdown>,
+    pub admission: Arc<Admission>,
+    pub network: Arc<Network>,
+    pub installs: Installs,
 }
 
-/// What a desk shares with the task that serves it.
-struct Counter {
-    service: Weak<Service>,
-    stock: Stock,
-    /// Holds the stock of a sandbox that is no session's.
+/// Takes one sandbox's requests for packages, for as long as that lasts.
+pub(crate) struct PackageLink {
+    packages: Arc<Packages>,
+    /// `None` where nothing can be installed.
+    open: Option<(Arc<Endpoint>, AbortOnDropHandle<()>)>,
+}
+
+/// What a link shares with the task that serves it.
+struct Endpoint {
+    packages: Arc<Packages>,
+    folder: PackageFolder,
+    /// Holds the packages of a sandbox that is no session's.
     _scratch: Option<Scratch>,
     fittings: Fittings,
     /// The first is the sandbox itself, for what runs in the background.
@@ -61,89 +77,90 @@ struct User {
 }
 
 /// While this is held, what is typed in the sandbox counts as that run's or command's.
-pub(crate) struct PackageUse(Option<(Arc<Counter>, Arc<User>)>);
+pub(crate) struct PackageUse(Option<(Arc<Endpoint>, Arc<User>)>);
 
 /// Refuses a malformed request, before anything is recorded or anyone is asked.
 pub(crate) fn check_request(request: &PackageRequest) -> Result<(), Error> {
-    Ask::read(request).map(drop)
+    Install::read(request).map(drop)
 }
 
-impl Service {
+impl Packages {
     /// Called once for each sandbox, before any code.
-    pub(crate) async fn offer_packages(
+    pub async fn connect(
         self: &Arc<Self>,
         scope: &Scope,
         fittings: &Fittings,
-    ) -> Result<PackageDesk, Error> {
-        let service = Arc::downgrade(self);
+        lasting: Option<PathBuf>,
+    ) -> Result<PackageLink, Error> {
+        let packages = Arc::clone(self);
         if !scope.profile.packages.allows_installs() {
-            return Ok(PackageDesk {
-                service,
+            return Ok(PackageLink {
+                packages,
                 open: None,
             });
         }
-        let (stock, scratch) = if let Some(id) = &scope.session_id {
-            (self.stock_of(id).await?, None)
+        let (folder, scratch) = if let Some(folder) = lasting {
+            (PackageFolder(folder), None)
         } else {
             let scratch = Scratch::within(self.host.scratch())?;
-            (Stock(scratch.path().to_owned()), Some(scratch))
+            (PackageFolder(scratch.path().to_owned()), Some(scratch))
         };
-        let (opening, asker) = (stock.clone(), scope.clone());
+        let (opening, asker) = (folder.clone(), scope.clone());
         blocking(move || opening.open(&asker.profile.packages, &asker.template)).await?;
-        fittings.attach(Slot::Packages, &stock.0).await?;
-        let listener = fittings.listen(SocketAddr::from(DESK_ADDRESS)).await?;
-        let counter = Arc::new(Counter {
-            service: Weak::clone(&service),
-            stock,
+        fittings.attach(Slot::Packages, &folder.0).await?;
+        let listener = fittings.listen(SocketAddr::from(ADDRESS)).await?;
+        let endpoint = Arc::new(Endpoint {
+            packages: Arc::clone(&packages),
+            folder,
             _scratch: scratch,
             fittings: fittings.clone(),
             users: Mutex::new(vec![User::new(scope)]),
             requests: AtomicU32::new(0),
         });
-        let serving =
-            AbortOnDropHandle::new(tokio::spawn(desk::serve(Arc::clone(&counter), listener)));
-        Ok(PackageDesk {
-            service,
-            open: Some((counter, serving)),
+        let serving = AbortOnDropHandle::new(tokio::spawn(endpoint::serve(
+            Arc::clone(&endpoint),
+            listener,
+        )));
+        Ok(PackageLink {
+            packages,
+            open: Some((endpoint, serving)),
         })
-    }
-
-    async fn stock_of(&self, session: &SessionId) -> Result<Stock, Error> {
-        let live = self.sessions.lock().get(session).cloned();
-        let live = live.ok_or_else(|| Error::NotFound("the session has ended".into()))?;
-        self.fetch_folders(&live).await?;
-        Ok(Stock(self.packages_folder(&live.info()).await?))
     }
 }
 
-impl PackageDesk {
+impl PackageLink {
     /// For `packages` in a request, before its code starts. Returns what is new.
     pub async fn install(
         &self,
         scope: &Scope,
         request: &PackageRequest,
     ) -> Result<Vec<InstalledPackage>, Error> {
-        let service = self.service.upgrade().ok_or(Error::ShuttingDown)?;
-        let stock = self.open.as_ref().map(|(counter, _)| &counter.stock);
-        let cleared = service
-            .clear(scope, stock, &Ask::read(request)?, None)
+        let folder = self
+            .open
+            .as_ref()
+            .map(|(endpoint, _)| endpoint.folder.clone());
+        let wanted = Install {
+            folder,
+            ..Install::read(request)?
+        };
+        let admitted = self
+            .packages
+            .admission
+            .admit_now(scope, wanted, None)
             .await?;
-        match stock {
-            Some(stock) => service.install(scope, stock, &cleared).await,
-            None => Ok(Vec::new()),
-        }
+        self.packages.install(&admitted).await
     }
 
     pub fn begin(&self, scope: &Scope) -> PackageUse {
-        PackageUse(self.open.as_ref().map(|(counter, _)| {
+        PackageUse(self.open.as_ref().map(|(endpoint, _)| {
             let user = User::new(scope);
-            counter.users.lock().push(Arc::clone(&user));
-            (Arc::clone(counter), user)
+            endpoint.users.lock().push(Arc::clone(&user));
+            (Arc::clone(endpoint), user)
         }))
     }
 }
 
-impl Counter {
+impl Endpoint {
     /// A connection does not say which process made it, so the latest to begin is taken.
     fn current_user(&self) -> Arc<User> {
         Arc::clone(
@@ -177,8 +194,8 @@ impl PackageUse {
 
 impl Drop for PackageUse {
     fn drop(&mut self) {
-        if let Some((counter, user)) = &self.0 {
-            counter
+        if let Some((endpoint, user)) = &self.0 {
+            endpoint
                 .users
                 .lock()
                 .retain(|other| !Arc::ptr_eq(other, user));
@@ -187,33 +204,7 @@ impl Drop for PackageUse {
     }
 }
 
-impl InSession {
-    /// Returns all of the session's packages.
-    pub async fn install_packages(
-        &self,
-        request: &PackageRequest,
-    ) -> Result<Vec<InstalledPackage>, Error> {
-        check_request(request)?;
-        let (open, scope) = (self.open().await?, self.scope().await?);
-        let installed = self
-            .ended
-            .run_until_cancelled(open.outfit.packages.install(&scope, request))
-            .await;
-        // Its folder goes with a session that has ended, which is then the better explanation.
-        if !matches!(installed, Some(Ok(_))) {
-            self.require_active()?;
-        }
-        installed.transpose()?;
-        self.service.save(self).await?;
-        self.packages().await
-    }
-
-    /// What was installed in the session. The template's packages are not among them.
-    pub async fn packages(&self) -> Result<Vec<InstalledPackage>, Error> {
-        Ok(self
-            .service
-            .stock_of(&self.id)
-            .await?
-            .list(&self.profile()?.packages))
-    }
+/// What was installed in a session's folder, as far as its profile still allows that.
+pub(crate) fn list_installed(folder: PathBuf, rules: &PackageRules) -> Vec<InstalledPackage> {
+    PackageFolder(folder).list(rules)
 }

@@ -11,7 +11,7 @@ use fumehood_types::MIB;
 use fumehood_types::PackageManager::Pip;
 use url::Url;
 
-use super::order::Order;
+use super::plan::InstallPlan;
 use super::sources::{Credential, login};
 use crate::scope::Scope;
 
@@ -23,12 +23,12 @@ const HTTPS_PORT: u16 = 443;
 const LISTING_BYTES: u64 = 512 * MIB;
 
 /// The asker's, but with the installer's network in place of the profile's.
-pub(super) fn installers_scope(scope: &Scope, order: &Order) -> Scope {
+pub(super) fn installers_scope(scope: &Scope, plan: &InstallPlan) -> Scope {
     let mut profile = Profile::clone(&scope.profile);
-    profile.network = if order.sources.is_offline {
+    profile.network = if plan.sources.is_offline {
         NetworkRules::default()
     } else {
-        network_rules(&profile, order)
+        network_rules(&profile, plan)
     };
     Scope {
         profile: Arc::new(profile),
@@ -36,13 +36,13 @@ pub(super) fn installers_scope(scope: &Scope, order: &Order) -> Scope {
     }
 }
 
-fn network_rules(profile: &Profile, order: &Order) -> NetworkRules {
-    let (packages, sources) = (&profile.packages, &order.sources);
-    let is_mirror = packages.of(order.manager).has_source();
+fn network_rules(profile: &Profile, plan: &InstallPlan) -> NetworkRules {
+    let (packages, sources) = (&profile.packages, &plan.sources);
+    let is_mirror = packages.of(plan.manager).has_source();
     // With the mirror's password attached for it, a script could otherwise publish there.
     let methods: Vec<_> = ["GET", "HEAD"]
         .into_iter()
-        .filter(|_| order.runs_scripts)
+        .filter(|_| plan.runs_scripts)
         .map(str::to_owned)
         .collect();
 
@@ -68,13 +68,13 @@ fn network_rules(profile: &Profile, order: &Order) -> NetworkRules {
         });
     }
     // Only an index's own pages say where its files are. uv alone follows them and nothing else.
-    if order.manager == Pip && !is_mirror && (!order.runs_scripts || sources.index.is_none()) {
+    if plan.manager == Pip && !is_mirror && (!plan.runs_scripts || sources.index.is_none()) {
         rules.push(Rule {
             name: "packages, for the index's files".to_owned(),
             domains: vec![Pattern::Any],
             ports: vec![HTTPS_PORT],
             methods,
-            private_ranges: ranges(PRIVATE.iter().filter(|_| !order.runs_scripts)),
+            private_ranges: ranges(PRIVATE.iter().filter(|_| !plan.runs_scripts)),
             ..Rule::default()
         });
     }

@@ -7,9 +7,10 @@ use fumehood_engine::Output;
 use fumehood_types::{ApprovalId, CallId, RunResult, Status, Stream, ToolCall};
 use tokio::sync::mpsc;
 
+use super::Runs;
 use super::live::{LiveRun, State, ToolAnswer};
+use crate::Error;
 use crate::approvals::client_left;
-use crate::{Error, Service};
 
 /// How often to look at a run that another process is executing.
 const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -22,14 +23,14 @@ pub enum RunEvent {
         stream: Stream,
         text: String,
     },
-    /// A function that the caller serves is called. See [`Service::answer_call`].
+    /// A function that the caller serves is called. See [`Runs::answer_call`].
     ToolCall(Arc<ToolCall>),
     Finished(Arc<RunResult>),
 }
 
 #[derive(Clone)]
 pub struct RunHandle {
-    service: Arc<Service>,
+    runs: Arc<Runs>,
     source: Source,
 }
 
@@ -40,16 +41,16 @@ enum Source {
 }
 
 impl RunHandle {
-    pub(super) fn live(service: &Arc<Service>, run: Arc<LiveRun>) -> Self {
+    pub(super) fn live(runs: &Arc<Runs>, run: Arc<LiveRun>) -> Self {
         Self {
-            service: Arc::clone(service),
+            runs: Arc::clone(runs),
             source: Source::Live(run),
         }
     }
 
-    pub(super) fn stored(service: &Arc<Service>, result: RunResult) -> Self {
+    pub(super) fn stored(runs: &Arc<Runs>, result: RunResult) -> Self {
         Self {
-            service: Arc::clone(service),
+            runs: Arc::clone(runs),
             source: Source::Stored(Arc::new(result)),
         }
     }
@@ -108,12 +109,13 @@ impl RunHandle {
             Source::Stored(result) => Arc::clone(result),
         };
         while !result.status.is_finished() && !is_enough(&result) {
-            self.service
+            self.runs
+                .shutdown
                 .draining
                 .run_until_cancelled(tokio::time::sleep(POLL_EVERY))
                 .await
                 .ok_or(Error::ShuttingDown)?;
-            let stored = self.service.store.run(&result.id).await?;
+            let stored = self.runs.store.run(&result.id).await?;
             result = Arc::new(
                 stored
                     .ok_or_else(|| Error::NotFound("the run was erased".into()))?

@@ -1,32 +1,69 @@
-//! The one path that every run takes: plan, review, approve, queue, execute, check, record.
+//! Runs: each is planned, admitted, recorded, queued, executed, and given its result.
 
+mod calls;
+mod direct;
 mod execute;
 mod handle;
-mod inputs;
 mod live;
 mod plan;
+mod recovery;
 mod request;
+mod result;
 mod submit;
 mod supervise;
 mod template_damage;
 
 use std::sync::Arc;
 
-use fumehood_store::{Held, Paging, RunFilter, RunSummary};
-use fumehood_types::{Owner, Page, RunId, SessionId};
+use fumehood_engine::Engine;
+use fumehood_store::{Held, Paging, RunFilter, RunSummary, Store};
+use fumehood_types::{Owner, Page, RunId};
 
+pub use self::direct::{CallRequest, ServedFunction};
 pub use self::handle::{RunEvent, RunHandle};
-pub(crate) use self::inputs::{check_host_mounts, host_mounts, name_in_sandbox};
-pub(crate) use self::live::LiveRun;
-use self::live::ToolAnswer;
-pub(crate) use self::plan::Plan;
-pub use self::request::{MAX_CODE_BYTES, RunRequest};
-pub(crate) use self::request::{Order, check_env, check_list};
-pub(crate) use self::submit::summarize_findings;
-use crate::{Caller, Error, Service};
+use self::live::{LiveRun, Table, ToolAnswer};
+use self::plan::Plan;
+pub use self::request::RunRequest;
+use self::request::Submission;
+use crate::access::Access;
+use crate::admission::Admission;
+use crate::approvals::Approvals;
+use crate::audit::Audit;
+use crate::catalog::Catalog;
+use crate::checks::Checks;
+use crate::cluster::Cluster;
+use crate::execution::Executor;
+use crate::files::Files;
+use crate::queue::Queue;
+use crate::scope::end_all;
+use crate::sessions::Sessions;
+use crate::shutdown::Shutdown;
+use crate::tools::Tools;
+use crate::{Caller, Error, Metrics, ServiceSettings};
 
-impl Service {
-    pub async fn run(
+pub struct Runs {
+    pub(crate) store: Arc<Store>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) settings: Arc<ServiceSettings>,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) audit: Arc<Audit>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) files: Arc<Files>,
+    pub(crate) checks: Arc<Checks>,
+    pub(crate) tools: Arc<Tools>,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) executor: Arc<Executor>,
+    pub(crate) sessions: Arc<Sessions>,
+    pub(crate) table: Table,
+}
+
+impl Runs {
+    pub async fn get(
         self: &Arc<Self>,
         caller: &Caller,
         user: Option<&str>,
@@ -49,9 +86,8 @@ impl Service {
                 "only the application answers a tool call, and this sign-in is bound to one user. Use a key".into(),
             ));
         }
-        self.run(caller, user, run_id)
-            .await?
-            .answer_call(call_id, answer)
+        let run = self.get(caller, user, run_id).await?;
+        run.answer_call(call_id, answer)
     }
 
     async fn owned_run(self: &Arc<Self>, owner: &Owner, id: &str) -> Result<RunHandle, Error> {
@@ -61,58 +97,34 @@ impl Service {
             ))
         };
         let id = RunId::parse(id).ok_or_else(missing)?;
-        let live = self.live_runs.lock().get(&id).cloned();
-        let (found_owner, handle) = match live {
-            Some(live) => (live.owner.clone(), RunHandle::live(self, live)),
-            None => self
-                .store
-                .run(&id)
-                .await?
-                .map(|(owner, result)| (owner, RunHandle::stored(self, result)))
-                .ok_or_else(missing)?,
+        let (found_owner, handle) = if let Some(live) = self.table.get(&id) {
+            (live.owner.clone(), RunHandle::live(self, live))
+        } else {
+            let (owner, result) = self.store.run(&id).await?.ok_or_else(missing)?;
+            (owner, RunHandle::stored(self, result))
         };
         if found_owner != *owner {
             return Err(missing());
         }
         if handle.is_another_instances() {
-            self.defer_to_holder(Held::Run, id.as_str()).await?;
+            self.cluster.defer_to_holder(Held::Run, id.as_str()).await?;
         }
         Ok(handle)
     }
 
-    pub async fn runs(
+    pub async fn list(
         &self,
         caller: &Caller,
         user: Option<&str>,
         filter: &RunFilter,
         paging: &Paging,
     ) -> Result<Page<RunSummary>, Error> {
-        Ok(self
-            .store
-            .runs(&caller.act_for(user)?, filter, paging)
-            .await?)
+        let owner = caller.act_for(user)?;
+        Ok(self.store.runs(&owner, filter, paging).await?)
     }
 
-    pub(crate) fn runs_in(&self, session: &SessionId) -> Vec<Arc<LiveRun>> {
-        self.live_runs_where(|_, run| run.is_under_way_in(session))
-    }
-
-    pub(crate) fn live_runs_where(
-        &self,
-        wanted: impl Fn(&RunId, &LiveRun) -> bool,
-    ) -> Vec<Arc<LiveRun>> {
-        let runs = self.live_runs.lock();
-        let found = runs.iter().filter(|(id, run)| wanted(id, run));
-        found.map(|(_, run)| Arc::clone(run)).collect()
-    }
-}
-
-/// Cancels runs, and waits until each is on record.
-pub(crate) async fn end_all(runs: Vec<Arc<LiveRun>>) {
-    for run in &runs {
-        run.cancel.cancel();
-    }
-    for run in runs {
-        let _ = run.until(|_| false).await;
+    /// Cancels those of this instance, and waits until each is on record.
+    pub(crate) async fn end_where(&self, is_meant: impl Fn(&str, &Owner) -> bool) {
+        end_all(&self.table.find(is_meant)).await;
     }
 }

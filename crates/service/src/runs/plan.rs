@@ -1,229 +1,133 @@
-//! Settles everything about a run that can be settled before it starts.
+//! Settles everything about a run that can be settled before it starts, and puts it to the gate.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use fumehood_engine::InputFile;
-use fumehood_policy::{Contract, LimitRequest, Profile, RunApproval};
+use fumehood_policy::{Contract, LimitRequest, RunApproval};
 use fumehood_types::{
-    Action, AuditEntry, AuditedCall, CallId, ContextInfo, Input, Language, Limits, Origin,
-    PackageRequest, RunId, RunResult, Status, StoredFile, Subject,
+    Action, Approval, AuditEntry, ContextInfo, RunId, RunResult, Status, ToolFailure,
 };
-use serde_json::Value;
+use futures_util::future::BoxFuture;
 
-use super::{Order, RunRequest};
-use crate::approvals::ShownCode;
-use crate::artifacts::Checker;
-use crate::audit::mask_secrets;
+use super::direct::DirectCall;
+use super::{LiveRun, RunRequest, Runs, Submission};
+use crate::admission::{Application, Call, Code, CodeKind, Task};
+use crate::redaction::mask_secrets;
 use crate::scope::Scope;
-use crate::tools::HostTool;
-use crate::{Caller, Error, InSession, Service, sha256};
+use crate::tools::{HostTool, parse_arguments};
+use crate::{Caller, Error, InSession, sha256};
 
-pub(crate) struct Plan {
+/// All of a run but the work itself, which the gate holds.
+pub(super) struct Plan {
     pub scope: Scope,
-    pub code: String,
-    pub language: Language,
-    /// The JSON object for the code's `main`, if that is to be called.
-    pub main_variables: Option<String>,
-    pub env: BTreeMap<String, String>,
-    pub sandbox_env: BTreeMap<String, String>,
-    pub limits: Limits,
+    pub live: Arc<LiveRun>,
+    pub entry: AuditEntry,
     pub contract: Contract,
-    pub inputs: Vec<StoredFile>,
+    pub expected_outputs: Vec<String>,
     /// The inputs under their names in a sandbox of its own.
     pub staged: Vec<InputFile>,
-    /// The session's earlier inputs, if an approver is shown them.
-    pub shown_inputs: Vec<Input>,
-    pub expected_outputs: Vec<String>,
-    pub allow_network: Option<bool>,
-    pub packages: Option<PackageRequest>,
-    /// `None` leaves them to be looked up at each call, which spares most runs a query.
-    pub tools: Option<Vec<HostTool>>,
-    /// A direct call and its arguments, in place of code.
-    pub call: Option<(HostTool, CallId, Value)>,
-    pub entry: AuditEntry,
     /// Where it runs, if not in a sandbox of its own.
     pub place: Option<(InSession, ContextInfo)>,
+    /// What it holds while it waits.
+    pub bytes: usize,
+    secrets: Vec<String>,
 }
 
 impl Plan {
-    pub(crate) fn mask(&self, text: &str) -> String {
-        mask_secrets(text, self.variables().map(|(_, value)| value))
-    }
-
-    /// Those that the caller gave: the session's, then the run's.
-    fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.place
-            .iter()
-            .flat_map(|(session, _)| &session.recipe.env)
-            .chain(&self.env)
-    }
-
-    /// What it holds while it waits.
-    pub(super) fn bytes(&self) -> usize {
-        self.code.len() + self.main_variables.as_ref().map_or(0, String::len)
+    pub fn mask(&self, text: &str) -> String {
+        mask_secrets(text, &self.secrets)
     }
 
     /// Runs in one context share a lane of the queue.
-    pub(super) fn lane(&self) -> Option<String> {
-        self.place
-            .as_ref()
-            .map(|(session, context)| format!("{}/{}", session.id, context.id))
-    }
-
-    fn tools_for_code(&self) -> impl Iterator<Item = &HostTool> {
-        self.tools
-            .iter()
-            .flatten()
-            .filter(|tool| tool.is_callable_from_code())
-    }
-
-    pub(super) fn needs_approval(&self) -> bool {
-        let rules = &self.scope.profile.approvals;
-        match &self.call {
-            Some((tool, ..)) => rules.asks_about(&tool.definition),
-            None => rules.asks_before_run(self.tools_for_code().map(|tool| &tool.definition)),
-        }
-    }
-
-    fn inputs_to_show(&self) -> Vec<Input> {
-        let session = self.place.iter().filter(|_| self.needs_approval());
-        session
-            .flat_map(|(session, _)| session.info().inputs)
-            .filter(|earlier| self.inputs.iter().all(|file| file.name != earlier.name))
-            .collect()
-    }
-
-    fn fill_in_entry(&mut self, result: &RunResult) {
-        let recorded = self.mask(&self.call.as_ref().map_or_else(
-            || self.code.clone(),
-            |(.., arguments)| arguments.to_string(),
-        ));
-        let (entry, template) = (&mut self.entry, self.scope.template.name.clone());
-        let details = &mut entry.details;
-        (entry.time, details.code_sha256, entry.code) =
-            (result.created_at, Some(sha256(&recorded)), Some(recorded));
-        if let Some((tool, id, _)) = &self.call {
-            entry.action = Action::ToolCall;
-            details.call = Some(AuditedCall {
-                id: id.clone(),
-                tool: tool.definition.name.clone(),
-                risk: tool.definition.risk,
-            });
-        } else {
-            (details.language, details.template, details.limits) =
-                (Some(self.language), Some(template), Some(self.limits));
-            (details.env_names, details.inputs) = (
-                Some(self.env.keys().cloned().collect()),
-                Some(result.inputs.clone()),
-            );
-        }
+    pub fn lane(&self) -> Option<String> {
+        let (session, context) = self.place.as_ref()?;
+        Some(format!("{}/{}", session.id, context.id))
     }
 }
 
-impl Service {
-    /// Returns the plan, and the result as it stands before the run. That has findings if the
-    /// code must not run.
-    pub(crate) async fn plan(
-        &self,
-        caller: &Caller,
+impl Runs {
+    /// `earlier` is the request with which another instance left this run waiting.
+    pub(super) fn plan<'a>(
+        &'a self,
+        caller: &'a Caller,
         session: Option<InSession>,
-        order: Order,
+        submission: Submission,
         id: RunId,
-    ) -> Result<(Plan, RunResult), Error> {
-        let Order {
-            mut request,
-            call,
-            main_variables,
-        } = order;
-        let place = session
-            .map(|session| place_in(session, &mut request))
-            .transpose()?;
-        let scope = Scope {
-            run_id: Some(id.clone()),
-            ..self
-                .scope_of(caller, &request, place.as_ref().map(|(session, _)| session))
-                .await?
-        };
-        let (profile, language) = (&scope.profile, request.language.unwrap_or_default());
-        let wanted = LimitRequest {
-            timeout_seconds: request.timeout_seconds,
-            memory_mib: request.memory_mib,
-        };
-        let (limits, warnings) = profile.limits.resolve(wanted)?;
-        let contract = request
-            .output_contract
-            .as_ref()
-            .map(Contract::new)
-            .transpose()?
-            .unwrap_or_default();
-        self.check_contract(&contract, profile).await?;
-        let input_files = request.input_files.unwrap_or_default();
-        profile.check_inputs(input_files.len())?;
-        let inputs = self
-            .find_inputs(&scope.owner, scope.conversation.as_deref(), &input_files)
-            .await?;
-        // An approved run reaches only what was shown.
-        let tools = if request.tools.is_some() || profile.approvals.runs != RunApproval::Never {
-            Some(
-                self.find_tools(&scope.owner.tenant, profile, request.tools.as_deref())
-                    .await?,
-            )
-        } else {
-            None
-        };
+        earlier: Option<&'a Approval>,
+    ) -> BoxFuture<'a, Result<(Plan, Application<Task>), Error>> {
+        Box::pin(async move {
+            let mut request = submission.request;
+            let place = session.map(|session| place_in(session, &mut request));
+            let place = place.transpose()?;
+            let session = place.as_ref().map(|(session, _)| session);
+            let mut scope = self.scope_of(caller, &request, session).await?;
+            let profile = &scope.profile;
+            let (limits, warnings) = profile.limits.resolve(LimitRequest {
+                timeout_seconds: request.timeout_seconds,
+                memory_mib: request.memory_mib,
+            })?;
+            let contract = request.output_contract.as_ref().map(Contract::new);
+            let contract = contract.transpose()?.unwrap_or_default();
+            self.checks.check_contract(&contract, profile).await?;
+            let wanted = request.input_files.as_deref().unwrap_or_default();
+            profile.check_inputs(wanted.len())?;
+            let conversation = scope.conversation.as_deref();
+            let files = (self.files.find_inputs(&scope.owner, conversation, wanted)).await?;
+            let tools = self.tools_of(&scope, &request).await?;
 
-        let (named, staged) = self.name_inputs(&inputs, HashSet::new());
-        let mut result = RunResult {
-            id,
-            ..RunResult::pending(Status::Queued, limits, named, warnings)
-        };
-        (result.session_id, result.context) = place
-            .as_ref()
-            .map(|(session, context)| (session.id.clone(), context.id.clone()))
-            .unzip();
-        let call = if let Some((call, tool)) = call.zip(tools.iter().flatten().next()) {
-            result.tool = Some(tool.definition.name.clone());
-            Some((
-                tool.clone(),
-                call.id.clone(),
-                self.check_direct_call(profile, tool, &call).await?,
-            ))
-        } else {
-            profile.check_language(language)?;
-            scope.template.check_language(language)?;
-            let (code, packages) = (&request.code, request.packages.as_ref());
-            result.findings = match main_variables {
-                Some(_) => self.review_main(profile, language, code).await?,
-                None => self.review_run(&scope, language, code, packages).await?,
+            let (inputs, staged) = self.files.name_inputs(&files, HashSet::new());
+            let mut result = RunResult::pending(Status::Queued, limits, inputs, warnings);
+            result.id = id;
+            result.session_id = scope.session_id();
+            result.context = place.as_ref().map(|(_, context)| context.id.clone());
+            let main_variables = submission.main_variables;
+            let bytes = request.code.len() + main_variables.as_ref().map_or(0, String::len);
+            let task =
+                if let Some((call, tool)) = submission.call.zip(tools.iter().flatten().next()) {
+                    result.tool = Some(tool.definition.name.clone());
+                    Task::Call(Box::new(direct_call(&scope, call, tool)?))
+                } else {
+                    let kind = main_variables.map_or(CodeKind::Run, CodeKind::Main);
+                    let language = request.language.unwrap_or_default();
+                    let info = session.map(|session| session.info());
+                    Task::Code(Box::new(Code {
+                        env: request.env.unwrap_or_default(),
+                        sandbox_env: request.sandbox_env,
+                        files,
+                        allow_network: request.allow_network,
+                        packages: request.packages,
+                        tools,
+                        ..Code::new(kind, request.code, language, limits, info)
+                    }))
+                };
+            let live = LiveRun::new(self, scope.owner.clone(), result);
+            scope.run = Some(live.clone());
+            let entry = entry_of(&scope, &task, &live.result());
+            let secrets = match &task {
+                Task::Code(code) => code.secrets(&scope).cloned().collect(),
+                Task::Call(_) => Vec::new(),
             };
-            None
-        };
-        let mut plan = Plan {
-            entry: scope.entry(Action::Run),
-            scope,
-            code: request.code,
-            language,
-            main_variables,
-            env: request.env.unwrap_or_default(),
-            sandbox_env: request.sandbox_env,
-            limits,
-            contract,
-            inputs,
-            staged,
-            shown_inputs: Vec::new(),
-            expected_outputs: request.expected_outputs.unwrap_or_default(),
-            allow_network: request.allow_network,
-            packages: request.packages,
-            tools,
-            call,
-            place,
-        };
-        plan.shown_inputs = plan.inputs_to_show();
-        plan.fill_in_entry(&result);
-        Ok((plan, result))
+            let application = match self.admission.admit(&scope, task, earlier).await {
+                Err(Error::Call(failure)) => return Err(invalid(failure)),
+                admitted => admitted?,
+            };
+            let plan = Plan {
+                scope,
+                live,
+                entry,
+                contract,
+                expected_outputs: request.expected_outputs.unwrap_or_default(),
+                staged,
+                place,
+                bytes,
+                secrets,
+            };
+            Ok((plan, application))
+        })
     }
 
-    pub(crate) async fn scope_of(
+    async fn scope_of(
         &self,
         caller: &Caller,
         request: &RunRequest,
@@ -233,83 +137,61 @@ impl Service {
         if let Some(session) = session {
             return session.scope().await;
         }
-        let profile = self.profile_for(caller, request.profile.as_deref())?;
-        Ok(Scope {
-            caller: caller.clone(),
-            owner,
-            conversation: request.conversation.clone(),
-            session_id: None,
-            run_id: None,
-            template: self
-                .engine
-                .template(profile.choose_template(request.template.as_deref())?)
-                .await?,
-            profile: profile.clone(),
-        })
+        let (profile, template) = (request.profile.as_deref(), request.template.as_deref());
+        let conversation = request.conversation.clone();
+        (self
+            .catalog
+            .scope(caller, owner, conversation, profile, template))
+        .await
     }
 
-    pub(crate) async fn subject_of_plan(&self, plan: &Plan) -> Result<Subject, Error> {
-        if let Some((tool, _, arguments)) = &plan.call {
-            return Ok(self.subject_of_call(tool, arguments));
+    /// An approved run reaches only what was shown, so its tools are fixed now.
+    async fn tools_of(
+        &self,
+        scope: &Scope,
+        request: &RunRequest,
+    ) -> Result<Option<Vec<HostTool>>, Error> {
+        if request.tools.is_none() && scope.profile.approvals.runs == RunApproval::Never {
+            return Ok(None);
         }
-        let (mut files, mut volumes) = (plan.inputs.clone(), Vec::new());
-        if let Some((session, _)) = &plan.place {
-            let earlier = session.input_files().await?;
-            files.extend(
-                earlier
-                    .into_iter()
-                    .filter(|file| plan.inputs.iter().all(|input| input.name != file.name)),
-            );
-            volumes = session.info().volumes;
-        }
-        let shown = ShownCode {
-            origin: Origin::Run,
-            code: &plan.code,
-            language: plan.language,
-            files: &files,
-            env: plan
-                .variables()
-                .chain(&plan.sandbox_env)
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
-            volumes: &volumes,
-            allow_network: plan.allow_network,
-            packages: plan.packages.as_ref(),
-            tools: &plan.tools_for_code().cloned().collect::<Vec<_>>(),
-            takes_input: false,
-        };
-        let mut subject = self.subject_of(&plan.scope, shown).await?;
-        // An approval is for these values, which like those of `env` may be secret.
-        if let (Subject::Run(run), Some(variables)) = (&mut subject, &plan.main_variables) {
-            run.env_digest = self.keyed_digest(&(&run.env_digest, variables));
-        }
-        Ok(subject)
+        let chosen = request.tools.as_deref();
+        let found = self.tools.find(&scope.owner.tenant, &scope.profile, chosen);
+        found.await.map(Some)
     }
+}
 
-    /// Refuses a contract that no code could meet.
-    async fn check_contract(&self, contract: &Contract, profile: &Profile) -> Result<(), Error> {
-        for path in &contract.required {
-            if let Some(reason) = profile.artifacts.refusal(path) {
-                return Err(Error::Invalid(format!(
-                    "output_contract requires {path}, but {reason}"
-                )));
-            }
+fn direct_call(scope: &Scope, call: DirectCall, tool: &HostTool) -> Result<Call, Error> {
+    Ok(Call {
+        arguments: parse_arguments(&call.arguments, &scope.profile.tools).map_err(invalid)?,
+        id: call.id,
+        tool: tool.clone(),
+        checker: None,
+    })
+}
+
+fn invalid(failure: ToolFailure) -> Error {
+    Error::Invalid(failure.message)
+}
+
+fn entry_of(scope: &Scope, task: &Task, result: &RunResult) -> AuditEntry {
+    let mut entry;
+    match task {
+        Task::Code(code) => {
+            entry = code.entry(scope);
+            entry.details.template = Some(scope.template.name.clone());
+            entry.details.limits = Some(code.limits);
+            entry.details.inputs = Some(result.inputs.clone());
         }
-        if contract.schemas.is_empty() {
-            return Ok(());
+        Task::Call(call) => {
+            entry = scope.entry(Action::ToolCall);
+            let recorded = mask_secrets(&call.arguments.to_string(), []);
+            entry.details.call = Some(call.audited());
+            entry.details.code_sha256 = Some(sha256(&recorded));
+            entry.code = Some(recorded);
         }
-        // These checks come before the queue, so they need a bound of their own.
-        let _turn = self.schema_checks.acquire().await;
-        let mut checker = Checker::new(&self.engine);
-        for (path, schema) in &contract.schemas {
-            if let Some(problem) = checker.violation(schema, None).await? {
-                return Err(Error::Invalid(format!(
-                    "output_contract has an unusable schema for {path}: {problem}"
-                )));
-            }
-        }
-        Ok(())
     }
+    entry.time = result.created_at;
+    entry
 }
 
 /// Finds the run's context, and fills in what the session has fixed.

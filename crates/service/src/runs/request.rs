@@ -1,4 +1,4 @@
-//! A request to run code, and the bounds on each of its parts.
+//! A request to run code.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,9 @@ use fumehood_types::{Language, PackageRequest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::caller::check_label;
-use crate::tools::DirectCall;
-use crate::{Error, ToolChoice};
-
-pub const MAX_CODE_BYTES: usize = 5 * 1024 * 1024;
-const MAX_LIST_LENGTH: usize = 100;
-const MAX_NAME_BYTES: usize = 1024;
-const MAX_ENV_BYTES: usize = 64 * 1024;
-const MAX_VARIABLES: usize = 256;
+use super::direct::DirectCall;
+use crate::bounds::{check_code, check_env};
+use crate::{Error, ToolChoice, check_label, check_list};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,7 +54,7 @@ pub struct RunRequest {
 
 /// Code to run, or a tool to call. It is stored while it awaits approval.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(super) struct Submission {
     pub request: RunRequest,
     /// With this, the request has no code and exactly one tool.
     pub call: Option<DirectCall>,
@@ -89,11 +83,7 @@ impl RunRequest {
                 "context applies only to a run in a session".into(),
             ));
         }
-        if self.code.len() > MAX_CODE_BYTES {
-            return Err(Error::TooLarge(
-                "code is larger than the limit of 5 MiB. Upload data as a file instead".into(),
-            ));
-        }
+        check_code(&self.code)?;
         check_list("input_files", self.input_files.as_deref())?;
         check_list("expected_outputs", self.expected_outputs.as_deref())?;
 
@@ -114,50 +104,5 @@ impl RunRequest {
             ));
         }
         self.env.iter().try_for_each(check_env)
-    }
-}
-
-pub(crate) fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
-    let names = names.unwrap_or_default();
-    if names.len() > MAX_LIST_LENGTH {
-        return Err(Error::Invalid(format!(
-            "{field} may hold at most {MAX_LIST_LENGTH} entries"
-        )));
-    }
-    if names
-        .iter()
-        .any(|name| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0'))
-    {
-        return Err(Error::Invalid(format!(
-            "each entry of {field} must be 1 to {MAX_NAME_BYTES} bytes long, without NUL"
-        )));
-    }
-    Ok(())
-}
-
-pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
-    if env.len() > MAX_VARIABLES {
-        return Err(Error::Invalid(format!(
-            "env may hold at most {MAX_VARIABLES} variables"
-        )));
-    }
-    if env
-        .iter()
-        .map(|(name, value)| name.len() + value.len() + 2)
-        .sum::<usize>()
-        > MAX_ENV_BYTES
-    {
-        return Err(Error::TooLarge(
-            "env is larger than the limit of 64 KiB. Upload data as a file instead".into(),
-        ));
-    }
-    match env
-        .iter()
-        .find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0'))
-    {
-        Some((name, _)) => Err(Error::Invalid(format!(
-            "env has an invalid entry {name:?}: a name cannot be empty or hold \"=\", and neither part can hold NUL"
-        ))),
-        None => Ok(()),
     }
 }

@@ -1,169 +1,106 @@
-//! Carries a planned run through its waits to its recorded result.
+//! Carries a recorded run through its waits to its recorded result.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use fumehood_types::{AuditDetails, AuditedFile, RunResult, Status, ToMessage, word};
+use fumehood_types::{AuditDetails, AuditedFile, Finding, RunResult, Status, ToMessage, word};
+use futures_util::future::BoxFuture;
 
 use super::live::Registered;
-use super::{LiveRun, Plan, summarize_findings};
-use crate::approvals::Pending;
-use crate::artifacts::Collected;
+use super::result::{Ending, Finished};
+use super::{Plan, Runs};
+use crate::Error;
+use crate::admission::{AdmittedTask, Application, Task};
+use crate::checks::Collected;
 use crate::queue::Ticket;
-use crate::{Error, Service};
 
-/// What stands between a run and its start.
-pub(super) enum Gate {
-    /// The review has findings.
-    Refused,
-    Approval(Box<Pending>),
-    Queue(Ticket),
-}
-
-impl Service {
-    pub(super) async fn carry_out(
+impl Runs {
+    pub(super) async fn supervise(
         self: Arc<Self>,
         plan: Plan,
-        mut result: RunResult,
-        gate: Gate,
+        application: Application<Task>,
+        ticket: Option<Ticket>,
         live: Registered,
     ) {
-        let attempt = async {
-            match self.pass_gates(gate, &plan, &mut result, &live).await? {
-                true if plan.call.is_some() => {
-                    self.make_direct_call(&plan, &live, &mut result).await;
-                }
-                true => return Box::pin(self.execute(&plan, &mut result, &live)).await,
-                false => {}
-            }
-            Ok(Collected::default())
-        };
-        let (collected, mut failure) = match Box::pin(attempt).await {
-            Ok(collected) => (collected, None),
-            Err(error) => {
-                let error = super::template_damage::explain_error(&plan, error).await;
-                (Collected::default(), explain(&mut result, error))
-            }
-        };
-        super::template_damage::explain_result(&plan, &mut result).await;
+        let ending = self.attempt(&plan, application, ticket).await;
         live.leave_queue();
-        if result.status == Status::AwaitingApproval {
-            return live.finish(result, Some(Error::ShuttingDown));
-        }
-        if live.was_interrupted()
-            || (result.status == Status::Cancelled && self.interrupting.is_cancelled())
-        {
-            result.interrupt();
-        }
-        failure = failure.or(self.record(&plan, &result, &collected).await.err());
+        let Some(ending) = ending.unwrap_or_else(|error| Some(Ending::Stopped(error))) else {
+            return live.hand_over();
+        };
+        let is_stopping = self.shutdown.interrupting.is_cancelled();
+        let Finished {
+            result,
+            collected,
+            failure,
+        } = ending.finish(&plan, is_stopping).await;
+        let failure = failure.or(self.record(&plan, &result, &collected).await.err());
         // A stream has already sent its status, so it needs the true cause from here.
-        failure = failure.map(|error| self.require_lease().err().unwrap_or(error));
+        let failure = failure.map(|error| self.cluster.require_lease().err().unwrap_or(error));
 
-        let entry = &plan.entry;
         self.metrics.count_run(&result, &plan.scope.profile.name);
-        let (run, tenant, key, status) = (
-            result.id.as_str(),
-            &entry.owner.tenant,
-            &entry.key_id,
-            word(&result.status),
-        );
-        let duration_ms = result.duration_ms;
+        let run = result.id.as_str();
+        let (tenant, key) = (&plan.entry.owner.tenant, &plan.entry.key_id);
         if let Some(error) = &failure {
             tracing::error!(run, tenant, key, %error, "run failed");
         } else {
+            let (status, duration_ms) = (word(&result.status), result.duration_ms);
             tracing::info!(run, tenant, key, status, duration_ms, "run finished");
         }
         live.finish(result, failure);
     }
 
-    /// Returns false, with `result` saying why, if the run is not to start.
-    async fn pass_gates(
-        &self,
-        gate: Gate,
-        plan: &Plan,
-        result: &mut RunResult,
-        live: &LiveRun,
-    ) -> Result<bool, Error> {
-        let ticket = match gate {
-            Gate::Queue(ticket) => ticket,
-            Gate::Refused => {
-                result.fail(
-                    Status::Rejected,
-                    "CodeRefused",
-                    summarize_findings(&plan.scope.profile.name, &result.findings),
-                );
-                if let (Some(error), Some(first)) = (&mut result.error, result.findings.first()) {
-                    error.line = Some(first.line);
-                }
-                return Ok(false);
+    /// `None` if it is left, still awaiting approval, for the next server.
+    fn attempt<'a>(
+        &'a self,
+        plan: &'a Plan,
+        application: Application<Task>,
+        ticket: Option<Ticket>,
+    ) -> BoxFuture<'a, Result<Option<Ending>, Error>> {
+        Box::pin(async move {
+            let live = &plan.live;
+            if !application.findings().is_empty() {
+                return Ok(Some(Ending::Refused));
             }
-            Gate::Approval(pending) => {
-                // Only the wait is raced, so that a decision is never used up and then lost.
-                tokio::select! {
-                    biased;
-                    () = self.draining.cancelled() => {
-                        pending.hand_over();
-                        return Ok(false);
-                    }
-                    () = live.cancel.cancelled() => cancel(result),
-                    ended = pending.ended() => ended?,
-                }
-                let verdict = if result.status.is_finished() {
-                    Ok(())
-                } else {
-                    pending.take_verdict(&plan.scope.caller).await
-                };
-                pending.finish().await;
-                if verdict.map(|()| result.status.is_finished())? {
-                    return Ok(false);
-                }
-                (result.status, result.approval_id) = (Status::Queued, None);
-                live.report(result.clone());
-                self.store.update_run(result, None).await?;
-                self.queue
-                    .enter(&plan.scope.owner, plan.lane(), plan.bytes())?
+            let cancelled = async {
+                live.cancel.cancelled().await;
+                Error::Cancelled
+            };
+            let admitted = match application.decided(cancelled).await {
+                Err(Error::ShuttingDown) => return Ok(None),
+                decided => decided?,
+            };
+            let ticket = if let Some(ticket) = ticket {
+                ticket
+            } else {
+                live.advance(Status::Queued).await?;
+                self.enter_queue(plan)?
+            };
+            let arrived = Instant::now();
+            let missed = self.wait_for_turn(plan, &ticket).await?;
+            self.metrics.count_wait(arrived.elapsed());
+            if missed.is_some() {
+                return Ok(missed);
             }
-        };
-        self.wait_for_turn(result, &ticket, live).await?;
-        live.hold(ticket);
-        Ok(result.status == Status::Running)
+            live.hold(ticket);
+            Ok(Some(match admitted.into() {
+                AdmittedTask::Code(code) => Box::pin(self.execute(plan, &code)).await?,
+                AdmittedTask::Call(call) => Box::pin(self.call_directly(plan, &call)).await,
+            }))
+        })
     }
 
-    async fn wait_for_turn(
-        &self,
-        result: &mut RunResult,
-        ticket: &Ticket,
-        live: &LiveRun,
-    ) -> Result<(), Error> {
-        let (arrived, patience) = (Instant::now(), self.settings.queue.max_wait_seconds.0);
-        if result.status == Status::Queued {
-            tokio::select! {
-                biased;
-                () = self.draining.cancelled() => result.interrupt(),
-                () = live.cancel.cancelled() => cancel(result),
-                () = ticket.granted() => {
-                    result.status = Status::Running;
-                    self.store.update_run(result, None).await?;
-                    live.report(result.clone());
-                }
-                () = tokio::time::sleep(patience) => {
-                    let message = format!("The run waited {} s without getting a turn. Try again later.", patience.as_secs_f64());
-                    result.fail(Status::Rejected, "QueueTimeout", message);
-                }
-            }
+    /// How the run ends instead, if it gets no turn.
+    async fn wait_for_turn(&self, plan: &Plan, ticket: &Ticket) -> Result<Option<Ending>, Error> {
+        let (live, longest) = (&plan.live, self.settings.queue.max_wait_seconds.0);
+        if live.result().status == Status::Running {
+            return Ok(None);
         }
-        self.metrics.count_wait(arrived.elapsed());
-        Ok(())
-    }
-
-    /// Stores the status of a run under way, so that lists show it.
-    pub(crate) async fn record_progress(&self, run: Option<&LiveRun>) -> Result<(), Error> {
-        match run
-            .map(LiveRun::result)
-            .filter(|result| !result.status.is_finished())
-        {
-            Some(result) => Ok(self.store.update_run(&result, None).await?),
-            None => Ok(()),
+        tokio::select! {
+            biased;
+            () = self.shutdown.draining.cancelled() => Ok(Some(Ending::Interrupted)),
+            () = live.cancel.cancelled() => Err(Error::Cancelled),
+            () = ticket.granted() => live.advance(Status::Running).await.map(|()| None),
+            () = tokio::time::sleep(longest) => Ok(Some(Ending::QueueTimeout(longest))),
         }
     }
 
@@ -171,82 +108,38 @@ impl Service {
         &self,
         plan: &Plan,
         result: &RunResult,
-        collected: &Collected<'_>,
+        collected: &Collected,
     ) -> Result<(), Error> {
-        let masked = |file: AuditedFile| AuditedFile {
-            path: plan.mask(&file.path),
-            ..file
-        };
+        let files = || collected.files.iter().map(|(_, file)| file);
         let mut details = AuditDetails {
             duration_ms: Some(result.duration_ms),
             ..plan.entry.details.clone()
         };
-        if plan.call.is_none() {
-            details.inputs = Some(result.inputs.clone());
-            details.outputs = Some(
-                collected
-                    .files
-                    .iter()
-                    .map(|(_, file)| masked(file.into()))
-                    .collect(),
-            );
-            (details.limit, details.usage) = (result.limit, Some(result.usage));
-            let findings = result.findings.iter().map(|finding| {
+        if result.tool.is_none() {
+            let masked_file = |file: AuditedFile| AuditedFile {
+                path: plan.mask(&file.path),
+                ..file
+            };
+            let masked_finding = |finding: &Finding| {
                 let masked = finding.to_message().edited(|text| plan.mask(text));
                 let (message, message_ref) = masked.into_fields();
-                fumehood_types::Finding {
+                Finding {
                     message,
                     message_ref,
                     ..finding.clone()
                 }
-            });
-            details.findings =
-                Some(findings.collect()).filter(|findings: &Vec<_>| !findings.is_empty());
+            };
+            let findings: Vec<_> = result.findings.iter().map(masked_finding).collect();
+            details.inputs = Some(result.inputs.clone());
+            details.outputs = Some(files().map(|file| masked_file(file.into())).collect());
+            details.limit = result.limit;
+            details.usage = Some(result.usage);
+            details.findings = Some(findings).filter(|findings| !findings.is_empty());
         }
         self.store.update_run(result, Some(&details)).await?;
-        for (_, file) in &collected.files {
-            self.ask_about_file(&plan.scope, file).await?;
+        for file in files() {
+            self.approvals.ask_about_file(&plan.scope, file).await?;
         }
         Ok(())
     }
-}
-
-pub(super) fn cancel(result: &mut RunResult) {
-    result.fail(Status::Cancelled, "Cancelled", "The run was cancelled.");
-}
-
-/// Puts an error in the result, and returns it if the fault is Fumehood's own.
-fn explain(result: &mut RunResult, error: Error) -> Option<Error> {
-    let name = match error {
-        Error::Erased => {
-            cancel(result);
-            return None;
-        }
-        Error::Denied(_) => "ApprovalDenied",
-        Error::Undecided => "ApprovalExpired",
-        Error::PackageRefused(_) => "PackageRefused",
-        Error::InstallFailed(_) => "InstallFailed",
-        Error::NotFound(_)
-        | Error::Conflict(_)
-        | Error::Invalid(_)
-        | Error::Forbidden(_)
-        | Error::Busy(_)
-        | Error::Expired(_)
-        | Error::StartupFailed(_) => "NotStarted",
-        _ => {
-            result.fail(
-                Status::Interrupted,
-                "InternalError",
-                format!("Fumehood could not finish the run: {error}."),
-            );
-            return Some(error);
-        }
-    };
-    let reason = error.to_string();
-    result.fail(
-        Status::Rejected,
-        name,
-        format!("The run did not start: {}.", reason.trim_end_matches('.')),
-    );
-    None
 }

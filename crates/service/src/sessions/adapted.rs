@@ -8,8 +8,9 @@ use hmac::Mac;
 use serde_json::Value;
 
 use super::request::check_labels;
-use super::{InSession, LiveSession};
-use crate::{Caller, Error, Service};
+use super::{LiveSession, Sessions};
+use crate::caller::{ADMINISTRATOR, RUNNER};
+use crate::{Caller, Error, InSession};
 
 const ID_PREFIX: &str = "session_";
 const PROOF_BYTES: usize = 14;
@@ -71,7 +72,7 @@ fn is_of(info: &SessionInfo, protocol: &str) -> bool {
         .is_some_and(|it| it.protocol == protocol)
 }
 
-impl Service {
+impl Sessions {
     pub fn pass(&self, kind: Pass, id: &SessionId) -> String {
         let proof = self.prover(kind, id).finalize().into_bytes();
         let own = id.as_str().trim_start_matches(ID_PREFIX);
@@ -80,11 +81,10 @@ impl Service {
 
     fn prover(&self, kind: Pass, id: &SessionId) -> hmac::Hmac<sha2::Sha256> {
         // A key from the settings is revoked by changing it, which must end what it was given.
-        let keys = [&self.admin_key_sha256, &self.run_key_sha256];
-        let keys = keys
-            .map(|hash| hash.as_deref().unwrap_or_default())
+        let keys = [ADMINISTRATOR, RUNNER]
+            .map(|id| self.access.configured_hash(id))
             .join(" ");
-        self.signer(&match kind {
+        self.access.signer(&match kind {
             Pass::Alias => format!("alias {id}"),
             Pass::Token => format!("token {id} {keys}"),
             Pass::Port(port) => format!("port {port} {id} {keys}"),
@@ -157,11 +157,10 @@ impl Service {
         fits: impl Fn(&str) -> bool,
     ) -> Result<InSession, Error> {
         let fits = |id: &SessionId| fits(&self.pass(Pass::Token, id));
-        let here: Vec<_> = self.sessions.lock().keys().cloned().collect();
+        let here: Vec<_> = self.table.lock().keys().cloned().collect();
         let mut found = here.into_iter().find(fits);
-        if found.is_none() && self.is_replica() {
-            let all = self.store.held_sessions().await?;
-            found = all.into_iter().map(|(id, _)| id).find(fits);
+        if found.is_none() {
+            found = self.cluster.find_session_id(fits).await?;
         }
         self.enter_as_maker(protocol, found).await
     }
@@ -177,6 +176,7 @@ impl Service {
             adapter, profile, ..
         } = session.info();
         let caller = self
+            .access
             .caller_with_id(&adapter.ok_or_else(missing)?.key_id)
             .await?;
         caller.act_for(None)?;
@@ -203,13 +203,14 @@ impl Service {
     }
 
     /// A session that is busy with a run is paused by a later call.
-    pub(crate) fn pause_due_sessions(self: &Arc<Self>) {
+    pub(crate) fn pause_due(self: &Arc<Self>) {
         let due_at = |session: &LiveSession| session.info.lock().adapter.as_ref()?.pause_at;
         let now = Timestamp::now();
         for session in self.sessions_where(|session| due_at(session).is_some_and(|at| at <= now)) {
             if session.sandbox.try_lock().is_ok() {
                 let session = InSession::enter(self, &Caller::system(), session);
-                self.tasks
+                self.shutdown
+                    .tasks
                     .spawn(async move { drop(session.set_paused(true).await) });
             }
         }

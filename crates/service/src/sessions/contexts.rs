@@ -9,12 +9,12 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use utoipa::ToSchema;
 
-use super::{InSession, Open};
-use crate::Error;
-use crate::caller::check_label;
+use super::SessionSandbox;
+use crate::scope::end_all;
+use crate::{Error, InSession, check_label};
 
 const MAX_CONTEXTS: usize = 16;
-const LISTING_PATIENCE: Duration = Duration::from_secs(2);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +34,7 @@ pub(super) fn default_contexts(home: Option<&str>) -> Vec<ContextInfo> {
         .into()
 }
 
-impl Open {
+impl SessionSandbox {
     pub(crate) fn context(&self, info: &ContextInfo) -> Arc<Mutex<Context>> {
         let create = || {
             Arc::new(Mutex::new(
@@ -123,9 +123,9 @@ impl InSession {
     /// Cancels the context's runs, and keeps its variables.
     pub async fn cancel_runs(&self, id: &str) -> Result<ContextInfo, Error> {
         let context = self.find_context(Some(id), None)?;
-        let mut runs = self.service.runs_in(&self.id);
-        runs.retain(|run| run.context().as_deref() == Some(id));
-        crate::runs::end_all(runs).await;
+        let mut runs = self.runs();
+        runs.retain(|run| run.context_in_use().as_deref() == Some(id));
+        end_all(&runs).await;
         Ok(context)
     }
 
@@ -144,7 +144,7 @@ impl InSession {
     pub async fn variables(&self, id: Option<&str>) -> Result<Vec<Variable>, Error> {
         let context = self.find_context(id, None)?;
         let context = self.open().await?.context(&context);
-        let turn = tokio::time::timeout(LISTING_PATIENCE, context.lock()).await;
+        let turn = tokio::time::timeout(LISTING_TIMEOUT, context.lock()).await;
         Ok(turn
             .map_err(|_| {
                 Error::Conflict(

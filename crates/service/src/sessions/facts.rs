@@ -3,8 +3,8 @@
 use fumehood_types::{ContextInfo, Language, SessionId, SessionState};
 use tokio_util::sync::CancellationToken;
 
-use super::{InSession, Pass};
-use crate::{Error, sha256};
+use super::Pass;
+use crate::{Error, InSession, sha256};
 
 impl InSession {
     pub fn id(&self) -> &SessionId {
@@ -17,12 +17,12 @@ impl InSession {
 
     /// Cancelled when the session is deleted or expires, before its runs and commands end.
     pub fn ending(&self) -> CancellationToken {
-        self.ended.child_token()
+        self.shared.ended.child_token()
     }
 
     /// Only hashes are compared, so the time taken says nothing about the token.
     pub fn has_token(&self, given: &str) -> bool {
-        sha256(given) == sha256(self.service.pass(Pass::Token, &self.id))
+        sha256(given) == sha256(self.sessions.pass(Pass::Token, &self.id))
     }
 
     /// The context in which a run that names these would execute.

@@ -3,8 +3,7 @@
 use fumehood_policy::network::Filter;
 use fumehood_types::{Action, NetworkFilter};
 
-use super::InSession;
-use crate::Error;
+use crate::{Error, InSession};
 
 impl InSession {
     /// Returns the new rules. A change ends the sandbox's open connections, so that none outlasts
@@ -24,13 +23,13 @@ impl InSession {
         let filter = Filter::new(&rules)?;
         let mut entry = self.entry(Action::NetworkFilterChanged);
         entry.details.network_filter = Some(rules.clone());
-        self.edit(&self.service, Some(entry), |info| {
+        self.edit(&self.sessions.store, Some(entry), |info| {
             info.network_filter = Some(rules.clone());
         })
         .await?;
         if let Some(link) = sandbox
             .as_ref()
-            .and_then(|open| open.outfit.network.as_ref())
+            .and_then(|open| open.environment.network.as_ref())
         {
             link.set_filter(filter);
         }

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use fumehood_engine::InputFile;
 use fumehood_types::{Input, StoredFile, names};
 
-use super::{InSession, Open};
-use crate::Error;
-use crate::runs::{check_list, name_in_sandbox};
+use super::SessionSandbox;
+use crate::admission::{Admitted, Code};
+use crate::files::name_in_sandbox;
+use crate::{Error, InSession, check_list};
 
 const MAX_INPUTS: usize = 1000;
 
@@ -20,33 +21,26 @@ pub(super) fn alias_of<'a>(input: &'a Input, inputs: &[Input]) -> Option<&'a str
 }
 
 impl InSession {
-    /// The records of those that are still stored.
-    pub(crate) async fn input_files(&self) -> Result<Vec<StoredFile>, Error> {
-        let mut files = Vec::new();
-        for input in self.info().inputs {
-            files.extend(self.service.store.file(&input.id).await?);
-        }
-        Ok(files)
-    }
-
     /// Makes uploads visible in the sandbox. Returns all of the session's inputs.
     pub async fn attach_inputs(&self, wanted: &[String]) -> Result<Vec<Input>, Error> {
         check_list("input_files", Some(wanted))?;
         self.profile()?.check_inputs(wanted.len())?;
         let files = self
-            .service
+            .sessions
+            .files
             .find_inputs(&self.owner, self.info().conversation.as_deref(), wanted)
             .await?;
         // No request of a run under way shows these.
-        if !self.service.runs_in(&self.id).is_empty() {
-            self.note_unseen_code();
+        if !self.runs().is_empty() {
+            self.shared.note_unseen_code();
         }
-        self.open_with(&files).await?;
+        self.open_with(None, &files).await?;
         Ok(self.info().inputs)
     }
 
     /// Refuses to go on if a file that an approver was shown has given way to another.
-    pub(crate) fn require_same_inputs(&self, shown: &[Input]) -> Result<(), Error> {
+    pub(crate) fn require_same_inputs(&self, code: &Admitted<Code>) -> Result<(), Error> {
+        let shown: Vec<_> = code.earlier_inputs().filter(|_| code.was_shown()).collect();
         let is_replacement = |now: &&Input| {
             let mut namesakes = shown.iter().filter(|then| then.name == now.name).peekable();
             namesakes.peek().is_some() && namesakes.all(|then| then.id != now.id)
@@ -61,26 +55,29 @@ impl InSession {
     }
 
     /// On another machine the folder is empty. An input that is no longer stored stays away.
-    pub(super) async fn restore_inputs(&self, open: &Open) -> Result<(), Error> {
-        let (service, inputs) = (&self.service, self.info().inputs);
-        let folder = service.session_folder(&self.id).join("input");
+    pub(super) async fn restore_inputs(&self, open: &SessionSandbox) -> Result<(), Error> {
+        let (sessions, inputs) = (&self.sessions, self.info().inputs);
+        let folder = sessions.session_folder(&self.id).join("input");
         for input in &inputs {
             let name = name_in_sandbox(input).to_owned();
             if folder.join(&name).exists() {
                 continue;
             }
-            let Some(file) = service.store.file(&input.id).await? else {
+            let Some(file) = sessions.store.file(&input.id).await? else {
                 self.update(None, |info| {
                     info.inputs.retain(|other| other.id != input.id);
                 })
                 .await?;
                 continue;
             };
-            let _here = service.fetch_files(std::slice::from_ref(&file)).await?;
+            let _here = sessions
+                .cluster
+                .fetch_files(std::slice::from_ref(&file))
+                .await?;
             let staged = InputFile {
                 name,
                 alias: alias_of(input, &inputs).map(str::to_owned),
-                source: service.content_path(&file),
+                source: sessions.cluster.content_path(&file),
             };
             open.sandbox.attach_inputs(vec![staged]).await?;
         }
@@ -90,7 +87,7 @@ impl InSession {
     /// A file takes the place of an earlier input of the same name, as a corrected upload should.
     pub(super) async fn stage_inputs(
         &self,
-        open: &Open,
+        open: &SessionSandbox,
         files: &[StoredFile],
     ) -> Result<(), Error> {
         if files.is_empty() {
@@ -118,9 +115,9 @@ impl InSession {
             .chain(aliases)
             .map(str::to_owned)
             .collect();
-        let (added, staged): (_, Vec<InputFile>) = self.service.name_inputs(&files, taken);
+        let (added, staged): (_, Vec<InputFile>) = self.sessions.files.name_inputs(&files, taken);
         if !staged.is_empty() {
-            let _here = self.service.fetch_files(&files).await?;
+            let _here = self.sessions.cluster.fetch_files(&files).await?;
             open.sandbox.attach_inputs(staged).await?;
             self.update(None, |info| info.inputs = [inputs, added].concat())
                 .await?;

@@ -1,22 +1,24 @@
 //! A session that this instance holds, and one caller's use of it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use fumehood_engine::{Context, Depth, LiveTemplate, Session};
 use fumehood_policy::Profile;
-use fumehood_store::Recipe;
-use fumehood_types::{Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp};
+use fumehood_store::{Recipe, Store};
+use fumehood_types::{
+    Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp, Warning,
+};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::Process;
-use crate::outfit::Outfit;
-use crate::replicas::WorkingCopy;
-use crate::scope::Scope;
-use crate::{Caller, Error, Service};
+use super::{Process, Sessions};
+use crate::cluster::{Loss, SessionFiles};
+use crate::execution::Environment;
+use crate::scope::{RunScope, Scope, SessionScope};
+use crate::{Caller, Error};
 
 pub struct LiveSession {
     pub(crate) id: SessionId,
@@ -26,35 +28,26 @@ pub struct LiveSession {
     /// Held while `info` is changed and stored.
     editing: tokio::sync::Mutex<()>,
     /// Empty until first needed, as after a restart.
-    pub(super) sandbox: tokio::sync::Mutex<Option<Arc<Open>>>,
+    pub(super) sandbox: tokio::sync::Mutex<Option<Arc<SessionSandbox>>>,
     /// What the next sandbox lacks of the last.
     pub(super) lost: Mutex<Option<Loss>>,
-    /// Its own folders and its volumes', once a replica has needed them.
-    pub(super) copies: Mutex<Vec<Arc<WorkingCopy>>>,
-    pub(super) synced: super::syncing::Synced,
+    /// Held from before its start-up script is admitted until its sandbox is there.
+    pub(super) starting: tokio::sync::Mutex<()>,
+    pub(super) files: SessionFiles,
+    runs: Mutex<Vec<Weak<dyn RunScope>>>,
     /// Whether it is on its way to another replica.
     is_leaving: AtomicBool,
     /// How many are using it, and when the last of them stopped.
-    use_count: Mutex<(usize, Instant)>,
+    pub(super) use_count: Mutex<(usize, Instant)>,
     /// The build that it began with, which it keeps while this instance runs, unless that is damaged.
     template: Mutex<Option<Arc<LiveTemplate>>>,
-    pub(crate) ended: CancellationToken,
-    /// Whether it may hold code that no approver saw, which could act during an approved run.
-    has_unseen_code: AtomicBool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Loss {
-    /// With the reason.
-    Variables(&'static str),
-    /// Also whatever changed in its files after this time.
-    Since(Timestamp),
+    pub(super) shared: Arc<SessionScope>,
 }
 
 /// A session's sandbox and what runs in it.
-pub(crate) struct Open {
+pub(crate) struct SessionSandbox {
     pub sandbox: Session,
-    pub outfit: Outfit,
+    pub environment: Environment,
     pub(super) contexts: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Context>>>>,
     pub(super) processes: Mutex<Vec<Process>>,
     pub(super) process_room: Arc<tokio::sync::Semaphore>,
@@ -64,6 +57,13 @@ pub(crate) struct Open {
 impl LiveSession {
     pub(super) fn new(info: SessionInfo, recipe: Recipe, lost: Option<Loss>) -> Self {
         Self {
+            shared: Arc::new(SessionScope {
+                id: info.id.clone(),
+                env: recipe.env.clone(),
+                ended: CancellationToken::new(),
+                // Nothing is known of what happened before a restart.
+                has_unseen_code: AtomicBool::new(lost.is_some()),
+            }),
             id: info.id.clone(),
             owner: info.owner.clone(),
             recipe,
@@ -71,14 +71,12 @@ impl LiveSession {
             editing: tokio::sync::Mutex::default(),
             sandbox: tokio::sync::Mutex::default(),
             lost: Mutex::new(lost),
-            copies: Mutex::default(),
-            synced: super::syncing::Synced::default(),
+            starting: tokio::sync::Mutex::default(),
+            files: SessionFiles::default(),
+            runs: Mutex::default(),
             is_leaving: AtomicBool::new(false),
             use_count: Mutex::new((0, Instant::now())),
             template: Mutex::default(),
-            ended: CancellationToken::new(),
-            // Nothing is known of what happened before a restart.
-            has_unseen_code: AtomicBool::new(lost.is_some()),
         }
     }
 
@@ -86,22 +84,23 @@ impl LiveSession {
         self.info.lock().clone()
     }
 
-    pub(crate) fn note_unseen_code(&self) {
-        self.has_unseen_code.store(true, Ordering::Relaxed);
+    pub(crate) fn add_run(&self, run: Weak<dyn RunScope>) {
+        let mut runs = self.runs.lock();
+        runs.retain(|earlier| earlier.strong_count() > 0);
+        runs.push(run);
     }
 
-    pub(crate) fn has_unseen_code(&self) -> bool {
-        self.has_unseen_code.load(Ordering::Relaxed)
+    /// Those under way.
+    pub(super) fn runs(&self) -> Vec<Arc<dyn RunScope>> {
+        let runs = self.runs.lock();
+        let all = runs.iter().filter_map(Weak::upgrade);
+        all.filter(|run| run.context_in_use().is_some()).collect()
     }
 
     /// Blocks. `None` without a sandbox, or while one is being started.
     pub(crate) fn usage(&self) -> Option<fumehood_types::SessionUsage> {
         let open = self.sandbox.try_lock().ok()?.clone()?;
         Some(open.sandbox.usage())
-    }
-
-    pub(super) fn is_in_use(&self) -> bool {
-        self.use_count.lock().0 > 0
     }
 
     pub(super) fn leave(&self) {
@@ -134,7 +133,7 @@ impl LiveSession {
     /// Stores a change before anyone sees it.
     pub(super) async fn edit(
         &self,
-        service: &Service,
+        store: &Store,
         entry: Option<AuditEntry>,
         change: impl FnOnce(&mut SessionInfo),
     ) -> Result<SessionInfo, Error> {
@@ -145,7 +144,7 @@ impl LiveSession {
             return Err(super::expired());
         }
         change(&mut info);
-        service.store.update_session(&info, entry.as_ref()).await?;
+        store.update_session(&info, entry.as_ref()).await?;
         self.info.lock().clone_from(&info);
         Ok(info)
     }
@@ -153,20 +152,20 @@ impl LiveSession {
 
 /// A caller who has been found to own a session.
 pub struct InSession {
-    pub(crate) service: Arc<Service>,
+    pub(crate) sessions: Arc<Sessions>,
     pub(crate) caller: Caller,
     pub(super) session: Arc<LiveSession>,
 }
 
 impl InSession {
     pub(crate) fn enter(
-        service: &Arc<Service>,
+        sessions: &Arc<Sessions>,
         caller: &Caller,
         session: Arc<LiveSession>,
     ) -> Self {
         session.use_count.lock().0 += 1;
         Self {
-            service: Arc::clone(service),
+            sessions: Arc::clone(sessions),
             caller: caller.clone(),
             session,
         }
@@ -174,7 +173,7 @@ impl InSession {
 
     pub(crate) fn profile(&self) -> Result<&Arc<Profile>, Error> {
         let name = self.info.lock().profile.clone();
-        Ok(self.service.profiles.get(Some(&name))?)
+        Ok(self.sessions.access.profiles.get(Some(&name))?)
     }
 
     pub(crate) async fn scope(&self) -> Result<Scope, Error> {
@@ -198,8 +197,8 @@ impl InSession {
             caller: self.caller.clone(),
             owner: self.owner.clone(),
             conversation,
-            session_id: Some(self.id.clone()),
-            run_id: None,
+            session: Some(Arc::clone(&self.shared)),
+            run: None,
             profile: Arc::clone(profile),
             template: self.template(name).await?,
         })
@@ -209,7 +208,7 @@ impl InSession {
         if let Some(kept) = self.template.lock().clone() {
             return Ok(kept);
         }
-        let current = self.service.engine.template(name).await?;
+        let current = self.sessions.engine.template(name).await?;
         Ok(Arc::clone(self.template.lock().get_or_insert(current)))
     }
 
@@ -219,7 +218,7 @@ impl InSession {
         if let Some(kept) = kept
             && kept.find_damage(Depth::Quick).await.is_some()
         {
-            let current = self.service.engine.template(&kept.name).await?;
+            let current = self.sessions.engine.template(&kept.name).await?;
             *self.template.lock() = Some(current);
         }
         Ok(())
@@ -235,11 +234,29 @@ impl InSession {
         change: impl FnOnce(&mut SessionInfo),
     ) -> Result<SessionInfo, Error> {
         self.edit(
-            &self.service,
+            &self.sessions.store,
             action.map(|action| self.entry(action)),
             change,
         )
         .await
+    }
+
+    /// Comes before anything reads its folders.
+    pub(super) async fn fetch_folders(&self) -> Result<(), Error> {
+        let sessions = &*self.sessions;
+        sessions
+            .cluster
+            .fetch_folders(sessions, &*self.session)
+            .await
+    }
+
+    /// Comes before a change to its files is acknowledged.
+    pub(super) async fn save(&self) -> Result<(), Error> {
+        self.sessions.cluster.save(&*self.session).await
+    }
+
+    pub(crate) async fn save_or_warn(&self) -> Option<Warning> {
+        self.sessions.cluster.save_or_warn(&*self.session).await
     }
 
     /// Starts the sandbox if need be.
@@ -252,7 +269,9 @@ impl InSession {
     pub(crate) fn require_active(&self) -> Result<(), Error> {
         self.require_staying()?;
         match self.info.lock().state {
-            _ if self.ended.is_cancelled() => Err(Error::NotFound("the session has ended".into())),
+            _ if self.shared.ended.is_cancelled() => {
+                Err(Error::NotFound("the session has ended".into()))
+            }
             SessionState::Paused => Err(Error::Conflict(
                 "this session is paused. Resume it first".into(),
             )),
@@ -263,7 +282,7 @@ impl InSession {
 
 impl Clone for InSession {
     fn clone(&self) -> Self {
-        Self::enter(&self.service, &self.caller, Arc::clone(&self.session))
+        Self::enter(&self.sessions, &self.caller, Arc::clone(&self.session))
     }
 }
 

@@ -1,57 +1,81 @@
 //! Sessions: making, finding and steering them.
 
+mod activity;
 mod adapted;
-mod adoption;
 mod contexts;
 mod facts;
 mod filter;
-mod handover;
+mod held;
 mod inputs;
 mod live;
+mod packages;
 mod placement;
 mod places;
 mod processes;
 mod ready_port;
 mod request;
-mod saving;
 mod startup;
-mod syncing;
 mod upkeep;
-mod volume_claims;
 mod volumes;
 mod workspace;
 
 use std::sync::Arc;
 
-use fumehood_store::{Paging, SessionFilter, SessionQuota};
+use fumehood_engine::Engine;
+use fumehood_store::{Paging, SessionFilter, Store};
 use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
 };
 use futures_util::future::BoxFuture;
 
+pub use self::activity::ActiveSession;
 pub use self::adapted::{AtEnd, Consumption, Pass};
 pub use self::contexts::ContextRequest;
 pub use self::live::InSession;
-pub(crate) use self::live::{LiveSession, Open};
+pub(crate) use self::live::{LiveSession, SessionSandbox};
 pub use self::processes::{Process, ProcessInfo, ProcessRequest, Pty};
 pub use self::request::SessionRequest;
-pub(crate) use self::upkeep::{SESSIONS, VOLUME_PACKAGES, VOLUMES};
+pub(crate) use self::upkeep::TEMPORARY_LABEL;
 pub use self::workspace::attributes::check_attributes;
 pub use self::workspace::{WorkspaceAccess, WorkspaceEntry};
-use crate::{Caller, Error, Service};
+use crate::access::Access;
+use crate::admission::Admission;
+use crate::allowance::Allowances;
+use crate::audit::Audit;
+use crate::cluster::{Cluster, HeldSession};
+use crate::execution::Executor;
+use crate::files::Files;
+use crate::scope::end_all;
+use crate::shutdown::Shutdown;
+use crate::{Caller, Error, ServiceSettings};
 
-impl Service {
-    pub fn create_session<'a>(
+pub struct Sessions {
+    pub(crate) store: Arc<Store>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) settings: Arc<ServiceSettings>,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) allowances: Arc<Allowances>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) audit: Arc<Audit>,
+    pub(crate) files: Arc<Files>,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) executor: Arc<Executor>,
+    pub(crate) table: held::Table,
+}
+
+impl Sessions {
+    pub fn create<'a>(
         self: &'a Arc<Self>,
         caller: &'a Caller,
         request: SessionRequest,
     ) -> BoxFuture<'a, Result<(SessionInfo, Vec<Warning>), Error>> {
-        self.create_sole_session(caller, request, None)
+        self.create_sole(caller, request, None)
     }
 
     /// Fails with [`Error::Elsewhere`] if another replica has given the conversation a session with
     /// `sole_label` meanwhile.
-    pub(crate) fn create_sole_session<'a>(
+    pub(crate) fn create_sole<'a>(
         self: &'a Arc<Self>,
         caller: &'a Caller,
         mut request: SessionRequest,
@@ -62,67 +86,74 @@ impl Service {
                 adapter.key_id.clone_from(&caller.key_id);
             }
             let owner = caller.act_for(request.user.as_deref())?;
-            let profile = self.profile_for(caller, request.profile.as_deref())?;
+            let profile = self
+                .access
+                .profile_for(caller, request.profile.as_deref())?;
             let packages = request.packages.clone();
             let input_files = request.input_files.clone().unwrap_or_default();
             let (info, recipe, warnings) = request.resolve(owner, caller.is_end_user(), profile)?;
             let inputs = self
+                .files
                 .find_inputs(&info.owner, info.conversation.as_deref(), &input_files)
                 .await?;
             let session = Arc::new(LiveSession::new(info, recipe, None));
             let session = InSession::enter(self, caller, session);
             self.lay_out(&session.info(), profile).await?;
-            session.scope().await?;
-            if session.recipe.startup.is_some() {
+            let scope = session.scope().await?;
+            if session.startup_script(&scope).is_some() {
                 // So that nobody is asked for approval both here and on the replica that has the volumes.
-                drop(self.hold_volumes_of(&session.info()).await?);
+                drop(
+                    self.cluster
+                        .hold_volumes_of(&**self, &session.info())
+                        .await?,
+                );
             }
-            // Any use of a session runs its script, so none exists until that is cleared.
-            session.clear_startup_script(&inputs).await?;
-            self.require_open(false)?;
+            // Any use of a session runs its script, so none exists until that is admitted.
+            let mut start = session.admit_start(&scope, &inputs).await?;
+            start.packages = packages.as_ref();
+            self.cluster.require_open(false)?;
 
-            let turn = self.hold_volumes_of(&session.info()).await?;
-            self.admit(&session.session)?;
+            let starting = session.starting.lock().await;
+            let turn = self
+                .cluster
+                .hold_volumes_of(&**self, &session.info())
+                .await?;
+            self.take_place(&session.session)?;
             drop(turn);
             let started = async {
                 let mut entry = session.entry(Action::SessionCreated);
                 entry.details.env_names = Some(session.recipe.env.keys().cloned().collect());
                 entry.details.network_filter = session.info().network_filter;
-                let quota = SessionQuota {
-                    tenant: self.settings.sessions.tenant,
-                    user: self.settings.sessions.user,
-                    sole_label: sole_label.filter(|_| self.is_replica()),
-                };
+                let quota = self.cluster.session_quota(sole_label);
                 self.store
                     .add_session(
                         &session.info(),
                         &session.recipe,
-                        self.host.instance(),
+                        self.cluster.instance(),
                         quota,
                         &entry,
                     )
                     .await?;
-                session.open_first(&inputs, packages.as_ref()).await?;
+                session.start(start).await?;
                 if packages.is_some() {
-                    self.save(&session).await?;
+                    session.save().await?;
                 }
                 Ok::<_, Error>(())
             };
-            if let Err(error) = started.await {
+            let started = started.await;
+            drop(starting);
+            if let Err(error) = started {
                 let _ = session.delete().await;
-                self.sessions.lock().remove(&session.id);
+                self.table.lock().remove(&session.id);
                 return Err(error);
             }
             Ok((session.info(), warnings))
         })
     }
 
-    fn admit(&self, session: &Arc<LiveSession>) -> Result<(), Error> {
-        let (mut sessions, most, owner) = (
-            self.sessions.lock(),
-            &self.settings.sessions,
-            &session.owner,
-        );
+    fn take_place(&self, session: &Arc<LiveSession>) -> Result<(), Error> {
+        let mut sessions = self.table.lock();
+        let (most, owner) = (&self.settings.sessions, &session.owner);
         let of_tenant = || {
             sessions
                 .values()
@@ -145,7 +176,7 @@ impl Service {
     }
 
     /// The way to everything in a session. While the answer is held, the session is not idle.
-    pub async fn session(
+    pub async fn enter(
         self: &Arc<Self>,
         caller: &Caller,
         user: Option<&str>,
@@ -163,7 +194,7 @@ impl Service {
     }
 
     /// Looking at a session does not keep it alive.
-    pub async fn describe_session(
+    pub async fn describe(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -205,7 +236,7 @@ impl Service {
         }
     }
 
-    pub async fn list_sessions(
+    pub async fn list(
         &self,
         caller: &Caller,
         user: Option<&str>,
@@ -248,7 +279,7 @@ impl InSession {
     /// A paused session uses no CPU, keeps its memory, and does not expire for being idle.
     pub async fn set_paused(&self, is_paused: bool) -> Result<SessionInfo, Error> {
         let sandbox = self.sandbox.lock().await;
-        if is_paused && !self.service.runs_in(&self.id).is_empty() {
+        if is_paused && !self.runs().is_empty() {
             return Err(Error::Conflict(
                 "a run is under way in this session. Wait for it, or cancel it".into(),
             ));
@@ -275,22 +306,25 @@ impl InSession {
     pub async fn reset(&self) -> Result<SessionInfo, Error> {
         // First, so that a refusal costs no variables.
         self.leave_damaged_template().await?;
-        self.service.stop_sandbox(self).await?;
+        let start = self.admit_start(&self.scope().await?, &[]).await?;
+        end_all(&self.runs()).await;
+        let _turn = self.starting.lock().await;
+        self.stop().await?;
         *self.lost.lock() = None;
         self.update(Some(Action::SessionReset), |info| {
             info.state = SessionState::Active;
         })
         .await?;
-        self.open().await?;
+        self.start(start).await?;
         Ok(self.info())
     }
 
     pub async fn delete(&self) -> Result<(), Error> {
         self.require_staying()?;
-        self.service
+        self.sessions
             .store
             .delete_session(&self.id, &self.entry(Action::SessionDeleted))
             .await?;
-        self.service.dismantle(self).await
+        self.sessions.dismantle(self).await
     }
 }

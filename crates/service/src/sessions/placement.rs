@@ -6,9 +6,9 @@ use fumehood_engine::{Mount, Placement};
 use fumehood_policy::{Profile, check_mount_name};
 use fumehood_types::{Owner, SessionInfo, VolumeMount, Writable};
 
-use super::upkeep::VOLUMES;
-use crate::caller::check_label;
-use crate::{Error, Service};
+use super::Sessions;
+use crate::folders::{VOLUMES, existing_volume};
+use crate::{Error, check_label};
 
 const MAX_VOLUMES: usize = 8;
 const WORKSPACE: &str = "/workspace";
@@ -83,7 +83,7 @@ fn check_volumes(volumes: &[VolumeMount], profile: &Profile) -> Result<(), Error
     Ok(())
 }
 
-impl Service {
+impl Sessions {
     /// Checked at each start, since the profile may have been tightened.
     pub(super) async fn lay_out(
         &self,
@@ -118,8 +118,8 @@ impl Service {
     }
 
     async fn volume_folder(&self, owner: &Owner, name: &str) -> Result<PathBuf, Error> {
-        let id = self.existing_volume(owner, name).await?.id;
-        Ok(self.working_dir.join(VOLUMES).join(id.as_str()))
+        let id = existing_volume(&self.store, owner, name).await?.id;
+        Ok(self.cluster.working_dir.join(VOLUMES).join(id.as_str()))
     }
 
     /// For a client that names a host folder by its path: the profile's mount that holds it,
@@ -130,7 +130,11 @@ impl Service {
         profile: &str,
         path: &Path,
     ) -> Result<(String, PathBuf), Error> {
-        let mounts = self.profile_for(caller, Some(profile))?.mounts.iter();
+        let mounts = self
+            .access
+            .profile_for(caller, Some(profile))?
+            .mounts
+            .iter();
         let holding = mounts.filter_map(|(name, mount)| {
             Some((
                 name.clone(),

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fumehood_engine::{Command, CommandSpec, Outcome, TerminalSize};
+use fumehood_engine::{Command, Outcome, TerminalSize};
 use fumehood_policy::LimitRequest;
 use fumehood_types::{
-    Action, AuditEntry, Language, LimitName, Origin, ProcessId, Status, Timestamp, Truncated,
-    Usage, Warning,
+    Language, LimitName, ProcessId, Status, Timestamp, Truncated, Usage, Warning,
 };
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 use utoipa::ToSchema;
 
-use super::InSession;
-use crate::audit::mask_secrets;
-use crate::runs::check_env;
-use crate::{Error, Service, Share};
+use crate::admission::{Code, CodeKind, Launch};
+use crate::bounds::check_env;
+use crate::redaction::mask_secrets;
+use crate::scope::Scope;
+use crate::{Error, InSession, Share, check_label};
 
 /// The kernel takes no longer argument.
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
@@ -97,7 +97,7 @@ pub struct ProcessInfo {
     stdout: String,
     stderr: String,
     truncated: Vec<Truncated>,
-    pub(crate) warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     usage: Usage,
     pub started_at: Timestamp,
 }
@@ -203,43 +203,13 @@ fn shown_line(cwd: Option<&str>, command: Option<&str>, argv: &[String]) -> Stri
 impl InSession {
     pub fn start_process(&self, request: ProcessRequest) -> BoxFuture<'_, Result<Process, Error>> {
         Box::pin(async move {
-            request.env.iter().try_for_each(check_env)?;
-            let (argv, line) = request.command_line(|text| {
-                mask_secrets(
-                    text,
-                    request
-                        .env
-                        .iter()
-                        .flatten()
-                        .map(|(_, value)| value)
-                        .chain(self.recipe.env.values()),
-                )
-            })?;
-            crate::caller::check_label("cwd", request.cwd.as_deref())?;
-            let (given, mut env) = (request.env.unwrap_or_default(), request.sandbox_env);
-            env.extend(given.clone());
-
-            let (limits, warnings) = self.profile()?.limits.resolve(LimitRequest {
-                timeout_seconds: request.timeout_seconds,
-                memory_mib: None,
-            })?;
-            let is_open_ended = request.timeout_seconds.is_none()
-                && (request.background == Some(true) || request.pty.is_some());
-            self.service.require_open(true)?;
-            let scope = self.scope().await?;
-            scope.profile.check_language(Language::Bash)?;
-            scope.profile.code.check_shell()?;
+            let sessions = &self.sessions;
+            sessions.cluster.require_open(true)?;
+            let (scope, note) = (self.scope().await?, request.note.clone());
+            let (code, line, warnings) = self.plan_command(&scope, request)?;
             self.require_active()?;
-            let takes_input = request.stdin == Some(true) || request.pty.is_some();
-            let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);
-            self.clear(
-                Origin::Command,
-                (&shown, Language::Bash),
-                &env,
-                &[],
-                takes_input,
-            )
-            .await?;
+            let code = sessions.admission.admit_now(&scope, code, None).await?;
+            self.require_same_inputs(&code)?;
             let open = self.open().await?;
             let room = open.process_room.clone().try_acquire_owned();
             let room = room.map_err(|_| {
@@ -247,48 +217,36 @@ impl InSession {
                     "this session has reached its limit of {MAX_RUNNING} commands. End one"
                 ))
             })?;
-
-            let share = self.service.allowances.commands.take(&self.owner.tenant)?;
-            let entry = self.begin_entry(Action::Command, &line, &given);
-            self.service.store.add_audit_entry(&entry).await?;
-            let cwd = request
-                .cwd
-                .unwrap_or_else(|| self.info.lock().home().unwrap_or("/workspace").to_owned());
-            let timeout = (!is_open_ended).then(|| limits.timeout());
-            let spec = CommandSpec {
-                argv,
-                env,
-                cwd,
-                has_stdin: request.stdin == Some(true),
-                terminal: request.pty.map(Into::into),
-                timeout,
+            let share = sessions.allowances.commands.take(&self.owner.tenant)?;
+            let record = sessions.audit.begin(code.entry(&scope)).await?;
+            let (command, usage) = match open.environment.start_command(&code, &open.sandbox).await
+            {
+                Ok(started) => started,
+                Err(error) => {
+                    record.end_with(None).await;
+                    return Err(error);
+                }
             };
-            let usage = open.outfit.begin(&scope, self.info().allow_network);
             let (tell, late_warnings) = tokio::sync::watch::channel(None);
-            let started = open.sandbox.start_command(spec).await;
-            let (service, command) = (Arc::clone(&self.service), started.as_ref().ok().cloned());
-            let session = Arc::clone(&self.session);
-            tokio::spawn(async move {
-                let outcome = futures_util::future::OptionFuture::from(
-                    command.as_ref().map(|command| command.ended()),
-                )
-                .await;
-                drop((room, share, command));
-                let (mut warnings, _) = usage.finish().await;
-                warnings.extend(service.save_or_warn(&session).await);
-                tell.send_replace(Some(warnings));
-                service.finish_entry(entry, outcome.as_deref()).await;
-            });
-
             let process = Process {
                 id: ProcessId::generate(),
                 line: line.into(),
                 started_at: Timestamp::now(),
                 warnings: warnings.into(),
                 late_warnings,
-                command: started?,
-                note: request.note.into(),
+                command: Arc::clone(&command),
+                note: note.into(),
             };
+            let (cluster, session) = (Arc::clone(&sessions.cluster), Arc::clone(&self.session));
+            tokio::spawn(async move {
+                let outcome = command.ended().await;
+                drop((room, share, command));
+                let (mut warnings, _) = usage.finish().await;
+                warnings.extend(cluster.save_or_warn(&*session).await);
+                tell.send_replace(Some(warnings));
+                record.end_with(Some(&outcome)).await;
+            });
+
             let mut processes = open.processes.lock();
             let has_ended = |process: &Process| process.command.outcome().is_some();
             let surplus = processes
@@ -303,6 +261,47 @@ impl InSession {
             processes.push(process.clone());
             Ok(process)
         })
+    }
+
+    /// Also gives its masked line, and the warnings about its limits.
+    fn plan_command(
+        &self,
+        scope: &Scope,
+        request: ProcessRequest,
+    ) -> Result<(Code, String, Vec<Warning>), Error> {
+        request.env.iter().try_for_each(check_env)?;
+        let given = || request.env.iter().flatten().chain(scope.session_env());
+        let (argv, line) =
+            request.command_line(|text| mask_secrets(text, given().map(|(_, value)| value)))?;
+        check_label("cwd", request.cwd.as_deref())?;
+        let (limits, warnings) = scope.profile.limits.resolve(LimitRequest {
+            timeout_seconds: request.timeout_seconds,
+            memory_mib: None,
+        })?;
+        let is_open_ended = request.timeout_seconds.is_none()
+            && (request.background == Some(true) || request.pty.is_some());
+        let shown = shown_line(request.cwd.as_deref(), request.command.as_deref(), &argv);
+        let info = self.info();
+        let launch = Launch {
+            argv,
+            line: line.clone(),
+            cwd: (request.cwd).unwrap_or_else(|| info.home().unwrap_or("/workspace").to_owned()),
+            has_stdin: request.stdin == Some(true),
+            terminal: request.pty.map(Into::into),
+            timeout: (!is_open_ended).then(|| limits.timeout()),
+        };
+        let code = Code {
+            env: request.env.unwrap_or_default(),
+            sandbox_env: request.sandbox_env,
+            ..Code::new(
+                CodeKind::Command(launch),
+                shown,
+                Language::Bash,
+                limits,
+                Some(info),
+            )
+        };
+        Ok((code, line, warnings))
     }
 
     /// Those that run, and the last that ended.
@@ -334,7 +333,7 @@ impl InSession {
             ));
         }
         let share = self
-            .service
+            .sessions
             .allowances
             .port_connections
             .take(&self.owner.tenant)?;
@@ -344,22 +343,4 @@ impl InSession {
 
 pub(super) fn process_room() -> Arc<tokio::sync::Semaphore> {
     Arc::new(tokio::sync::Semaphore::new(MAX_RUNNING))
-}
-
-impl Service {
-    /// Completes the entry of a command or a start-up script. No outcome means it never ran.
-    pub(super) async fn finish_entry(&self, mut entry: AuditEntry, outcome: Option<&Outcome>) {
-        entry.status = Some(
-            outcome
-                .filter(|_| !self.interrupting.is_cancelled())
-                .map_or(Status::Interrupted, |outcome| outcome.status),
-        );
-        if let Some(outcome) = outcome {
-            let details = &mut entry.details;
-            (details.limit, details.exit_code, details.usage) =
-                (outcome.limit, outcome.exit_code, Some(outcome.usage));
-            details.duration_ms = outcome.duration.as_millis().try_into().ok();
-        }
-        self.complete_entry(&entry).await;
-    }
 }

@@ -14,9 +14,8 @@ use utoipa::ToSchema;
 
 use super::adapted::check_adapter;
 use super::contexts::default_contexts;
-use crate::Error;
-use crate::caller::check_label;
-use crate::runs::{check_env, check_list};
+use crate::bounds::check_env;
+use crate::{Error, check_label, check_list};
 
 const MAX_LABELS: usize = 32;
 const MAX_SCRIPT_BYTES: usize = 64 * 1024;
@@ -59,7 +58,7 @@ pub struct SessionRequest {
 }
 
 impl SessionRequest {
-    pub(super) fn resolve(
+    pub(crate) fn resolve(
         self,
         owner: Owner,
         created_by_user: bool,

@@ -4,81 +4,97 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use fumehood_store::{Paging, SessionFilter};
 use fumehood_types::{Action, Owner, SessionId, SessionInfo, SessionState, StoredFile, Timestamp};
 use futures_util::future::BoxFuture;
 
-use super::LiveSession;
 use super::inputs::alias_of;
+use super::{LiveSession, Sessions};
+use crate::cluster::HeldSession;
 use crate::disk::remove_folder;
-use crate::runs::{end_all, name_in_sandbox};
-use crate::{Caller, Error, Service};
+use crate::files::name_in_sandbox;
+use crate::folders::{SESSIONS, VOLUME_PACKAGES, VOLUMES};
+use crate::{Caller, Error};
 
-pub(crate) const SESSIONS: &str = "sessions";
-pub(crate) const VOLUMES: &str = "volumes";
-pub(crate) const VOLUME_PACKAGES: &str = "volume-packages";
+/// Marks a session that nobody can come back to once its process has ended.
+pub(crate) const TEMPORARY_LABEL: &str = "fumehood.temporary";
+const MAX_ABANDONED: u32 = 100;
 
-impl Service {
+impl Sessions {
     pub(crate) fn session_folder(&self, id: &SessionId) -> PathBuf {
-        self.working_dir.join(SESSIONS).join(id.as_str())
-    }
-
-    /// Ends a session's runs and processes, and leaves its files.
-    pub(super) async fn stop_sandbox(&self, session: &LiveSession) -> Result<(), Error> {
-        end_all(self.runs_in(&session.id)).await;
-        let mut slot = session.sandbox.lock().await;
-        if let Some(open) = slot.take() {
-            open.sandbox.close().await?;
-        }
-        Ok(())
+        self.cluster.working_dir.join(SESSIONS).join(id.as_str())
     }
 
     /// Removes all that a session holds, once its record says that it has ended.
-    pub(crate) fn dismantle<'a>(
+    pub(super) fn dismantle<'a>(
         &'a self,
         session: &'a LiveSession,
     ) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
-            session.ended.cancel();
-            self.sessions.lock().remove(&session.id);
-            self.stop_sandbox(session).await?;
-            let saved = self.put_away_volumes(session).await;
+            session.shared.ended.cancel();
+            self.table.lock().remove(&session.id);
+            session.stop().await?;
+            let saved = self.cluster.put_away_volumes(self, session).await;
             remove_folder(self.session_folder(&session.id)).await?;
             saved
         })
     }
 
-    /// Leaves their records as they are, for whoever holds them now.
-    pub(crate) async fn stop_all_sandboxes(&self) {
-        let sessions = std::mem::take(&mut *self.sessions.lock());
-        let stops = sessions.into_values().map(async |session| {
-            session.leave();
-            if let Some(open) = session.sandbox.lock().await.take() {
-                let _ = open.sandbox.close().await;
+    /// For those whose records an erasure has taken.
+    pub(crate) async fn end_where(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Error> {
+        for session in self.sessions_where(|session| is_meant(session.id.as_str())) {
+            self.dismantle(&session).await?;
+        }
+        Ok(())
+    }
+
+    /// Those of command-line processes that were killed.
+    pub(crate) async fn delete_abandoned(&self) -> Result<(), Error> {
+        let filter = SessionFilter {
+            labels: vec![format!("{TEMPORARY_LABEL}=")],
+            ..SessionFilter::default()
+        };
+        let paging = Paging {
+            limit: MAX_ABANDONED,
+            cursor: None,
+        };
+        let temporary = self
+            .list(&Caller::command_line(), None, &filter, &paging)
+            .await?;
+        for (id, instance) in self.store.held_sessions().await? {
+            if let Some(info) = temporary.items.iter().find(|info| info.id == id)
+                && self.cluster.is_abandoned(&instance, || true).await?
+            {
+                let mut entry = Caller::system().entry(Action::SessionDeleted, info.owner.clone());
+                entry.session_id = Some(id.clone());
+                entry.conversation.clone_from(&info.conversation);
+                self.store.delete_session(&id, &entry).await?;
             }
-        });
-        futures_util::future::join_all(stops).await;
+        }
+        self.remove_orphaned_folders().await
     }
 
     /// Each is ended by a task of its own, since removing a large workspace takes a while.
-    pub(crate) async fn expire_sessions(self: &Arc<Self>) -> Result<(), Error> {
+    pub(crate) async fn expire(self: &Arc<Self>) -> Result<(), Error> {
         for session in self.sessions_where(LiveSession::has_run_out) {
             let entry = session.entry_by(&Caller::system(), Action::SessionExpired);
             session
-                .edit(self, Some(entry), |info| {
+                .edit(&self.store, Some(entry), |info| {
                     (info.state, info.expires_at) = (SessionState::Expired, Timestamp::now());
                 })
                 .await?;
-            self.sessions.lock().remove(&session.id);
-            let service = Arc::clone(self);
+            self.table.lock().remove(&session.id);
+            let sessions = Arc::clone(self);
             // What is left of its folder goes with the next sweep.
-            self.tasks
-                .spawn(async move { service.dismantle(&session).await });
+            self.shutdown
+                .tasks
+                .spawn(async move { sessions.dismantle(&session).await });
         }
         Ok(())
     }
 
     /// A session's link to a deleted file would keep its content readable.
-    pub(crate) async fn detach_from_sessions(&self, file: &StoredFile) -> Result<(), Error> {
+    pub(crate) async fn detach(&self, file: &StoredFile) -> Result<(), Error> {
         for session in self.sessions_where(|session| session.owner == file.owner) {
             let inputs = session.info().inputs;
             let Some(input) = inputs.iter().find(|input| input.id == file.id) else {
@@ -90,40 +106,10 @@ impl Service {
                 alias.into_iter().chain([name_in_sandbox(input)]),
             );
             session
-                .edit(self, None, |info| {
+                .edit(&self.store, None, |info| {
                     info.inputs.retain(|input| input.id != file.id);
                 })
                 .await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn sessions_where(
-        &self,
-        wanted: impl Fn(&LiveSession) -> bool,
-    ) -> Vec<Arc<LiveSession>> {
-        self.sessions
-            .lock()
-            .values()
-            .filter(|session| wanted(session))
-            .cloned()
-            .collect()
-    }
-
-    /// Fails with [`Error::Elsewhere`] while a session on another replica has the file.
-    pub(crate) async fn detach_everywhere(&self, file: &StoredFile) -> Result<(), Error> {
-        self.detach_from_sessions(file).await?;
-        if self.is_replica() {
-            let owner = &file.owner;
-            let sessions = self.store.live_sessions(&owner.tenant, Some(owner)).await?;
-            let holders: HashSet<_> = sessions
-                .into_iter()
-                .filter(|(info, _)| info.inputs.iter().any(|input| input.id == file.id))
-                .map(|(_, holder)| holder)
-                .collect();
-            for holder in holders {
-                self.defer_to(&holder).await?;
-            }
         }
         Ok(())
     }
@@ -134,11 +120,8 @@ impl Service {
         tenant: &str,
         owner: Option<&Owner>,
     ) -> Result<Vec<(SessionInfo, Option<Arc<LiveSession>>)>, Error> {
-        let mut all = Vec::new();
-        if self.is_replica() {
-            let stored = self.store.live_sessions(tenant, owner).await?.into_iter();
-            all.extend(stored.map(|(info, _)| (info, None)));
-        }
+        let stored = self.cluster.sessions_of_replicas(tenant, owner).await?;
+        let mut all: Vec<_> = stored.into_iter().map(|(info, _)| (info, None)).collect();
         let here = self.sessions_where(|session| {
             session.owner.tenant == tenant && owner.is_none_or(|owner| session.owner == *owner)
         });
@@ -153,7 +136,7 @@ impl Service {
     /// A record comes before its folder and goes before it, so a folder without one is left over.
     pub(crate) async fn remove_orphaned_folders(&self) -> Result<(), Error> {
         let list = |name| {
-            std::fs::read_dir(self.working_dir.join(name))
+            std::fs::read_dir(self.cluster.working_dir.join(name))
                 .into_iter()
                 .flatten()
                 .flatten()

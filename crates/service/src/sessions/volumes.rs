@@ -3,21 +3,15 @@
 use std::path::PathBuf;
 
 use fumehood_policy::check_mount_name;
-use fumehood_types::{
-    Action, AuditEntry, Owner, SessionId, SessionInfo, Timestamp, Volume, VolumeId,
-};
+use fumehood_types::{Action, AuditEntry, SessionInfo, Timestamp, Volume, VolumeId};
 
-use super::upkeep::{VOLUME_PACKAGES, VOLUMES};
+use super::Sessions;
+use crate::cluster::HeldSessions;
 use crate::disk::remove_folder;
-use crate::{Caller, Error, Service, sha256};
+use crate::folders::{VOLUME_PACKAGES, VOLUMES, existing_volume, find_volume};
+use crate::{Caller, Error, sha256};
 
 const MAX_VOLUMES_PER_TENANT: u64 = 1000;
-
-fn missing(name: &str) -> Error {
-    Error::NotFound(format!(
-        "there is no volume {name:?}. Create it first, for the same user"
-    ))
-}
 
 fn entry(caller: &Caller, action: Action, volume: &Volume) -> AuditEntry {
     let mut entry = caller.entry(action, volume.owner.clone());
@@ -25,7 +19,7 @@ fn entry(caller: &Caller, action: Action, volume: &Volume) -> AuditEntry {
     entry
 }
 
-impl Service {
+impl Sessions {
     pub async fn volumes(&self, caller: &Caller, user: Option<&str>) -> Result<Vec<Volume>, Error> {
         Ok(self.store.volumes(&caller.act_for(user)?).await?)
     }
@@ -55,7 +49,9 @@ impl Service {
                 "a tenant has at most {MAX_VOLUMES_PER_TENANT} volumes. Delete one"
             ))
         };
-        let volume = self.find_volume(&new.owner, name).await?.ok_or_else(full)?;
+        let volume = find_volume(&self.store, &new.owner, name)
+            .await?
+            .ok_or_else(full)?;
         let is_new = volume.id == new.id;
         Ok((volume, is_new))
     }
@@ -66,9 +62,10 @@ impl Service {
         user: Option<&str>,
         name: &str,
     ) -> Result<(), Error> {
-        let volume = self.existing_volume(&caller.act_for(user)?, name).await?;
+        let volume = existing_volume(&self.store, &caller.act_for(user)?, name).await?;
         let _turn = self
-            .hold_volumes(&volume.owner, std::slice::from_ref(&volume.id))
+            .cluster
+            .hold_volumes(self, &volume.owner, std::slice::from_ref(&volume.id))
             .await?;
         if let Some(session) = self.user_of(&volume.owner, name) {
             return Err(Error::Conflict(format!(
@@ -78,46 +75,28 @@ impl Service {
         self.store
             .delete_volume(&volume.id, &entry(caller, Action::VolumeDeleted, &volume))
             .await?;
-        self.discard_copies_of(&volume.id).await?;
+        self.cluster.discard_copies_of(&volume.id).await?;
         for parent in [VOLUMES, VOLUME_PACKAGES] {
-            remove_folder(self.working_dir.join(parent).join(volume.id.as_str())).await?;
+            remove_folder(
+                self.cluster
+                    .working_dir
+                    .join(parent)
+                    .join(volume.id.as_str()),
+            )
+            .await?;
         }
         Ok(())
     }
 
-    /// A session here that has this volume.
-    pub(super) fn user_of(&self, owner: &Owner, volume: &str) -> Option<SessionId> {
-        let uses_it = |info: &SessionInfo| {
-            info.owner == *owner && info.named_volumes().any(|it| it == volume)
-        };
-        let sessions = self.sessions.lock();
-        let user = sessions.values().find(|it| uses_it(&it.info.lock()));
-        user.map(|session| session.id.clone())
-    }
-
-    async fn find_volume(&self, owner: &Owner, name: &str) -> Result<Option<Volume>, Error> {
-        Ok(self
-            .store
-            .volumes(owner)
-            .await?
-            .into_iter()
-            .find(|volume| volume.name == name))
-    }
-
-    pub(super) async fn existing_volume(&self, owner: &Owner, name: &str) -> Result<Volume, Error> {
-        let found = self.find_volume(owner, name).await?;
-        found.ok_or_else(|| missing(name))
-    }
-
     /// A volume that is a workspace keeps what was installed beside it, out of the code's reach.
     /// Each profile and template has a share of its own, since their rules and Pythons differ.
-    pub(crate) async fn packages_folder(&self, info: &SessionInfo) -> Result<PathBuf, Error> {
+    pub(super) async fn packages_folder(&self, info: &SessionInfo) -> Result<PathBuf, Error> {
         let Some(mount) = info.volumes.iter().find(|mount| mount.is_workspace()) else {
             return Ok(self.session_folder(&info.id).join("packages"));
         };
-        let volume = self.existing_volume(&info.owner, &mount.name).await?;
+        let volume = existing_volume(&self.store, &info.owner, &mount.name).await?;
         let share = sha256(format!("{:?}", (&info.profile, &info.template)));
-        let parent = self.working_dir.join(VOLUME_PACKAGES);
+        let parent = self.cluster.working_dir.join(VOLUME_PACKAGES);
         Ok(parent.join(volume.id.as_str()).join(&share[..32]))
     }
 }

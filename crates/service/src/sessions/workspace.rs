@@ -16,9 +16,8 @@ use tokio_util::io::ReaderStream;
 use utoipa::ToSchema;
 use utoipa::openapi::schema::{Object, ObjectBuilder, Type};
 
-use super::InSession;
 use super::places::{Place, Places};
-use crate::{Download, Error, Share};
+use crate::{Download, Error, InSession, Share};
 
 const MAX_LISTED: usize = 10_000;
 const MAX_DEPTH: usize = 32;
@@ -178,11 +177,11 @@ impl WorkspaceAccess {
     ) -> Result<WorkspaceEntry, Error> {
         let _counted = self
             .session
-            .service
+            .sessions
             .allowances
             .uploads
             .take(&self.session.owner.tenant)?;
-        self.session.note_unseen_code();
+        self.session.shared.note_unseen_code();
         let (draft, file) = self.on(path, Workspace::draft).await?;
         let mut file =
             tokio::io::BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
@@ -197,8 +196,7 @@ impl WorkspaceAccess {
         }
         file.flush().await.map_err(|error| explain(path, error))?;
         // Or a power cut could leave an empty file in place of the old one.
-        let service = &self.session.service;
-        if service.settings.storage.fsync && !service.store.is_shared() {
+        if self.session.sessions.cluster.syncs_workspaces() {
             file.get_ref().sync_all().await?;
         }
         self.record(Action::WorkspaceWritten, &[path]).await?;
@@ -248,7 +246,7 @@ impl WorkspaceAccess {
     pub async fn watch(&self, path: &str, is_recursive: bool) -> Result<(Watcher, Share), Error> {
         let share = self
             .session
-            .service
+            .sessions
             .allowances
             .watches
             .take(&self.session.owner.tenant)?;
@@ -289,7 +287,7 @@ impl WorkspaceAccess {
     }
 
     async fn save(&self) -> Result<(), Error> {
-        self.session.service.save(&self.session).await?;
+        self.session.save().await?;
         // A change after the last save of a session that is leaving stays behind. It may also have
         // come before that save, so this is not `ShuttingDown`, on which clients repeat any request.
         self.session.require_staying().map_err(|_| {
@@ -308,7 +306,7 @@ impl WorkspaceAccess {
     async fn record(&self, action: Action, paths: &[&str]) -> Result<(), Error> {
         let mut entry = self.session.entry(action);
         entry.details.paths = Some(paths.iter().map(|path| (*path).to_owned()).collect());
-        Ok(self.session.service.store.add_audit_entry(&entry).await?)
+        Ok(self.session.sessions.store.add_audit_entry(&entry).await?)
     }
 }
 

@@ -1,20 +1,13 @@
-//! A call's arguments. They are parsed once, so that the schema, the approver and the tool all
-//! get the same value.
-
-use std::io::Write;
+//! Reads a call's arguments.
 
 use fumehood_policy::ToolRules;
-use fumehood_types::{ToolDefinition, ToolFailure, ToolFailureKind};
+use fumehood_types::{ToolFailure, ToolFailureKind};
 use serde_json::Value;
-
-use crate::artifacts::Checker;
-use crate::files::ScratchFile;
-use crate::{Error, Service};
 
 /// Leaves room for the records that hold them, which parsers read to 128 levels.
 const MAX_DEPTH: usize = 64;
 
-pub(super) fn parse(text: &str, rules: &ToolRules) -> Result<Value, ToolFailure> {
+pub(crate) fn parse_arguments(text: &str, rules: &ToolRules) -> Result<Value, ToolFailure> {
     let invalid =
         |why: &str| ToolFailureKind::InvalidArguments.because(format!("The arguments {why}."));
     if text.len() > rules.max_argument_kib as usize * 1024 {
@@ -58,37 +51,13 @@ fn has_oversized_integer(json: &str) -> bool {
     })
 }
 
-impl Service {
-    /// In a jailed worker, since a schema can make a small value costly to check.
-    pub(super) async fn validate_arguments(
-        &self,
-        checker: &mut Checker<'_>,
-        tool: &ToolDefinition,
-        arguments: &Value,
-    ) -> Result<Result<(), ToolFailure>, Error> {
-        let (scratch, mut file) = ScratchFile::create(self.host.scratch())?;
-        file.write_all(arguments.to_string().as_bytes())?;
-        let content = std::fs::File::open(scratch.path())?;
-        checker.renew();
-        let violation = checker
-            .violation(&tool.parameters.clone().into(), Some(content))
-            .await?;
-        Ok(violation.map_or(Ok(()), |violation| {
-            Err(ToolFailureKind::InvalidArguments.because(format!(
-                "The arguments do not match the schema of {}: {violation}",
-                tool.name
-            )))
-        }))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn an_integer_is_exact_or_refused() {
-        let accepts = |text| parse(text, &ToolRules::default()).is_ok();
+        let accepts = |text| parse_arguments(text, &ToolRules::default()).is_ok();
         assert!(accepts(
             r#"{"a": [18446744073709551615, -9223372036854775808, 1.2345678901234567890123e30]}"#
         ));

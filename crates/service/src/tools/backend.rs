@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
 use super::upstream::Upstream;
-use super::{http, mcp};
-use crate::Service;
-use crate::audit::mask_secrets;
+use super::{Tools, http, mcp};
+use crate::redaction::mask_secrets;
 
 const MAX_EXPLANATION_BYTES: usize = 2000;
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "pass", "secret", "token"];
@@ -110,7 +109,7 @@ pub(super) fn caller_of(call: &ToolCall) -> Value {
     })
 }
 
-impl Service {
+impl Tools {
     /// Makes the call exactly once, and returns its value as JSON text. The future is dropped
     /// when time runs out.
     pub(crate) async fn call_backend(
@@ -122,11 +121,9 @@ impl Service {
         self.check_callable(call, backend)
             .map_err(|refusal| Failed.because(format!("{} failed: {refusal}", call.name)))?;
         let outcome = match backend {
-            Backend::Http(endpoint) => {
-                http::call(&self.tools.clients, endpoint, call, max_bytes).await
-            }
+            Backend::Http(endpoint) => http::call(&self.clients, endpoint, call, max_bytes).await,
             Backend::Mcp { upstream, tool } => {
-                mcp::call(&self.tools, upstream, tool, call, max_bytes).await
+                mcp::call(self, upstream, tool, call, max_bytes).await
             }
         };
         let outcome = outcome.map(|json| backend.mask_result(&json));

@@ -5,8 +5,8 @@ use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Tool};
 use serde_json::{Map, Value, json};
 
+use super::Tools;
 use super::backend::{Fault, caller_of};
-use super::registry::Registry;
 use super::upstream::{MAX_PAGES, Route, Upstream, transport_fault};
 
 /// A message may hold its value twice, and once of those as escaped text.
@@ -24,7 +24,7 @@ fn route(tenant: &str, upstream: &Upstream, max_value_bytes: usize) -> Route {
 }
 
 pub(super) async fn describe(
-    registry: &Registry,
+    registry: &Tools,
     tenant: &str,
     upstream: &Upstream,
     name: &str,
@@ -47,7 +47,7 @@ pub(super) async fn describe(
 }
 
 pub(super) async fn call(
-    registry: &Registry,
+    registry: &Tools,
     upstream: &Upstream,
     name: &str,
     call: &ToolCall,
@@ -73,7 +73,7 @@ pub(super) async fn call(
 }
 
 /// Unless the server itself answered, the next call starts with a new connection.
-fn fault(registry: &Registry, route: &Route, error: ServiceError) -> Fault {
+fn fault(registry: &Tools, route: &Route, error: ServiceError) -> Fault {
     if !matches!(error, ServiceError::McpError(_)) {
         registry.connections.forget(&route.tenant, &route.upstream);
     }

@@ -1,9 +1,7 @@
-//! Host tools: which ones a run can reach, and the one path that every call takes.
+//! Host tools: which ones there are, which a run can reach, and how each is called.
 
 mod arguments;
 mod backend;
-mod calling;
-mod direct;
 mod endpoint;
 mod http;
 mod mcp;
@@ -16,20 +14,20 @@ use fumehood_policy::Profile;
 use fumehood_types::{Risk, ToolDefinition};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
+pub(crate) use self::arguments::parse_arguments;
 use self::backend::Backend;
-pub(crate) use self::calling::Toolbox;
-pub(crate) use self::direct::DirectCall;
-pub use self::direct::{CallRequest, ServedFunction};
+use self::registration::unusable;
 pub use self::registration::{HostToolInfo, ToolRegistration};
-pub(crate) use self::registry::Registry;
+pub use self::registry::Tools;
 pub use self::settings::ToolSettings;
-use crate::artifacts::Checker;
-use crate::{Caller, Error, Service};
+use crate::access::Access;
+use crate::{Caller, Error};
 
 const MAX_TOOLS: usize = 256;
-const MAX_NAME_BYTES: usize = 64;
+pub(crate) const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 16 * 1024;
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 
@@ -51,9 +49,9 @@ pub enum ToolChoice {
 /// Unlike the derived form, this names the field at fault.
 impl<'de> Deserialize<'de> for ToolChoice {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::String(name) => Ok(Self::Registered(name)),
-            fields @ serde_json::Value::Object(_) => serde_json::from_value(fields)
+        match Value::deserialize(deserializer)? {
+            Value::String(name) => Ok(Self::Registered(name)),
+            fields @ Value::Object(_) => serde_json::from_value(fields)
                 .map(Self::Served)
                 .map_err(D::Error::custom),
             _ => Err(D::Error::custom(
@@ -72,14 +70,19 @@ impl ToolChoice {
 }
 
 impl HostTool {
+    /// Changes with anything that an approver relies on.
+    pub fn digest(&self, access: &Access) -> String {
+        access.keyed_digest(&(&self.definition, &self.backend))
+    }
+
     pub fn is_callable_from_code(&self) -> bool {
         self.definition.risk != Some(Risk::Irreversible)
     }
 }
 
-impl Service {
+impl Tools {
     /// What a request with these `tools` could call, from code or directly.
-    pub async fn reachable_tools(
+    pub async fn reachable(
         &self,
         caller: &Caller,
         profile: Option<&str>,
@@ -87,13 +90,17 @@ impl Service {
     ) -> Result<Vec<ToolDefinition>, Error> {
         caller.act_for(None)?;
         let found = self
-            .find_tools(&caller.tenant, self.profile_for(caller, profile)?, tools)
+            .find(
+                &caller.tenant,
+                self.access.profile_for(caller, profile)?,
+                tools,
+            )
             .await?;
         Ok(found.into_iter().map(|tool| tool.definition).collect())
     }
 
     /// Without a choice, every registered tool that the profile allows.
-    pub(crate) async fn find_tools(
+    pub(crate) async fn find(
         &self,
         tenant: &str,
         profile: &Profile,
@@ -154,51 +161,40 @@ impl Service {
         Ok(found)
     }
 
-    pub(crate) async fn check_definitions(
-        &self,
-        definitions: &[&ToolDefinition],
-    ) -> Result<(), Error> {
-        if definitions.is_empty() {
-            return Ok(());
-        }
-        let _turn = self.schema_checks.acquire().await;
-        let mut checker = Checker::new(&self.engine);
-        for ToolDefinition {
-            name,
-            description,
-            parameters,
-            timeout_seconds,
-            ..
-        } in definitions
-        {
-            let (schema, is_plain) = (parameters.clone().into(), |byte: u8| {
-                byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
-            });
-            let problem = if name.is_empty()
-                || name.len() > MAX_NAME_BYTES
-                || !name.bytes().all(is_plain)
-            {
-                Some(format!(
-                    "a name is 1 to {MAX_NAME_BYTES} ASCII letters, digits, `_` and `-`"
-                ))
-            } else if description.len() > MAX_DESCRIPTION_BYTES
-                || serde_json::Value::to_string(&schema).len() > MAX_SCHEMA_BYTES
-            {
-                Some("a description is at most 16 KiB, and parameters at most 64 KiB".to_owned())
-            } else if timeout_seconds.is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
-                Some("timeout_seconds must be above 0".to_owned())
-            } else {
-                checker
-                    .violation(&schema, None)
-                    .await?
-                    .map(|problem| format!("parameters is not a usable JSON Schema: {problem}"))
-            };
-            if let Some(problem) = problem {
-                return Err(Error::Invalid(format!(
-                    "the tool {name:?} is not usable: {problem}"
-                )));
+    async fn check_definitions(&self, definitions: &[&ToolDefinition]) -> Result<(), Error> {
+        let mut schemas = Vec::new();
+        for tool in definitions {
+            let schema = Value::from(tool.parameters.clone());
+            if let Some(problem) = find_problem(tool, &schema) {
+                return Err(unusable(&tool.name, &problem));
             }
+            schemas.push(schema);
         }
-        Ok(())
+        let keys = definitions.iter().map(|tool| &tool.name);
+        let named: Vec<_> = keys.zip(&schemas).collect();
+        match self.checks.find_unusable(&named).await? {
+            Some((name, problem)) => Err(unusable(
+                name,
+                &format!("parameters is not a usable JSON Schema: {problem}"),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn find_problem(tool: &ToolDefinition, schema: &Value) -> Option<String> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    if !(1..=MAX_NAME_BYTES).contains(&tool.name.len()) || !tool.name.bytes().all(is_plain) {
+        Some(format!(
+            "a name is 1 to {MAX_NAME_BYTES} ASCII letters, digits, `_` and `-`"
+        ))
+    } else if tool.description.len() > MAX_DESCRIPTION_BYTES
+        || schema.to_string().len() > MAX_SCHEMA_BYTES
+    {
+        Some("a description is at most 16 KiB, and parameters at most 64 KiB".to_owned())
+    } else if (tool.timeout_seconds).is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
+        Some("timeout_seconds must be above 0".to_owned())
+    } else {
+        None
     }
 }

@@ -10,9 +10,9 @@ use utoipa::ToSchema;
 
 use super::backend::{Backend, Fault};
 use super::endpoint::Endpoint;
-use super::mcp;
 use super::upstream::Upstream;
-use crate::{Error, Service};
+use super::{Tools, mcp};
+use crate::Error;
 
 const MAX_UPSTREAM_NAME_BYTES: usize = 256;
 const TIME_TO_DESCRIBE: Duration = Duration::from_secs(30);
@@ -141,7 +141,7 @@ pub(super) fn unusable(name: &str, problem: &str) -> Error {
     Error::Invalid(format!("the tool {name:?} is not usable: {problem}"))
 }
 
-impl Service {
+impl Tools {
     /// An upstream is asked only now, so it cannot later change what people are shown.
     pub(super) async fn complete_tool(
         &self,
@@ -169,7 +169,7 @@ impl Service {
                 return Err(unusable(name, &problem));
             }
             if draft.description.is_none() || draft.parameters.is_none() {
-                let asking = mcp::describe(&self.tools, tenant, upstream, tool);
+                let asking = mcp::describe(self, tenant, upstream, tool);
                 let answer = tokio::time::timeout(TIME_TO_DESCRIBE, asking).await;
                 let silent = || Err(Fault::Other("it did not answer in time".into()));
                 let theirs = answer.unwrap_or_else(|_| silent()).map_err(|fault| {

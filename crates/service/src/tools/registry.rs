@@ -1,8 +1,9 @@
 //! A tenant's registered tools: the operator's, and those that came through the API.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use fumehood_store::Saved;
+use fumehood_store::{Saved, Store};
 use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role, ToolCall};
 
 use super::backend::Backend;
@@ -10,19 +11,23 @@ use super::endpoint::Endpoint;
 use super::registration::{HostToolInfo, Registered, ToolRegistration, ToolSource, unusable};
 use super::upstream::Connections;
 use super::{HostTool, MAX_TOOLS};
-use crate::caller::check_label;
+use crate::access::Access;
+use crate::checks::Checks;
 use crate::http::Clients;
-use crate::{Caller, Error, Service};
+use crate::{Caller, Error, ServiceSettings, ToolSettings, check_label};
 
-#[derive(Default)]
-pub(crate) struct Registry {
+pub struct Tools {
+    store: Arc<Store>,
+    settings: Arc<ServiceSettings>,
+    pub(super) access: Arc<Access>,
+    pub(super) checks: Arc<Checks>,
     /// Each with its tenant, unless it is for all.
     configured: Vec<(Option<String>, Registered)>,
     pub(super) clients: Clients,
     pub(super) connections: Connections,
 }
 
-impl Registry {
+impl Tools {
     fn configured_for(&self, tenant: &str) -> impl Iterator<Item = &Registered> {
         self.configured
             .iter()
@@ -49,25 +54,39 @@ impl Registry {
             self.connections.forget(tenant, upstream);
         }
     }
-}
 
-impl Service {
-    pub(crate) async fn load_configured_tools(&mut self) -> Result<(), Error> {
-        for (name, settings) in std::mem::take(&mut self.settings.tools) {
+    /// `configured` are the operator's.
+    pub(crate) async fn load(
+        store: &Arc<Store>,
+        settings: &Arc<ServiceSettings>,
+        access: &Arc<Access>,
+        checks: &Arc<Checks>,
+        configured: BTreeMap<String, ToolSettings>,
+    ) -> Result<Arc<Self>, Error> {
+        let mut tools = Self {
+            store: Arc::clone(store),
+            settings: Arc::clone(settings),
+            access: Arc::clone(access),
+            checks: Arc::clone(checks),
+            configured: Vec::new(),
+            clients: Clients::default(),
+            connections: Connections::default(),
+        };
+        for (name, settings) in configured {
             let only = settings.tenant.clone();
             check_label(&format!("tools.{name}.tenant"), only.as_deref())?;
             let draft = settings
                 .into_draft(&name)
                 .map_err(|problem| unusable(&name, &problem))?;
             let tenant = only.as_deref().unwrap_or(DEFAULT_TENANT);
-            let tool = self.complete_tool(tenant, draft).await?;
-            self.tools.configured.push((only, tool));
+            let tool = tools.complete_tool(tenant, draft).await?;
+            tools.configured.push((only, tool));
         }
-        Ok(())
+        Ok(Arc::new(tools))
     }
 
     /// In order of name.
-    pub(crate) async fn registered_tools(&self, tenant: &str) -> Result<Vec<HostTool>, Error> {
+    pub(super) async fn registered_tools(&self, tenant: &str) -> Result<Vec<HostTool>, Error> {
         let tools = self.tools_of(tenant).await?.into_values();
         let callable = |(tool, _): (Registered, _)| HostTool {
             definition: tool.definition,
@@ -77,19 +96,19 @@ impl Service {
     }
 
     /// In order of name.
-    pub async fn host_tools(&self, caller: &Caller) -> Result<Vec<HostToolInfo>, Error> {
+    pub async fn list(&self, caller: &Caller) -> Result<Vec<HostToolInfo>, Error> {
         let tools = self.tools_shown_to(caller).await?.into_values();
         Ok(tools.map(|(tool, source)| tool.into_info(source)).collect())
     }
 
-    pub async fn host_tool(&self, caller: &Caller, name: &str) -> Result<HostToolInfo, Error> {
+    pub async fn get(&self, caller: &Caller, name: &str) -> Result<HostToolInfo, Error> {
         let found = self.tools_shown_to(caller).await?.remove(name);
         let (tool, source) = found.ok_or_else(|| missing(name))?;
         Ok(tool.into_info(source))
     }
 
     /// Returns the tool, and whether it is new.
-    pub async fn register_tool(
+    pub async fn register(
         &self,
         caller: &Caller,
         name: &str,
@@ -97,7 +116,7 @@ impl Service {
     ) -> Result<(HostToolInfo, bool), Error> {
         caller.require_administrator()?;
         let tenant = &caller.tenant;
-        self.tools.require_changeable(tenant, name)?;
+        self.require_changeable(tenant, name)?;
         let draft = registration.into_draft(name)?;
         self.check_origin(tenant, &draft.backend)?;
         let tool = self.complete_tool(tenant, draft).await?;
@@ -118,15 +137,15 @@ impl Service {
         }
     }
 
-    pub async fn delete_tool(&self, caller: &Caller, name: &str) -> Result<(), Error> {
+    pub async fn delete(&self, caller: &Caller, name: &str) -> Result<(), Error> {
         caller.require_administrator()?;
         let tenant = &caller.tenant;
-        self.tools.require_changeable(tenant, name)?;
+        self.require_changeable(tenant, name)?;
         let found = self.tools_of(tenant).await?.remove(name);
         let (tool, _) = found.ok_or_else(|| missing(name))?;
         let entry = entry(caller, Action::ToolDeleted, &tool);
         self.store.delete_host_tool(tenant, name, &entry).await?;
-        self.tools.disconnect(tenant, &tool);
+        self.disconnect(tenant, &tool);
         Ok(())
     }
 
@@ -153,7 +172,7 @@ impl Service {
     /// The setting may have changed since the tool was registered.
     pub(super) fn check_callable(&self, call: &ToolCall, backend: &Backend) -> Result<(), Error> {
         let tenant = &call.owner.tenant;
-        if self.tools.is_configured(tenant, &call.name) {
+        if self.is_configured(tenant, &call.name) {
             return Ok(());
         }
         self.check_origin(tenant, backend)
@@ -172,7 +191,7 @@ impl Service {
     async fn tools_of(&self, tenant: &str) -> Result<ByName, Error> {
         let stored = self.store.host_tools::<Registered>(tenant).await?;
         let stored = stored.into_iter().map(|tool| (tool, ToolSource::Api));
-        let configured = self.tools.configured_for(tenant).cloned();
+        let configured = self.configured_for(tenant).cloned();
         let all = stored.chain(configured.map(|tool| (tool, ToolSource::Settings)));
         Ok(all
             .map(|(tool, source)| (tool.definition.name.clone(), (tool, source)))

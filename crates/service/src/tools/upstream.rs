@@ -20,8 +20,8 @@ use tokio::process::{ChildStderr, Command};
 use super::backend::Fault;
 use super::endpoint::Endpoint;
 use super::http;
-use crate::audit::mask_secrets;
 use crate::http::{Clients, cause};
+use crate::redaction::mask_secrets;
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_LOG_LINE_BYTES: u64 = 16 * 1024;

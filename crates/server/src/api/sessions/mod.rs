@@ -70,7 +70,7 @@ async fn create_session(
     JsonBody(mut request): JsonBody<SessionRequest>,
 ) -> Result<(StatusCode, Json<SessionWithWarnings>), Problem> {
     request.user = one_user(query.user, request.user)?;
-    let (session, warnings) = app.service.create_session(&caller, request).await?;
+    let (session, warnings) = app.service.sessions.create(&caller, request).await?;
     Ok((
         StatusCode::CREATED,
         Json(SessionWithWarnings { session, warnings }),
@@ -113,7 +113,8 @@ async fn list_sessions(
     };
     Ok(Json(
         app.service
-            .list_sessions(
+            .sessions
+            .list(
                 &caller,
                 query.user.as_deref(),
                 &filter,
@@ -135,7 +136,8 @@ async fn get_session(
 ) -> Result<Json<SessionInfo>, Problem> {
     Ok(Json(
         app.service
-            .describe_session(&caller, query.user.as_deref(), &id)
+            .sessions
+            .describe(&caller, query.user.as_deref(), &id)
             .await?,
     ))
 }
@@ -225,7 +227,8 @@ async fn run_in_session(
     request.user = one_user(query.user, request.user)?;
     let session = app
         .service
-        .session(&caller, request.user.as_deref(), &id)
+        .sessions
+        .enter(&caller, request.user.as_deref(), &id)
         .await?;
     super::runs::start(&app, &caller, Some(session), &headers, request).await
 }

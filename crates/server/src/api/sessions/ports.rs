@@ -37,7 +37,8 @@ async fn forward(
     let user = user.map_err(|_| Problem::invalid(msg!("api-user-header")))?;
     let session = app
         .service
-        .session(&caller, user.as_deref(), &destination.id)
+        .sessions
+        .enter(&caller, user.as_deref(), &destination.id)
         .await?;
     destination.forward(session, request).await
 }

@@ -53,7 +53,8 @@ async fn start_process(
 ) -> Result<Response, Problem> {
     let session = app
         .service
-        .session(
+        .sessions
+        .enter(
             &caller,
             one_user(query.user, request.user.clone())?.as_deref(),
             &id,

@@ -28,7 +28,11 @@ async fn list_volumes(
     Query(query): Query<ForUser>,
 ) -> Result<Json<List<Volume>>, Problem> {
     Ok(Json(List {
-        items: app.service.volumes(&caller, query.user.as_deref()).await?,
+        items: app
+            .service
+            .sessions
+            .volumes(&caller, query.user.as_deref())
+            .await?,
     }))
 }
 
@@ -48,6 +52,7 @@ async fn ensure_volume(
 ) -> Result<(StatusCode, Json<Volume>), Problem> {
     let (volume, is_new) = app
         .service
+        .sessions
         .ensure_volume(&caller, query.user.as_deref(), &name)
         .await?;
     Ok((
@@ -71,6 +76,7 @@ async fn delete_volume(
     Query(query): Query<ForUser>,
 ) -> Result<StatusCode, Problem> {
     app.service
+        .sessions
         .delete_volume(&caller, query.user.as_deref(), &name)
         .await?;
     Ok(StatusCode::NO_CONTENT)

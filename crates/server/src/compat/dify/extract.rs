@@ -24,7 +24,7 @@ impl FromRequestParts<App> for ApiKey {
         let secret = parts.headers.get("x-api-key");
         let secret = secret.and_then(|value| value.to_str().ok());
         let secret = secret.ok_or(Error::Unauthorized)?;
-        Ok(Self(app.service.authenticate(secret).await?))
+        Ok(Self(app.service.access.authenticate(secret).await?))
     }
 }
 

@@ -46,7 +46,11 @@ pub(super) async fn run(
         allow_network: (script.enable_network != Some(true)).then_some(false),
         ..RunRequest::default()
     };
-    let run = app.service.submit(&caller, None, request, None).await?;
+    let run = app
+        .service
+        .runs
+        .submit(&caller, None, request, None)
+        .await?;
     let result = run.finished_unless_abandoned().await?;
     let (stderr, verdict) = (stderr_of(&result), verdict_on(&result));
     let exit_code = match (&verdict, result.exit_code) {

@@ -18,7 +18,11 @@ pub(super) struct Choice {
 }
 
 pub(super) async fn health(State(app): State<App>) -> Result<Json<&'static str>, Failure> {
-    let state = app.service.readiness(&app.compat.dify.profile).await?;
+    let state = app
+        .service
+        .health
+        .readiness(&app.compat.dify.profile)
+        .await?;
     if !state.is_complete {
         let message = "the server is stopping, or lacks Node or the profile's template";
         return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, message));
@@ -53,5 +57,9 @@ async fn offer(app: &App, caller: &Caller, choice: &Choice) -> Result<Offer, Fai
     if choice.language != "python3" {
         return Err(unsupported_language("python3"));
     }
-    Ok(app.service.offer(caller, &app.compat.dify.profile).await?)
+    Ok(app
+        .service
+        .catalog
+        .offer(caller, &app.compat.dify.profile)
+        .await?)
 }

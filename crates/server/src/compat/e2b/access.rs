@@ -31,10 +31,14 @@ impl FromRequestParts<App> for ApiKey {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
         let secret = header(&parts.headers, "x-api-key")
             .ok_or_else(|| Failure::unauthorized("send the key as `X-API-Key`"))?;
-        let mut caller = app.service.authenticate(secret).await;
+        let mut caller = app.service.access.authenticate(secret).await;
         // Some clients refuse a key that does not look like E2B's.
         if let (Err(Error::Unauthorized), Some(digits)) = (&caller, secret.strip_prefix("e2b_")) {
-            caller = app.service.authenticate(&format!("fh_{digits}")).await;
+            caller = app
+                .service
+                .access
+                .authenticate(&format!("fh_{digits}"))
+                .await;
         }
         Ok(Self(caller?))
     }
@@ -51,6 +55,7 @@ impl FromRequestParts<App> for Owned {
         let Segment(alias) = Segment::from_request_parts(parts, app).await?;
         let session = app
             .service
+            .sessions
             .aliased_session(&caller, PROTOCOL, &alias)
             .await?;
         Ok(Self(Sandbox::new(session, parts)))
@@ -89,7 +94,12 @@ impl Sandbox {
             (None, Some(token)) => (Pass::Token, token),
             (None, None) => return Err(refused()),
         };
-        let session = match app.service.session_by_pass(PROTOCOL, kind, pass).await {
+        let session = match app
+            .service
+            .sessions
+            .session_by_pass(PROTOCOL, kind, pass)
+            .await
+        {
             Err(Error::NotFound(_)) => return Err(Failure::gone("it has ended, or never was")),
             found => found?,
         };

@@ -103,9 +103,10 @@ async fn create(
         }),
         ..SessionRequest::default()
     };
-    let (info, _) = app.service.create_session(&caller, request).await?;
+    let (info, _) = app.service.sessions.create(&caller, request).await?;
     let session = app
         .service
+        .sessions
         .session_just_made(&caller, PROTOCOL, &info.id)
         .await?;
     let info = session
@@ -126,6 +127,7 @@ async fn made_earlier(
     }
     let mut all = app
         .service
+        .sessions
         .aliased_sessions(caller, PROTOCOL)
         .await?
         .into_iter();

@@ -75,7 +75,7 @@ pub(super) fn summary(service: &Service, info: &SessionInfo) -> Value {
     let notes = Notes::of(info);
     json!({
         "templateID": notes.template_id,
-        "sandboxID": service.pass(Pass::Alias, &info.id),
+        "sandboxID": service.sessions.pass(Pass::Alias, &info.id),
         "clientID": "fumehood",
         "envdVersion": ENVD_VERSION,
         "state": state(info),
@@ -92,7 +92,7 @@ pub(super) fn summary(service: &Service, info: &SessionInfo) -> Value {
 
 pub(super) fn in_full(service: &Service, info: &SessionInfo) -> Value {
     let (mut sandbox, notes) = (summary(service, info), Notes::of(info));
-    let token = service.pass(Pass::Token, &info.id);
+    let token = service.sessions.pass(Pass::Token, &info.id);
     sandbox["trafficAccessToken"] = json!(notes.is_private.then_some(&token));
     sandbox["envdAccessToken"] = token.into();
     sandbox["domain"] = DOMAIN.into();

@@ -79,6 +79,7 @@ async fn execute(
     let (caller, ending) = (session.caller().clone(), session.ending());
     let run = app
         .service
+        .runs
         .submit(&caller, Some(session), request, None)
         .await?;
     let count = *memory
@@ -212,6 +213,7 @@ impl Relay {
         let id = image?.id.as_str();
         let file = self
             .service
+            .files
             .download(&self.caller, None, id, BlobKind::Content);
         let mut chunks = file.await.ok()?.content;
         let mut bytes = Vec::new();

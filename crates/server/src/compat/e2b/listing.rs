@@ -85,7 +85,11 @@ async fn list(
         let message = format!("limit must be from 1 to {MAX_PAGE_SIZE}");
         return Err(Failure::invalid(message));
     }
-    let mut sessions = app.service.aliased_sessions(&caller, PROTOCOL).await?;
+    let mut sessions = app
+        .service
+        .sessions
+        .aliased_sessions(&caller, PROTOCOL)
+        .await?;
     filter.apply(&mut sessions)?;
     sessions.sort_by_cached_key(cursor);
     let is_ascending = filter.order == Some(Order::Asc);
@@ -110,7 +114,11 @@ async fn list_running(
     ApiKey(caller): ApiKey,
     Parameters(mut filter): Parameters<Filter>,
 ) -> Result<Response, Failure> {
-    let mut sessions = app.service.aliased_sessions(&caller, PROTOCOL).await?;
+    let mut sessions = app
+        .service
+        .sessions
+        .aliased_sessions(&caller, PROTOCOL)
+        .await?;
     filter.state = vec!["running".to_owned()];
     filter.apply(&mut sessions)?;
     let all = sessions.iter().map(|info| summary(&app.service, info));

@@ -25,7 +25,12 @@ impl FileQuery {
         // Hashes are compared, so the time taken says nothing about the right signature.
         let given = Sha256::digest(self.signature.as_deref().unwrap_or_default());
         let fits = |token: &str| Sha256::digest(self.signed(operation, token)) == given;
-        let session = match app.service.session_whose_token(PROTOCOL, fits).await {
+        let session = match app
+            .service
+            .sessions
+            .session_whose_token(PROTOCOL, fits)
+            .await
+        {
             Err(Error::NotFound(_)) => {
                 return Err(Failure::unauthorized(
                     "invalid signature, or its sandbox has ended",

@@ -68,7 +68,11 @@ async fn run(
         Some(variables) => variables,
         None => parse_json(b"{}")?,
     };
-    let run = app.service.submit_main(caller, request, &variables).await?;
+    let run = app
+        .service
+        .runs
+        .submit_main(caller, request, &variables)
+        .await?;
     let result = run.finished_unless_abandoned().await?;
     Ok(success(Returned {
         code_return: value_of(&result).map_err(Failure::of_node)?,

@@ -14,7 +14,11 @@ use crate::problem::Problem;
 
 /// Both languages share the queue's slots, so both pools show those.
 pub(super) async fn health(State(app): State<App>) -> Result<Response, Failure> {
-    let state = app.service.readiness(&app.compat.fastgpt.profile).await?;
+    let state = app
+        .service
+        .health
+        .readiness(&app.compat.fastgpt.profile)
+        .await?;
     let pool = |language| {
         json!({
             "total": state.slots,
@@ -40,7 +44,7 @@ pub(super) async fn modules(
     key: Result<KeyOnly, Problem>,
 ) -> Result<Response, Failure> {
     let profile = &app.compat.fastgpt.profile;
-    let offer = app.service.offer(&key?.0, profile).await?;
+    let offer = app.service.catalog.offer(&key?.0, profile).await?;
     Ok(success(json!({
         "js": offer.javascript_imports,
         "python": offer.python_imports,

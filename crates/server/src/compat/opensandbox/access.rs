@@ -47,7 +47,7 @@ impl FromRequestParts<App> for Key {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let caller = match header(parts, KEY_HEADER) {
-            Some(secret) => app.service.authenticate(secret).await,
+            Some(secret) => app.service.access.authenticate(secret).await,
             None => Err(Error::Unauthorized),
         };
         caller.map(Self).map_err(|error| match error {
@@ -69,7 +69,10 @@ impl FromRequestParts<App> for Owned {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let Key(caller) = Key::from_request_parts(parts, app).await?;
-        let session = app.service.aliased_session(&caller, PROTOCOL, alias(parts));
+        let session = app
+            .service
+            .sessions
+            .aliased_session(&caller, PROTOCOL, alias(parts));
         Ok(Self(session.await?))
     }
 }
@@ -85,9 +88,10 @@ impl FromRequestParts<App> for Inside {
         let session = if let Some((token, port)) = token.zip(port(parts)) {
             let session = app
                 .service
+                .sessions
                 .session_by_pass(PROTOCOL, Pass::Port(port), token);
             let session = session.await?;
-            if app.service.pass(Pass::Alias, &session.info().id) != alias(parts) {
+            if app.service.sessions.pass(Pass::Alias, &session.info().id) != alias(parts) {
                 return Err(Error::Forbidden("that token is another sandbox's".into()).into());
             }
             session

@@ -29,6 +29,7 @@ pub(super) async fn stream(
     let caller = session.caller().clone();
     let run = app
         .service
+        .runs
         .submit(&caller, Some(session), request, None)
         .await?;
     let (mut events, response) = Events::open();
@@ -126,6 +127,7 @@ fn forms_of(Display { forms, .. }: &Display) -> Value {
 async fn read_image(app: &App, caller: &Caller, image: &Image) -> Result<String, Error> {
     let download = app
         .service
+        .files
         .download(caller, None, image.id.as_str(), BlobKind::Content);
     let chunks: Vec<_> = download.await?.content.try_collect().await?;
     Ok(if image.media_type == "image/svg+xml" {

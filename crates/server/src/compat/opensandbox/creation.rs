@@ -194,10 +194,11 @@ pub(super) async fn create(
         }),
         ..SessionRequest::default()
     };
-    let (info, _) = app.service.create_session(&caller, request).await?;
+    let (info, _) = app.service.sessions.create(&caller, request).await?;
     if !NOT_RUN.iter().any(|known| entrypoint == *known) {
         let session = app
             .service
+            .sessions
             .session_just_made(&caller, PROTOCOL, &info.id)
             .await?;
         if let Err(error) = start(&session, entrypoint).await {

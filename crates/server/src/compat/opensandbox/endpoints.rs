@@ -49,7 +49,7 @@ pub(super) async fn describe(
         .unwrap_or(public);
     let id = session.info().id;
     let [alias, token] =
-        [Pass::Alias, Pass::Port(port.get())].map(|kind| app.service.pass(kind, &id));
+        [Pass::Alias, Pass::Port(port.get())].map(|kind| app.service.sessions.pass(kind, &id));
     Ok(Json(json!({
         "endpoint": format!("{start}/v1/sandboxes/{alias}/proxy/{port}"),
         "headers": {TOKEN_HEADER: token},

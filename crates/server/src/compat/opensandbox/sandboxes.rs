@@ -34,7 +34,7 @@ pub(super) fn describe(app: &App, info: &SessionInfo) -> Value {
         info.template, info.limits.memory_mib, info.limits.cpus, info.expires_at
     );
     let mut sandbox = json!({
-        "id": app.service.pass(Pass::Alias, &info.id),
+        "id": app.service.sessions.pass(Pass::Alias, &info.id),
         "status": {"state": state(info), "message": message},
         "metadata": info.labels,
         "entrypoint": note::<Value>(info, ENTRYPOINT),
@@ -108,7 +108,11 @@ pub(super) async fn list(
     if page == 0 || size == 0 {
         return Err(Problem::invalid("page and pageSize count from 1"));
     }
-    let mut found = app.service.aliased_sessions(&caller, PROTOCOL).await?;
+    let mut found = app
+        .service
+        .sessions
+        .aliased_sessions(&caller, PROTOCOL)
+        .await?;
     found.retain(|info| filter.admits(info));
     let shown = found
         .iter()

@@ -78,7 +78,10 @@ pub(super) async fn resolve(
             (Some(claim), None) => claim.ensure(app, caller).await?,
             (None, Some(HostFolder { path })) => {
                 let profile = &app.compat.opensandbox.profile;
-                let (name, rest) = app.service.host_mount_holding(caller, profile, &path)?;
+                let (name, rest) = app
+                    .service
+                    .sessions
+                    .host_mount_holding(caller, profile, &path)?;
                 inner = rest;
                 name
             }
@@ -110,7 +113,10 @@ impl Claim {
         }
         let name = volume_name(&self.name);
         if self.create_if_not_exists != Some(false) {
-            app.service.ensure_volume(caller, None, &name).await?;
+            app.service
+                .sessions
+                .ensure_volume(caller, None, &name)
+                .await?;
         }
         Ok(name)
     }
@@ -136,6 +142,7 @@ pub(super) async fn ensure(
     let claim = claim.ok_or_else(|| Problem::invalid("give claimName or sessionId"))?;
     let (_, created) = app
         .service
+        .sessions
         .ensure_volume(&caller, None, &volume_name(&claim))
         .await?;
     let status = if created {
@@ -156,9 +163,15 @@ pub(super) async fn delete(
     Segment(name): Segment,
 ) -> Result<StatusCode, Problem> {
     let [as_claim, as_session] = [volume_name(&name), volume_name(&claim_of_session(&name))];
-    match app.service.delete_volume(&caller, None, &as_claim).await {
+    match app
+        .service
+        .sessions
+        .delete_volume(&caller, None, &as_claim)
+        .await
+    {
         Err(Error::NotFound(_)) => {
             app.service
+                .sessions
                 .delete_volume(&caller, None, &as_session)
                 .await?;
         }

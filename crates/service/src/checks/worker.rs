@@ -1,0 +1,208 @@
+//! Both ends of the conversation with the jailed worker that parses untrusted files and code.
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fumehood_content::Report;
+use fumehood_engine::{Engine, Worker, WorkerChannel};
+use fumehood_review::{Job, MAX_FINDINGS};
+use fumehood_types::{Finding, Handling};
+use rustix::fs::{MemfdFlags, memfd_create};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Error;
+
+const TIME_FOR_ONE_CHECK: Duration = Duration::from_secs(20);
+const TIME_FOR_ALL_CHECKS: Duration = Duration::from_mins(1);
+const GAVE_UP: &str = "it could not be checked within the limits on time and memory";
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    /// Files: the content, its replacement, its thumbnail.
+    Artifact { name: String, preview_bytes: u64 },
+    /// Files: the content to validate, or none to check only the schema. That is sent as text,
+    /// so that its depth does not add to the message's.
+    Schema(String),
+    /// Files: a [`Job`] as JSON, which is too large for a message.
+    Review,
+    /// Files: the job, the table, and its clean copy if one is wanted. The reply is only whether
+    /// the outcome has replaced the job.
+    Table,
+}
+
+/// The worker's side. Each reply is a `Result` with a reason as its error.
+pub fn serve_checks(channel: &WorkerChannel) {
+    while let Ok((request, files)) = channel.receive() {
+        let mut files: Vec<_> = files.into_iter().map(File::from).collect();
+        let sent = match (request, files.as_mut_slice()) {
+            (
+                Request::Artifact {
+                    name,
+                    preview_bytes,
+                },
+                [content, replacement, thumbnail],
+            ) => {
+                let report = fumehood_content::check_artifact(
+                    &name,
+                    content,
+                    preview_bytes,
+                    fumehood_tables::usual_delimiter,
+                    replacement,
+                    thumbnail,
+                );
+                channel.send(
+                    &report.map_err(|error| format!("it could not be checked ({error})")),
+                    &[],
+                )
+            }
+            (Request::Schema(schema), content) => {
+                channel.send(&check_against(&schema, content.first_mut()), &[])
+            }
+            (Request::Review, [job]) => channel.send(&review(job), &[]),
+            (Request::Table, [job, content, clean @ ..]) => channel.send(
+                &super::table_job::carry_out(job, content, clean.first()).is_ok(),
+                &[],
+            ),
+            (Request::Artifact { .. } | Request::Review | Request::Table, _) => return,
+        };
+        if sent.is_err() {
+            return;
+        }
+    }
+}
+
+fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String> {
+    let schema = serde_json::from_str(schema).map_err(|error| error.to_string())?;
+    match content {
+        Some(content) => {
+            content.rewind().map_err(|error| error.to_string())?;
+            fumehood_content::validate_json(&schema, content)
+        }
+        None => fumehood_content::check_schema(&schema),
+    }
+}
+
+fn review(job: &File) -> Result<Vec<Finding>, String> {
+    let job = std::io::read_to_string(job).map_err(|error| error.to_string())?;
+    let job: Job = serde_json::from_str(&job).map_err(|error| error.to_string())?;
+    Ok(job.findings())
+}
+
+/// The supervisor's side, for one run. It replaces a worker that a file has killed.
+pub(crate) struct Checker {
+    engine: Arc<Engine>,
+    worker: Option<Worker>,
+    deadline: Instant,
+}
+
+impl Checker {
+    pub fn new(engine: &Arc<Engine>) -> Self {
+        Self {
+            engine: Arc::clone(engine),
+            worker: None,
+            deadline: Instant::now() + TIME_FOR_ALL_CHECKS,
+        }
+    }
+
+    /// Gives later checks their time afresh.
+    pub fn renew(&mut self) {
+        self.deadline = Instant::now() + TIME_FOR_ALL_CHECKS;
+    }
+
+    /// A file that cannot be checked is held.
+    pub async fn check(
+        &mut self,
+        name: &str,
+        preview_bytes: u64,
+        files: [File; 3],
+    ) -> Result<Report, Error> {
+        let reply = self
+            .ask::<Report>(
+                Request::Artifact {
+                    name: name.to_owned(),
+                    preview_bytes,
+                },
+                files.into(),
+            )
+            .await?;
+        let reply = reply.and_then(|report| {
+            if is_well_formed(&report) {
+                Ok(report)
+            } else {
+                Err(GAVE_UP.to_owned())
+            }
+        });
+        Ok(reply.unwrap_or_else(|reason| Report {
+            media_type: "application/octet-stream".to_owned(),
+            handling: Handling::Review,
+            review_reason: Some(reason),
+            summary: None,
+            replaced: false,
+            has_thumbnail: false,
+            notes: Vec::new(),
+        }))
+    }
+
+    /// What is wrong with the content or, without any, with the schema itself.
+    pub async fn violation(
+        &mut self,
+        schema: &Value,
+        content: Option<File>,
+    ) -> Result<Option<String>, Error> {
+        Ok(self
+            .ask::<()>(
+                Request::Schema(schema.to_string()),
+                content.into_iter().collect(),
+            )
+            .await?
+            .err())
+    }
+
+    /// Code that cannot be reviewed has a finding.
+    pub async fn review(&mut self, job: Job) -> Result<Vec<Finding>, Error> {
+        let write = move || {
+            let mut file = File::from(memfd_create("review", MemfdFlags::CLOEXEC)?);
+            file.write_all(&serde_json::to_vec(&job)?)?;
+            file.rewind().map(|()| file)
+        };
+        let file = crate::disk::blocking(write).await?;
+        let reply = self
+            .ask::<Vec<Finding>>(Request::Review, vec![file])
+            .await?;
+        let findings = reply.ok().filter(|findings| findings.len() <= MAX_FINDINGS);
+        Ok(findings.unwrap_or_else(fumehood_review::unreadable))
+    }
+
+    async fn ask<T: DeserializeOwned + Send + 'static>(
+        &mut self,
+        request: Request,
+        files: Vec<File>,
+    ) -> Result<Result<T, String>, Error> {
+        let timeout = self
+            .deadline
+            .saturating_duration_since(Instant::now())
+            .min(TIME_FOR_ONE_CHECK);
+        if timeout.is_zero() {
+            return Ok(Err(GAVE_UP.to_owned()));
+        }
+        let worker = match self.worker.take() {
+            Some(worker) => worker,
+            None => self.engine.worker().await?,
+        };
+        let reply = worker.call(request, files, timeout).await;
+        self.worker = reply.is_some().then_some(worker);
+        Ok(reply.unwrap_or_else(|| Err(GAVE_UP.to_owned())))
+    }
+}
+
+/// The type goes into a header, and the worker may have been subverted.
+fn is_well_formed(report: &Report) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"/+-.;= ".contains(&byte);
+    report.media_type.len() < 128
+        && report.media_type.bytes().all(is_token)
+        && report.review_reason.is_some() == (report.handling == Handling::Review)
+}
