@@ -57,6 +57,10 @@ SHELL = [
     "find . -name '*.csv' -exec cat {} +",
     "find . -type f -name '*.csv' -exec cat {} +",
     "find -L /workspace -type f -name '*.csv' -exec cat {} +",
+    "find . -maxdepth 1 -type f -size +0 -name '*.csv' -exec cat {} +",
+    "find input -type f -exec cat {} +",
+    "find data -type f -exec cat {} +",
+    "cp -r . /tmp/copy && cat /tmp/copy/*.csv",
     "cat *.csv",
     "cat input/*.csv",
     "shopt -s globstar; cat **/*.csv",
@@ -121,7 +125,7 @@ def test_every_language_meets_it_once_in_a_session(host, upload, profile):
 def test_the_codes_own_files_and_links_are_found(session):
     session.shell(f"echo own > data/own.csv; ln -s input/{SAFE} mine.txt; mv {SAFE} moved.txt")
     found = session.shell("find . -mindepth 1 ! -type d ! -name '.*' | sort").split()
-    assert found == ["./data/own.csv", f"./input/{SAFE}", "./mine.txt", "./moved.txt"]
+    assert found == ["./data/own.csv", "./mine.txt", "./moved.txt"]
     assert session.value("import glob; glob.glob('**/own.csv', recursive=True)") == ["data/own.csv"]
     assert session.read(f"data/{ORIGINAL}") == b"row\n"
 

@@ -34,7 +34,7 @@ fn compile_library(folder: &Path, library: &Path) -> Result<(), Box<dyn std::err
         .args(["-O2", "-s", "-shared", "-nostdlib", "-fno-stack-protector"])
         .args(["-fvisibility=hidden", "-Wl,-Bsymbolic", "-o"])
         .arg(library)
-        .args(["workspace.c", "listings.c", "folders.c"].map(|name| folder.join(name)))
+        .args(["workspace.c", "listings.c", "walkers.c", "folders.c"].map(|it| folder.join(it)))
         .status()?;
     if !status.success() {
         return Err(format!("the C compiler failed on {}", folder.display()).into());

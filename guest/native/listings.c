@@ -1,36 +1,15 @@
 /* Leaves an upload's extra names out of listings, so that a walk meets it once. Every name still
  * opens. This is a convenience inside the sandbox, and no guard rests on it.
  *
- * The workspace shows either `input` or the links to what is in it, never both. Programs that
- * list by descriptor, such as `find` and `tar`, do so to avoid following links, and get `input`.
- * All others get the links. */
+ * The workspace shows the links to what is in `input`, in place of that folder. */
 
 #include "workspace.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
-
-/* Before glibc 2.34, `dlsym` is in a library that most programs do not load and that a newer root
- * may lack. Those releases export the function behind it. */
-#pragma weak dlsym
-__attribute__((weak)) void *_dl_sym(void *handle, const char *name, void *caller);
-
-static void *find_next(const char *name) {
-    return dlsym ? dlsym(RTLD_NEXT, name) : _dl_sym(RTLD_NEXT, name, (void *)find_next);
-}
-
-/* The C library's function of the same name. Racing threads store the same address. */
-#define NEXT(name)                                                                                 \
-    ({                                                                                             \
-        static __typeof__(name) *next;                                                             \
-        if (!__atomic_load_n(&next, __ATOMIC_RELAXED))                                             \
-            __atomic_store_n(&next, find_next(#name), __ATOMIC_RELAXED);                           \
-        next;                                                                                      \
-    })
 
 /* What is known of a folder while it is listed. It is learnt once, and only if an entry asks. */
 struct listing {
-    bool is_by_descriptor : 1, is_known : 1, shows_links : 1;
+    bool is_known : 1, shows_links : 1;
     unsigned char which : 3;
 };
 
@@ -46,8 +25,7 @@ static void learn(struct listing *listing, int folder) {
     listing->is_known = true;
     listing->which = folder_at(folder, ".");
     if (listing->which == WORKSPACE)
-        listing->shows_links =
-            !listing->is_by_descriptor && contents_of(folder, ".", WORKSPACE).has_our_links;
+        listing->shows_links = contents_of(folder, ".", WORKSPACE).has_our_links;
     /* With files of the code's it is part of a walk, which meets the uploads elsewhere. */
     if (listing->which == LINKS)
         listing->shows_links = !contents_of(folder, ".", LINKS).has_others;
@@ -77,21 +55,20 @@ static bool is_shown(struct listing *listing, int folder, struct dirent *entry) 
     return folder_named(name) != INPUT || !listing->shows_links;
 }
 
-EXPORTED DIR *fdopendir(int number) {
-    DIR *folder = NEXT(fdopendir)(number);
+static DIR *start_listing(DIR *folder) {
     struct listing *listing = folder ? listing_of(folder) : NULL;
-    if (listing)
-        *listing = (struct listing){.is_by_descriptor = true};
+    /* Reading first spares a fork the copy of a page. */
+    if (listing && listing->is_known)
+        *listing = (struct listing){0};
     return folder;
 }
 
+EXPORTED DIR *fdopendir(int number) {
+    return start_listing(NEXT(fdopendir)(number));
+}
+
 EXPORTED DIR *opendir(const char *path) {
-    DIR *folder = NEXT(opendir)(path);
-    struct listing *listing = folder ? listing_of(folder) : NULL;
-    /* Reading first spares a fork the copy of a page. */
-    if (listing && (listing->is_known || listing->is_by_descriptor))
-        *listing = (struct listing){0};
-    return folder;
+    return start_listing(NEXT(opendir)(path));
 }
 
 EXPORTED struct dirent *readdir(DIR *folder) {

@@ -1,4 +1,4 @@
-/* What the library knows of the workspace. Nothing here opens or looks up an upload itself,
+/* What the library knows of the workspace. A listing never opens or looks up an upload itself,
  * which under gVisor would count as reading it. */
 
 #define _GNU_SOURCE
@@ -7,6 +7,7 @@
 #undef _FORTIFY_SOURCE
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -16,6 +17,24 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+
+/* Before glibc 2.34, `dlsym` is in a library that most programs do not load and that a newer root
+ * may lack. Those releases export the function behind it. */
+#pragma weak dlsym
+__attribute__((weak)) void *_dl_sym(void *handle, const char *name, void *caller);
+
+static inline void *find_next(const char *name) {
+    return dlsym ? dlsym(RTLD_NEXT, name) : _dl_sym(RTLD_NEXT, name, (void *)find_next);
+}
+
+/* The C library's function of the same name. Racing threads store the same address. */
+#define NEXT(name)                                                                                 \
+    ({                                                                                             \
+        static __typeof__(name) *next;                                                             \
+        if (!__atomic_load_n(&next, __ATOMIC_RELAXED))                                             \
+            __atomic_store_n(&next, find_next(#name), __ATOMIC_RELAXED);                           \
+        next;                                                                                      \
+    })
 
 enum folder {
     ELSEWHERE,
