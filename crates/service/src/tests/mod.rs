@@ -84,7 +84,7 @@ impl Fixture {
             template,
             templates,
             node: None,
-            empty_folders: Vec::new(),
+            empty_folders: &[],
             pool_size: 0,
             preload: false,
             usual_limits: profiles.standard().limits.defaults,
