@@ -46,8 +46,10 @@ pub fn unicode_form(head: &[u8]) -> &'static Encoding {
 /// The encoding of a table that has no BOM and is not UTF-16.
 pub fn guess_encoding(table: impl BufRead) -> io::Result<&'static Encoding> {
     let sample = lines_beyond_ascii(table)?;
-    // The detector would say the same, far more slowly. A full sample may end within a character.
-    if Encoding::utf8_valid_up_to(&sample) >= sample.len().min(SAMPLE_BYTES - 3) {
+    // One damaged byte rules UTF-8 out for the detector, and the whole table would be garbled.
+    let letters = sample.utf8_chunks().flat_map(|it| it.valid().chars());
+    let damage = sample.utf8_chunks().filter(|it| !it.invalid().is_empty());
+    if damage.count() * 4 <= letters.filter(|it| !it.is_ascii()).count() {
         return Ok(UTF_8);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);

@@ -1,4 +1,4 @@
-//! Reads JSON as Python writes it, with `null` for `NaN` and `Infinity`.
+//! Reads JSON as Python writes it, with `NaN` and `Infinity`.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -15,6 +15,8 @@ const MAX_STRING_MIB: usize = 64;
 pub(super) fn open(content: &mut File) -> io::Result<impl Read> {
     Ok(BufReader::new(Lenient {
         is_bounded: true,
+        // serde_json refuses a number that is out of range.
+        infinity: b"null",
         ..Lenient::new(reread(content)?, None)
     }))
 }
@@ -23,6 +25,7 @@ pub(super) fn open(content: &mut File) -> io::Result<impl Read> {
 pub struct Lenient<R> {
     input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     is_bounded: bool,
+    infinity: &'static [u8],
     pending: &'static [u8],
     depth: usize,
     /// The length so far of the string being read.
@@ -41,6 +44,7 @@ impl<R: Read> Lenient<R> {
         Self {
             input: BufReader::new(decoder.build(input)),
             is_bounded: false,
+            infinity: b"1e999",
             pending: b"",
             depth: 0,
             string_bytes: None,
@@ -75,10 +79,10 @@ impl<R: Read> Lenient<R> {
             }
             b'[' | b'{' => self.depth += 1,
             b']' | b'}' => self.depth = self.depth.saturating_sub(1),
-            b'N' => return self.null_for(byte, b"aN"),
-            b'I' => return self.null_for(byte, b"nfinity"),
-            b'-' if self.input.fill_buf()?.starts_with(b"I") => {
-                return self.null_for(b'I', b"Infinity");
+            b'N' => return self.respell(byte, b"aN", b"null"),
+            b'I' => return self.respell(byte, b"nfinity", self.infinity),
+            b'-' if self.infinity == b"null" && self.input.fill_buf()?.starts_with(b"I") => {
+                return self.respell(b'I', b"Infinity", self.infinity);
             }
             _ => {}
         }
@@ -86,15 +90,15 @@ impl<R: Read> Lenient<R> {
     }
 
     /// Any other word yields `otherwise`, which the parser refuses with its position.
-    fn null_for(&mut self, otherwise: u8, rest: &[u8]) -> io::Result<Option<u8>> {
+    fn respell(&mut self, otherwise: u8, rest: &[u8], valid: &'static [u8]) -> io::Result<Option<u8>> {
         for expected in rest {
             if self.input.fill_buf()?.first() != Some(expected) {
                 return Ok(Some(otherwise));
             }
             self.input.consume(1);
         }
-        self.pending = b"ull";
-        Ok(Some(b'n'))
+        self.pending = valid;
+        self.next()
     }
 }
 

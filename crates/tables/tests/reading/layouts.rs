@@ -61,6 +61,13 @@ fn an_encoding_may_be_given_by_its_python_name() {
 }
 
 #[test]
+fn a_damaged_byte_spoils_only_its_own_cell() {
+    let table = read(["城市,销量\n北京,1\n上".as_bytes(), b"\xff,2\n"].concat());
+    assert_eq!(rows(&table), json!([["北京", 1], ["上\u{fffd}", 2]]));
+    assert_eq!(codes(&table), ["invalid_bytes"]);
+}
+
+#[test]
 fn legacy_encodings_are_detected_and_can_be_overridden() {
     for (encoding, text) in [
         (

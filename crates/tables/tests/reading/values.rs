@@ -85,6 +85,7 @@ fn full_width_digits_and_pythons_json_are_numbers() {
         rows(&table),
         json!([[null, "\"NaN\\"], [1.5, "Infinity!"], [null, null]])
     );
+    assert!(table.columns[0].null_rate < 0.5, "infinity is a number");
 }
 
 #[test]
