@@ -50,6 +50,7 @@ PROXIED = [
     in_session("GET", "/ports/8000/a.txt"),
 ]
 ROUTES = [
+    Route("GET", "/livez", None, None),
     Route("GET", "/readyz", None, None),
     Route("GET", "/v1/links/{token}", None, None, "token"),
     Route("GET", "/metrics", "administer", SEPARATE),
@@ -149,6 +150,7 @@ TAKE_NO_USER = {
     "/v1/profiles",
     "/v1/profiles/{name}",
     "/v1/templates",
+    "/livez",
     "/readyz",
     "/metrics",
     "/v1/links/{token}",

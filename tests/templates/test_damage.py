@@ -106,6 +106,7 @@ def test_a_missing_file_is_named_everywhere_and_rebuilt(host):
     assert_problem(server.client.try_run("1"), 503, "marker.py is missing")
     wait_until(lambda: "A rebuild failed" in readiness(server).text, "the rebuild has failed")
     assert_problem(readiness(server), 503, "marker.py is missing")
+    assert server.client.get("/livez").status_code == 200
     assert "a template is damaged" in server.log
     assert "no network" in server.log
     assert "marker.py is missing" in host.succeed("list")

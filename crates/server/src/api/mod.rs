@@ -49,6 +49,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(audit::list_audit_entries))
         .routes(routes!(audit::export_audit_entries))
         .routes(routes!(audit::erase_user))
+        .routes(routes!(operations::liveness))
         .routes(routes!(operations::readiness))
         .routes(routes!(operations::metrics))
         .routes(routes!(operations::doctor))

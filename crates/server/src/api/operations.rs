@@ -11,6 +11,14 @@ use crate::App;
 use crate::extract::Key;
 use crate::problem::Problem;
 
+/// Whether the server answers, even while a template is rebuilt
+#[utoipa::path(get, path = "/livez", tag = "operations", security(()), responses(
+    (status = 200, description = "It does", body = String),
+))]
+pub(super) async fn liveness() -> &'static str {
+    "alive\n"
+}
+
 /// Whether runs can start
 #[utoipa::path(get, path = "/readyz", tag = "operations", security(()), responses(
     (status = 200, description = "They can", body = String),

@@ -118,7 +118,7 @@ spec:
             failureThreshold: 2
           # Patient, because a restart costs every session its variables.
           livenessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /livez, port: http}
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6
