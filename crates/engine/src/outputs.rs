@@ -66,20 +66,15 @@ pub(crate) fn list(sandbox: Arc<SandboxState>, snapshot: &mut Snapshot) -> Outpu
         lister.walk("output");
         lister.walk("");
     });
-    let Lister {
-        files,
-        mut left_out,
-        entries_seen,
-        ..
-    } = lister;
-    if entries_seen >= MAX_ENTRIES {
+    let mut left_out = lister.left_out;
+    if lister.entries_seen >= MAX_ENTRIES {
         let message = format!(
             "The workspace holds over {MAX_ENTRIES} entries, and the rest were not looked at."
         );
         left_out.insert(0, Warning::new(WarningCode::FileLeftOut, message));
     }
     Outputs {
-        files,
+        files: lister.files,
         left_out,
         reader: OutputReader(sandbox),
     }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::Host;
 use crate::error::{Context, Error};
-use crate::folders::{ScratchFolder, create_readable_folder};
+use crate::folders::{ScratchFolder, create_readable_folders};
 
 pub(crate) const GUEST_MOUNT: &str = "/opt/fumehood";
 /// Every program in a sandbox loads it. `guest/native` says why.
@@ -23,15 +23,7 @@ pub(crate) fn unpack(host: &Host) -> Result<ScratchFolder, Error> {
             .filter(|_| name.starts_with("bin/"));
         let path = folder.path().join(command.unwrap_or(name));
         let mode = if command.is_some() { 0o755 } else { 0o644 };
-        let missing: Vec<_> = path
-            .ancestors()
-            .skip(1)
-            .take_while(|parent| !parent.exists())
-            .collect();
-        missing
-            .into_iter()
-            .rev()
-            .try_for_each(create_readable_folder)?;
+        path.parent().map_or(Ok(()), create_readable_folders)?;
         fs::write(&path, content)?;
         fs::set_permissions(&path, fs::Permissions::from_mode(mode))
     };

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_jail::{
-    CgroupVersion, Cgroups, ClaimedDir, Identity, SyscallPolicy, landlock_version,
-    new_instance_name,
+    Cgroups, ClaimedDir, Identity, SyscallPolicy, landlock_version, new_instance_name,
 };
 use rustix::process::{Resource, getrlimit, setrlimit};
 
@@ -102,10 +101,7 @@ impl Host {
     }
 
     pub fn enforcement(&self) -> Enforcement {
-        let number = |cgroups: &Cgroups| match cgroups.version() {
-            CgroupVersion::V1 => 1,
-            CgroupVersion::V2 => 2,
-        };
+        let number = |cgroups: &Cgroups| cgroups.version() as u8;
         Enforcement {
             cgroups: self.cgroups.as_ref().map(number).map_err(Clone::clone),
             cpu_controller: self.cgroups().is_some_and(Cgroups::can_limit_cpu_share),

@@ -160,25 +160,18 @@ fn synthetic_etc() -> Vec<(PathBuf, String)> {
     let passwd = format!(
         "user:x:{GUEST_ID}:{GUEST_ID}:Sandbox user:/tmp:/bin/bash\nnobody:x:65534:65534:Nobody:/:/bin/false\n"
     );
-    let files = [
-        ("passwd", passwd),
-        ("group", format!("user:x:{GUEST_ID}:\nnogroup:x:65534:\n")),
-        ("hostname", "sandbox\n".to_owned()),
-        (
-            "hosts",
-            "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned(),
-        ),
-        ("ld.so.preload", format!("{GUEST_LIBRARY}\n")),
-        (
+    let release = "ID=fumehood\nNAME=Fumehood\nPRETTY_NAME=\"Fumehood sandbox\"\n";
+    let file = |name, content: &str| (Path::new("/etc").join(name), content.to_owned());
+    vec![
+        file("passwd", &passwd),
+        file("group", &format!("user:x:{GUEST_ID}:\nnogroup:x:65534:\n")),
+        file("hostname", "sandbox\n"),
+        file("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+        file("ld.so.preload", &format!("{GUEST_LIBRARY}\n")),
+        file(
             "nsswitch.conf",
-            "passwd: files\ngroup: files\nhosts: files\n".to_owned(),
+            "passwd: files\ngroup: files\nhosts: files\n",
         ),
-        (
-            "os-release",
-            "ID=fumehood\nNAME=Fumehood\nPRETTY_NAME=\"Fumehood sandbox\"\n".to_owned(),
-        ),
-    ];
-    files
-        .map(|(name, content)| (Path::new("/etc").join(name), content))
-        .into()
+        file("os-release", release),
+    ]
 }

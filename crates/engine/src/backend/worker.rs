@@ -46,11 +46,11 @@ impl Worker {
     fn create(runtime: &Runtime) -> Result<Self, Error> {
         let enclosure = runtime.namespaces.enclose(LIMITS)?;
         let mut confinement = enclosure.confinement();
-        match &enclosure.cgroup {
+        let cgroup = enclosure.cgroup.as_ref();
+        match cgroup {
             Some(cgroup) => cgroup.limit_memory(MEMORY_BYTES)?,
             None => confinement.limit_address_space(MEMORY_BYTES),
         }
-        let cgroup = enclosure.cgroup.as_ref();
         let channel = enclosure.container.start_worker(confinement, cgroup)?;
         Ok(Self {
             channel: Arc::new(channel),

@@ -26,6 +26,15 @@ pub(crate) fn create_readable_folder(path: &Path) -> std::io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
 
+/// The same for each folder of `path` that is missing.
+pub(crate) fn create_readable_folders(path: &Path) -> std::io::Result<()> {
+    if path.exists() {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), create_readable_folders)?;
+    create_readable_folder(path)
+}
+
 /// Removed when dropped.
 pub(crate) struct ScratchFolder(pub PathBuf);
 

@@ -8,6 +8,7 @@ mod memory;
 mod tests;
 mod throttle;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
@@ -33,7 +34,7 @@ const KERNEL_ALLOWANCE: u64 = 16 * MIB;
 pub(crate) struct SessionRules {
     pub has_standbys: bool,
     /// The folders that count towards the workspace's limit.
-    pub folders: Vec<PathBuf>,
+    pub folders: BTreeSet<PathBuf>,
     /// If not, their file system holds that limit.
     pub polls_disk: bool,
 }

@@ -318,7 +318,7 @@ async fn grace_outlasts_the_limit_that_was_passed() {
 async fn a_session_that_fills_its_workspace_is_noticed_in_the_background() {
     let folder = tempfile::tempdir().unwrap();
     let rules = SessionRules {
-        folders: vec![folder.path().to_owned()],
+        folders: [folder.path().to_owned()].into(),
         polls_disk: true,
         has_standbys: false,
     };

@@ -206,15 +206,10 @@ impl Command {
         if then_close && is_terminal {
             bytes.push(END_OF_FILE);
         }
-        match timeout(INPUT_TIMEOUT, sender.write_all(&bytes)).await {
-            Ok(Ok(())) => {}
-            Ok(Err(_)) => return Err(Error::Command("it has closed its input")),
-            Err(_) => {
-                return Err(Error::Command(
-                    "it has not read its input for 30 s, and got only part of this",
-                ));
-            }
-        }
+        let late = Error::Command("it has not read its input for 30 s, and got only part of this");
+        let written = timeout(INPUT_TIMEOUT, sender.write_all(&bytes)).await;
+        let written = written.map_err(|_| late)?;
+        written.map_err(|_| Error::Command("it has closed its input"))?;
         input.take_if(|_| then_close && !is_terminal);
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_types::{Language, LimitName, Variable, Variables};
+use fumehood_types::{Language, LimitName, Variable, Warning};
 use rustix::process::Signal;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::recovery::{Notice, Running};
+use super::recovery::Running;
 use super::{Session, Shared};
 use crate::backend::{Stdin, Target};
 use crate::capture::Captures;
@@ -22,7 +22,7 @@ use crate::{Error, Job, Outcome};
 /// How long interrupted code has to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 /// For an exchange that runs none of the user's code.
-const TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LISTING_BYTES: usize = 4 * 1024 * 1024;
 
 /// Its interpreter starts with its first run. Dropping it ends its processes.
@@ -35,7 +35,7 @@ pub struct Context {
     snapshot: Snapshot,
     changes_seen: Option<u64>,
     /// What the next result must say about the variables.
-    pub(super) notices: Vec<Notice>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 /// An interpreter between runs. Its output is still read, or a background writer would block.
@@ -54,22 +54,12 @@ impl Session {
             parked: None,
             snapshot: Snapshot::default(),
             changes_seen: None,
-            notices: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 }
 
 impl Context {
-    /// Has the next result say why the variables of an earlier sandbox are gone.
-    pub fn note_reset(&mut self, reason: &str) {
-        self.notices.push(Notice::reset(reason));
-    }
-
-    /// Likewise, when files that changed since `saved_at` are gone too.
-    pub fn note_restore(&mut self, saved_at: fumehood_types::Timestamp) {
-        self.notices.extend(Notice::restored(saved_at));
-    }
-
     pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
         let freezer = &session.sandbox.freezer;
@@ -117,11 +107,9 @@ impl Context {
             self.recover(running, is_hung).await
         };
         self.park(running, Captures::new(job.limits));
-        let losses = self.notices.iter().map(|notice| notice.variables);
-        run.outcome.variables = Some(losses.max().unwrap_or(Variables::Kept));
+        run.outcome.variables = Some(self.fate_of_variables());
         let mut outcome = run.finish(ending);
-        let warnings = self.notices.drain(..).map(|notice| notice.warning);
-        outcome.warnings.extend(warnings);
+        outcome.warnings.append(&mut self.warnings);
         Ok(outcome)
     }
 
@@ -138,7 +126,7 @@ impl Context {
             return Ok(Vec::new());
         };
         let interpreter = &mut running.interpreter;
-        let answer = interpreter.ask(&Request::Variables {}, MAX_LISTING_BYTES, TIMEOUT);
+        let answer = interpreter.ask(&Request::Variables {}, MAX_LISTING_BYTES, ANSWER_TIMEOUT);
         if let Some(Event::Variables { variables }) = answer.await {
             self.park(Some(running), captures);
             return Ok(variables);
@@ -167,7 +155,7 @@ impl Context {
             env: &env,
             cwd: self.cwd.as_deref(),
         };
-        if !interpreter.send(&setup, TIMEOUT).await {
+        if !interpreter.send(&setup, ANSWER_TIMEOUT).await {
             session
                 .sandbox
                 .signal_process(&interpreter.process, Signal::KILL);

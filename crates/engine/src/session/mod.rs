@@ -88,15 +88,18 @@ impl SessionSpec {
         })
     }
 
+    /// Each volume, however it is mounted, and whether it is writable.
+    fn own_folders(&self) -> impl Iterator<Item = (&PathBuf, bool)> {
+        let placed = self.placements.iter().filter(|each| each.is_volume);
+        let volumes = self.volumes.iter().map(|it| (&it.source, it.writable));
+        volumes.chain(placed.map(|it| (&it.source, it.writable)))
+    }
+
     /// The folders that count towards the workspace's limit.
-    fn counted(&self) -> Vec<PathBuf> {
-        let volumes = self.volumes.iter().filter(|volume| volume.writable);
-        let placed = self.placements.iter();
-        let placed = placed.filter(|each| each.is_volume && each.writable);
-        let mut folders = BTreeSet::from([self.workspace_folder()]);
-        folders.extend(volumes.map(|volume| volume.source.clone()));
-        folders.extend(placed.map(|each| each.source.clone()));
-        folders.into_iter().collect()
+    fn counted(&self) -> BTreeSet<PathBuf> {
+        let writable = self.own_folders().filter(|(_, writable)| *writable);
+        let volumes = writable.map(|(folder, _)| folder.clone());
+        volumes.chain([self.workspace_folder()]).collect()
     }
 
     pub(crate) fn fixed_limits(&self) -> FixedLimits {
@@ -180,8 +183,8 @@ impl Session {
             (sandbox.into(), None)
         };
         *sandbox.inputs.lock() = Some(StagedInputs::new(spec.folder.join("input"), None)?);
-        for volume in &spec.volumes {
-            let prepared = runtime.host.prepare_workspace(&volume.source, limit);
+        for (volume, _) in spec.own_folders() {
+            let prepared = runtime.host.prepare_workspace(volume, limit);
             prepared.context("prepare a volume")?;
         }
         for mount in spec.mounts() {
@@ -317,10 +320,9 @@ impl Shared {
     /// For an exchange that a stopped process would never finish.
     fn require_thawed(&self) -> Result<(), Error> {
         if self.sandbox.freezer.is_frozen() {
-            Err(Error::Frozen)
-        } else {
-            Ok(())
+            return Err(Error::Frozen);
         }
+        Ok(())
     }
 
     async fn spawn(&self, tier: Tier, stdin: Stdin) -> Result<(Interpreter, Input), Error> {

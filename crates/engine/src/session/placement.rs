@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::workspace::create_folders;
 use super::{SessionSpec, is_vacant};
 use crate::error::{Context, Error};
-use crate::folders::create_readable_folder;
+use crate::folders::create_readable_folders;
 use crate::layout::WORKSPACE;
 use crate::state::SandboxState;
 
@@ -38,12 +38,6 @@ pub(super) fn place_all(sandbox: &SandboxState, spec: &SessionSpec) -> Result<()
         cover_mounts(sandbox, spec)?;
     }
     for placement in &spec.placements {
-        if placement.is_volume {
-            let limit = spec.limits.workspace_bytes();
-            let host = &sandbox.runtime.host;
-            host.prepare_workspace(&placement.source, limit)
-                .context("prepare a volume")?;
-        }
         place(sandbox, placement, spec.home.as_deref()).map_err(|error| {
             tracing::debug!(%error, "could not place a volume");
             Error::Template(format!(
@@ -64,10 +58,7 @@ fn cover_mounts(sandbox: &SandboxState, spec: &SessionSpec) -> Result<(), Error>
     }
     let cover = spec.folder.join("mnt");
     for path in spec.in_mounts() {
-        let folders: Vec<_> = path.ancestors().map(|each| cover.join(each)).collect();
-        for folder in folders.iter().rev().filter(|folder| !folder.exists()) {
-            create_readable_folder(folder).context("prepare a mount point")?;
-        }
+        create_readable_folders(&cover.join(path)).context("prepare a mount point")?;
     }
     sandbox.mount(&cover, MOUNTS, false)
 }

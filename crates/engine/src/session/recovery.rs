@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_types::text::shortened_to_bytes;
-use fumehood_types::{Language, Variables, Warning, WarningCode};
+use fumehood_types::{Language, Message, Timestamp, Variables, Warning, WarningCode};
 use rustix::process::Signal;
 use tokio::time::timeout;
 
@@ -39,60 +39,52 @@ impl Running {
     }
 }
 
-pub(super) struct Notice {
-    pub variables: Variables,
-    pub warning: Warning,
-}
-
-impl Notice {
-    pub fn reset(reason: &str) -> Self {
-        let message = format!(
-            "The variables of earlier runs are gone, because {reason}. Files are still there."
-        );
-        Self {
-            variables: Variables::Reset,
-            warning: Warning::new(WarningCode::VariablesReset, message),
-        }
+fn files_closed(awake: &Awake) -> Option<Warning> {
+    if awake.closed_files.is_empty() {
+        return None;
     }
-
-    pub fn restored(saved_at: fumehood_types::Timestamp) -> [Self; 2] {
-        let variables =
-            "The variables of earlier runs are gone, because the server that held them was lost.";
-        let files = format!("Files are as they were saved at {saved_at}. Later changes are gone.");
-        [
-            Warning::new(WarningCode::VariablesReset, variables),
-            Warning::new(WarningCode::WorkspaceRestored, files),
-        ]
-        .map(|warning| Self {
-            variables: Variables::Reset,
-            warning,
-        })
-    }
-
-    fn files_closed(awake: &Awake) -> Option<Self> {
-        if awake.closed_files.is_empty() {
-            return None;
-        }
-        let names = shortened_to_bytes(&awake.closed_files.join(", "), MAX_NAMES_BYTES);
-        let rest = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
-        let message = format!(
-            "The rollback closed these files, so that old state cannot overwrite them: {names}{rest}. Open them again before using them. What was not yet committed to them is lost."
-        );
-        Some(Self::rolled_back(WarningCode::FilesClosed, message))
-    }
-
-    fn rolled_back(code: WarningCode, message: impl Into<fumehood_types::Message>) -> Self {
-        Self {
-            variables: Variables::RolledBack,
-            warning: Warning::new(code, message),
-        }
-    }
+    let names = shortened_to_bytes(&awake.closed_files.join(", "), MAX_NAMES_BYTES);
+    let rest = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let message = format!(
+        "The rollback closed these files, so that old state cannot overwrite them: {names}{rest}. Open them again before using them. What was not yet committed to them is lost."
+    );
+    Some(Warning::new(WarningCode::FilesClosed, message))
 }
 
 impl Context {
+    /// Has the next result say why the variables of earlier runs are gone.
+    pub fn note_reset(&mut self, reason: &str) {
+        let message = format!(
+            "The variables of earlier runs are gone, because {reason}. Files are still there."
+        );
+        self.warn(WarningCode::VariablesReset, message);
+    }
+
+    /// Likewise, when files that changed since `saved_at` are gone too.
+    pub fn note_restore(&mut self, saved_at: Timestamp) {
+        let variables =
+            "The variables of earlier runs are gone, because the server that held them was lost.";
+        self.warn(WarningCode::VariablesReset, variables);
+        let files = format!("Files are as they were saved at {saved_at}. Later changes are gone.");
+        self.warn(WarningCode::WorkspaceRestored, files);
+    }
+
+    fn warn(&mut self, code: WarningCode, message: impl Into<Message>) {
+        self.warnings.push(Warning::new(code, message));
+    }
+
+    /// What has become of the variables since the last result.
+    pub(super) fn fate_of_variables(&self) -> Variables {
+        let fates = self.warnings.iter().map(|warning| match warning.code {
+            WarningCode::VariablesReset => Variables::Reset,
+            _ => Variables::RolledBack,
+        });
+        fates.max().unwrap_or(Variables::Kept)
+    }
+
     /// Asks for a new standby, and does not wait for it. This comes only once the run has been
     /// judged, so that a state over the memory limit never becomes the one to return to.
     pub(super) async fn checkpoint(&self, mut running: Running) -> Running {
@@ -113,26 +105,20 @@ impl Context {
         match self.wake_standby(&mut running, is_hung).await {
             Ok((lost_threads, awake)) => {
                 let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
-                self.notices.push(Notice::rolled_back(
-                    WarningCode::VariablesRolledBack,
-                    message,
-                ));
-                self.notices.extend(Notice::files_closed(&awake));
+                self.warn(WarningCode::VariablesRolledBack, message);
+                self.warnings.extend(files_closed(&awake));
                 if lost_threads > 0 {
                     running.lacks_threads = true;
                     let message = format!(
                         "{lost_threads} background threads did not survive. Create thread pools and connections again before using them."
                     );
-                    self.notices
-                        .push(Notice::rolled_back(WarningCode::ThreadsLost, message));
+                    self.warn(WarningCode::ThreadsLost, message);
                 }
                 Some(running)
             }
             Err(reason) => {
                 self.session.sandbox.kill_family(running.family);
-                self.notices.push(Notice::reset(&format!(
-                    "the interpreter ended and {reason}"
-                )));
+                self.note_reset(&format!("the interpreter ended and {reason}"));
                 None
             }
         }
@@ -167,12 +153,10 @@ impl Context {
             .standby
             .take()
             .ok_or("its standby was not ready yet")?;
-        let pid = standby.pid.ok_or_else(|| {
-            format!(
-                "it had no standby ({})",
-                shortened_to_bytes(&standby.reason.unwrap_or_default(), MAX_REASON_BYTES)
-            )
-        })?;
+        let Some(pid) = standby.pid else {
+            let reason = shortened_to_bytes(&standby.reason.unwrap_or_default(), MAX_REASON_BYTES);
+            return Err(format!("it had no standby ({reason})"));
+        };
 
         let sandbox = Arc::clone(&self.session.sandbox);
         let watched = blocking(move || sandbox.adopt(pid)).await;

@@ -15,8 +15,8 @@ use crate::{ClaimedDir, Context, Error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CgroupVersion {
-    V1,
-    V2,
+    V1 = 1,
+    V2 = 2,
 }
 
 /// The folder for each controller. They are all one folder in version 2.

@@ -161,10 +161,7 @@ impl Workspace {
         match file.metadata()? {
             found if found.is_file() => Ok((file, found.len())),
             found if found.is_dir() => Err(Errno::ISDIR.into()),
-            _ => Err(io::Error::new(
-                io::ErrorKind::InvalidInput,
-                "it is not a regular file",
-            )),
+            _ => Err(invalid("it is not a regular file")),
         }
     }
 
@@ -222,8 +219,7 @@ impl Workspace {
                 RenameFlags::NOREPLACE
             };
             match renameat_with(&source, old_name, &target, new_name, flags) {
-                Err(Errno::XDEV) => Err(io::Error::new(
-                    io::ErrorKind::InvalidInput,
+                Err(Errno::XDEV) => Err(invalid(
                     "it cannot be moved into or out of a mount; copy it instead",
                 )),
                 moved => moved
@@ -291,4 +287,8 @@ fn describe(folder: &OwnedFd, name: &OsStr, path: &Path) -> io::Result<Stat> {
         modified: Timestamp::from_micros(micros),
         link_target: target.map(|target| target.to_string_lossy().into_owned()),
     })
+}
+
+fn invalid(reason: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, reason)
 }

@@ -54,10 +54,7 @@ pub(super) fn parent_of<'a>(
     create: bool,
 ) -> io::Result<(OwnedFd, &'a OsStr)> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(io::Error::new(
-            io::ErrorKind::InvalidInput,
-            "it is the workspace itself",
-        ));
+        return Err(super::invalid("it is the workspace itself"));
     };
     let reach = if create { create_folders } else { open_folder };
     Ok((reach(root, parent)?, name))

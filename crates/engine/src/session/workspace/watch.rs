@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 use tokio::net::unix::pipe;
 
-use super::{Workspace, open_folder};
+use super::{Workspace, invalid, open_folder};
 use crate::backend::{self, EntryKind};
 use crate::error::drop_in_background;
 use crate::folders::path_of;
@@ -96,25 +96,21 @@ impl Watcher {
             };
             let folder = self.folders.get(&watch).cloned().unwrap_or_default();
             let path: PathBuf = folder.join(name).components().collect();
-            changes.push(Change {
-                kind,
-                path: path.clone(),
-            });
+            let mut report = |kind, path| changes.push(Change { kind, path });
+            report(kind, path.clone());
             if self.is_recursive
                 && flags.contains(ReadFlags::ISDIR)
                 && matches!(kind, ChangeKind::Created | ChangeKind::MovedTo)
             {
                 // What was put there before the watch began would otherwise go unreported.
                 match self.add_tree(&path) {
-                    Ok(inside) => changes.extend(inside.into_iter().map(|path| Change {
-                        kind: ChangeKind::Created,
-                        path,
-                    })),
+                    Ok(inside) => {
+                        for path in inside {
+                            report(ChangeKind::Created, path);
+                        }
+                    }
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    Err(_) => changes.push(Change {
-                        kind: ChangeKind::Overflow,
-                        path,
-                    }),
+                    Err(_) => report(ChangeKind::Overflow, path),
                 }
             }
         }
@@ -158,10 +154,9 @@ impl Watcher {
 }
 
 fn too_large() -> io::Error {
-    io::Error::new(
-        io::ErrorKind::InvalidInput,
-        format!("a watch covers at most {MAX_FOLDERS} folders and {MAX_SCANNED} entries"),
-    )
+    invalid(&format!(
+        "a watch covers at most {MAX_FOLDERS} folders and {MAX_SCANNED} entries"
+    ))
 }
 
 /// One buffer's worth.
