@@ -166,7 +166,7 @@ def test_only_the_cluster_asks_whether_there_are_replicas():
 
 
 def test_only_what_takes_admitted_work_hands_the_engine_code():
-    assert Crate(CRATES / "service").modules_naming("Job", "CommandSpec") - {"checks"} == {
+    assert Crate(CRATES / "service").modules_naming("RunSpec", "CommandSpec") == {
         "execution",
         "packages",
     }

@@ -36,7 +36,7 @@ pub trait Tools: Sync {
     fn call(&self, name: String, arguments: String) -> BoxFuture<'_, Result<String, ToolFailure>>;
 }
 
-pub struct Job<'a> {
+pub struct RunSpec<'a> {
     pub code: &'a str,
     pub language: Language,
     pub env: &'a BTreeMap<String, String>,
@@ -49,7 +49,7 @@ pub struct Job<'a> {
 }
 
 pub(crate) struct Run<'a> {
-    job: &'a Job<'a>,
+    spec: &'a RunSpec<'a>,
     pub activity: Activity<'a>,
     pub captures: Captures,
     pub outcome: Outcome,
@@ -61,39 +61,39 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     /// `earlier` is what a session printed between runs.
     pub fn begin(
-        job: &'a Job<'a>,
+        spec: &'a RunSpec<'a>,
         meter: &'a Meter,
         family: u32,
         reads: ReadWatch,
         earlier: Captures,
     ) -> Self {
         Self {
-            job,
-            activity: meter.begin(family, Work::Run(job.limits.timeout())),
+            spec,
+            activity: meter.begin(family, Work::Run(spec.limits.timeout())),
             captures: earlier,
             outcome: Outcome::new(),
-            display_budget: job.limits.output_bytes(),
+            display_budget: spec.limits.output_bytes(),
             reads,
             refused_a_process: None,
         }
     }
 
     pub async fn execute(&mut self, interpreter: &mut Interpreter, one_shot: bool) -> Ending {
-        let job = self.job;
+        let spec = self.spec;
         interpreter.run = interpreter.run % u32::MAX + 1;
         let request = Request::Run {
             id: interpreter.run,
-            code: &text::source(job.code),
-            language: job.language,
-            env: job.env,
+            code: &text::source(spec.code),
+            language: spec.language,
+            env: spec.env,
             one_shot,
-            max_value_bytes: job.limits.output_bytes(),
-            threads: thread_count(job.limits.cpus, job.limits.processes),
-            max_tool_argument_bytes: max_argument_bytes(job.tools),
-            main: job.main,
+            max_value_bytes: spec.limits.output_bytes(),
+            threads: thread_count(spec.limits.cpus, spec.limits.processes),
+            max_tool_argument_bytes: max_argument_bytes(spec.tools),
+            main: spec.main,
         }
         .encode();
-        supervise(self, interpreter, &request, job.cancel, job.tools).await
+        supervise(self, interpreter, &request, spec.cancel, spec.tools).await
     }
 
     /// Whether code that was interrupted stops within `grace`, and so keeps its variables.
@@ -119,10 +119,11 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self, ending: Ending) -> Outcome {
         let mut outcome = self.outcome;
-        self.captures.pass_on(self.job.listener, Capture::take_rest);
+        self.captures
+            .pass_on(self.spec.listener, Capture::take_rest);
         self.captures.put_into(&mut outcome);
         outcome.reads = self.reads.finish();
-        outcome.conclude(ending, self.job.limits, self.refused_a_process);
+        outcome.conclude(ending, self.spec.limits, self.refused_a_process);
         outcome
     }
 
@@ -170,7 +171,7 @@ async fn supervise(
         run: id,
     } = interpreter;
     // Escaping a value as a JSON string can triple it.
-    let max_result_bytes = 4 * run.job.limits.output_bytes() + 256 * 1024;
+    let max_result_bytes = 4 * run.spec.limits.output_bytes() + 256 * 1024;
     let max_frame_bytes = max_result_bytes + ESCAPED * max_argument_bytes(tools);
     let mut call = None::<BoxFuture<'_, Vec<u8>>>;
     let mut has_events = true;
@@ -190,7 +191,7 @@ async fn supervise(
             }
             () = cancel.cancelled() => return Ending::Cancelled,
             limit = run.activity.tick() => {
-                run.captures.pass_on(run.job.listener, Capture::take_new);
+                run.captures.pass_on(run.spec.listener, Capture::take_new);
                 if let Some(limit) = limit {
                     return Ending::Limit(limit);
                 }
@@ -205,7 +206,7 @@ async fn supervise(
                 Ok(Some(Event::ToolCall { id, name, arguments })) => {
                     // What the code printed before the call is shown before it too.
                     run.captures.take_written(streams);
-                    run.captures.pass_on(run.job.listener, Capture::take_new);
+                    run.captures.pass_on(run.spec.listener, Capture::take_new);
                     call = Some(Box::pin(answer(tools, id, name, arguments)));
                 }
                 Ok(Some(event)) => run.record(event),

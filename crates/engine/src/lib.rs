@@ -34,7 +34,7 @@ pub use backend::{
 pub use capture::Output;
 pub use engine::{Engine, SandboxSpec};
 pub use error::Error;
-pub use execution::{Job, Tools};
+pub use execution::{RunSpec, Tools};
 pub use export::Unfit;
 pub use folders::remove_folder;
 pub use fumehood_template::Depth;
@@ -52,4 +52,4 @@ pub use session::{
     detach_input,
 };
 pub use settings::EngineSettings;
-pub use state::{Fittings, Frozen, InputFile, Mount};
+pub use state::{Frozen, InputFile, Mount, SandboxHandle};

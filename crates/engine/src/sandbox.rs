@@ -21,7 +21,7 @@ use crate::outputs::{self, Outputs};
 use crate::protocol::{Event, Request};
 use crate::state::{KillOnDrop, SandboxState, StagedInputs};
 use crate::tier::Tier;
-use crate::{Fittings, InputFile, Job, Mount, Outcome};
+use crate::{InputFile, Mount, Outcome, RunSpec, SandboxHandle};
 
 const REHEARSAL_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -82,8 +82,8 @@ impl Sandbox {
         self.interpreter.process.is_healthy() && self.state.takes_new_work()
     }
 
-    pub fn fittings(&self) -> Fittings {
-        Fittings::of(&self.state)
+    pub fn handle(&self) -> SandboxHandle {
+        SandboxHandle::of(&self.state)
     }
 
     pub async fn attach(&self, files: Vec<InputFile>, mounts: Vec<Mount>) -> Result<(), Error> {
@@ -108,16 +108,16 @@ impl Sandbox {
     }
 
     /// Runs the code and then kills the sandbox's processes. Its files stay, to be collected.
-    pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
+    pub async fn run(&mut self, spec: &RunSpec<'_>) -> Result<Outcome, Error> {
         let state = &self.state;
         if state.fixed.restrictions.writable != Writable::Workspace {
             let state = Arc::clone(state);
             blocking(move || state.seal(WORKSPACE)).await?;
         }
-        let meter = Meter::start(&state.enclosure, &state.freezer, *job.limits, None)?;
+        let meter = Meter::start(&state.enclosure, &state.freezer, *spec.limits, None)?;
         let pid = self.interpreter.process.pid;
-        let captures = Captures::new(job.limits);
-        let mut run = Run::begin(job, &meter, pid, state.watch_reads(), captures);
+        let captures = Captures::new(spec.limits);
+        let mut run = Run::begin(spec, &meter, pid, state.watch_reads(), captures);
         let mut ending = run.execute(&mut self.interpreter, true).await;
 
         let is_out_of_memory = run.stop_meter() == Some(LimitName::MemoryMib)

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fumehood_engine::{
-    Command, CommandSpec, Context, Fittings, Job, MainCall, Mount, Outcome, Output, Outputs,
-    Sandbox, Session, Tools,
+    Command, CommandSpec, Context, MainCall, Mount, Outcome, Output, Outputs, RunSpec, Sandbox,
+    SandboxHandle, Session, Tools,
 };
 use fumehood_policy::Profile;
 use fumehood_types::{InstalledPackage, Language, Warning};
@@ -61,7 +61,7 @@ impl Executor {
     pub async fn connect(
         &self,
         scope: &Scope,
-        sandbox: &Fittings,
+        sandbox: &SandboxHandle,
         allow_network: Option<bool>,
         lasting: Option<PathBuf>,
     ) -> Result<Environment, Error> {
@@ -102,7 +102,7 @@ impl Environment {
             _ => None,
         };
         let imports = main.map(|_| scope.profile.code.imports_in_force(Language::Javascript));
-        let job = Job {
+        let spec = RunSpec {
             code: &code.source,
             language: code.language,
             env: &env,
@@ -120,8 +120,8 @@ impl Environment {
         };
         let usage = self.begin(code);
         let (mut outcome, outputs) = match place {
-            Place::Own(sandbox) => (sandbox.run(&job).await?, sandbox.list_outputs()),
-            Place::Context(context) => (context.run(&job).await?, context.list_outputs()),
+            Place::Own(sandbox) => (sandbox.run(&spec).await?, sandbox.list_outputs()),
+            Place::Context(context) => (context.run(&spec).await?, context.list_outputs()),
         };
         let (warnings, typed) = usage.finish().await;
         outcome.warnings.extend(warnings);

@@ -90,7 +90,12 @@ impl<R: Read> Lenient<R> {
     }
 
     /// Any other word yields `otherwise`, which the parser refuses with its position.
-    fn respell(&mut self, otherwise: u8, rest: &[u8], valid: &'static [u8]) -> io::Result<Option<u8>> {
+    fn respell(
+        &mut self,
+        otherwise: u8,
+        rest: &[u8],
+        valid: &'static [u8],
+    ) -> io::Result<Option<u8>> {
         for expected in rest {
             if self.input.fill_buf()?.first() != Some(expected) {
                 return Ok(Some(otherwise));

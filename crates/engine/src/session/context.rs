@@ -17,7 +17,7 @@ use crate::outcome::Ending;
 use crate::outputs::{self, Outputs, Snapshot};
 use crate::protocol::{Event, Request};
 use crate::tier::Tier;
-use crate::{Error, Job, Outcome};
+use crate::{Error, Outcome, RunSpec};
 
 /// How long interrupted code has to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
@@ -60,11 +60,11 @@ impl Session {
 }
 
 impl Context {
-    pub async fn run(&mut self, job: &Job<'_>) -> Result<Outcome, Error> {
+    pub async fn run(&mut self, spec: &RunSpec<'_>) -> Result<Outcome, Error> {
         let session = Arc::clone(&self.session);
         let freezer = &session.sandbox.freezer;
         if freezer.is_frozen() {
-            let thawed = job.cancel.run_until_cancelled(freezer.wait_until(false));
+            let thawed = spec.cancel.run_until_cancelled(freezer.wait_until(false));
             thawed.await.ok_or(Error::Frozen)?;
         }
         if self.changes_seen != Some(session.note_change()) {
@@ -76,7 +76,7 @@ impl Context {
             None => self.start().await?,
         };
         let reads = session.sandbox.watch_reads();
-        let mut run = Run::begin(job, &session.meter, running.family, reads, captures);
+        let mut run = Run::begin(spec, &session.meter, running.family, reads, captures);
         let interpreter = &mut running.interpreter;
         let mut ending = run.execute(interpreter, false).await;
 
@@ -106,7 +106,7 @@ impl Context {
         } else {
             self.recover(running, is_hung).await
         };
-        self.park(running, Captures::new(job.limits));
+        self.park(running, Captures::new(spec.limits));
         run.outcome.variables = Some(self.fate_of_variables());
         let mut outcome = run.finish(ending);
         outcome.warnings.append(&mut self.warnings);

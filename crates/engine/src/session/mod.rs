@@ -33,7 +33,7 @@ use crate::layout::WORKSPACE;
 use crate::meter::{Meter, SessionRules, Work};
 use crate::state::{KillOnDrop, SandboxState, StagedInputs};
 use crate::tier::Tier;
-use crate::{Error, Fittings, Frozen, InputFile, Mount, Sandbox, Workspace};
+use crate::{Error, Frozen, InputFile, Mount, Sandbox, SandboxHandle, Workspace};
 
 /// A standby, and the process that forks it.
 const RECOVERY_PROCESSES: u32 = 2;
@@ -260,8 +260,8 @@ impl Session {
         *self.0.env.lock() = env;
     }
 
-    pub fn fittings(&self) -> Fittings {
-        Fittings::of(&self.0.sandbox)
+    pub fn handle(&self) -> SandboxHandle {
+        SandboxHandle::of(&self.0.sandbox)
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -282,7 +282,7 @@ impl Session {
 
     /// Stops every process where it is, or lets them go on.
     pub fn set_paused(&self, is_paused: bool) {
-        *self.0.paused.lock() = is_paused.then(|| self.fittings().freeze());
+        *self.0.paused.lock() = is_paused.then(|| self.handle().freeze());
     }
 
     /// Connects to a port on the sandbox's own loopback, the only place its socket can reach.

@@ -14,9 +14,9 @@ use crate::error::{Error, blocking};
 
 /// Holding this does not keep the sandbox alive.
 #[derive(Clone)]
-pub struct Fittings(Weak<SandboxState>);
+pub struct SandboxHandle(Weak<SandboxState>);
 
-impl Fittings {
+impl SandboxHandle {
     pub(crate) fn of(sandbox: &Arc<SandboxState>) -> Self {
         Self(Arc::downgrade(sandbox))
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use self::handle::{Fittings, Frozen};
+pub use self::handle::{Frozen, SandboxHandle};
 pub use self::inputs::InputFile;
 pub(crate) use self::inputs::StagedInputs;
 use crate::backend::{Access, Enclosure, Runtime};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_engine::{Engine, Error, Host, Job, Outcome, SandboxSpec};
+use fumehood_engine::{Engine, Error, Host, Outcome, RunSpec, SandboxSpec};
 use fumehood_policy::LimitRules;
 use fumehood_types::{
     DEFAULT_TEMPLATE, Isolation, Language, Limits, Message, Restrictions, Status, ToMessage, msg,
@@ -256,7 +256,7 @@ async fn run(
             ..Restrictions::default()
         },
     };
-    let job = Job {
+    let run = RunSpec {
         code,
         language,
         env: &BTreeMap::new(),
@@ -266,5 +266,5 @@ async fn run(
         tools: None,
         main: None,
     };
-    engine.acquire(spec).await?.run(&job).await
+    engine.acquire(spec).await?.run(&run).await
 }

@@ -7,7 +7,7 @@ mod task;
 
 use std::sync::Arc;
 
-use fumehood_engine::Fittings;
+use fumehood_engine::SandboxHandle;
 use fumehood_store::Store;
 use fumehood_types::{Approval, AuditEntry, Finding, Status, Subject};
 use futures_util::future::{BoxFuture, OptionFuture};
@@ -116,7 +116,7 @@ impl Admission {
         &'a self,
         scope: &'a Scope,
         work: W,
-        sandbox: Option<&'a Fittings>,
+        sandbox: Option<&'a SandboxHandle>,
     ) -> BoxFuture<'a, Result<Admitted<W>, Error>> {
         Box::pin(async move {
             let entry = work.refusal_entry(scope);
@@ -192,11 +192,11 @@ impl<W: Work> Application<W> {
         })
     }
 
-    async fn wait(mut self, sandbox: Option<&Fittings>) -> Result<Admitted<W>, Error> {
+    async fn wait(mut self, sandbox: Option<&SandboxHandle>) -> Result<Admitted<W>, Error> {
         let Some(id) = self.request().map(|request| request.id.clone()) else {
             return self.decided(std::future::pending()).await;
         };
-        let _frozen = sandbox.map(Fittings::freeze);
+        let _frozen = sandbox.map(SandboxHandle::freeze);
         self.ask(None).await?;
         let (run, session) = (self.scope.run.clone(), self.scope.session.clone());
         let left = client_left();

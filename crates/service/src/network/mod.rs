@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use fumehood_egress::{Door, Gateway, Trust, read_secret};
-use fumehood_engine::{Fittings, Slot};
+use fumehood_engine::{SandboxHandle, Slot};
 use fumehood_policy::network::{Filter, Host, Origin};
 use fumehood_policy::{NetworkRules, Profile};
 use fumehood_store::Store;
@@ -105,7 +105,7 @@ impl Network {
     pub async fn connect(
         self: &Arc<Self>,
         scope: &Scope,
-        sandbox: &Fittings,
+        sandbox: &SandboxHandle,
         allow_network: Option<bool>,
     ) -> Result<Option<NetworkLink>, Error> {
         let mut rules = scope.profile.network.clone();
@@ -124,7 +124,7 @@ impl Network {
         &self,
         rules: NetworkRules,
         tracker: Tracker,
-        sandbox: &Fittings,
+        sandbox: &SandboxHandle,
     ) -> Result<NetworkLink, Error> {
         let ca_file = rules.route.ca_file.as_deref();
         let trusted = self.certificates.trusting(&self.host, ca_file).await?;

@@ -127,7 +127,7 @@ async fn install(
     // Once admitted, an install goes on without its asker, so that a second try finds it done.
     let admitted = tokio::select! {
         biased;
-        admitted = packages.admission.admit_now(&user.scope, request, Some(&endpoint.fittings)) => admitted?,
+        admitted = packages.admission.admit_now(&user.scope, request, Some(&endpoint.handle)) => admitted?,
         () = hung_up(stream) => return Ok(Vec::new()),
         () = user.ended.cancelled() => return Err(Error::Conflict("the run that asked for it has ended".into())),
     };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fumehood_engine::{Job, Mount, Outcome, SandboxSpec, Unfit};
+use fumehood_engine::{Mount, Outcome, RunSpec, SandboxSpec, Unfit};
 use fumehood_policy::{LimitRules, PackageRules, Requirement};
 use fumehood_types::PackageManager::Pip;
 use fumehood_types::{
@@ -121,7 +121,7 @@ impl Packages {
             .network
             .connect(
                 &route::installers_scope(scope, plan),
-                &sandbox.fittings(),
+                &sandbox.handle(),
                 None,
             )
             .await?;
@@ -133,7 +133,7 @@ impl Packages {
         let mut env = link.as_ref().map(NetworkLink::env).unwrap_or_default();
         // A mirror may be on the host's loopback, and npm knows about proxies without help.
         env.retain(|name, _| !name.eq_ignore_ascii_case("NO_PROXY") && name != "NODE_OPTIONS");
-        let job = Job {
+        let spec = RunSpec {
             code: &code,
             language: Language::Python,
             env: &env,
@@ -143,7 +143,7 @@ impl Packages {
             tools: None,
             main: None,
         };
-        let outcome = sandbox.run(&job).await?;
+        let outcome = sandbox.run(&spec).await?;
         let refusals = OptionFuture::from(network.map(NetworkUse::finish))
             .await
             .unwrap_or_default();

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use fumehood_engine::{Engine, Fittings, Host, Slot};
+use fumehood_engine::{Engine, Host, SandboxHandle, Slot};
 use fumehood_policy::PackageRules;
 use fumehood_store::Store;
 use fumehood_types::{InstalledPackage, PackageRequest};
@@ -63,7 +63,7 @@ struct Endpoint {
     folder: PackageFolder,
     /// Holds the packages of a sandbox that is no session's.
     _scratch: Option<Scratch>,
-    fittings: Fittings,
+    handle: SandboxHandle,
     /// The first is the sandbox itself, for what runs in the background.
     users: Mutex<Vec<Arc<User>>>,
     requests: AtomicU32,
@@ -89,7 +89,7 @@ impl Packages {
     pub async fn connect(
         self: &Arc<Self>,
         scope: &Scope,
-        fittings: &Fittings,
+        handle: &SandboxHandle,
         lasting: Option<PathBuf>,
     ) -> Result<PackageLink, Error> {
         let packages = Arc::clone(self);
@@ -107,13 +107,13 @@ impl Packages {
         };
         let (opening, asker) = (folder.clone(), scope.clone());
         blocking(move || opening.open(&asker.profile.packages, &asker.template)).await?;
-        fittings.attach(Slot::Packages, &folder.0).await?;
-        let listener = fittings.listen(SocketAddr::from(ADDRESS)).await?;
+        handle.attach(Slot::Packages, &folder.0).await?;
+        let listener = handle.listen(SocketAddr::from(ADDRESS)).await?;
         let endpoint = Arc::new(Endpoint {
             packages: Arc::clone(&packages),
             folder,
             _scratch: scratch,
-            fittings: fittings.clone(),
+            handle: handle.clone(),
             users: Mutex::new(vec![User::new(scope)]),
             requests: AtomicU32::new(0),
         });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
-use fumehood_engine::{Fittings, Tools};
+use fumehood_engine::{SandboxHandle, Tools};
 use fumehood_policy::in_words;
 use fumehood_types::ToolFailureKind::{
     Denied, Failed, InvalidArguments, Limit, Timeout, UnknownTool,
@@ -28,7 +28,7 @@ pub(super) struct CodeCalls<'a> {
     runs: &'a Runs,
     plan: &'a Plan,
     code: &'a Code,
-    sandbox: &'a Fittings,
+    sandbox: &'a SandboxHandle,
     count: AtomicU32,
     checker: Arc<Mutex<Checker>>,
 }
@@ -44,7 +44,7 @@ impl Tools for CodeCalls<'_> {
 }
 
 impl<'a> CodeCalls<'a> {
-    pub fn new(runs: &'a Runs, plan: &'a Plan, code: &'a Code, sandbox: &'a Fittings) -> Self {
+    pub fn new(runs: &'a Runs, plan: &'a Plan, code: &'a Code, sandbox: &'a SandboxHandle) -> Self {
         Self {
             runs,
             plan,

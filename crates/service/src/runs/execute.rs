@@ -1,6 +1,6 @@
 //! Gives admitted code its sandbox, runs it, and collects its files.
 
-use fumehood_engine::{Fittings, SandboxSpec};
+use fumehood_engine::{SandboxHandle, SandboxSpec};
 use fumehood_types::Input;
 
 use super::calls::CodeCalls;
@@ -23,7 +23,7 @@ impl Runs {
             session.require_same_inputs(code)?;
             let inputs = session.info().inputs;
             let mut context = open.context(context).lock_owned().await;
-            let (place, handle) = (Place::Context(&mut context), open.sandbox.fittings());
+            let (place, handle) = (Place::Context(&mut context), open.sandbox.handle());
             let running = self.run_in(plan, code, place, &handle, &open.environment);
             // A wait in any of a session's contexts stops them all.
             let mut executed = tokio::select! {
@@ -49,7 +49,7 @@ impl Runs {
         let mut sandbox = self.engine.acquire(spec).await?;
         let mounts = host_mounts(&scope.profile);
         sandbox.attach(plan.staged.clone(), mounts).await?;
-        let handle = sandbox.fittings();
+        let handle = sandbox.handle();
         let connecting = self
             .executor
             .connect(scope, &handle, code.allow_network, None);
@@ -68,7 +68,7 @@ impl Runs {
         plan: &Plan,
         code: &Admitted<Code>,
         place: Place<'_>,
-        sandbox: &Fittings,
+        sandbox: &SandboxHandle,
         environment: &Environment,
     ) -> Result<Executed, Error> {
         let calls = CodeCalls::new(self, plan, code, sandbox);

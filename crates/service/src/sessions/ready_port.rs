@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use fumehood_engine::Fittings;
+use fumehood_engine::SandboxHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
@@ -12,8 +12,8 @@ use crate::Error;
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// Accepts each connection, and closes it.
-pub(super) async fn open(fittings: Fittings, port: u16) -> Result<AbortOnDropHandle<()>, Error> {
-    let listener = fittings.listen((Ipv4Addr::LOCALHOST, port).into()).await?;
+pub(super) async fn open(handle: SandboxHandle, port: u16) -> Result<AbortOnDropHandle<()>, Error> {
+    let listener = handle.listen((Ipv4Addr::LOCALHOST, port).into()).await?;
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
             drop(listener.accept().await);

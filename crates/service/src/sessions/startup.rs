@@ -190,7 +190,7 @@ impl InSession {
         };
         let packages = Some(sessions.packages_folder(&info).await?);
         let sandbox = sessions.engine.open_session(&scope.template, spec).await?;
-        let handle = sandbox.fittings();
+        let handle = sandbox.handle();
         let connecting = (sessions.executor).connect(scope, &handle, info.allow_network, packages);
         let environment = connecting.await?;
         if let (Some(link), Some(rules)) = (&environment.network, &info.network_filter) {
