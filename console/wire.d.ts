@@ -229,6 +229,10 @@ export type Subject =
        * What it can reach, in sentences.
        */
       network: string[];
+      /**
+       * One for each of those sentences. Absent in older requests.
+       */
+      network_refs?: MessageRef[];
       origin: Origin;
       packages: PackageRequest | null;
       profile: string;
@@ -265,6 +269,7 @@ export type Subject =
       kind: "artifact";
       file: AuditedFile;
       reason: string;
+      reason_ref?: MessageRef;
     };
 /**
  * Lists and names are cut short; counts are not. `rows` leaves out the header.
@@ -508,6 +513,7 @@ export interface Approval {
    */
   needs_confirmation: boolean;
   reason: string | null;
+  reason_ref?: MessageRef;
   run_id: string | null;
   session_id: string | null;
   status: ApprovalStatus;
@@ -539,6 +545,7 @@ export interface Artifact {
    * Why the file is held, when `handling` is `review`.
    */
   review_reason: string | null;
+  review_reason_ref?: MessageRef;
   sha256: string;
   /**
    * Of the download, as `sha256` is.
@@ -623,6 +630,7 @@ export interface AuditEntry {
    * Why something was asked for, or refused.
    */
   reason?: string | null;
+  reason_ref?: MessageRef | null;
   /**
    * What an install was asked for.
    */

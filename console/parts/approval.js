@@ -81,7 +81,7 @@ export function approvalCard(request, { onDecided, onEnded } = {}) {
         footer,
         facts(
           [t("approval.decidedBy"), request.decided_by && actor(request.decided_by)],
-          [t("approval.reason"), request.reason && said(request.reason)],
+          [t("approval.reason"), request.reason && said(request.reason, request.reason_ref)],
         ),
       );
     } else if (may("approve")) {

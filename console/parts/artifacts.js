@@ -115,7 +115,8 @@ function describe(file) {
   if (!file) return t("file.gone");
   return dotted(
     size(file.size_bytes),
-    file.handling === "review" && t("file.held", { reason: said(file.review_reason ?? "") }),
+    file.handling === "review" &&
+      t("file.held", { reason: said(file.review_reason ?? "", file.review_reason_ref) }),
     file.expires_at ? t("file.expires", { when: fromNow(file.expires_at) }) : t("file.accepted"),
   );
 }

@@ -70,7 +70,7 @@ export function subjectDetails({ subject, session_id }) {
       return [asked, planDetails(subject.plan)];
     }
     case "artifact":
-      return heldFile(subject.file, subject.reason);
+      return heldFile(subject.file, said(subject.reason, subject.reason_ref));
     default:
       return jsonBlock(subject);
   }
@@ -111,6 +111,7 @@ function run(subject, isInSession) {
   const tools = subject.tools.map(({ name, risk }) => [name, " ", riskBadge(risk)]);
   const asksAgain = !subject.covers_calls && h("p", "caption", t("subject.asksAgain"));
   const marked = subject.findings.map((finding) => finding.line);
+  const reach = subject.network.map((text, index) => said(text, subject.network_refs?.[index]));
   return [
     codeBlock(subject.code, subject.language, { marked }),
     marked.length > 0 && notice("warning", findings(subject.findings, false)),
@@ -133,7 +134,7 @@ function run(subject, isInSession) {
         t("subject.files"),
         named(subject.files.map((file) => `${file.path} · ${size(file.size_bytes)}`)) || none(),
       ],
-      [t("subject.network"), named(subject.network.map((text) => said(text))) || none()],
+      [t("subject.network"), named(reach) || none()],
       [t("subject.tools"), tools.length > 0 ? [chips(tools), asksAgain] : none()],
       [t("subject.mounts"), named(mounts) || none()],
       [t("subject.variables"), named(subject.env_names) || none()],
@@ -155,7 +156,7 @@ function heldFile(file, reason) {
   };
   return [
     facts(
-      [t("subject.heldBecause"), said(reason)],
+      [t("subject.heldBecause"), reason],
       [t("subject.type"), `${file.type} · ${size(file.size_bytes)}`],
       ["SHA-256", h("code", null, file.sha256)],
     ),

@@ -77,7 +77,7 @@ export function openEntry(entry) {
       [t("action.run"), searchFor(entry.run_id)],
       [t("session"), searchFor(entry.session_id)],
       [t("conversation"), searchFor(entry.conversation)],
-      [t("approval.reason"), entry.reason && said(entry.reason)],
+      [t("approval.reason"), entry.reason && said(entry.reason, entry.reason_ref)],
       [t("activity.inputs"), chips(entry.inputs?.map((file) => file.name) ?? [])],
       [t("activity.outputs"), !isRun && chips(entry.outputs?.map((file) => file.path) ?? [])],
     ),

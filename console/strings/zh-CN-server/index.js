@@ -3,9 +3,8 @@
 // and `[0]` that part translated in turn. A phrase matches only such a part. The first match counts.
 
 import * as host from "./host.js";
-import * as policy from "./policy.js";
 import * as runs from "./runs.js";
 import * as tables from "./tables.js";
 
-export const sentences = [...tables.sentences, ...runs.sentences, ...host.sentences, ...policy.sentences];
-export const phrases = [...tables.phrases, ...runs.phrases, ...policy.phrases];
+export const sentences = [...tables.sentences, ...runs.sentences, ...host.sentences];
+export const phrases = [...tables.phrases, ...runs.phrases];

@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::rc::Rc;
 
 use flate2::bufread::MultiGzDecoder;
-use fumehood_types::{ArchiveEntry, Summary};
+use fumehood_types::{ArchiveEntry, Summary, msg};
 use tar::{EntryType, PaxExtensions};
 use zip::ZipArchive;
 use zip::result::ZipError;
@@ -98,7 +98,7 @@ fn list_tar(reader: impl Read, listing: &mut Listing) -> Checked<()> {
         }
     }
     if archive.into_inner().limit() == 0 {
-        return hold("it is too large to list");
+        return hold(msg!("content-too-large-to-list"));
     }
     Ok(())
 }
@@ -114,9 +114,7 @@ pub(crate) fn open_zip(content: &mut File) -> Checked<Zip<'_>> {
         allowance: Rc::clone(&allowance),
     });
     if allowance.replace(u64::MAX) == 0 {
-        return hold(format!(
-            "its zip directory is missing or over {MAX_DIRECTORY_MIB} MiB"
-        ));
+        return hold(msg!("content-zip-directory", max = MAX_DIRECTORY_MIB));
     }
     Ok(opened?)
 }

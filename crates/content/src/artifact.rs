@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
-use fumehood_types::Handling;
+use fumehood_types::{Handling, Message, msg};
 use image::ImageFormat;
 
 use crate::csv_export::FindDelimiter;
@@ -46,10 +46,8 @@ pub fn check_artifact(
         Report::new(media_type, handling, None)
     };
     let mismatch = || {
-        hold(format!(
-            "it is named .{extension} but holds {}",
-            format.description()
-        ))
+        let message = msg!("content-misnamed", extension, format = format.description());
+        hold(message)
     };
 
     let checked: Checked<Report> = match (extension.as_str(), format) {
@@ -82,25 +80,25 @@ pub fn check_artifact(
             thumbnail.set_len(0)?;
             Ok(Report::review(
                 media_type,
-                &reason,
+                reason,
                 archive::list(content, format)?,
             ))
         }
     }
 }
 
-fn reason_for_type(extension: &str, format: Format) -> String {
+fn reason_for_type(extension: &str, format: Format) -> Message {
     match (extension, format) {
-        ("ipynb", _) => json::NOTEBOOK_REASON.to_owned(),
-        ("html" | "htm" | "xhtml", _) => "it is an HTML document".to_owned(),
-        ("xlsm", _) => "it is a workbook that may hold macros".to_owned(),
+        ("ipynb", _) => json::NOTEBOOK_REASON,
+        ("html" | "htm" | "xhtml", _) => msg!("content-is-html"),
+        ("xlsm", _) => msg!("content-may-hold-macros"),
         (_, Format::Text | Format::Empty) if SCRIPT_EXTENSIONS.contains(&extension) => {
-            "it is a script".to_owned()
+            msg!("content-is-script")
         }
-        ("", Format::Text | Format::Empty) => "it has no extension".to_owned(),
+        ("", Format::Text | Format::Empty) => msg!("content-no-extension"),
         ("docx" | "pptx" | "xls", _) | (_, Format::Text | Format::Empty | Format::Svg) => {
-            format!(".{} is not a type that is checked", clip(extension))
+            msg!("content-unchecked-type", extension = clip(extension))
         }
-        _ => format!("it holds {}", format.description()),
+        _ => msg!("content-holds", format = format.description()),
     }
 }

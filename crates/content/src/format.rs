@@ -1,5 +1,7 @@
 //! What a file really is, judged by its first bytes alone.
 
+use fumehood_types::{Message, msg};
+
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,39 +100,36 @@ impl Format {
     }
 
     /// Completes "it holds ...".
-    pub(crate) fn description(self) -> String {
+    pub(crate) fn description(self) -> Message {
         match self {
-            Self::Other(found) => format!("{} data", found.extension()),
-            _ => self.labels().1.to_owned(),
+            Self::Other(found) => msg!("content-other", extension = found.extension()),
+            _ => self.labels().1,
         }
     }
 
-    fn labels(self) -> (&'static str, &'static str) {
+    fn labels(self) -> (&'static str, Message) {
         match self {
-            Self::Empty => ("application/octet-stream", "nothing"),
-            Self::Text => ("text/plain", "text"),
-            Self::Script => ("text/x-script", "a script"),
-            Self::Html => ("text/html", "an HTML document"),
-            Self::Svg => ("image/svg+xml", "an SVG image"),
-            Self::Png => ("image/png", "a PNG image"),
-            Self::Jpeg => ("image/jpeg", "a JPEG image"),
-            Self::Webp => ("image/webp", "a WebP image"),
-            Self::Pdf => ("application/pdf", "a PDF document"),
-            Self::Zip => ("application/zip", "a zip archive"),
-            Self::Gzip => ("application/gzip", "a gzip archive"),
-            Self::Tar => ("application/x-tar", "a tar archive"),
-            Self::Ole => (
-                "application/x-ole-storage",
-                "an old or encrypted Office document",
-            ),
-            Self::Parquet => ("application/vnd.apache.parquet", "a Parquet table"),
-            Self::Elf => ("application/x-executable", "an ELF program"),
+            Self::Empty => ("application/octet-stream", msg!("content-nothing")),
+            Self::Text => ("text/plain", msg!("content-text")),
+            Self::Script => ("text/x-script", msg!("content-script")),
+            Self::Html => ("text/html", msg!("content-html")),
+            Self::Svg => ("image/svg+xml", msg!("content-svg")),
+            Self::Png => ("image/png", msg!("content-png")),
+            Self::Jpeg => ("image/jpeg", msg!("content-jpeg")),
+            Self::Webp => ("image/webp", msg!("content-webp")),
+            Self::Pdf => ("application/pdf", msg!("content-pdf")),
+            Self::Zip => ("application/zip", msg!("content-zip")),
+            Self::Gzip => ("application/gzip", msg!("content-gzip")),
+            Self::Tar => ("application/x-tar", msg!("content-tar")),
+            Self::Ole => ("application/x-ole-storage", msg!("content-ole")),
+            Self::Parquet => ("application/vnd.apache.parquet", msg!("content-parquet")),
+            Self::Elf => ("application/x-executable", msg!("content-elf")),
             Self::WindowsProgram => (
                 "application/vnd.microsoft.portable-executable",
-                "a Windows program",
+                msg!("content-windows"),
             ),
-            Self::Other(found) => (found.mime_type(), "binary data"),
-            Self::Binary => ("application/octet-stream", "binary data"),
+            Self::Other(found) => (found.mime_type(), msg!("content-binary")),
+            Self::Binary => ("application/octet-stream", msg!("content-binary")),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 
 use flate2::bufread::ZlibDecoder;
+use fumehood_types::msg;
 
 use crate::report::{Checked, Stop, hold};
 use crate::text::reread;
@@ -54,19 +55,17 @@ fn search_object_stream(reader: impl BufRead, budget: &mut u64) -> Checked<()> {
     }
     *budget = objects.get_ref().limit();
     if *budget == 0 {
-        return hold(format!(
-            "its objects expand to more than {MAX_INFLATED_MIB} MiB"
-        ));
+        return hold(msg!("content-pdf-expands", max = MAX_INFLATED_MIB));
     }
     Ok(())
 }
 
 fn judge(name: &[u8]) -> Checked<()> {
     match name {
-        b"/JavaScript" | b"/JS" => hold("it is a PDF that holds JavaScript"),
-        b"/Launch" => hold("it is a PDF that holds a launch action"),
+        b"/JavaScript" | b"/JS" => hold(msg!("content-pdf-javascript")),
+        b"/Launch" => hold(msg!("content-pdf-launch")),
         b"/EmbeddedFile" | b"/EmbeddedFiles" | b"/FileAttachment" => {
-            hold("it is a PDF that holds embedded files")
+            hold(msg!("content-pdf-files"))
         }
         _ => Ok(()),
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, Cursor, Write};
 
-use fumehood_types::{Handling, Summary};
+use fumehood_types::{Handling, Summary, msg};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbaImage};
 
@@ -23,7 +23,7 @@ pub(crate) fn check(
     thumbnail: &mut File,
 ) -> Checked<Report> {
     if format == ImageFormat::Jpeg && !last_scan_ends(reread(content)?)? {
-        return Err(Stop::damaged("the picture is cut short"));
+        return Err(Stop::damaged_by(msg!("content-picture-cut")));
     }
     let mut reader = ImageReader::with_format(reread(content)?, format);
     let mut limits = Limits::default();
@@ -32,9 +32,7 @@ pub(crate) fn check(
     let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     if !within_limits(format, width, height) || decoder.total_bytes() > MAX_DECODED_BYTES {
-        return hold(format!(
-            "it is too large to decode ({width} by {height} pixels)"
-        ));
+        return hold(msg!("content-picture-size", width, height));
     }
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
@@ -132,7 +130,7 @@ impl From<ImageError> for Stop {
     fn from(error: ImageError) -> Self {
         match error {
             ImageError::IoError(error) => error.into(),
-            ImageError::Limits(_) => Self::Review("it is too large to decode".to_owned()),
+            ImageError::Limits(_) => Self::Review(msg!("content-picture-too-large")),
             other => Self::damaged(other),
         }
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use fumehood_types::text::shortened_to_bytes;
-use fumehood_types::{Handling, Summary};
+use fumehood_types::{Handling, Message, Summary, ToMessage, msg};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_LISTED: usize = 100;
@@ -16,7 +16,7 @@ pub struct Report {
     pub media_type: String,
     pub handling: Handling,
     /// One lower-case clause; present exactly when `handling` is `Review`.
-    pub review_reason: Option<String>,
+    pub review_reason: Option<Message>,
     pub summary: Option<Summary>,
     /// The replacement was written, and is what a person must be given instead of the original.
     pub replaced: bool,
@@ -28,7 +28,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     pub kind: NoteKind,
-    pub message: String,
+    pub message: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,14 +52,14 @@ impl Report {
         }
     }
 
-    pub(crate) fn review(media_type: &str, reason: &str, summary: Option<Summary>) -> Self {
+    pub(crate) fn review(media_type: &str, reason: Message, summary: Option<Summary>) -> Self {
         Self {
-            review_reason: Some(clip_to(reason, 400)),
+            review_reason: Some(reason.edited(|text| clip_to(text, 400))),
             ..Self::new(media_type, Handling::Review, summary)
         }
     }
 
-    pub(crate) fn note(&mut self, kind: NoteKind, message: String) {
+    pub(crate) fn note(&mut self, kind: NoteKind, message: Message) {
         self.notes.push(Note { kind, message });
     }
 }
@@ -68,14 +68,18 @@ impl Report {
 #[derive(Debug)]
 pub(crate) enum Stop {
     Io(io::Error),
-    Review(String),
+    Review(Message),
 }
 
 pub(crate) type Checked<T> = Result<T, Stop>;
 
 impl Stop {
     pub(crate) fn damaged(cause: impl Display) -> Self {
-        Self::Review(format!("it is damaged ({cause})"))
+        Self::damaged_by(cause.to_string())
+    }
+
+    pub(crate) fn damaged_by(cause: impl ToMessage) -> Self {
+        Self::Review(msg!("content-damaged", cause))
     }
 }
 
@@ -90,8 +94,8 @@ impl From<io::Error> for Stop {
     }
 }
 
-pub(crate) fn hold<T>(reason: impl Into<String>) -> Checked<T> {
-    Err(Stop::Review(reason.into()))
+pub(crate) fn hold<T>(reason: Message) -> Checked<T> {
+    Err(Stop::Review(reason))
 }
 
 /// A name from a file, made short and printable.
@@ -102,9 +106,4 @@ pub(crate) fn clip(name: &str) -> String {
 pub(crate) fn clip_to(text: &str, max_bytes: usize) -> String {
     let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     shortened_to_bytes(text, max_bytes).replace(|c: char| c.is_control() || reorders_text(c), " ")
-}
-
-/// "1 formula" or "2 formulas".
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

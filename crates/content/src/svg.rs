@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 
 use encoding_rs::Encoding;
-use fumehood_types::Handling;
+use fumehood_types::{Handling, msg};
 use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -29,7 +29,7 @@ pub(crate) fn check(
     thumbnail: &mut File,
 ) -> Checked<Report> {
     if content.metadata()?.len() > MAX_MIB << 20 {
-        return hold(format!("it is an SVG image of more than {MAX_MIB} MiB"));
+        return hold(msg!("content-svg-size", max = MAX_MIB));
     }
     let mut bytes = Vec::new();
     reread(content)?.read_to_end(&mut bytes)?;
@@ -56,11 +56,8 @@ pub(crate) fn check(
     report.replaced = true;
     report.has_thumbnail = true;
     if !local.removed.is_empty() {
-        let removed = Vec::from_iter(local.removed).join(", ");
-        report.note(
-            NoteKind::SvgSanitized,
-            format!("removed from the image: {removed}"),
-        );
+        let removed = Vec::from_iter(local.removed);
+        report.note(NoteKind::SvgSanitized, msg!("content-svg-cleaned", removed));
     }
     Ok(report)
 }
@@ -93,7 +90,7 @@ impl LocalSvg {
                 }
                 Event::Start(element) => {
                     if depth == MAX_DEPTH {
-                        return hold(format!("it nests elements more than {MAX_DEPTH} deep"));
+                        return hold(msg!("content-svg-too-deep", max = MAX_DEPTH));
                     }
                     self.open(&element, depth == 0)?;
                     style = (element.local_name().into_inner() == "style").then(String::new);
@@ -128,7 +125,7 @@ impl LocalSvg {
     fn open(&mut self, element: &BytesStart, is_root: bool) -> Checked<()> {
         let name = element.local_name().into_inner();
         if is_root && name != "svg" {
-            return hold("it is named .svg but holds other XML");
+            return hold(msg!("content-not-svg"));
         }
         self.removed.extend(match name {
             "script" => Some("scripts"),

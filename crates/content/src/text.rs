@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Seek};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, Encoding, GB18030, GBK, UTF_8, UTF_16BE, UTF_16LE};
+use fumehood_types::msg;
 
 use crate::report::{Checked, hold};
 
@@ -112,7 +113,7 @@ pub(crate) fn scan(content: &mut File, form: &'static Encoding) -> Checked<Reper
         let (result, read, written) =
             decoder.decode_to_utf8_without_replacement(chunk, &mut utf8, last);
         if utf8[..written].contains(&0) {
-            return hold("it is named as text but holds binary data");
+            return hold(msg!("content-not-text"));
         }
         ascii &= utf8[..written].is_ascii();
         valid &= !matches!(result, DecoderResult::Malformed(..));

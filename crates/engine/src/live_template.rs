@@ -57,7 +57,7 @@ impl LiveTemplate {
             if let Ok(Some(damage)) =
                 blocking(move || Ok(runtime.template.find_damage(depth))).await
             {
-                let _ = self.damage.set(damage);
+                let _ = self.damage.set(damage.into());
                 self.stop_pools();
             }
             if depth == Depth::Full {

@@ -50,7 +50,7 @@ impl Repair {
         let name = self.name.clone();
         let reason = self.reason.clone();
         if self.origin.is_none() {
-            Error::Template(fumehood_template::Error::Unusable { name, reason }.to_string())
+            Error::Template(fumehood_template::Error::unusable(&name, reason).to_string())
         } else if self.attempts.lock().has_failed {
             Error::RebuildFailed { name, reason }
         } else {

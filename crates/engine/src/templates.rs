@@ -113,9 +113,9 @@ impl LiveTemplates {
                 // Another process has put a build there that does not suit this one.
                 None => return Ok(Arc::clone(old)),
             },
-            (_, Some(TemplateError::Unusable { reason, .. })) => reason,
+            (_, Some(TemplateError::Unusable { reason, .. })) => reason.into(),
             (_, Some(error)) => return Err(for_caller(&error)),
-            (Some(old), None) if old.was_deleted() => DELETED.to_owned(),
+            (Some(old), None) if old.was_deleted() => DELETED.into(),
             (_, None) => return Err(self.forget(name)),
         };
         if let Some(old) = &old {

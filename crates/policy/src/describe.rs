@@ -32,12 +32,11 @@ pub struct Topic {
 
 impl Topic {
     fn new(name: &'static str, statements: Vec<Message>) -> Self {
-        let (statements, references): (_, Vec<_>) =
-            statements.into_iter().map(Message::into_fields).unzip();
+        let (statements, statement_refs) = Message::list_fields(statements);
         Self {
             name,
             statements,
-            statement_refs: references.into_iter().flatten().collect(),
+            statement_refs,
         }
     }
 }

@@ -9,7 +9,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use crate::paging::Listing;
-use crate::row::{Columns, user_column};
+use crate::row::{Columns, json_column, user_column};
 use crate::{Error, Paging, Store, remembered};
 
 /// That no earlier request of the same conversation is open. Held files stand in no line.
@@ -114,7 +114,7 @@ impl Store {
     ) -> Result<bool, Error> {
         let mut transaction = self.database.begin().await?;
         let update = sqlx::query(
-            "UPDATE approvals SET status = $1, needs_confirmation = $2, decision = $3, reason = $4, decided_by = $5, decided_at = $6
+            "UPDATE approvals SET status = $1, needs_confirmation = $2, decision = $3, reason = $4, decided_by = $5, decided_at = $6, reason_ref = $9
              WHERE id = $7 AND status = 'pending' AND (needs_confirmation = $8 OR $1 NOT IN ('pending', 'approved'))",
         )
         .bind(word(&after.status))
@@ -124,7 +124,8 @@ impl Store {
         .bind(after.decided_by.as_deref())
         .bind(after.decided_at.map(Timestamp::micros))
         .bind(before.id.as_str())
-        .bind(i64::from(before.needs_confirmation));
+        .bind(i64::from(before.needs_confirmation))
+        .bind(json_column(after.reason_ref.as_ref())?);
         if update.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(false);
         }
@@ -304,6 +305,7 @@ fn read(row: &AnyRow) -> Result<Approval, Error> {
         expires_at: row.time("expires_at")?,
         decision: row.optional_word("decision")?,
         reason: row.try_get("reason")?,
+        reason_ref: row.json("reason_ref")?,
         decided_by: row.try_get("decided_by")?,
         decided_at: row.optional_time("decided_at")?,
     })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_types::random_token;
+use fumehood_types::{msg, random_token};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path as Location;
 use object_store::prefix::PrefixStore;
@@ -18,11 +18,11 @@ pub(crate) const PAIRING: &str = "installation";
 const SILENCE: Duration = Duration::from_mins(1);
 
 fn unusable(cause: &dyn std::fmt::Display) -> Error {
-    Error::Unusable {
-        what: "the bucket",
-        cause: cause.to_string(),
-        fix: "Check storage.s3, and that the bucket exists",
-    }
+    Error::unusable(
+        msg!("store-bucket"),
+        cause.to_string(),
+        msg!("store-check-bucket"),
+    )
 }
 
 impl Blobs {
@@ -43,10 +43,12 @@ impl Blobs {
         };
         let mut builder = builder.with_client_options(client);
         for (name, value) in &settings.options {
-            let key = name.parse().map_err(|_| Error::Unusable {
-                what: "storage.s3.options",
-                cause: format!("there is no option {name:?}"),
-                fix: "See docs/cluster.md for the names",
+            let key = name.parse().map_err(|_| {
+                Error::unusable(
+                    "storage.s3.options",
+                    msg!("store-unknown-option", name),
+                    msg!("store-see-options"),
+                )
             })?;
             builder = builder.with_config(key, value);
         }
@@ -85,9 +87,9 @@ impl Store {
         let has_files = has_files.fetch_optional(&self.database.readers).await?;
         let cause = match async { objects.get(&mark).await?.bytes().await }.await {
             Ok(found) if found == ours => return Ok(()),
-            Ok(_) => "it belongs to another database",
+            Ok(_) => msg!("store-foreign-bucket"),
             Err(object_store::Error::NotFound { .. }) if has_files.is_some() => {
-                "it does not hold this database's files"
+                msg!("store-empty-bucket")
             }
             Err(object_store::Error::NotFound { .. }) => {
                 let written = objects.put(&mark, ours.into()).await;
@@ -95,10 +97,10 @@ impl Store {
             }
             Err(error) => return Err(unusable(&error)),
         };
-        Err(Error::Unusable {
-            what: "the bucket",
-            cause: cause.to_owned(),
-            fix: "Check storage.s3.bucket and storage.s3.prefix",
-        })
+        Err(Error::unusable(
+            msg!("store-bucket"),
+            cause,
+            msg!("store-check-prefix"),
+        ))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fumehood_types::msg;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Column, Row, ValueRef};
@@ -57,11 +58,11 @@ impl Store {
                 .await?
                 .is_some()
             {
-                return Err(Error::Unusable {
-                    what: "the database",
-                    cause: format!("its table {table} holds records already"),
-                    fix: "Copy into a new database, before any replica has used it",
-                });
+                return Err(Error::unusable(
+                    msg!("store-database"),
+                    msg!("store-table-in-use", table),
+                    msg!("store-use-new-database"),
+                ));
             }
         }
         Ok(())
@@ -120,11 +121,11 @@ impl Store {
                 let location = location(&row.word("id")?, kind);
                 let source = data_dir.join(location.as_ref());
                 if !source.exists() {
-                    return Err(Error::Unusable {
-                        what: "the data folder",
-                        cause: format!("{} is missing", source.display()),
-                        fix: "Restore it from a backup, or delete that file through the API",
-                    });
+                    return Err(Error::unusable(
+                        msg!("store-data-folder"),
+                        msg!("store-missing", path = source),
+                        msg!("store-restore"),
+                    ));
                 }
                 target.blobs.upload(&location, &source).await?;
             }

@@ -1,68 +1,59 @@
 use std::io;
 use std::path::PathBuf;
 
+use fumehood_types::{Message, ToMessage, msg};
+
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Error {
-    #[error("the disk that holds the data folder is full. Free some space there, and try again")]
     Full,
-    #[error(
-        "the {whose}'s storage quota of {mib} MiB is used up. Delete files, or let them expire"
-    )]
     OverQuota { whose: &'static str, mib: u64 },
-    #[error(
-        "the data folder {0} was written by a newer release of Fumehood, and was left untouched. Upgrade Fumehood, or use another data_dir"
-    )]
     NewerFormat(PathBuf),
-    #[error(
-        "could not use the data folder {path}: {source}. Set data_dir to a folder you can write to"
-    )]
     Folder { path: PathBuf, source: io::Error },
-    #[error(
-        "this installation's secrets are encrypted, and the key file {0} is missing. Restore that file, or set storage.encryption_key to the key. If it is lost, see docs/operations.md"
-    )]
     KeyMissing(PathBuf),
-    #[error(
-        "could not use the key file {path}: {source}. Let this user read and write it, or set storage.encryption_key"
-    )]
     KeyUnreadable { path: PathBuf, source: io::Error },
-    #[error(
-        "{0} is not the key that encrypts this installation's secrets. Give the key that it was first started with. If that is lost, see docs/operations.md"
-    )]
     WrongKey(String),
-    #[error(
-        "the record {0} cannot be decrypted, so it was altered or damaged. Restore it from a backup"
-    )]
     Undecryptable(String),
-    #[error("the user was erased while this was under way")]
     Erased,
-    #[error("cursor is not one that this server gave out. Pass next_cursor unchanged")]
     BadCursor,
-    #[error("the file's content is gone")]
     MissingBlob,
-    #[error("could not use {what}: {cause}. {fix}")]
-    Unusable {
-        what: &'static str,
-        cause: String,
-        fix: &'static str,
-    },
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("this replica has lost its lease")]
+    Unusable(Message),
+    Unavailable(Message),
     LeaseLost,
-    #[error("text cannot hold the character NUL. Remove it")]
     Nul,
-    #[error("{whose} has reached its limit of {most} sessions. Delete one")]
     TooManySessions { whose: &'static str, most: usize },
-    #[error("another replica has just made this conversation's session")]
     MadeElsewhere,
-    #[error("the database failed: {0}")]
     Database(sqlx::Error),
-    #[error("the database could not be upgraded: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
-    #[error("a stored record is malformed: {0}")]
     Malformed(#[from] serde_json::Error),
-    #[error("file storage failed: {0}")]
     Blob(io::Error),
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Full => msg!("store-full"),
+            Self::OverQuota { whose, mib } => msg!("store-over-quota", whose, mib),
+            Self::NewerFormat(path) => msg!("store-newer-folder", path),
+            Self::Folder { path, source } => msg!("store-folder", path, source),
+            Self::KeyMissing(path) => msg!("store-key-missing", path),
+            Self::KeyUnreadable { path, source } => msg!("store-key-unreadable", path, source),
+            Self::WrongKey(key) => msg!("store-wrong-key", key),
+            Self::Undecryptable(record) => msg!("store-undecryptable", record),
+            Self::Erased => msg!("store-erased"),
+            Self::BadCursor => msg!("store-bad-cursor"),
+            Self::MissingBlob => msg!("store-content-gone"),
+            Self::Unusable(message) | Self::Unavailable(message) => message.clone(),
+            Self::LeaseLost => msg!("store-lease-lost"),
+            Self::Nul => msg!("store-nul"),
+            Self::TooManySessions { whose, most } => msg!("store-session-limit", whose, most),
+            Self::MadeElsewhere => msg!("store-made-elsewhere"),
+            Self::Database(error) => msg!("store-database-failed", error),
+            Self::Migration(error) => msg!("store-migration-failed", error),
+            Self::Malformed(error) => msg!("store-malformed", error),
+            Self::Blob(error) => msg!("store-files-failed", error),
+        }
+    }
 }
 
 /// SQLite's codes for a full disk, and for failing to write or to grow its shared memory file.
@@ -94,7 +85,7 @@ impl From<sqlx::Error> for Error {
             // A replica that has lost its lease closes the pool under its last requests.
             || matches!(error, sqlx::Error::PoolClosed)
         {
-            Self::Unavailable(format!("the database is not available: {error}"))
+            Self::Unavailable(msg!("store-database-unavailable", error))
         } else {
             Self::Database(error)
         }
@@ -102,11 +93,19 @@ impl From<sqlx::Error> for Error {
 }
 
 impl Error {
+    pub(crate) fn unusable(
+        what: impl ToMessage,
+        cause: impl ToMessage,
+        fix: impl ToMessage,
+    ) -> Self {
+        Self::Unusable(msg!("store-unusable", what, cause, fix))
+    }
+
     /// A writer of objects wraps the bucket's errors.
     pub(crate) fn from_transfer(error: io::Error) -> Self {
         match error.downcast::<object_store::Error>() {
             // A bucket that is gone is no missing file.
-            Ok(error) => Self::Unavailable(format!("the bucket is not available: {error}")),
+            Ok(error) => Self::Unavailable(msg!("store-bucket-unavailable", error)),
             Err(error) => error.into(),
         }
     }
@@ -127,7 +126,7 @@ impl From<object_store::Error> for Error {
         match error {
             object_store::Error::NotFound { .. } => Self::MissingBlob,
             object_store::Error::Generic { store: "S3", .. } => {
-                Self::Unavailable(format!("the bucket is not available: {error}"))
+                Self::Unavailable(msg!("store-bucket-unavailable", error))
             }
             _ if is_out_of_space(&error) => Self::Full,
             _ => Self::Blob(error.into()),

@@ -8,7 +8,7 @@ use sqlx::any::AnyRow;
 
 use crate::database::Transaction;
 use crate::paging::Listing;
-use crate::row::{Columns, user_column};
+use crate::row::{Columns, json_column, user_column};
 use crate::{BlobKind, Error, Paging, Quota, Store, quota};
 
 /// What even an empty file costs, so that a quota also bounds their number.
@@ -196,9 +196,9 @@ async fn insert(
     sqlx::query(
         "INSERT INTO files (id, state, instance, tenant, user_id, conversation, kind, name, media_type,
              size_bytes, charged_bytes, sha256, run_id, path, handling, review_reason, summary,
-             has_thumbnail, created_at, expires_at, original)
+             has_thumbnail, created_at, expires_at, original, review_reason_ref)
          VALUES ($1, 'pending', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
-             $17, $18, $19, $20)",
+             $17, $18, $19, $20, $21)",
     )
     .bind(file.id.as_str())
     .bind(instance)
@@ -215,11 +215,12 @@ async fn insert(
     .bind(file.path.as_deref())
     .bind(word(&file.handling))
     .bind(file.review_reason.as_deref())
-    .bind(file.summary.as_ref().map(serde_json::to_string).transpose()?)
+    .bind(json_column(file.summary.as_ref())?)
     .bind(i64::from(file.has_thumbnail))
     .bind(file.created_at.micros())
     .bind(file.expires_at.map(Timestamp::micros))
-    .bind(file.original.as_ref().map(serde_json::to_string).transpose()?)
+    .bind(json_column(file.original.as_ref())?)
+    .bind(json_column(file.review_reason_ref.as_ref())?)
     .execute(&mut **transaction)
     .await?;
     Ok(())
@@ -240,6 +241,7 @@ fn read(row: &AnyRow) -> Result<StoredFile, Error> {
         path: row.try_get("path")?,
         handling: row.word("handling")?,
         review_reason: row.try_get("review_reason")?,
+        review_reason_ref: row.json("review_reason_ref")?,
         summary: row.json("summary")?,
         has_thumbnail: row.count("has_thumbnail")? > 0,
         created_at: row.time("created_at")?,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use fumehood_types::msg;
 use tokio::sync::Mutex;
 
 use crate::Error;
@@ -52,10 +53,12 @@ impl GroupSync {
                 Err(error) => return Err(error.into()),
             };
         }
-        let failed = |cause: &String| Error::Unusable {
-            what: "the data folder",
-            cause: format!("{} did not reach the disk: {cause}", self.path.display()),
-            fix: "Check the disk, and restart Fumehood",
+        let failed = |cause: &String| {
+            Error::unusable(
+                msg!("store-data-folder"),
+                msg!("store-not-synced", self.path, cause),
+                msg!("store-check-disk"),
+            )
         };
         covered.as_ref().map(drop).map_err(failed)
     }

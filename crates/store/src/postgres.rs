@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use fumehood_types::{Message, msg};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{AnyConnection, Connection};
@@ -42,31 +43,28 @@ impl Database {
 
 /// On a connection of its own, since a pool would answer a wrong address only with a time-out.
 async fn migrate(url: &str) -> Result<(), Error> {
-    let unusable = |cause: &dyn std::fmt::Display| Error::Unusable {
-        what: "the database",
-        cause: cause.to_string(),
-        fix: "Check storage.database_url",
-    };
+    let unusable =
+        |cause: Message| Error::unusable(msg!("store-database"), cause, msg!("store-check-url"));
     let connected = tokio::time::timeout(OUTAGE_TIMEOUT, AnyConnection::connect(url)).await;
     let mut connection = connected
-        .map_err(|_| unusable(&"it did not answer"))?
-        .map_err(|error| unusable(&error))?;
+        .map_err(|_| unusable(msg!("store-no-answer")))?
+        .map_err(|error| unusable(error.to_string().into()))?;
     let encoding: String = sqlx::query_scalar("SELECT current_setting('server_encoding')")
         .fetch_one(&mut connection)
         .await?;
     if encoding != "UTF8" {
-        return Err(Error::Unusable {
-            what: "the database",
-            cause: format!("its encoding is {encoding}"),
-            fix: "Create it with ENCODING 'UTF8'",
-        });
+        return Err(Error::unusable(
+            msg!("store-database"),
+            msg!("store-encoding", encoding),
+            msg!("store-use-utf8"),
+        ));
     }
     match MIGRATOR.run(&mut connection).await {
-        Err(MigrateError::VersionMissing(_)) => Err(Error::Unusable {
-            what: "the database",
-            cause: "a newer release of Fumehood wrote it, and it was left untouched".to_owned(),
-            fix: "Upgrade Fumehood",
-        }),
+        Err(MigrateError::VersionMissing(_)) => Err(Error::unusable(
+            msg!("store-database"),
+            msg!("store-newer-database"),
+            msg!("store-upgrade"),
+        )),
         migrated => Ok(migrated?),
     }?;
     Ok(connection.close().await?)

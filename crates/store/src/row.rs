@@ -11,6 +11,10 @@ pub(crate) fn user_column(owner: &Owner) -> &str {
     owner.user.as_deref().unwrap_or_default()
 }
 
+pub(crate) fn json_column(value: Option<&impl serde::Serialize>) -> Result<Option<String>, Error> {
+    Ok(value.map(serde_json::to_string).transpose()?)
+}
+
 pub(crate) trait Columns {
     /// An id, or a variant's name.
     fn word<T: DeserializeOwned>(&self, column: &str) -> Result<T, Error>;

@@ -1,6 +1,6 @@
 //! Sorts the rows under the header into data and what is set aside, and tallies the data.
 
-use fumehood_types::{AsideReason, InspectOptions, TableFault};
+use fumehood_types::{AsideReason, InspectOptions, TableFault, msg};
 
 use crate::DEFAULT_SAMPLE_ROWS;
 use crate::cell::{Class, Reading};
@@ -257,9 +257,7 @@ impl<'a> Body<'a> {
 
     fn set_aside(&mut self, row: &Row, reason: AsideReason) -> Outcome<()> {
         if self.aside.len() == MAX_SET_ASIDE {
-            let message = format!(
-                "it has more than the limit of {MAX_SET_ASIDE} totals, notes and repeated headers. Set `keep_totals`, or split it"
-            );
+            let message = msg!("table-aside-limit", max = MAX_SET_ASIDE);
             return refuse(TableFault::TooLarge, message);
         }
         self.aside.push((row.number, reason));

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use fumehood_types::{ColumnType, TableFault, TableRefusal};
+use fumehood_types::{ColumnType, TableFault, TableRefusal, msg};
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
@@ -200,7 +200,7 @@ impl From<ParquetError> for Stop {
         }
         Self::Refused(TableRefusal::new(
             TableFault::Unreadable,
-            "its clean copy could not be written",
+            msg!("table-copy-failed"),
         ))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use fumehood_types::{InspectOptions, Inspection};
+use fumehood_types::{InspectOptions, Inspection, msg};
 
 use crate::layout::Layout;
 use crate::report::{Rows, warn};
@@ -116,10 +116,7 @@ impl Source for Excluding<'_> {
     fn describe(&self, inspection: &mut Inspection) {
         self.source.describe(inspection);
         if self.shifted.count > 0 {
-            let message = format!(
-                "More cells than the header has: {}. Those that may belong to an excluded column were made null. Put quotes around cells that hold the delimiter.",
-                self.shifted
-            );
+            let message = msg!("table-shifted", rows = self.shifted);
             warn(inspection, "shifted_cells", message);
         }
     }

@@ -20,7 +20,7 @@ mod words;
 
 use std::fs::File;
 
-use fumehood_types::{InspectOptions, Inspection, TableFault, TableRefusal};
+use fumehood_types::{InspectOptions, Inspection, Message, TableFault, TableRefusal, msg};
 
 use crate::body::Body;
 use crate::exclusion::Excluding;
@@ -45,12 +45,12 @@ pub fn inspect(
 }
 
 /// What is wrong with the options, whatever the file. This parses nothing untrusted.
-pub fn check_options(options: &InspectOptions) -> Result<(), String> {
+pub fn check_options(options: &InspectOptions) -> Result<(), Message> {
     if options.sample_rows > Some(MAX_SAMPLE_ROWS) {
-        return Err(format!("sample_rows may be at most {MAX_SAMPLE_ROWS}"));
+        return Err(msg!("table-sample-limit", max = MAX_SAMPLE_ROWS));
     }
     if options.excluded_columns.len() > MAX_COLUMNS {
-        return Err(format!("at most {MAX_COLUMNS} columns can be excluded"));
+        return Err(msg!("table-exclusion-limit", max = MAX_COLUMNS));
     }
     source::chosen_encoding(options)?;
     source::chosen_delimiter(options).map(drop)

@@ -1,8 +1,8 @@
 //! Puts what was found into the inspection. No warning may quote a cell.
 
-use std::fmt;
-
-use fumehood_types::{AsideReason, Column, ColumnType, Inspection, SetAside, TableWarning};
+use fumehood_types::{
+    AsideReason, Column, ColumnType, Inspection, Message, SetAside, TableWarning, ToMessage, msg,
+};
 use serde_json::Value as Json;
 
 use crate::body::Body;
@@ -29,35 +29,31 @@ impl Rows {
     }
 }
 
-impl fmt::Display for Rows {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let named: Vec<_> = self
-            .first
-            .iter()
-            .take(MAX_NAMED_ROWS)
-            .map(u64::to_string)
-            .collect();
-        write!(
-            out,
-            "row{} {}",
-            if self.count == 1 { "" } else { "s" },
-            named.join(", ")
-        )?;
-        match self.count - named.len() as u64 {
-            0 => Ok(()),
-            more => write!(out, " and {more} more"),
+impl ToMessage for Rows {
+    fn to_message(&self) -> Message {
+        let named = self.first.iter().take(MAX_NAMED_ROWS);
+        let rows: Vec<_> = named.map(u64::to_string).collect();
+        match self.count - rows.len() as u64 {
+            0 if self.count == 1 => msg!("table-row", rows),
+            0 => msg!("table-rows", rows),
+            more => msg!("table-more-rows", rows, more),
         }
     }
 }
 
-pub(crate) fn warn(inspection: &mut Inspection, code: &str, message: impl Into<String>) {
+pub(crate) fn warn(inspection: &mut Inspection, code: &str, message: Message) {
     inspection
         .warnings
-        .push(TableWarning::new(code, message.into(), None));
+        .push(TableWarning::new(code, message, None));
 }
 
-pub(crate) fn warn_of(inspection: &mut Inspection, column: &str, code: &str, predicate: &str) {
-    let message = format!("The column \"{column}\" {predicate}.");
+pub(crate) fn warn_of(
+    inspection: &mut Inspection,
+    column: &str,
+    code: &str,
+    predicate: impl ToMessage,
+) {
+    let message = msg!("table-column", column, predicate);
     inspection
         .warnings
         .push(TableWarning::new(code, message, Some(column)));
@@ -98,47 +94,30 @@ fn report_header(inspection: &mut Inspection, body: &Body) {
     let layout = body.layout;
     if let [first, .., last] = layout.header.as_slice() {
         let (first, last) = (first.number, last.number);
-        let message = format!(
-            "Rows {first} to {last} are one header, whose levels were joined by \"_\". To use one row alone, set `header_row`."
-        );
+        let message = msg!("table-header-levels", first, last);
         warn(inspection, "header_flattened", message);
     }
     if layout.is_header_missing {
-        let message = "The first row looks like data, so the columns were numbered. If it names them, set `header_row`.";
+        let message = msg!("table-no-header");
         warn(inspection, "no_header", message);
     }
     if layout.has_row_names {
-        let message = "The header is one cell shorter than every row, so the first column was taken to have no name.";
+        let message = msg!("table-row-names");
         warn(inspection, "row_names", message);
     }
     if body.unit.is_some() {
-        let message = "The table states a unit, given in `unit`. Its numbers are in that unit, and were not multiplied out.";
+        let message = msg!("table-unit");
         warn(inspection, "stated_unit", message);
     }
 }
 
 fn report_rows(inspection: &mut Inspection, body: &Body) {
-    for (reason, code, what, advice) in [
-        (
-            AsideReason::Title,
-            "title_rows",
-            "above the header",
-            " If the header is elsewhere, set `header_row`.",
-        ),
-        (
-            AsideReason::RepeatedHeader,
-            "repeated_headers",
-            "as repeats of the header",
-            "",
-        ),
-        (
-            AsideReason::Total,
-            "total_rows",
-            "as totals, so that nothing is summed twice",
-            " To keep them, set `keep_totals`.",
-        ),
-        (AsideReason::Units, "units_row", "as the columns' units", ""),
-        (AsideReason::Note, "note_rows", "as notes", ""),
+    for reason in [
+        AsideReason::Title,
+        AsideReason::RepeatedHeader,
+        AsideReason::Total,
+        AsideReason::Units,
+        AsideReason::Note,
     ] {
         let mut rows = Rows::default();
         body.aside
@@ -146,11 +125,14 @@ fn report_rows(inspection: &mut Inspection, body: &Body) {
             .filter(|(_, why)| *why == reason)
             .for_each(|(row, _)| rows.add(*row));
         if rows.count > 0 {
-            warn(
-                inspection,
-                code,
-                format!("Set aside {what}: {rows}.{advice}"),
-            );
+            let (code, message) = match reason {
+                AsideReason::Title => ("title_rows", msg!("table-titles", rows)),
+                AsideReason::RepeatedHeader => ("repeated_headers", msg!("table-repeats", rows)),
+                AsideReason::Total => ("total_rows", msg!("table-totals", rows)),
+                AsideReason::Units => ("units_row", msg!("table-units", rows)),
+                AsideReason::Note => ("note_rows", msg!("table-notes", rows)),
+            };
+            warn(inspection, code, message);
             inspection.set_aside.push(SetAside {
                 reason,
                 count: rows.count,
@@ -159,32 +141,19 @@ fn report_rows(inspection: &mut Inspection, body: &Body) {
         }
     }
     if body.kept_totals.count > 0 {
-        let message = format!(
-            "Labelled like totals, but kept as data: {}. A sum may count them twice.",
-            body.kept_totals
-        );
+        let message = msg!("table-kept-totals", rows = body.kept_totals);
         warn(inspection, "possible_totals", message);
     }
     if body.ragged.count > 0 {
-        let message = format!(
-            "More or fewer cells than the header has: {}. Missing cells are null, and extra ones have numbered columns.",
-            body.ragged
-        );
+        let message = msg!("table-ragged", rows = body.ragged);
         warn(inspection, "ragged_rows", message);
     }
     if body.blank_rows > 0 {
-        let message = format!(
-            "Blank rows within the table are left out. There are {}.",
-            body.blank_rows
-        );
+        let message = msg!("table-blank-rows", count = body.blank_rows);
         warn(inspection, "blank_rows", message);
     }
     if body.rows == 0 {
-        warn(
-            inspection,
-            "no_rows",
-            "There is a header but no data. If that row is data, set `header_row` to 0.",
-        );
+        warn(inspection, "no_rows", msg!("table-no-rows"));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use fumehood_types::{TableFault, TableRefusal};
+use fumehood_types::{Message, TableFault, TableRefusal, ToMessage, msg};
 
 pub(crate) type Outcome<T> = Result<T, Stop>;
 
@@ -16,9 +16,8 @@ pub(crate) enum Stop {
 
 impl Stop {
     /// A library's own message may quote a cell, so it is never passed on.
-    pub fn damaged(format: &str) -> Self {
-        let message =
-            format!("it is damaged, encrypted or not {format}. Save it again without a password");
+    pub fn damaged(format: impl ToMessage) -> Self {
+        let message = msg!("table-damaged", format);
         Self::Refused(TableRefusal::new(TableFault::Unreadable, message))
     }
 
@@ -32,33 +31,33 @@ impl Stop {
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        let message = format!("reading it or writing its copy failed: {}", error.kind());
+        let message = msg!("table-io-failed", kind = error.kind());
         Self::Refused(TableRefusal::new(TableFault::Unreadable, message))
     }
 }
 
 /// For a call of a format's library, which may panic on a damaged file as well as fail.
-pub(crate) fn guarded<T, E>(format: &str, call: impl FnOnce() -> Result<T, E>) -> Outcome<T> {
+pub(crate) fn guarded<T, E>(
+    format: impl ToMessage,
+    call: impl FnOnce() -> Result<T, E>,
+) -> Outcome<T> {
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(value)) => Ok(value),
         _ => Err(Stop::damaged(format)),
     }
 }
 
-pub(crate) fn refuse<T>(fault: TableFault, message: impl Into<String>) -> Outcome<T> {
+pub(crate) fn refuse<T>(fault: TableFault, message: Message) -> Outcome<T> {
     Err(Stop::Refused(TableRefusal::new(fault, message)))
 }
 
 pub(crate) fn too_many_columns<T>() -> Outcome<T> {
     let most = crate::MAX_COLUMNS;
-    refuse(
-        TableFault::TooLarge,
-        format!("it has more than the limit of {most} columns. Save only those that matter"),
-    )
+    refuse(TableFault::TooLarge, msg!("table-column-limit", most))
 }
 
 pub(crate) fn empty<T>() -> Outcome<T> {
-    refuse(TableFault::Empty, "it holds no table")
+    refuse(TableFault::Empty, msg!("table-empty"))
 }
 
 /// For a pass that may be ended early.

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::{Message, msg};
+
 use crate::error::{Error, InCache};
 use crate::index::Source;
 use crate::runner::Runner;
@@ -34,17 +36,17 @@ pub(crate) struct Steps<'a> {
 }
 
 impl Steps<'_> {
-    pub fn begin(&self, step: u32, message: &str) {
+    pub fn begin(&self, step: u32, message: Message) {
         (self.report)(Progress {
             template: self.template.to_owned(),
             step,
             steps: self.count,
-            message: message.to_owned(),
+            message,
         });
     }
 
     pub fn waiting(&self) {
-        self.begin(0, "Waiting for another build to finish");
+        self.begin(0, msg!("template-step-waiting"));
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use fumehood_types::msg;
+
 use crate::build::{Place, Steps};
 use crate::cache::Cache;
 use crate::definition::Mirror;
@@ -73,12 +75,15 @@ impl Templates {
         let Some((manifest, lease)) = cache.open(&place)? else {
             let damaged = place
                 .exists()
-                .then(|| Error::unusable(recipe.name, "its files are damaged"));
+                .then(|| Error::unusable(recipe.name, msg!("template-damaged")));
             return damaged.map_or(Ok(None), Err);
         };
         let template = manifest.into_template(lease).intact(self.depth)?;
         if !template.interpreter.is_unchanged() {
-            return Err(Error::unusable(recipe.name, "its Python has been updated"));
+            return Err(Error::unusable(
+                recipe.name,
+                msg!("template-python-updated"),
+            ));
         }
         let suits = template.interpreter.suits(self.python.as_deref())?;
         Ok(suits.then_some(template))
@@ -99,7 +104,7 @@ impl Templates {
             }
             Ok(None) => {}
             Err(Error::Unusable { reason, .. }) => {
-                steps.begin(0, &format!("The last build cannot run, because {reason}"));
+                steps.begin(0, msg!("template-step-rebuilding", reason));
             }
             Err(error) => return Err(error),
         }
@@ -121,27 +126,29 @@ impl Templates {
     }
 
     fn follow(&self, recipe: &Recipe, place: Place, steps: Steps) -> Result<Manifest, Error> {
-        steps.begin(1, "Finding Python and uv");
+        steps.begin(1, msg!("template-step-tools"));
         let interpreter = Interpreter::find(self.python.as_deref(), place.runner)?;
         let base = &interpreter.executable;
         let version = &interpreter.version;
         let source = Source::find(self.wheel_dir.as_deref(), base, place.runner)?;
-        let uv = self.uv(place, base, &source, || steps.begin(1, "Fetching uv"))?;
+        let uv = self.uv(place, base, &source, || {
+            steps.begin(1, msg!("template-step-uv"));
+        })?;
 
-        steps.begin(2, &format!("Creating an environment for Python {version}"));
+        steps.begin(2, msg!("template-step-environment", version));
         let venv = Venv { place };
         venv.create_with(&uv, &interpreter)?;
         let mut manifest = Manifest::new(recipe.name, interpreter);
-        steps.begin(3, "Installing packages");
+        steps.begin(3, msg!("template-step-packages"));
         venv.install(&uv, &source, recipe.python_lock, &source.fix())?;
         if let Some(script) = recipe.finish {
-            steps.begin(4, "Preparing fonts");
+            steps.begin(4, msg!("template-step-fonts"));
             venv.prepare_fonts(script)?;
         }
-        steps.begin(5, "Compiling bytecode");
+        steps.begin(5, msg!("template-step-bytecode"));
         venv.compile()?;
 
-        steps.begin(6, "Saving the template");
+        steps.begin(6, msg!("template-step-saving"));
         manifest.packages = venv.packages()?;
         site::add_hook(place.dir)?;
         folder::make_readable(place.dir)?;

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::Duration;
 
-use fumehood_types::random_token;
+use fumehood_types::{msg, random_token};
 use tempfile::TempDir;
 
 use crate::error::{Error, InCache};
@@ -153,7 +153,8 @@ impl Cache {
     }
 
     pub fn staging(&self, _: &Lock) -> Result<TempDir, Error> {
-        TempDir::with_prefix_in(STAGING_PREFIX, &self.dir).in_cache("write to", &self.dir)
+        TempDir::with_prefix_in(STAGING_PREFIX, &self.dir)
+            .in_cache(msg!("template-write-to"), &self.dir)
     }
 
     /// Makes the folder `template` of `staging` the current build of the manifest's template.

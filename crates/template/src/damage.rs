@@ -2,11 +2,13 @@
 
 use std::fs;
 
+use fumehood_types::{Message, msg};
+
 use crate::{Error, Stamp, Template, inventory, manifest};
 
 /// Left by a full check that failed. It makes quick checks full ones, in every process.
 const NOTE: &str = "damaged";
-pub const DELETED: &str = "its folder was deleted";
+pub const DELETED: Message = msg!("template-deleted");
 
 /// How closely to look for damage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,12 +21,12 @@ pub enum Depth {
 
 impl Template {
     /// Why it cannot run, as a clause that names no path of the host.
-    pub fn find_damage(&self, depth: Depth) -> Option<String> {
+    pub fn find_damage(&self, depth: Depth) -> Option<Message> {
         if !self.dir.exists() {
-            return Some(DELETED.to_owned());
+            return Some(DELETED);
         }
         if !self.system.is_own() && self.interpreter.is_gone() {
-            return Some(format!("its Python {} is gone", self.python_version));
+            return Some(msg!("template-python-gone", self.python_version));
         }
         let folder = self.lease.leased_folder();
         let missing = |path| inventory::compare_file(&folder, path, None);
@@ -58,7 +60,7 @@ impl Template {
 
     pub(crate) fn intact(self, depth: Depth) -> Result<Self, Error> {
         match self.find_damage(depth) {
-            Some(reason) => Err(Error::unusable(&self.name, &reason)),
+            Some(reason) => Err(Error::unusable(&self.name, reason)),
             None => Ok(self),
         }
     }

@@ -6,6 +6,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use fumehood_types::{Message, msg};
+
 use crate::build::Place;
 use crate::definition::Mirror;
 use crate::error::{Error, InCache};
@@ -23,10 +25,10 @@ pub enum Extra {
 impl Extra {
     pub const ALL: [Self; 2] = [Self::TypeScript, Self::NpmPackages];
 
-    pub(crate) fn step(self) -> &'static str {
+    pub(crate) fn step(self) -> Message {
         match self {
-            Self::TypeScript => "Adding the TypeScript compiler",
-            Self::NpmPackages => "Adding npm packages",
+            Self::TypeScript => msg!("template-step-typescript"),
+            Self::NpmPackages => msg!("template-step-extra-npm"),
         }
     }
 
@@ -92,7 +94,7 @@ impl Extra {
             Self::NpmPackages => project.join(MODULES),
         };
         let (folder, lock) = self.place();
-        fs::write(built.join(lock), self.lock()).in_cache("write to", &built)?;
+        fs::write(built.join(lock), self.lock()).in_cache(msg!("template-write-to"), &built)?;
         folder::make_readable(&built)?;
         let handle = fs::File::open(&built).in_cache("open", &built)?;
         rustix::fs::syncfs(&handle).in_cache("sync", &built)?;
@@ -110,12 +112,9 @@ impl Extra {
 
     fn run_npm(self, dir: &Path, place: Place, mirror: Option<Mirror>) -> Result<(), Error> {
         let fix = if let Some(Mirror::Folder(_)) = mirror {
-            "Offline, npm uses only its cache and the folder's tarballs. Fill its cache with \
-             `npm ci` in templates/node and templates/default of Fumehood's source, then run \
-             `fumehood template build`."
+            msg!("template-fix-npm-cache")
         } else {
-            "Check the connection to the npm registry (`npm config get registry`), then run \
-             `fumehood template build`."
+            msg!("template-fix-npm-registry")
         };
         // Without a network, npm's own retries would hold up the build for minutes.
         let flags = [
@@ -125,8 +124,8 @@ impl Extra {
             "--fetch-timeout=20000",
         ];
         let action = match self {
-            Self::TypeScript => "install the TypeScript compiler",
-            Self::NpmPackages => "install the template's npm packages",
+            Self::TypeScript => msg!("template-install-typescript"),
+            Self::NpmPackages => msg!("template-install-npm"),
         };
         let output = Npm::new(place, mirror)?.install(dir, self.lock(), &flags)?;
         output.or_fail(action, fix)?;

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::msg;
 use walkdir::WalkDir;
 
 use crate::error::{Error, InCache, OnFile};
@@ -38,13 +39,16 @@ pub(crate) fn make_readable(root: &Path) -> Result<(), Error> {
 }
 
 pub(crate) fn set_mode(path: &Path, mode: u32) -> Result<(), Error> {
-    fs::set_permissions(path, Permissions::from_mode(mode)).in_cache("set the mode of", path)
+    fs::set_permissions(path, Permissions::from_mode(mode))
+        .in_cache(msg!("template-set-mode"), path)
 }
 
 /// The absolute paths of the files in an operator's folder that end in `.extension`.
 pub(crate) fn files_in(dir: &Path, extension: &str) -> Result<Vec<PathBuf>, Error> {
     let entries = dir.canonicalize().and_then(fs::read_dir);
-    let entries = entries.on_file("read the folder", dir)?.flatten();
+    let entries = entries
+        .on_file(msg!("template-read-folder"), dir)?
+        .flatten();
     let paths = entries.map(|entry| entry.path());
     Ok(paths
         .filter(|path| path.extension() == Some(extension.as_ref()))

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+use fumehood_types::{err, msg};
+
 use crate::build::{Place, Steps};
 use crate::cache::Cache;
 use crate::definition::{Base, Definition, Mirror};
@@ -77,10 +79,8 @@ impl Templates {
             system::settle_root(source, &mut build.locks.rootfs, place)?;
         }
         if fingerprint.is_some_and(|it| it != build.fingerprint()) {
-            return Err(Error::Definition {
-                path: path.to_owned(),
-                reason: "it or its locks have changed since the template was built. Run `fumehood template build` on it".to_owned(),
-            });
+            let reason = msg!("template-definition-changed");
+            return err!(Other, "template-bad-definition", path, reason);
         }
         let current = cache.open(&cache.link_of(&definition.name))?;
         if let Some((manifest, lease)) = current
@@ -98,7 +98,7 @@ impl Templates {
         }
         let manifest = build.run()?;
         let without_typescript = build.add_typescript(place.dir)?;
-        steps.begin(7, "Saving the template");
+        steps.begin(7, msg!("template-step-saving"));
         folder::make_readable(place.dir)?;
         place.runner.check_cancelled()?;
         build.locks.save()?;
@@ -153,19 +153,19 @@ impl Build<'_> {
         let place = self.place;
         let mut root = None;
         if let Some(source) = &definition.rootfs {
-            self.steps.begin(1, "Copying the root filesystem");
+            self.steps.begin(1, msg!("template-step-root"));
             root = Some(Root::unpack(source, place)?);
         }
         let mut added = debian::Added::default();
         if !definition.debian.packages.is_empty() {
-            self.steps.begin(2, "Adding Debian packages");
+            self.steps.begin(2, msg!("template-step-debian"));
             let mirror = self.mirror(definition.debian.mirror.as_ref());
             let section = &definition.debian;
             let lock = &mut self.locks.debian;
             added = debian::add(section, mirror.as_ref(), root.is_some(), lock, place)?;
         }
 
-        self.steps.begin(3, "Finding Python");
+        self.steps.begin(3, msg!("template-step-python"));
         let interpreter = if let Some(root) = &root {
             root.lend_python(definition.python.interpreter.as_deref(), place)?
         } else {
@@ -181,7 +181,7 @@ impl Build<'_> {
         let mut manifest = Manifest::new(&definition.name, interpreter);
         manifest.packages = venv.packages()?;
         if !definition.npm.packages.is_empty() {
-            self.steps.begin(6, "Installing npm packages");
+            self.steps.begin(6, msg!("template-step-npm"));
             let npm = Npm::new(place, self.mirror(definition.npm.mirror.as_ref()))?;
             let lock = npm.settle(&definition.npm.packages, &mut self.locks.npm)?;
             manifest.npm_packages = npm.add_to_template(&lock)?;
@@ -213,13 +213,13 @@ impl Build<'_> {
         let definition = self.definition;
         let has_packages = !requirements::wanted(definition).is_empty();
         if has_packages {
-            self.steps.begin(4, "Installing Python packages");
+            self.steps.begin(4, msg!("template-step-pip"));
             self.install(venv, python, root.is_some())?;
         }
         if !definition.preload.is_empty() {
             venv.check_modules(&definition.preload)?;
         }
-        self.steps.begin(5, "Preparing fonts and bytecode");
+        self.steps.begin(5, msg!("template-step-finishing"));
         if let (Base::Default, Some(script)) = (definition.base, Recipe::DEFAULT.finish) {
             venv.prepare_fonts(script)?;
             venv.prepare_fonts(ADD_FONTS)?;
@@ -244,10 +244,10 @@ impl Build<'_> {
         };
         let mirror = self.mirror(self.definition.python.mirror.as_ref());
         let source = &Source::of_mirror(mirror, &pip_python, place.runner)?;
-        let on_fetch = || self.steps.begin(4, "Fetching uv");
+        let on_fetch = || self.steps.begin(4, msg!("template-step-uv"));
         let uv = &match settings.uv(place, &pip_python, source, on_fetch) {
             // A mirror may hold only this template's packages.
-            Err(Error::Step { .. }) if self.definition.python.mirror.is_some() => {
+            Err(Error::Step(_)) if self.definition.python.mirror.is_some() => {
                 let usual = Source::find(settings.wheel_dir.as_deref(), &pip_python, place.runner)?;
                 settings.uv(place, &pip_python, &usual, || ())?
             }
@@ -268,7 +268,7 @@ impl Build<'_> {
         if !self.definition.wants_typescript() || Extra::TypeScript.is_installed(dir) {
             return Ok(None);
         }
-        self.steps.begin(6, "Adding the TypeScript compiler");
+        self.steps.begin(6, msg!("template-step-typescript"));
         let mirror = self.mirror(self.definition.npm.mirror.as_ref());
         let outcome = Extra::TypeScript.install(Place { dir, ..self.place }, mirror);
         match outcome {

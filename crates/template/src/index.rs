@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use fumehood_types::{Message, msg};
+
 use crate::definition::Mirror;
 use crate::runner::Runner;
 use crate::{Error, pip};
@@ -41,10 +43,9 @@ impl Source {
     pub fn find(wheel_dir: Option<&Path>, python: &Path, runner: Runner) -> Result<Self, Error> {
         if let Some(path) = wheel_dir {
             let folder = fs::read_dir(path).and_then(|_| path.canonicalize());
-            return folder.map(Self::Folder).map_err(|cause| {
-                let path = path.to_owned();
-                Error::BadWheelDir { path, cause }
-            });
+            return folder
+                .map(Self::Folder)
+                .map_err(|cause| Error::Other(msg!("template-bad-wheel-dir", path, cause)));
         }
         // Without pip this lists nothing, and only the variables count.
         let mut command = pip::command(python);
@@ -135,38 +136,19 @@ impl Source {
     }
 
     /// What to do when a definition's packages cannot be had.
-    pub fn fix_for_definition(&self) -> String {
+    pub fn fix_for_definition(&self) -> Message {
         let source = match self.folder() {
-            Some(folder) => format!(
-                "that `{}` holds a wheel of each, and of all they need, for this Python",
-                folder.display()
-            ),
-            None => "that each has a wheel for this Python, and the connection to `python.mirror` \
-                     or to the package index"
-                .to_owned(),
+            Some(folder) => msg!("template-check-wheels", folder),
+            None => msg!("template-check-index"),
         };
-        format!(
-            "Check the names in `python.packages`, {source}. If a locked version is gone or has \
-             changed, build with `--upgrade`."
-        )
+        msg!("template-fix-python-packages", source)
     }
 
     /// What to do when a download fails.
-    pub fn fix(&self) -> String {
+    pub fn fix(&self) -> Message {
         match self {
-            Self::Folder(folder) => format!(
-                "`wheel_dir` must hold every pinned wheel for this Python. On a connected machine \
-                 with the same Python, fill it from Fumehood's source folder: `pip download \
-                 --only-binary :all: -r templates/default/requirements.txt -r templates/uv.txt \
-                 -d {}`.",
-                folder.display()
-            ),
-            Self::Index(_) | Self::Mirror(..) => {
-                "Check the connection to the package index (UV_DEFAULT_INDEX or \
-                 PIP_INDEX_URL, HTTPS_PROXY, SSL_CERT_FILE), or set `wheel_dir` to build offline. \
-                 If a package has no wheel for this Python, set `python` to an older one."
-                    .to_owned()
-            }
+            Self::Folder(folder) => msg!("template-fix-wheel-dir", folder),
+            Self::Index(_) | Self::Mirror(..) => msg!("template-fix-index"),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
+use fumehood_types::{Message, ToMessage, err, msg};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -86,7 +87,7 @@ impl Interpreter {
                 other => return other,
             }
         }
-        Err(Error::NoPython { rejected })
+        err!(Other, "template-no-python", rejected)
     }
 
     /// The setting's interpreter if it is of `series`, or else one on `PATH` that is.
@@ -150,32 +151,33 @@ impl Interpreter {
     }
 
     pub fn probe(path: &Path, runner: Runner) -> Result<Self, Error> {
-        let reject = |reason: String| bad_python(path, reason);
+        let reject = |reason: Message| bad_python(path, reason);
         let launcher = path
             .canonicalize()
-            .map_err(|cause| reject(cause.to_string()))?;
+            .map_err(|cause| reject(cause.to_message()))?;
         let mut command = Command::new(path);
         let output = match runner
             .with_short_timeout()
             .run(command.args(["-I", "-c", PROBE]))
         {
-            Err(Error::Spawn { cause, .. }) => return Err(reject(cause.to_string())),
+            Err(Error::Spawn { cause, .. }) => return Err(reject(cause.to_message())),
             other => other?,
         };
         let last_line = output.stdout.lines().last().unwrap_or_default();
         let answer: Answer = serde_json::from_str(last_line).map_err(|_| {
             let status = output.status.to_string();
             let detail = output.stderr.lines().next().unwrap_or(&status);
-            reject(format!("it did not answer as Python 3 does ({detail})"))
+            reject(msg!("template-not-python", detail))
         })?;
         let (major, minor, micro) = answer.version;
         let version = format!("{major}.{minor}.{micro}");
         if answer.implementation != "CPython" || (major, minor) < OLDEST_VERSION {
-            return Err(reject(format!("it is {} {version}", answer.implementation)));
+            let message = msg!("template-other-python", answer.implementation, version);
+            return Err(reject(message));
         }
         let stamp = Stamp::of(&answer.executable).ok_or_else(|| {
             let base = answer.executable.display();
-            reject(format!("its base interpreter `{base}` is missing"))
+            reject(msg!("template-no-base", base))
         })?;
         Ok(Self {
             executable: answer.executable,
@@ -193,10 +195,10 @@ fn locate(setting: &Path) -> Result<PathBuf, Error> {
         return Ok(setting.to_owned());
     }
     let first = on_path(setting).into_iter().next();
-    first.ok_or_else(|| bad_python(setting, "there is no such command on PATH".into()))
+    first.ok_or_else(|| bad_python(setting, msg!("template-no-command")))
 }
 
-fn bad_python(path: &Path, reason: String) -> Error {
+fn bad_python(path: &Path, reason: Message) -> Error {
     Error::BadPython {
         path: path.to_owned(),
         reason,

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use fumehood_types::{Message, msg};
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
@@ -33,7 +34,7 @@ pub(crate) fn update(template: &Path, part: &str) -> Result<(), Error> {
 }
 
 /// The first difference, as a clause. `packages` are the Python packages that were installed.
-pub(crate) fn compare(template: &Path, packages: &BTreeMap<String, String>) -> Option<String> {
+pub(crate) fn compare(template: &Path, packages: &BTreeMap<String, String>) -> Option<Message> {
     match read(template) {
         Ok(sizes) => {
             (sizes.iter()).find_map(|(path, size)| compare_file(template, path, Some(*size)))
@@ -41,32 +42,32 @@ pub(crate) fn compare(template: &Path, packages: &BTreeMap<String, String>) -> O
         Err(error) if error.kind() == ErrorKind::NotFound => compare_records(template, packages),
         // Such as a lack of descriptors, which says nothing about the template.
         Err(error) if error.raw_os_error().is_some() => None,
-        Err(_) => Some(format!("its file {FILE_NAME} has changed")),
+        Err(_) => Some(msg!("template-file-changed", path = FILE_NAME)),
     }
 }
 
-pub(crate) fn compare_file(folder: &Path, path: &str, size: Option<u64>) -> Option<String> {
+pub(crate) fn compare_file(folder: &Path, path: &str, size: Option<u64>) -> Option<Message> {
     match folder.join(path).symlink_metadata() {
         Ok(file) if size.is_some_and(|size| size != file.len()) => {
-            Some(format!("its file {path} has changed"))
+            Some(msg!("template-file-changed", path))
         }
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Some(format!("its file {path} is missing"))
+            Some(msg!("template-file-missing", path))
         }
         _ => None,
     }
 }
 
 /// A build with no inventory still has each wheel's own list of its files.
-fn compare_records(template: &Path, packages: &BTreeMap<String, String>) -> Option<String> {
+fn compare_records(template: &Path, packages: &BTreeMap<String, String>) -> Option<Message> {
     let (site, installed) = match site::distributions(template) {
         Ok(found) => found,
-        Err(Error::Cache { cause, .. }) if cause.kind() != ErrorKind::NotFound => return None,
-        Err(_) => return Some("its file site-packages is missing".to_owned()),
+        Err(Error::Cache { kind, .. }) if kind != ErrorKind::NotFound => return None,
+        Err(_) => return Some(msg!("template-file-missing", path = "site-packages")),
     };
     packages.keys().find_map(|name| {
         let Some(package) = installed.get(name) else {
-            return Some(format!("its package {name} is missing"));
+            return Some(msg!("template-package-missing", name));
         };
         let record = format!("{}/RECORD", package.folder);
         let lines = fs::read_to_string(site.join(&record)).unwrap_or_default();
@@ -118,7 +119,7 @@ fn read(template: &Path) -> io::Result<Sizes> {
 fn save(template: &Path, sizes: &Sizes) -> Result<(), Error> {
     let path = template.join(FILE_NAME);
     let json = serde_json::to_vec(sizes).in_cache("write", &path)?;
-    let mut file = NamedTempFile::new_in(template).in_cache("write to", template)?;
+    let mut file = NamedTempFile::new_in(template).in_cache(msg!("template-write-to"), template)?;
     file.write_all(&json)
         .and_then(|()| file.as_file().sync_all())
         .in_cache("write", &path)?;

@@ -40,7 +40,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fumehood_types::{Startup, TemplateInfo, TemplatePackages, Timestamp};
+use fumehood_types::{Message, Startup, TemplateInfo, TemplatePackages, Timestamp};
 
 pub use crate::damage::{DELETED, Depth};
 pub use crate::error::Error;
@@ -83,7 +83,7 @@ pub struct Progress {
     pub template: String,
     pub step: u32,
     pub steps: u32,
-    pub message: String,
+    pub message: Message,
 }
 
 /// One build of a template. Its files stay for as long as this or a copy of it does.

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::err;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
@@ -91,10 +92,8 @@ impl LockFile {
             return Ok(text.to_owned());
         }
         if self.locking == Locking::Require {
-            return Err(Error::StaleLock {
-                path: self.path.clone(),
-                state: self.text.as_ref().map_or("missing", |_| "stale"),
-            });
+            let state = self.text.as_ref().map_or("missing", |_| "stale");
+            return err!(Other, "template-stale-lock", self.path, state);
         }
         let text = resolve(self.earlier())?;
         self.is_changed = self.text.as_ref() != Some(&text);

@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
+use fumehood_types::{ToMessage, msg};
 use tar::{Archive, Entry, EntryType};
 use walkdir::WalkDir;
 
@@ -53,16 +54,17 @@ pub(crate) fn of_archive(file: File, max_bytes: u64, visit: Visit) -> io::Result
         let mut entry = entry?;
         total = total.saturating_add(entry.size().max(BLOCK_BYTES));
         if total > max_bytes || count > MAX_MEMBERS {
-            return Err(io::Error::other(format!(
-                "it unpacks to more than the limit of {} MiB or {MAX_MEMBERS} files",
-                max_bytes >> 20
+            return Err(io::Error::other(msg!(
+                "template-archive-size",
+                mib = max_bytes >> 20,
+                max = MAX_MEMBERS
             )));
         }
         allowance.set(entry.size());
         visit_entry(&mut entry, visit)?;
         io::copy(&mut entry, &mut io::sink())?;
         if allowance.replace(MAX_HEADER_BYTES) > 0 {
-            return Err(io::Error::other("it is cut short"));
+            return Err(io::Error::other(msg!("template-cut-short")));
         }
     }
     // gzip's checksum comes after the archive's padding.
@@ -85,7 +87,7 @@ fn visit_entry(entry: &mut Entry<impl Read>, visit: Visit) -> io::Result<()> {
         EntryType::Regular | EntryType::Continuous => Kind::File(entry, size),
         EntryType::Symlink => Kind::Link(target),
         EntryType::Link => Kind::HardLink(plain_path(&target)?),
-        EntryType::GNUSparse => return Err(about(&path, "is a sparse file")),
+        EntryType::GNUSparse => return Err(about(&path, msg!("template-sparse"))),
         _ => Kind::Special,
     };
     visit(Member {
@@ -123,7 +125,7 @@ pub(crate) fn of_folder(
             Kind::Link(fs::read_link(entry.path())?)
         } else if status.is_file() {
             file = File::open(entry.path())
-                .map_err(|error| about(path, format_args!("cannot be read: {error}")))?;
+                .map_err(|error| about(path, msg!("template-unreadable", error)))?;
             Kind::File(&mut file, status.len())
         } else {
             Kind::Special
@@ -143,19 +145,18 @@ fn plain_path(path: &Path) -> io::Result<PathBuf> {
     let plain: PathBuf = parts.collect();
     let is_name = |part| matches!(part, Component::Normal(_));
     if !plain.components().all(is_name) {
-        return Err(about(path, "leads outside the archive"));
+        return Err(about(path, msg!("template-escapes")));
     }
     if plain.components().count() > MAX_DEPTH {
-        let complaint = format_args!("is more than {MAX_DEPTH} folders deep");
-        return Err(about(path, complaint));
+        return Err(about(path, msg!("template-too-deep", max = MAX_DEPTH)));
     }
     Ok(plain)
 }
 
 /// An error that names a member, which may be named to mislead a terminal.
-pub(crate) fn about(path: &Path, complaint: impl std::fmt::Display) -> io::Error {
+pub(crate) fn about(path: &Path, complaint: impl ToMessage) -> io::Error {
     let name: String = path.to_string_lossy().chars().take(200).collect();
-    io::Error::other(format!("{name:?} {complaint}"))
+    io::Error::other(msg!("template-member", name, complaint))
 }
 
 struct Metered<'a> {
@@ -167,7 +168,7 @@ impl Read for Metered<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        let left = left.ok_or_else(|| io::Error::other("a header is larger than 1 MiB"))?;
+        let left = left.ok_or_else(|| io::Error::other(msg!("template-header-size")))?;
         self.allowance.set(left);
         Ok(count)
     }

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::sync::atomic::AtomicBool;
 
+use fumehood_types::{err, msg};
+
 use crate::cache::Cache;
 use crate::definition::check_name;
 use crate::error::{Error, InCache};
@@ -30,7 +32,7 @@ impl Templates {
         let Some((manifest, lease)) = cache.open(&link)? else {
             let damaged = link
                 .is_symlink()
-                .then(|| Error::unusable(name, "its files are damaged"));
+                .then(|| Error::unusable(name, msg!("template-damaged")));
             return damaged.map_or(Ok(None), Err);
         };
         manifest.into_template(lease).intact(self.depth).map(Some)
@@ -55,19 +57,18 @@ impl Templates {
         on_wait: impl FnOnce(),
         cancel: &AtomicBool,
     ) -> Result<bool, Error> {
-        let owned = name.to_owned();
         if check_name(name).is_err() {
-            return Err(Error::Unknown { name: owned });
+            return Err(Error::unknown(name));
         }
         let cache = Cache::new(&self.cache_dir)?;
         let lock = cache.lock(cancel, on_wait)?;
         if let Some(recipe) = Recipe::named(name) {
             let place = cache.place_of(recipe);
             if !place.exists() {
-                return Err(Error::Unknown { name: owned });
+                return Err(Error::unknown(name));
             }
             if !cache.discard(&lock, &place) {
-                return Err(Error::InUse { name: owned });
+                return err!(Other, "template-in-use", name);
             }
             cache.sweep_other_versions(recipe, &lock);
             return Ok(false);
@@ -76,7 +77,7 @@ impl Templates {
         let build = link.canonicalize();
         match fs::remove_file(&link) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Err(Error::Unknown { name: owned });
+                return Err(Error::unknown(name));
             }
             other => other.in_cache("remove", &link)?,
         }

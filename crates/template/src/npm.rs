@@ -7,6 +7,7 @@ use std::process::Command;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use fumehood_types::{Message, msg};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha512};
 
@@ -56,8 +57,8 @@ impl<'a> Npm<'a> {
             "--omit-lockfile-registry-resolved",
             "--prefer-online",
         ];
-        let action = "resolve the template's npm packages";
-        self.run(&dir, &arguments)?.or_fail(action, self.fix())?;
+        let action = msg!("template-resolve-npm");
+        self.run(&dir, &arguments)?.or_fail(&action, self.fix())?;
 
         let path = dir.join(LOCK_FILE);
         let text = fs::read_to_string(&path).in_cache("read", &path)?;
@@ -69,11 +70,10 @@ impl<'a> Npm<'a> {
         let mut entries = lock["packages"].as_object().into_iter().flatten();
         match entries.find(|(path, entry)| !path.is_empty() && is_unpinned(entry)) {
             None => Ok(text),
-            Some((path, _)) => Err(Error::Step {
-                action,
-                output: format!("  {path} has no hash, or does not come from a registry"),
-                fix: "Choose a version whose dependencies are all in the registry.".into(),
-            }),
+            Some((path, _)) => {
+                let output = msg!("template-unpinned", path);
+                Err(Error::step(action, output, msg!("template-fix-unpinned")))
+            }
         }
     }
 
@@ -81,7 +81,7 @@ impl<'a> Npm<'a> {
     pub fn add_to_template(&self, lock: &str) -> Result<BTreeMap<String, String>, Error> {
         let dir = self.place.scratch.join("npm-install");
         let output = self.install(&dir, lock, &[])?;
-        output.or_fail("install the template's npm packages", self.fix())?;
+        output.or_fail(msg!("template-install-npm"), self.fix())?;
         let modules = self.place.dir.join(MODULES);
         fs::rename(dir.join(MODULES), &modules).in_cache("create", &modules)?;
 
@@ -129,13 +129,11 @@ impl<'a> Npm<'a> {
         self.place.runner.run(&mut command)
     }
 
-    fn fix(&self) -> &'static str {
+    fn fix(&self) -> Message {
         if let Some(Mirror::Folder(_)) = self.mirror {
-            "Offline, npm needs the lock file from a connected build, and each package in it as a \
-             tarball in the folder (`npm pack NAME@VERSION`) or in its own cache."
+            msg!("template-fix-npm-offline")
         } else {
-            "Check the names in `npm.packages`, and the connection to `npm.mirror` or to npm's \
-             registry. If a locked version is gone or has changed, build with `--upgrade`."
+            msg!("template-fix-npm-packages")
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use fumehood_types::msg;
+
 use crate::definition::{Base, Definition};
 use crate::error::{Error, InCache};
 use crate::index::Source;
@@ -55,9 +57,9 @@ impl Resolver<'_> {
             .arg("--output-file")
             .args([&output, &input]);
         self.source.configure_uv(&mut command);
-        let action = "resolve the template's Python packages";
+        let action = msg!("template-resolve-python");
         let finished = place.runner.run(&mut command)?;
-        finished.or_fail(action, &self.source.fix_for_definition())?;
+        finished.or_fail(action, self.source.fix_for_definition())?;
 
         let text = fs::read_to_string(&output).in_cache("read", &output)?;
         // uv's own settings can make it write the index's address, as an option or a comment.

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use fumehood_types::{Message, ToMessage, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Pid;
 
@@ -126,29 +127,25 @@ impl<'a> Runner<'a> {
 
 impl Output {
     /// Turns a failure into an error that quotes the program.
-    pub fn or_fail(self, action: &'static str, fix: &str) -> Result<Self, Error> {
+    pub fn or_fail(self, action: impl ToMessage, fix: impl ToMessage) -> Result<Self, Error> {
         if self.status.success() {
             return Ok(self);
         }
-        Err(Error::Step {
-            action,
-            output: self.excerpt(),
-            fix: fix.to_owned(),
-        })
+        Err(Error::step(action, self.excerpt(), fix))
     }
 
     /// pip and uv give the cause first, and a traceback gives it last.
-    fn excerpt(&self) -> String {
+    fn excerpt(&self) -> Message {
         let all = self.stdout.lines().chain(self.stderr.lines());
         let mut lines: Vec<_> = all.filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
-            return format!("  no output ({})", self.status);
+            return msg!("template-no-output", self.status);
         }
         if lines.len() > 2 * QUOTED_LINES_AT_EACH_END {
             let middle = QUOTED_LINES_AT_EACH_END..lines.len() - QUOTED_LINES_AT_EACH_END;
             lines.splice(middle, ["…"]);
         }
-        format!("  {}", lines.join("\n  "))
+        format!("  {}", lines.join("\n  ")).into()
     }
 }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::msg;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, InCache};
@@ -22,7 +23,7 @@ pub(crate) fn folder(template: &Path) -> Result<PathBuf, Error> {
     let mut folders = entries.map(|entry| entry.path().join("site-packages"));
     let found = folders.find(|path| path.is_dir());
     let found = found.ok_or(std::io::ErrorKind::NotFound);
-    found.in_cache("find site-packages in", &lib)
+    found.in_cache(msg!("template-find-site"), &lib)
 }
 
 pub(crate) struct Distribution {
@@ -59,7 +60,7 @@ pub(crate) fn add_hook(template: &Path) -> Result<(), Error> {
     if fs::read_to_string(&path).is_ok_and(|text| text == HOOK) {
         return Ok(());
     }
-    let mut file = NamedTempFile::new_in(&site).in_cache("write to", &site)?;
+    let mut file = NamedTempFile::new_in(&site).in_cache(msg!("template-write-to"), &site)?;
     file.write_all(HOOK.as_bytes()).in_cache("write", &path)?;
     folder::set_mode(file.path(), 0o644)?;
     file.persist(&path).map(drop).in_cache("write", &path)

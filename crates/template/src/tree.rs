@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use fumehood_types::msg;
 use rustix::fs::{
     AtFlags, Mode, OFlags, ResolveFlags, linkat, mkdirat, openat, openat2, symlinkat, unlinkat,
 };
@@ -87,9 +88,9 @@ impl Tree {
         let path = member.path.clone();
         self.try_add(member).map_err(|error| {
             if error.raw_os_error() == Some(Errno::LOOP.raw_os_error()) {
-                about(&path, "lies behind a link")
+                about(&path, msg!("template-behind-link"))
             } else {
-                about(&path, format_args!("cannot be unpacked: {error}"))
+                about(&path, msg!("template-not-unpacked", error))
             }
         })
     }

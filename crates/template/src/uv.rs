@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fumehood_types::{err, msg};
 use walkdir::WalkDir;
 
 use crate::error::{Error, InCache};
@@ -73,17 +74,16 @@ impl Uv {
         source.configure_pip(&mut command);
         let output = runner.run(&mut command)?;
         if output.status.code() == Some(pip::MISSING) {
-            let python = python.to_owned();
-            return Err(Error::NoInstaller { python });
+            return err!(Other, "template-no-installer", python);
         }
-        output.or_fail("download uv", &source.fix())?;
+        output.or_fail(msg!("template-download-uv"), source.fix())?;
 
         let wheel = find_file(&download, |path| path.extension() == Some("whl".as_ref()))?;
         let mut command = Command::new(python);
         command.args(["-I", "-m", "zipfile", "-e"]);
         runner
             .run(command.args([&wheel, &download]))?
-            .or_fail("unpack uv", "Put uv on PATH.")?;
+            .or_fail(msg!("template-unpack-uv"), msg!("template-fix-uv"))?;
         let unpacked = find_file(&download, |path| path.ends_with("scripts/uv"))?;
         folder::set_mode(&unpacked, 0o755)?;
         let synced = File::open(&unpacked).and_then(|file| file.sync_all());
@@ -137,7 +137,7 @@ fn find_file(root: &Path, wanted: impl Fn(&Path) -> bool) -> Result<PathBuf, Err
     let mut paths = entries.map(walkdir::DirEntry::into_path);
     let found = paths.find(|path| wanted(path));
     let found = found.ok_or(std::io::ErrorKind::NotFound);
-    found.in_cache("find uv in", root)
+    found.in_cache(msg!("template-find-uv"), root)
 }
 
 #[cfg(test)]

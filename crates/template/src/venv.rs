@@ -6,6 +6,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fumehood_types::{Message, msg};
+
 use crate::build::Place;
 use crate::error::{Error, InCache};
 use crate::index::Source;
@@ -13,8 +15,7 @@ use crate::interpreter::Interpreter;
 use crate::uv::Uv;
 use crate::{MOUNT_POINT, folder, site};
 
-const CHECK_THE_CACHE: &str =
-    "Check that `cache_dir` (FUMEHOOD_CACHE_DIR) has 2 GB free and is not mounted `noexec`.";
+const CHECK_THE_CACHE: Message = msg!("template-fix-cache");
 
 /// Looks without importing: a module may need libraries that only the sandbox has.
 const FIND_MODULES: &str = "
@@ -40,12 +41,18 @@ impl Venv<'_> {
             .place
             .runner
             .run(command.arg(self.place.dir.join("venv")))?;
-        output.or_fail("create a virtual environment", CHECK_THE_CACHE)?;
+        output.or_fail(msg!("template-create-venv"), CHECK_THE_CACHE)?;
         // uv may go through a link of its own, but a sandbox sees only the canonical prefix.
         link(self.place.dir, &interpreter.executable, interpreter)
     }
 
-    pub fn install(&self, uv: &Uv, source: &Source, lock: &str, fix: &str) -> Result<(), Error> {
+    pub fn install(
+        &self,
+        uv: &Uv,
+        source: &Source,
+        lock: &str,
+        fix: &Message,
+    ) -> Result<(), Error> {
         let lock = self.place.write_scratch("requirements.txt", lock)?;
         let mut command = uv.command(self.place.scratch);
         command
@@ -58,7 +65,7 @@ impl Venv<'_> {
             command.args(["--index-strategy", "unsafe-first-match"]);
         }
         let output = self.place.runner.run(&mut command)?;
-        output.or_fail("install the template's packages", fix)?;
+        output.or_fail(msg!("template-install-python"), fix)?;
         Ok(())
     }
 
@@ -70,16 +77,16 @@ impl Venv<'_> {
             .place
             .runner
             .run(command.arg(script).arg(self.place.dir))?;
-        output.or_fail("prepare the template's fonts", CHECK_THE_CACHE)?;
+        output.or_fail(msg!("template-prepare-fonts"), CHECK_THE_CACHE)?;
         Ok(())
     }
 
     pub fn check_modules(&self, modules: &[String]) -> Result<(), Error> {
         let mut command = self.python_command();
         command.args(["-B", "-c", FIND_MODULES]).args(modules);
-        let fix = "Give each as it is imported, and add its package to `python.packages`.";
+        let fix = msg!("template-fix-preload");
         let output = self.place.runner.run(&mut command)?;
-        output.or_fail("find the modules in `preload`", fix)?;
+        output.or_fail(msg!("template-find-preload"), fix)?;
         Ok(())
     }
 
@@ -111,7 +118,7 @@ impl Venv<'_> {
         let output = self.place.runner.run(command)?;
         // Wheels may hold files for other versions of Python; pip and uv skip those too.
         if !output.stdout.contains("SyntaxError") {
-            output.or_fail("compile the template's bytecode", CHECK_THE_CACHE)?;
+            output.or_fail(msg!("template-compile"), CHECK_THE_CACHE)?;
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use crate::analysis::ShownPlan;
 use crate::{
-    ApprovalId, AuditedFile, Finding, Language, Owner, PackageRequest, RememberedId, Risk, RunId,
-    SessionId, Timestamp,
+    ApprovalId, AuditedFile, Finding, Language, MessageRef, Owner, PackageRequest, RememberedId,
+    Risk, RunId, SessionId, Timestamp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -55,6 +55,9 @@ pub struct Approval {
     pub decision: Option<Decision>,
     #[schema(required)]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub reason_ref: Option<MessageRef>,
     /// The id of the key that decided.
     #[schema(required)]
     pub decided_by: Option<String>,
@@ -89,6 +92,9 @@ pub enum Subject {
     Artifact {
         file: AuditedFile,
         reason: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        reason_ref: Option<MessageRef>,
     },
 }
 
@@ -107,6 +113,10 @@ pub struct RunSubject {
     pub mounts: Vec<ShownMount>,
     /// What it can reach, in sentences.
     pub network: Vec<String>,
+    /// One for each of those sentences. Absent in older requests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub network_refs: Vec<MessageRef>,
     #[schema(required)]
     pub packages: Option<PackageRequest>,
     pub tools: Vec<ShownTool>,
@@ -151,8 +161,10 @@ impl Subject {
     pub fn without_references(&self) -> Self {
         let mut subject = self.clone();
         if let Self::Run(run) = &mut subject {
+            run.network_refs.clear();
             for finding in &mut run.findings {
-                (finding.message_ref, finding.fix_ref) = (None, None);
+                finding.message_ref = None;
+                finding.fix_ref = None;
             }
         }
         subject

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use crate::{
     ApprovalId, ApprovalStatus, AuditId, CallId, Decision, FileId, Finding, Handling, Input,
-    Language, LimitName, Limits, Owner, RememberedId, Risk, RunId, SessionId, Status, Timestamp,
-    Usage,
+    Language, LimitName, Limits, MessageRef, Owner, RememberedId, Risk, RunId, SessionId, Status,
+    Timestamp, Usage,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -158,6 +158,8 @@ pub struct AuditDetails {
     /// Why something was asked for, or refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_ref: Option<MessageRef>,
     /// Set when the entry's user was erased, along with all that could identify them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,

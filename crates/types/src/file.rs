@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FileId, Handling, Owner, RunId, Summary, Timestamp};
+use crate::{FileId, Handling, Message, MessageRef, Owner, RunId, Summary, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +39,9 @@ pub struct StoredFile {
     pub handling: Handling,
     #[schema(required)]
     pub review_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub review_reason_ref: Option<MessageRef>,
     #[schema(required)]
     pub summary: Option<Summary>,
     pub has_thumbnail: bool,
@@ -59,6 +62,15 @@ impl StoredFile {
 pub struct Digest {
     pub size_bytes: u64,
     pub sha256: String,
+}
+
+impl StoredFile {
+    pub fn review_reason(&self) -> Option<Message> {
+        Some(Message::from_fields(
+            self.review_reason.as_ref()?,
+            self.review_reason_ref.as_ref(),
+        ))
+    }
 }
 
 /// Newest first.

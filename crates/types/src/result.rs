@@ -247,11 +247,23 @@ pub struct Artifact {
     /// Why the file is held, when `handling` is `review`.
     #[schema(required)]
     pub review_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub review_reason_ref: Option<MessageRef>,
     #[schema(required)]
     pub summary: Option<Summary>,
     pub has_thumbnail: bool,
     #[schema(required)]
     pub expires_at: Option<Timestamp>,
+}
+
+impl Artifact {
+    pub fn review_reason(&self) -> Option<Message> {
+        Some(Message::from_fields(
+            self.review_reason.as_ref()?,
+            self.review_reason_ref.as_ref(),
+        ))
+    }
 }
 
 /// What an application may do with a file.

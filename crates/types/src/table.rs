@@ -160,11 +160,11 @@ pub enum AsideReason {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TableRefusal {
     pub fault: TableFault,
-    pub message: String,
+    pub message: Message,
 }
 
 impl TableRefusal {
-    pub fn new(fault: TableFault, message: impl Into<String>) -> Self {
+    pub fn new(fault: TableFault, message: impl Into<Message>) -> Self {
         Self {
             fault,
             message: message.into(),

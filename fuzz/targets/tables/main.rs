@@ -56,8 +56,8 @@ fn read(input: &[u8]) {
             check_copy(&table, &clean);
         }
         // A refusal may list the sheets.
-        Err(refusal) if options.sheet.is_some() => assert!(!refusal.message.is_empty()),
-        Err(refusal) => assert!(!refusal.message.contains(CANARY), "{refusal:?}"),
+        Err(refusal) if options.sheet.is_some() => assert!(!refusal.message.to_string().is_empty()),
+        Err(refusal) => assert!(!refusal.message.to_string().contains(CANARY), "{refusal:?}"),
     }
 }
 

@@ -64,6 +64,7 @@ class ArtifactRecord(Record):
     """Relative to `output/`, or to `/workspace` for a file written elsewhere."""
     review_reason: str | None
     """Why the file is held, when `handling` is `review`."""
+    review_reason_ref: dict[str, Any] | None
     sha256: str
     size_bytes: int
     """Of the download, as `sha256` is."""
@@ -301,12 +302,15 @@ class Subject(Record):
     mounts: list[dict[str, Any]]
     network: list[str]
     """What it can reach, in sentences."""
+    network_refs: list[dict[str, Any]]
+    """One for each of those sentences. Absent in older requests."""
     origin: str | None
     """One of `run`, `command`, `startup_script`."""
     packages: dict[str, Any] | None
     plan: Any
     profile: str | None
     reason: str | None
+    reason_ref: dict[str, Any] | None
     risk: str | None
     """One of `read_only`, `sensitive`, `side_effect`, `irreversible`."""
     takes_input: bool | None
@@ -334,6 +338,7 @@ class Approval(Record):
     needs_confirmation: bool
     """An irreversible call has been approved once, and awaits its confirmation."""
     reason: str | None
+    reason_ref: dict[str, Any] | None
     run_id: str | None
     session_id: str | None
     status: str
@@ -611,6 +616,7 @@ class FileRecord(Record):
     path: str | None
     """An artifact's path in that run's result."""
     review_reason: str | None
+    review_reason_ref: dict[str, Any] | None
     run_id: str | None
     """The run that produced an artifact."""
     sha256: str

@@ -191,6 +191,10 @@ export type Subject =
        * What it can reach, in sentences.
        */
       network: string[];
+      /**
+       * One for each of those sentences. Absent in older requests.
+       */
+      networkRefs?: MessageRef[];
       origin: Origin;
       packages: Packages | null;
       profile: string;
@@ -227,6 +231,7 @@ export type Subject =
       kind: "artifact";
       file: ShownFile;
       reason: string;
+      reasonRef?: MessageRef;
     };
 /**
  * Lists and names are cut short; counts are not. `rows` leaves out the header.
@@ -416,6 +421,7 @@ export interface Approval {
    */
   needsConfirmation: boolean;
   reason: string | null;
+  reasonRef?: MessageRef;
   runId: string | null;
   sessionId: string | null;
   status: ApprovalStatus;
@@ -447,6 +453,7 @@ export interface ArtifactRecord {
    * Why the file is held, when `handling` is `review`.
    */
   reviewReason: string | null;
+  reviewReasonRef?: MessageRef;
   sha256: string;
   /**
    * Of the download, as `sha256` is.
@@ -1111,6 +1118,7 @@ export interface FileRecord {
    */
   path: string | null;
   reviewReason: string | null;
+  reviewReasonRef?: MessageRef;
   /**
    * The run that produced an artifact.
    */

@@ -8,11 +8,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use fumehood_types::{Handling, Summary};
+use fumehood_types::{Handling, Summary, msg};
 
 pub use self::dialect::{Delimiter, FindDelimiter};
 use self::dialect::{Dialect, column_names};
-use crate::report::{Checked, NoteKind, Report, counted};
+use crate::report::{Checked, NoteKind, Report};
 use crate::text::{self, BUFFER_BYTES, Repertoire};
 
 pub(crate) fn check(
@@ -80,10 +80,7 @@ pub(crate) fn check(
     let mut report = Report::new(media_type, Handling::Download, Some(summary));
     report.replaced = lacks_bom || counts.escaped > 0;
     if counts.escaped > 0 {
-        let cells = counted(counts.escaped, "cell");
-        let message = format!(
-            "{cells} that a spreadsheet would run as a formula got a leading apostrophe in the download. Code reads the file as it was written"
-        );
+        let message = msg!("content-escaped", count = counts.escaped);
         report.note(NoteKind::FormulasEscaped, message);
     }
     Ok(report)

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::Encoding;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use fumehood_types::msg;
 
 use crate::text::reread;
 
@@ -62,8 +63,9 @@ impl<R: Read> Lenient<R> {
         self.input.consume(1);
         if let Some(length) = self.string_bytes {
             if self.is_bounded && length > MAX_STRING_MIB << 20 {
-                return Err(io::Error::other(format!(
-                    "a string is over {MAX_STRING_MIB} MiB"
+                return Err(io::Error::other(msg!(
+                    "content-long-string",
+                    max = MAX_STRING_MIB
                 )));
             }
             self.string_bytes = (self.escaped || byte != b'"').then_some(length + 1);
@@ -73,9 +75,8 @@ impl<R: Read> Lenient<R> {
         match byte {
             b'"' => self.string_bytes = Some(0),
             b'[' | b'{' if self.is_bounded && self.depth == MAX_DEPTH => {
-                return Err(io::Error::other(format!(
-                    "it nests more than {MAX_DEPTH} deep"
-                )));
+                let message = msg!("content-json-too-deep", max = MAX_DEPTH);
+                return Err(io::Error::other(message));
             }
             b'[' | b'{' => self.depth += 1,
             b']' | b'}' => self.depth = self.depth.saturating_sub(1),

@@ -7,17 +7,17 @@ pub(crate) mod schema;
 use std::fs::File;
 
 use encoding_rs::UTF_8;
-use fumehood_types::Handling;
+use fumehood_types::{Handling, Message, msg};
 
 use self::outline::Outline;
 use crate::report::{Checked, Report, Stop, hold};
 use crate::text::{self, Repertoire};
 
-pub(crate) const NOTEBOOK_REASON: &str = "it is a notebook";
+pub(crate) const NOTEBOOK_REASON: Message = msg!("content-is-notebook");
 
 pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) -> Checked<Report> {
     match text::scan(content, UTF_8) {
-        Ok(Repertoire::Legacy) | Err(Stop::Review(_)) => return hold("it is not JSON in UTF-8"),
+        Ok(Repertoire::Legacy) | Err(Stop::Review(_)) => return hold(msg!("content-not-json")),
         other => other?,
     };
     let mut lines = Outline::array();
@@ -39,7 +39,7 @@ pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) 
     // pandas writes lines under either name.
     let outline = match first {
         Some(only) if lines.length == 1 && !named_as_lines => only,
-        None if !named_as_lines => return hold("it holds no JSON value"),
+        None if !named_as_lines => return hold(msg!("content-no-json-value")),
         _ => lines,
     };
     Ok(Report::new(
@@ -51,7 +51,7 @@ pub(crate) fn check(content: &mut File, media_type: &str, named_as_lines: bool) 
 
 impl From<serde_json::Error> for Stop {
     fn from(error: serde_json::Error) -> Self {
-        let reason = format!("it cannot be read as JSON ({error})");
+        let reason = msg!("content-bad-json", error);
         match std::io::Error::from(error).into() {
             Self::Review(_) => Self::Review(reason),
             failure @ Self::Io(_) => failure,

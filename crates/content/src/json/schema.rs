@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use fumehood_types::{Message, msg};
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
@@ -17,22 +18,20 @@ const MAX_VIOLATIONS: usize = 5;
 const MAX_BACKTRACKS: usize = 100_000;
 
 /// Says why `schema` is not a usable JSON Schema.
-pub fn check_schema(schema: &Value) -> Result<(), String> {
+pub fn check_schema(schema: &Value) -> Result<(), Message> {
     compile(schema).map(drop)
 }
 
 /// Gives the first few violations with their paths. `NaN` and `Infinity` count as `null`.
-pub fn validate_json(schema: &Value, content: &mut File) -> Result<(), String> {
+pub fn validate_json(schema: &Value, content: &mut File) -> Result<(), Message> {
     let validator = compile(schema)?;
-    let unreadable = |error| format!("the file cannot be read: {error}");
+    let unreadable = |error: std::io::Error| msg!("content-file-unreadable", error);
     let size = content.metadata().map_err(unreadable)?.len();
     if size > MAX_FILE_MIB << 20 {
-        return Err(format!(
-            "the file is over {MAX_FILE_MIB} MiB, too large to check against a schema; write bulk data to another file"
-        ));
+        return Err(msg!("content-too-large-for-schema", max = MAX_FILE_MIB));
     }
     let value: Value = serde_json::from_reader(lenient::open(content).map_err(unreadable)?)
-        .map_err(|error| format!("the file is not valid JSON: {error}"))?;
+        .map_err(|error| msg!("content-file-not-json", error))?;
     let Err(first) = validator.validate(&value) else {
         return Ok(());
     };
@@ -45,31 +44,31 @@ pub fn validate_json(schema: &Value, content: &mut File) -> Result<(), String> {
         .take(MAX_VIOLATIONS)
         .map(|error| describe(&error))
         .collect();
-    violations.extend(errors.next().map(|_| "and more".to_owned()));
-    Err(violations.join("; "))
+    violations.extend(errors.next().map(|_| msg!("content-and-more")));
+    Err(msg!("content-violations", violations))
 }
 
-fn compile(schema: &Value) -> Result<Validator, String> {
+fn compile(schema: &Value) -> Result<Validator, Message> {
     if schema.to_string().len() > MAX_SCHEMA_KIB << 10 {
-        return Err(format!("the schema is over {MAX_SCHEMA_KIB} KiB"));
+        return Err(msg!("content-schema-size", max = MAX_SCHEMA_KIB));
     }
     jsonschema::options()
         .offline()
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS))
         .build(schema)
-        .map_err(|error| format!("the schema is not usable: {}", describe(&error)))
+        .map_err(|error| msg!("content-bad-schema", error = describe(&error)))
 }
 
-fn describe(error: &ValidationError) -> String {
+fn describe(error: &ValidationError) -> Message {
     let path = error.instance_path().to_string();
-    let place = if path.is_empty() {
-        "the top level"
-    } else {
-        &path
-    };
+
     // A long value is cut, so that the rule it broke stays in view.
     let message = error
         .masked_with(clip_to(&error.instance().to_string(), 60))
         .to_string();
-    format!("at {}: {}", clip_to(place, 100), clip_to(&message, 250))
+    let message = clip_to(&message, 250);
+    match path.as_str() {
+        "" => msg!("content-at-top", message),
+        place => msg!("content-at", place = clip_to(place, 100), message),
+    }
 }

@@ -1,13 +1,15 @@
 //! The signs that a workbook runs code or reaches outside itself.
 
+use fumehood_types::{Message, msg};
+
 use crate::report::{Checked, hold};
 
-const MACROS: &str = "it is a workbook that holds macros";
-const LINKS: &str = "it is a workbook with external links";
-const OBJECTS: &str = "it is a workbook with embedded objects";
-const DDE: &str = "it is a workbook with a DDE formula";
+const MACROS: Message = msg!("content-macros");
+const LINKS: Message = msg!("content-links");
+const OBJECTS: Message = msg!("content-objects");
+const DDE: Message = msg!("content-dde");
 
-const LABELS: [(&str, &str); 9] = [
+const LABELS: [(&str, Message); 9] = [
     ("vbaproject", MACROS),
     ("macrosheet", MACROS),
     ("macroenabled", MACROS),
@@ -23,9 +25,9 @@ const LABELS: [(&str, &str); 9] = [
 pub(super) fn judge_label(label: &str) -> Checked<()> {
     let label = label.to_ascii_lowercase();
     LABELS
-        .iter()
+        .into_iter()
         .find(|(word, _)| label.contains(word))
-        .map_or(Ok(()), |(_, reason)| hold(*reason))
+        .map_or(Ok(()), |(_, reason)| hold(reason))
 }
 
 pub(super) fn judge_relationship(kind: &str, target_mode: &str) -> Checked<()> {

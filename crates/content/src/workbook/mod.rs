@@ -8,13 +8,13 @@ pub(crate) mod survey;
 use std::collections::HashMap;
 use std::fs::File;
 
-use fumehood_types::{Handling, Sheet, Summary};
+use fumehood_types::{Handling, Sheet, Summary, msg};
 
 use self::package::{Node, Package, attribute};
 use self::sheet::Heading;
 use crate::archive;
 use crate::format::Format;
-use crate::report::{Checked, MAX_LISTED, NoteKind, Report, Stop, clip, counted, hold};
+use crate::report::{Checked, MAX_LISTED, NoteKind, Report, Stop, clip, hold};
 
 const WORKBOOK: &str = "xl/workbook.xml";
 const MAX_SHEETS: usize = 1000;
@@ -26,7 +26,7 @@ pub(crate) fn check(content: &mut File, media_type: &str) -> Checked<Report> {
     let mut package = Package::open(content)?;
     if !package.names.iter().any(|name| name == WORKBOOK) {
         drop(package);
-        let reason = "it is named .xlsx but holds a zip archive that is no workbook";
+        let reason = msg!("content-not-xlsx");
         let entries = archive::list(content, Format::Zip)?;
         return Ok(Report::review(Format::Zip.media_type(), reason, entries));
     }
@@ -38,7 +38,7 @@ pub(crate) fn check(content: &mut File, media_type: &str) -> Checked<Report> {
         let part = links
             .parts
             .get(&id)
-            .ok_or_else(|| Stop::damaged("a sheet is missing"))?;
+            .ok_or_else(|| Stop::damaged_by(msg!("content-sheet-missing")))?;
         let mut cells = sheet::read(&mut package, part)?;
         formulas += cells.formulas;
         if listed.len() < MAX_LISTED_SHEETS {
@@ -73,10 +73,7 @@ pub(crate) fn check(content: &mut File, media_type: &str) -> Checked<Report> {
     };
     let mut report = Report::new(media_type, Handling::Download, Some(summary));
     if formulas > 0 {
-        report.note(
-            NoteKind::FormulasFound,
-            format!("the workbook holds {}", counted(formulas, "formula")),
-        );
+        report.note(NoteKind::FormulasFound, msg!("content-formulas", formulas));
     }
     Ok(report)
 }
@@ -113,7 +110,7 @@ fn read_links(package: &mut Package) -> Checked<Links> {
             let kind = kind.rsplit('/').next().unwrap_or_default();
             active::judge_relationship(kind, &attribute(element, "TargetMode")?)?;
             if kind == "officeDocument" && target.trim_start_matches('/') != WORKBOOK {
-                return hold("its main part is not the workbook");
+                return hold(msg!("content-main-part"));
             }
             if name == "xl/_rels/workbook.xml.rels" {
                 let part = target
@@ -127,7 +124,7 @@ fn read_links(package: &mut Package) -> Checked<Links> {
                         .insert(attribute(element, "Id")?, part)
                         .is_some();
                     if repeated || links.parts.len() > MAX_SHEETS {
-                        return hold(format!("it has repeated sheets, or more than {MAX_SHEETS}"));
+                        return hold(msg!("content-sheets-repeated", max = MAX_SHEETS));
                     }
                 }
             }
@@ -142,7 +139,7 @@ fn read_sheet_list(package: &mut Package) -> Checked<Vec<(String, String)>> {
     let mut sheets = Vec::new();
     package.walk(WORKBOOK, |node| match node {
         Node::Open("sheet", _) if sheets.len() == MAX_SHEETS => {
-            hold(format!("it has more than {MAX_SHEETS} sheets"))
+            hold(msg!("content-sheet-limit", max = MAX_SHEETS))
         }
         Node::Open("sheet", element) => {
             sheets.push((attribute(element, "name")?, attribute(element, "id")?));

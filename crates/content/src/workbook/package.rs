@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufReader, Read};
 
+use fumehood_types::{Message, msg};
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -10,7 +11,7 @@ use quick_xml::{Reader, XmlVersion};
 use crate::archive::{Zip, open_zip};
 use crate::report::{Checked, Stop, hold};
 
-pub(super) const EXPANDS_TOO_FAR: &str = "it expands too far when unpacked";
+pub(super) const EXPANDS_TOO_FAR: Message = msg!("content-expands");
 const MAX_PARTS: usize = 10_000;
 const MAX_EXPANDED_BYTES: u64 = 1 << 30;
 const MAX_RATIO: u64 = 200;
@@ -42,10 +43,10 @@ impl<'a> Package<'a> {
             .clamp(FREE_BYTES, MAX_EXPANDED_BYTES);
         let zip = open_zip(content)?;
         if zip.len() > MAX_PARTS {
-            return hold(format!("it has more than {MAX_PARTS} parts"));
+            return hold(msg!("content-part-limit", max = MAX_PARTS));
         }
         if zip.has_duplicate_names() {
-            return Err(Stop::damaged("two parts have the same name"));
+            return Err(Stop::damaged_by(msg!("content-part-repeated")));
         }
         let mut names = Vec::new();
         let mut declared = 0_u64;
@@ -80,7 +81,7 @@ impl<'a> Package<'a> {
                     depth += 1;
                     // UTF-16 would hide every name from the checks.
                     if depth > MAX_DEPTH || element.name().0.starts_with('\0') {
-                        return Err(Stop::damaged("a part is too deep or not UTF-8"));
+                        return Err(Stop::damaged_by(msg!("content-part-unreadable")));
                     }
                     text.clear();
                     visit(Node::Open(element.local_name().into_inner(), &element))?;
@@ -94,8 +95,8 @@ impl<'a> Package<'a> {
                 Event::GeneralRef(name) => {
                     text.push_str(&unescape(&format!("&{};", &*name)).map_err(Stop::damaged)?);
                 }
-                Event::DocType(_) => return Err(Stop::damaged("a part has a DOCTYPE")),
-                Event::Eof if depth > 0 => return Err(Stop::damaged("a part is cut short")),
+                Event::DocType(_) => return Err(Stop::damaged_by(msg!("content-part-doctype"))),
+                Event::Eof if depth > 0 => return Err(Stop::damaged_by(msg!("content-part-cut"))),
                 Event::Eof => {
                     self.budget = left - 1;
                     return Ok(());

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::ops::RangeInclusive;
 
+use fumehood_types::{Message, msg};
+
 use super::package::{EXPANDS_TOO_FAR, Node, Package, attribute};
 use super::{WORKBOOK, read_sheet_list};
 use crate::report::{Checked, Stop, hold};
@@ -31,19 +33,20 @@ pub struct SheetSurvey {
 #[derive(Debug)]
 pub enum SurveyError {
     Damaged,
-    OverLimit(String),
+    OverLimit(Message),
 }
 
 /// By the sheet's name.
 pub fn survey_workbook(content: &mut File) -> Result<HashMap<String, SheetSurvey>, SurveyError> {
     survey(content).map_err(|stop| match stop {
-        Stop::Review(reason) if reason == EXPANDS_TOO_FAR => SurveyError::OverLimit(format!(
-            "{reason}: the limit is 200 times its size, and 1 GiB"
-        )),
-        Stop::Review(reason) if !reason.starts_with("it is damaged") => {
-            SurveyError::OverLimit(reason)
+        Stop::Review(reason) if reason == EXPANDS_TOO_FAR => {
+            SurveyError::OverLimit(msg!("content-expansion-limit", reason))
         }
-        _ => SurveyError::Damaged,
+        Stop::Review(Message::Entry(entry)) if entry.id == "content-damaged" => {
+            SurveyError::Damaged
+        }
+        Stop::Review(reason) => SurveyError::OverLimit(reason),
+        Stop::Io(_) => SurveyError::Damaged,
     })
 }
 
@@ -61,7 +64,7 @@ fn survey(content: &mut File) -> Checked<HashMap<String, SheetSurvey>> {
         Ok(())
     })?;
     if !package.names.iter().any(|name| name == WORKBOOK) {
-        return Err(Stop::damaged("it is no workbook"));
+        return Err(Stop::damaged_by(msg!("content-no-workbook")));
     }
     let mut surveys = HashMap::new();
     for (name, id) in read_sheet_list(&mut package)? {
@@ -107,7 +110,7 @@ fn survey_sheet(package: &mut Package, part: &str) -> Checked<SheetSurvey> {
                 survey.widest_row = survey.widest_row.max(std::mem::take(&mut values));
             }
             Node::Open("mergeCell", _) if survey.merged.len() == MAX_MERGED => {
-                return hold(format!("a sheet has more than {MAX_MERGED} merged areas"));
+                return hold(msg!("content-merged-limit", max = MAX_MERGED));
             }
             Node::Open("mergeCell", element) => {
                 survey.merged.extend(area(&attribute(element, "ref")?));

@@ -18,7 +18,7 @@ fn a_program_is_held_under_every_name() {
         let report = check(&format!("a/b.{extension}"), ELF).report;
         assert_eq!(report.media_type, "application/x-executable");
         assert_eq!(
-            report.review_reason.unwrap(),
+            report.review_reason.unwrap().to_string(),
             format!("it is named .{extension} but holds an ELF program")
         );
     }

@@ -81,6 +81,7 @@ fn a_schema_must_be_valid_and_self_contained() {
     assert!(
         check_schema(&json!({"type": "text"}))
             .unwrap_err()
+            .to_string()
             .contains("/type")
     );
     assert!(check_schema(&json!({"pattern": "("})).is_err());
@@ -102,7 +103,7 @@ fn violations_name_their_paths_and_are_bounded() {
         json!({"required": ["total"], "properties": {"rows": {"items": {"type": "number"}}}});
     let validate = |text: &str| validate_json(&schema, &mut file(text));
     assert_eq!(validate(r#"{"total": NaN, "rows": [1]}"#), Ok(()));
-    let message = validate(r#"{"rows": [1, NaN]}"#).unwrap_err();
+    let message = validate(r#"{"rows": [1, NaN]}"#).unwrap_err().to_string();
     assert!(
         message.contains(r#"at /rows/1: null is not of type "number""#),
         "{message}"
@@ -111,12 +112,20 @@ fn violations_name_their_paths_and_are_bounded() {
         message.contains(r#"at the top level: "total" is a required property"#),
         "{message}"
     );
-    let message = validate(&json!({"rows": vec!["x".repeat(1000); 100]}).to_string()).unwrap_err();
+    let message = validate(&json!({"rows": vec!["x".repeat(1000); 100]}).to_string())
+        .unwrap_err()
+        .to_string();
     assert!(message.len() < 2000 && message.contains("number") && message.ends_with("and more"));
-    assert!(validate("{").unwrap_err().contains("not valid JSON"));
+    assert!(
+        validate("{")
+            .unwrap_err()
+            .to_string()
+            .contains("not valid JSON")
+    );
     assert!(
         validate(&" ".repeat(5 << 20))
             .unwrap_err()
+            .to_string()
             .contains("4 MiB")
     );
 }

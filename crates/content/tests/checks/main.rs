@@ -80,7 +80,7 @@ fn assert_held(name: &str, bytes: impl AsRef<[u8]>, reason: &str) {
     let held = report
         .review_reason
         .as_ref()
-        .is_some_and(|found| found.contains(reason));
+        .is_some_and(|found| found.to_string().contains(reason));
     assert!(held, "{name} should be held for {reason:?}: {report:?}");
 }
 

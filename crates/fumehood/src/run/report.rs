@@ -61,7 +61,7 @@ pub fn summarize(result: &RunResult, folder: &Path) {
         note(msg!("cli-run-warning", warning));
     }
     for artifact in &result.artifacts {
-        note(match &artifact.review_reason {
+        note(match artifact.review_reason() {
             Some(reason) if artifact.handling == Handling::Review => {
                 msg!("cli-held-file", artifact.path, reason)
             }

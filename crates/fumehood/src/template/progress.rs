@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
-use crate::terminal::{note, plain};
+use crate::terminal::{localised, note, plain};
 
 /// Goes on until the work ends or `stop` cancels it.
 pub async fn with_progress<T: Send + 'static>(
@@ -58,7 +58,9 @@ fn show(spinner: &OnceLock<ProgressBar>, progress: &Progress) {
     });
     let line = format!(
         "[{}/{}] {}",
-        progress.step, progress.steps, progress.message
+        progress.step,
+        progress.steps,
+        localised(&progress.message)
     );
     if spinner.is_hidden() {
         eprintln!("{line}");

@@ -21,6 +21,7 @@ impl Approvals {
         let mut approval = scope.request_for(Subject::Artifact {
             file: file.into(),
             reason,
+            reason_ref: file.review_reason_ref.clone(),
         });
         approval.expires_at = file.expires_at.unwrap_or(approval.expires_at);
         self.store

@@ -46,7 +46,7 @@ pub fn shown(approval: &Approval) -> String {
         Subject::Plan { plan } => {
             lines.extend(format!("Plan: {plan:#}").split('\n').map(str::to_owned));
         }
-        Subject::Artifact { file, reason } => {
+        Subject::Artifact { file, reason, .. } => {
             lines.push(format!(
                 "Release: {} ({}, {} bytes), held because {reason}",
                 file.path, file.media_type, file.size_bytes

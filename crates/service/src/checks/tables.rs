@@ -86,7 +86,7 @@ impl Checks {
         options: &InspectOptions,
         clean: Option<File>,
     ) -> Result<Inspection, Error> {
-        fumehood_tables::check_options(options).map_err(Error::Invalid)?;
+        fumehood_tables::check_options(options).map_err(|why| Error::Invalid(why.into()))?;
         let _counted = self.allowances.inspections.take(&caller.tenant)?;
         let _turn = tokio::time::timeout(LONGEST_WAIT, self.turns.tables.acquire())
             .await

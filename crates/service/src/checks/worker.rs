@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use fumehood_content::Report;
 use fumehood_engine::{Engine, Worker, WorkerChannel};
 use fumehood_review::{Job, MAX_FINDINGS};
-use fumehood_types::{Finding, Handling};
+use fumehood_types::{Finding, Handling, Message};
 use rustix::fs::{MemfdFlags, memfd_create};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,7 @@ fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String>
         }
         None => fumehood_content::check_schema(&schema),
     }
+    .map_err(String::from)
 }
 
 fn review(job: &File) -> Result<Vec<Finding>, String> {
@@ -139,7 +140,7 @@ impl Checker {
         Ok(reply.unwrap_or_else(|reason| Report {
             media_type: "application/octet-stream".to_owned(),
             handling: Handling::Review,
-            review_reason: Some(reason),
+            review_reason: Some(Message::Text(reason)),
             summary: None,
             replaced: false,
             has_thumbnail: false,

@@ -133,6 +133,7 @@ impl Files {
             path: None,
             handling: Handling::Download,
             review_reason: None,
+            review_reason_ref: None,
             summary: None,
             has_thumbnail: false,
             created_at,

@@ -5,7 +5,7 @@ mod typing;
 use std::collections::HashSet;
 
 use fumehood_types::text::shortened;
-use fumehood_types::{ColumnType, InspectOptions, Inspection, TableFault};
+use fumehood_types::{ColumnType, InspectOptions, Inspection, TableFault, ToMessage, msg};
 
 use self::typing::Conventions;
 use crate::body::Body;
@@ -100,17 +100,12 @@ pub(crate) fn settle(
             list_excluded(inspection, key, name, label);
             continue;
         } else if let Some(key) = options.excluded_columns.iter().find(is_within) {
-            let predicate = format!("is left out whole, since its cells hold the excluded {key:?}");
-            warn_of(inspection, &name, "excluded_within", &predicate);
+            let predicate = msg!("table-excluded-within", key);
+            warn_of(inspection, &name, "excluded_within", predicate);
             list_excluded(inspection, key, name, label);
             continue;
         } else if is_repeat {
-            warn_of(
-                inspection,
-                &name,
-                "renamed_column",
-                "was numbered, since an earlier column has its name",
-            );
+            warn_of(inspection, &name, "renamed_column", msg!("table-renamed"));
         }
         let scale = body.layout.scale(index);
         let mut column = TypedColumn {
@@ -126,17 +121,13 @@ pub(crate) fn settle(
     }
     warn_of_markers(&columns, inspection);
     if unused > 0 {
-        let message =
-            format!("Columns with neither a name nor a value are left out. There are {unused}.");
+        let message = msg!("table-empty-columns", unused);
         warn(inspection, "empty_columns", message);
     }
     match (columns.is_empty(), inspection.excluded_columns.is_empty()) {
         (false, _) => Ok(columns),
         (true, true) => empty(),
-        (true, false) => refuse(
-            TableFault::WrongOption,
-            "every column is excluded. Keep at least one",
-        ),
+        (true, false) => refuse(TableFault::WrongOption, msg!("table-all-excluded")),
     }
 }
 
@@ -187,21 +178,17 @@ fn warn_of_markers(columns: &[TypedColumn], inspection: &mut Inspection) {
         .filter(|column| column.tally.null_markers > 0)
         .partition(|column| column.kind == ColumnType::String);
     for column in text {
-        let predicate = format!(
-            "has a marker such as NA or None in {} of its cells, which count as missing even if it was meant as text",
-            column.tally.null_markers
-        );
-        warn_of(inspection, &column.name, "null_markers", &predicate);
+        let predicate = msg!("table-text-markers", count = column.tally.null_markers);
+        warn_of(inspection, &column.name, "null_markers", predicate);
     }
     if !typed.is_empty() {
         let named = typed.iter().take(MAX_NAMED_COLUMNS);
         let named: Vec<_> = named.map(|it| format!("\"{}\"", it.name)).collect();
-        let more = match typed.len() - named.len() {
-            0 => String::new(),
-            more => format!(" and {more} more columns"),
+        let named = match typed.len() - named.len() {
+            0 => named.to_message(),
+            more => msg!("table-more-columns", named, more),
         };
-        let named = named.join(", ");
-        let message = format!("Markers such as NA or None count as missing in {named}{more}.");
+        let message = msg!("table-markers", named);
         warn(inspection, "null_markers", message);
     }
 }

@@ -1,6 +1,8 @@
 //! A column has a type only if every value fits it, so that nothing is lost by conversion.
 
-use fumehood_types::{ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection};
+use fumehood_types::{
+    ColumnType, DateOrder, DecimalMark, InspectOptions, Inspection, Message, msg,
+};
 
 use super::TypedColumn;
 use crate::cell::{COMMA, Class, DAY_FIRST, MONTH_FIRST, POINT};
@@ -60,15 +62,10 @@ impl Conventions {
 
     pub fn give_type(&self, column: &mut TypedColumn, inspection: &mut Inspection) {
         let tally = &column.tally;
-        let mut warn = |code: &str, text: &str| warn_of(inspection, &column.name, code, text);
+        let mut warn = |code: &str, text: Message| warn_of(inspection, &column.name, code, text);
         if tally.formulas > 0 {
             let count = tally.formulas;
-            warn(
-                "formula_like",
-                &format!(
-                    "has text that a spreadsheet might run as a formula, in {count} of its cells. It is kept as text"
-                ),
-            );
+            warn("formula_like", msg!("table-formula-like", count));
         }
         let Some(class) = tally.usual_class() else {
             return;
@@ -76,7 +73,7 @@ impl Conventions {
         let others = tally.values() - tally.count(class);
         if others > 0 {
             if others != tally.identifiers {
-                warn("mixed_types", &mixture(tally, class, others));
+                warn("mixed_types", mixture(tally, class, others));
             }
             return;
         }
@@ -88,12 +85,7 @@ impl Conventions {
         if let Some(typed) = typed {
             if tally.placeholders > 0 {
                 let count = tally.placeholders;
-                warn(
-                    "placeholders",
-                    &format!(
-                        "has a dash or a spreadsheet error in {count} of its cells, which count as missing"
-                    ),
-                );
+                warn("placeholders", msg!("table-placeholders", count));
             }
             (column.kind, column.way) = typed;
         }
@@ -103,21 +95,15 @@ impl Conventions {
         &self,
         tally: &Tally,
         scale: i32,
-        warn: &mut impl FnMut(&str, &str),
+        warn: &mut impl FnMut(&str, Message),
     ) -> Option<(ColumnType, usize)> {
         let numbers = &tally.numbers;
         let fitting = marks(tally);
         if numbers.units_differ {
-            warn(
-                "mixed_units",
-                "has numbers in different units or currencies, so it is kept as text",
-            );
+            warn("mixed_units", msg!("table-mixed-units"));
             return None;
         } else if fitting == [false; 2] {
-            warn(
-                "mixed_types",
-                "has both decimal points and decimal commas, so it is kept as text",
-            );
+            warn("mixed_types", msg!("table-mixed-marks"));
             return None;
         }
         let mark = match (only(fitting), numbers.doubtful_mark) {
@@ -128,21 +114,15 @@ impl Conventions {
                 .unwrap_or_else(|| self.guess_mark(sign, warn)),
         };
         if numbers.unit == Some("%") && numbers.with_unit < tally.values() {
-            warn(
-                "mixed_units",
-                "has percentages, read as fractions, among bare numbers, read as they stand",
-            );
+            warn("mixed_units", msg!("table-percentages"));
         }
         if numbers.scaled > 0 {
             let target = if scale == 0 {
-                "multiplied out"
+                msg!("table-multiplied")
             } else {
-                "converted to the unit that the table states"
+                msg!("table-converted")
             };
-            warn(
-                "scaled_numbers",
-                &format!("has numbers with a word for their scale, which were {target}"),
-            );
+            warn("scaled_numbers", msg!("table-scaled", target));
         }
         let is_whole = numbers.by_mark[mark].whole.count == tally.values();
         Some((
@@ -156,7 +136,7 @@ impl Conventions {
     }
 
     /// For a column in which `sign` is always followed by three digits.
-    fn guess_mark(&self, sign: usize, warn: &mut impl FnMut(&str, &str)) -> usize {
+    fn guess_mark(&self, sign: usize, warn: &mut impl FnMut(&str, Message)) -> usize {
         let shown = self
             .shown_mark
             .filter(|mark| *mark == POINT || !self.has_commas);
@@ -166,15 +146,13 @@ impl Conventions {
         if !is_plain && !is_shown {
             let name = if sign == POINT { "point" } else { "comma" };
             let role = if sign == mark {
-                "the decimal mark"
+                msg!("table-decimal-mark")
             } else {
-                "a separator of thousands"
+                msg!("table-separator")
             };
             warn(
                 "ambiguous_numbers",
-                &format!(
-                    "has numbers whose {name} could mark decimals or thousands. It was read as {role}. Set `decimal_mark` to settle it"
-                ),
+                msg!("table-ambiguous-numbers", name, role),
             );
         }
         mark
@@ -183,15 +161,12 @@ impl Conventions {
     fn moment_type(
         &self,
         tally: &Tally,
-        warn: &mut impl FnMut(&str, &str),
+        warn: &mut impl FnMut(&str, Message),
     ) -> Option<(ColumnType, usize)> {
         let moments = &tally.moments;
         let fitting = orders(tally);
         if fitting == [false; 2] {
-            warn(
-                "mixed_types",
-                "has both day-first and month-first dates, so it is kept as text",
-            );
+            warn("mixed_types", msg!("table-mixed-orders"));
             return None;
         }
         let usual = if moments.is_dotted || self.has_semicolons {
@@ -204,36 +179,24 @@ impl Conventions {
             .or(self.shown_order)
             .unwrap_or(usual);
         let name = if order == DAY_FIRST {
-            "day-first"
+            msg!("table-day-first")
         } else {
-            "month-first"
+            msg!("table-month-first")
         };
         match self.chosen_order {
-            None if moments.orders_differ && fitting == [true; 2] => warn(
-                "ambiguous_dates",
-                &format!(
-                    "has dates that fit both day-first and month-first. They were read {name}. Set `date_order` to settle it"
-                ),
-            ),
+            None if moments.orders_differ && fitting == [true; 2] => {
+                warn("ambiguous_dates", msg!("table-ambiguous-dates", name));
+            }
             Some(chosen) if chosen != order => {
-                warn(
-                    "date_order_ignored",
-                    &format!("has dates that can only be {name}, and were read so"),
-                );
+                warn("date_order_ignored", msg!("table-order-ignored", name));
             }
             _ => {}
         }
         if moments.has_short_year {
-            warn(
-                "short_years",
-                "has years of two digits, which were placed from 1969 to 2068",
-            );
+            warn("short_years", msg!("table-short-years"));
         }
         if moments.was_shifted {
-            warn(
-                "time_zone",
-                "has times with an offset, which were converted to UTC",
-            );
+            warn("time_zone", msg!("table-offsets"));
         }
         Some((
             if moments.has_times {
@@ -246,7 +209,7 @@ impl Conventions {
     }
 }
 
-fn mixture(tally: &Tally, usual: Class, others: u64) -> String {
+fn mixture(tally: &Tally, usual: Class, others: u64) -> Message {
     let classes = Class::TYPED.into_iter().chain([Class::Text]);
     let odd = classes.filter(|class| *class != usual && tally.count(*class) > 0);
     let row = odd.map(|class| tally.first_row(class)).min().unwrap_or(0);
@@ -255,7 +218,5 @@ fn mixture(tally: &Tally, usual: Class, others: u64) -> String {
         Class::Moment => "dates",
         _ => "booleans",
     };
-    format!(
-        "holds {what} except in {others} of its cells, first in row {row}, so it is kept as text"
-    )
+    msg!("table-mixed-types", what, others, row)
 }

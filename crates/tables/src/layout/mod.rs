@@ -3,7 +3,7 @@
 mod header;
 mod labels;
 
-use fumehood_types::TableFault;
+use fumehood_types::{TableFault, msg};
 
 use self::header::Head;
 use crate::row::Row;
@@ -51,10 +51,7 @@ impl Layout {
             (Some(wanted @ 1..), first)
                 if first.is_none_or(|row| row.number != u64::from(wanted)) =>
             {
-                let message = format!(
-                    "row {wanted} is empty. Set `header_row` to the row of the column names, counted from 1"
-                );
-                return refuse(TableFault::WrongOption, message);
+                return refuse(TableFault::WrongOption, msg!("table-header-empty", wanted));
             }
             (_, None) => return empty(),
             (Some(0), _) => 0..0,
@@ -135,7 +132,7 @@ impl Layout {
         if self.titles.len() > MAX_TITLES {
             return refuse(
                 TableFault::WrongOption,
-                format!("`header_row` may skip at most {MAX_TITLES} rows"),
+                msg!("table-skip-limit", max = MAX_TITLES),
             );
         }
         Ok(rows)

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use fumehood_types::{Inspection, TableFault};
+use fumehood_types::{Inspection, TableFault, msg};
 
 use super::dialect::Detected;
 use super::encoding::Charset;
@@ -77,9 +77,7 @@ impl Source for Delimited<'_> {
             if text.len() > MAX_ROW_MIB << 20 {
                 return refuse(
                     TableFault::TooLarge,
-                    format!(
-                        "row {number} is longer than the limit of {MAX_ROW_MIB} MiB. Look there for a quote that is never closed"
-                    ),
+                    msg!("table-row-size", number, max = MAX_ROW_MIB),
                 );
             }
         }
@@ -90,18 +88,18 @@ impl Source for Delimited<'_> {
         let delimiter = char::from(self.detected.dialect.delimiter);
         inspection.delimiter = Some(delimiter.into());
         if let Some(rival) = self.detected.rival.map(char::from) {
-            let message = format!(
-                "Rows were split at {delimiter:?}, but {rival:?} fits nearly as well. Set `delimiter` to settle it."
-            );
+            let delimiter = format!("{delimiter:?}");
+            let rival = format!("{rival:?}");
+            let message = msg!("table-rival-delimiter", delimiter, rival);
             warn(inspection, "ambiguous_delimiter", message);
         }
         if self.has_bad_bytes {
-            let message = "Some bytes are not valid in this encoding, and were replaced by U+FFFD. If the file is in another, set `encoding`.";
+            let message = msg!("table-bad-bytes");
             warn(inspection, "invalid_bytes", message);
         }
         if self.stray_quotes.count > 0 {
             let rows = &self.stray_quotes;
-            let message = format!("A quote that closes no cell was kept as text in {rows}.");
+            let message = msg!("table-stray-quotes", rows);
             warn(inspection, "stray_quotes", message);
         }
     }

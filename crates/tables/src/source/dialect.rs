@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fumehood_content::Delimiter;
 use fumehood_types::text::shortened;
-use fumehood_types::{InspectOptions, TableFault};
+use fumehood_types::{InspectOptions, Message, TableFault, msg};
 
 use super::split::{Dialect, Splitter};
 use crate::cell::{Class, Reading};
@@ -34,17 +34,14 @@ pub(super) struct Detected {
     pub rival: Option<u8>,
 }
 
-pub(crate) fn chosen_delimiter(options: &InspectOptions) -> Result<Option<u8>, String> {
+pub(crate) fn chosen_delimiter(options: &InspectOptions) -> Result<Option<u8>, Message> {
     let Some(given) = &options.delimiter else {
         return Ok(None);
     };
     match given.as_bytes() {
         b"tab" | b"\\t" => Ok(Some(b'\t')),
         [byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(byte) => Ok(Some(*byte)),
-        _ => Err(format!(
-            "{:?} cannot be the delimiter. Give one ASCII sign, such as \",\" or \";\", or the word tab",
-            shortened(given, 40)
-        )),
+        _ => Err(msg!("table-bad-delimiter", given = shortened(given, 40))),
     }
 }
 
@@ -60,14 +57,12 @@ pub(super) fn detect(
         None => search(text, is_whole, is_named_tsv, &RARE),
     };
     match rival {
-        Some(rival) if best.ties_with(&rival) && !is_named_tsv => refuse(
-            TableFault::AmbiguousDelimiter,
-            format!(
-                "{:?} and {:?} split its rows equally well. Set `delimiter`",
-                char::from(best.dialect.delimiter),
-                char::from(rival.dialect.delimiter)
-            ),
-        ),
+        Some(rival) if best.ties_with(&rival) && !is_named_tsv => {
+            let [first, second] =
+                [best, rival].map(|fit| format!("{:?}", char::from(fit.dialect.delimiter)));
+            let message = msg!("table-two-delimiters", first, second);
+            refuse(TableFault::AmbiguousDelimiter, message)
+        }
         _ => Ok(Detected {
             dialect: best.dialect,
             has_declaration: declared.is_some(),

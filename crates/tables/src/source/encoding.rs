@@ -5,7 +5,7 @@ use std::io;
 
 use encoding_rs::{Encoding, UTF_8};
 use fumehood_types::text::shortened;
-use fumehood_types::{InspectOptions, Inspection};
+use fumehood_types::{InspectOptions, Inspection, Message, msg};
 
 use super::reread;
 use crate::report::warn;
@@ -20,9 +20,7 @@ impl Charset {
     pub fn describe(self, inspection: &mut Inspection) {
         let name = self.encoding.name().to_ascii_lowercase();
         if self.is_guess {
-            let message = format!(
-                "The file is not Unicode, and reads best as {name}. If its text looks wrong, set `encoding`."
-            );
+            let message = msg!("table-encoding-guessed", name);
             warn(inspection, "encoding_guessed", message);
         }
         inspection.encoding = Some(name);
@@ -32,7 +30,7 @@ impl Charset {
 /// Takes the web's labels and Python's.
 pub(crate) fn chosen_encoding(
     options: &InspectOptions,
-) -> Result<Option<&'static Encoding>, String> {
+) -> Result<Option<&'static Encoding>, Message> {
     let Some(given) = &options.encoding else {
         return Ok(None);
     };
@@ -47,12 +45,9 @@ pub(crate) fn chosen_encoding(
             named(&format!("{start}{end}"))
         }),
     };
-    encoding.map(Some).ok_or_else(|| {
-        format!(
-            "{:?} is not a known encoding. Use a name such as utf-8, utf-16le, gb18030, big5, shift_jis or windows-1252",
-            shortened(given, 40)
-        )
-    })
+    encoding
+        .map(Some)
+        .ok_or_else(|| msg!("table-bad-encoding", given = shortened(given, 40)))
 }
 
 pub(super) fn detect(file: &File, head: &[u8], options: &InspectOptions) -> io::Result<Charset> {

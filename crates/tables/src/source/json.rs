@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 
 use fumehood_content::Lenient;
-use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
+use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault, msg};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 use serde_json::value::RawValue;
 
@@ -75,9 +75,7 @@ impl<'a> Json<'a> {
             let first =
                 Members::deserialize(&mut serde_json::Deserializer::from_reader(&mut reader));
             if reader.limit() == 0 {
-                let message = format!(
-                    "it is one JSON object, larger than the limit of {MAX_OBJECT_MIB} MiB. Save the records as a list or as JSON Lines"
-                );
+                let message = msg!("table-object-size", max = MAX_OBJECT_MIB);
                 return refuse(TableFault::TooLarge, message);
             }
             let Members(members) = first.map_err(|error| malformed(&error))?;
@@ -177,8 +175,7 @@ impl Source for Json<'_> {
             sheets.describe(inspection);
         }
         if self.records.has_nesting {
-            let message =
-                "Nested objects became columns with dotted names. Lists are kept as JSON text.";
+            let message = msg!("table-nested-json");
             warn(inspection, "nested_values", message);
         }
     }
@@ -301,9 +298,7 @@ impl Records {
         depth: usize,
     ) -> Outcome<()> {
         if depth > MAX_SEARCHED_DEPTH {
-            let message = format!(
-                "a value is nested deeper than the limit of {MAX_SEARCHED_DEPTH} levels that are searched for excluded columns. Flatten it"
-            );
+            let message = msg!("table-too-deep", max = MAX_SEARCHED_DEPTH);
             return refuse(TableFault::TooLarge, message);
         } else if value.get().starts_with('{') {
             for (key, inner) in parsed::<Members>(value)?.0 {
@@ -325,12 +320,12 @@ fn decoded(file: &File, charset: Charset) -> io::Result<impl Read> {
 }
 
 fn parsed<T: de::DeserializeOwned>(value: &RawValue) -> Outcome<T> {
-    serde_json::from_str(value.get()).map_err(|_| Stop::damaged("valid JSON"))
+    serde_json::from_str(value.get()).map_err(|_| Stop::damaged(msg!("table-json")))
 }
 
 fn malformed(error: &serde_json::Error) -> Stop {
     let (line, column) = (error.line(), error.column());
-    let message = format!("it is not valid JSON at line {line}, column {column}. Correct it there");
+    let message = msg!("table-bad-json", line, column);
     Stop::Refused(fumehood_types::TableRefusal::new(
         TableFault::Unreadable,
         message,

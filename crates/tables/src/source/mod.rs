@@ -15,7 +15,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 
 use fumehood_content::MergedCells;
-use fumehood_types::{InspectOptions, Inspection, TableFault};
+use fumehood_types::{InspectOptions, Inspection, TableFault, ToMessage, msg};
 
 pub(crate) use self::dialect::chosen_delimiter;
 pub use self::dialect::usual_delimiter;
@@ -62,7 +62,7 @@ pub(crate) fn open<'a>(
     file: &'a File,
     options: &InspectOptions,
 ) -> Outcome<Box<dyn Source + 'a>> {
-    check_size(file, MAX_FILE_BYTES, "a table")?;
+    check_size(file, MAX_FILE_BYTES, msg!("table-any"))?;
     let mut head = Vec::new();
     reread(file)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     if head.starts_with(b"PK\x03\x04") {
@@ -90,10 +90,7 @@ pub(crate) fn open<'a>(
     };
     let is_binary = controls > text.len() / 50 + 1 && options.delimiter.is_none();
     if is_binary || opens(&["%pdf-", "<!doctype", "<html", "<?xml", "<table"]) {
-        return refuse(
-            TableFault::Unreadable,
-            "it is not CSV, TSV, xlsx, xls, JSON, JSON Lines or Parquet. Save it as one of those or, if it is text, set `encoding`",
-        );
+        return refuse(TableFault::Unreadable, msg!("table-unknown-format"));
     }
     let extension = name
         .rsplit('.')
@@ -119,13 +116,10 @@ fn reread(mut file: &File) -> io::Result<BufReader<&File>> {
     Ok(BufReader::with_capacity(64 * 1024, file))
 }
 
-fn check_size(file: &File, most: u64, what: &str) -> Outcome<()> {
+fn check_size(file: &File, most: u64, what: impl ToMessage) -> Outcome<()> {
     if file.metadata()?.len() <= most {
         return Ok(());
     }
     let mib = most >> 20;
-    refuse(
-        TableFault::TooLarge,
-        format!("it is larger than the limit of {mib} MiB for {what}. Split it into smaller files"),
-    )
+    refuse(TableFault::TooLarge, msg!("table-file-size", mib, what))
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use fumehood_types::{InspectOptions, Inspection, TableFault};
+use fumehood_types::{InspectOptions, Inspection, TableFault, msg};
 use parquet::basic::{Compression, LogicalType, TimeUnit};
 use parquet::data_type::Decimal;
 use parquet::errors::ParquetError;
@@ -48,9 +48,7 @@ impl Parquet {
                 Compression::BROTLI(_) | Compression::LZO
             )
         }) {
-            let message =
-                "it is compressed with Brotli or LZO. Save it with Snappy, Zstandard, gzip or LZ4";
-            return refuse(TableFault::Unreadable, message);
+            return refuse(TableFault::Unreadable, msg!("table-compression"));
         }
         guarded(FORMAT, || {
             chunks.try_for_each(|chunk| parquet_pages::check(file, chunk))
@@ -110,18 +108,10 @@ impl Source for Parquet {
 
     fn describe(&self, inspection: &mut Inspection) {
         if self.has_nesting {
-            warn(
-                inspection,
-                "nested_values",
-                "Lists, maps and structures are kept as text.",
-            );
+            warn(inspection, "nested_values", msg!("table-nested-parquet"));
         }
         if self.has_zones {
-            warn(
-                inspection,
-                "time_zone",
-                "Times that have a zone are given in UTC.",
-            );
+            warn(inspection, "time_zone", msg!("table-zones"));
         }
     }
 

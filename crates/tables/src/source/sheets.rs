@@ -1,7 +1,7 @@
 //! Choosing among a file's tables.
 
 use fumehood_types::text::shortened;
-use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
+use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault, msg};
 
 use crate::report::warn;
 use crate::stop::{Outcome, empty, refuse};
@@ -20,7 +20,7 @@ impl Sheets {
         if count <= MAX_SHEETS {
             return Ok(());
         }
-        let message = format!("it has more than the limit of {MAX_SHEETS} sheets. Save one alone");
+        let message = msg!("table-sheet-limit", max = MAX_SHEETS);
         refuse(TableFault::TooLarge, message)
     }
 
@@ -51,10 +51,10 @@ impl Sheets {
             (None, None) => empty(),
             (None, Some(wanted)) => refuse(
                 TableFault::WrongOption,
-                format!(
-                    "it has no sheet {:?}. Set `sheet` to one of {}",
-                    shortened(wanted, 100),
-                    listed(all.iter())
+                msg!(
+                    "table-no-sheet",
+                    wanted = shortened(wanted, 100),
+                    sheets = listed(all.iter())
                 ),
             ),
         }
@@ -74,7 +74,7 @@ impl Sheets {
         let others = listed(others);
         if self.is_default && !others.is_empty() {
             let name = self.name();
-            let message = format!("Only the sheet {name:?} was read. Set `sheet` for {others}.");
+            let message = msg!("table-other-sheets", name, others);
             warn(inspection, "other_sheets", message);
         }
     }

@@ -9,7 +9,7 @@ use calamine::{
     Xlsx,
 };
 use fumehood_content::{MergedCells, SheetSurvey};
-use fumehood_types::{InspectOptions, Inspection, SheetInfo, TableFault};
+use fumehood_types::{InspectOptions, Inspection, Message, SheetInfo, TableFault, msg};
 
 use super::sheets::Sheets;
 use super::{Source, Visit, check_size, reread};
@@ -18,7 +18,7 @@ use crate::report::warn;
 use crate::row::{Origin, Row, trimmed};
 use crate::stop::{Outcome, Stop, guarded, refuse, too_many_columns};
 
-const FORMAT: &str = "an xlsx or xls workbook";
+const FORMAT: Message = msg!("table-workbook");
 const MAX_XLSX_BYTES: u64 = 256 << 20;
 const MAX_XLS_BYTES: u64 = 64 << 20;
 /// The library holds every cell between a sheet's corners, in 32 bytes, and copies a sheet to
@@ -47,17 +47,14 @@ fn listed(sheet: calamine::Sheet, is_empty: bool) -> SheetInfo {
 
 impl<'a> Workbook<'a> {
     pub fn open_xlsx(file: &'a File, options: &InspectOptions) -> Outcome<Self> {
-        check_size(file, MAX_XLSX_BYTES, "an xlsx workbook")?;
+        check_size(file, MAX_XLSX_BYTES, msg!("table-xlsx"))?;
         let mut surveys = match fumehood_content::survey_workbook(&mut file.try_clone()?) {
             Ok(surveys) => surveys,
             Err(fumehood_content::SurveyError::Damaged) => {
-                return Err(Stop::damaged("an xlsx workbook"));
+                return Err(Stop::damaged(msg!("table-xlsx")));
             }
             Err(fumehood_content::SurveyError::OverLimit(limit)) => {
-                return refuse(
-                    TableFault::TooLarge,
-                    format!("{limit}. Save the sheet as CSV"),
-                );
+                return refuse(TableFault::TooLarge, msg!("table-save-as-csv", limit));
             }
         };
         let content = reread(file)?;
@@ -79,7 +76,7 @@ impl<'a> Workbook<'a> {
     }
 
     pub fn open_xls(file: &'a File, options: &InspectOptions) -> Outcome<Self> {
-        check_size(file, MAX_XLS_BYTES, "an xls workbook")?;
+        check_size(file, MAX_XLS_BYTES, msg!("table-xls"))?;
         let mut limits = XlsOptions::default();
         limits.max_cells = MAX_XLS_CELLS;
         let content = reread(file)?;
@@ -88,9 +85,7 @@ impl<'a> Workbook<'a> {
             opened => opened.map(Some),
         })?;
         let Some(mut book) = opened else {
-            let message = format!(
-                "its sheets span more than the limit of {MAX_XLS_CELLS} cells for xls, empty ones included. Save it as xlsx"
-            );
+            let message = msg!("table-xls-cells", max = MAX_XLS_CELLS);
             return refuse(TableFault::TooLarge, message);
         };
         let mut all = Vec::new();
@@ -168,29 +163,19 @@ impl Source for Workbook<'_> {
     fn describe(&self, inspection: &mut Inspection) {
         self.sheets.describe(inspection);
         let survey = &self.survey;
-        for (count, code, what) in [
-            (
-                survey.hidden_rows,
-                "hidden_rows",
-                "Hidden rows are read like the others",
-            ),
-            (
-                survey.hidden_columns,
-                "hidden_columns",
-                "Hidden columns are read like the others",
-            ),
-            (
-                survey.formulas_without_value,
-                "formulas_without_value",
-                "Formulas with no stored value are read as missing until a spreadsheet saves the file again",
-            ),
-        ] {
-            if count > 0 {
-                warn(inspection, code, format!("{what}. The sheet has {count}."));
-            }
+        if let count @ 1.. = survey.hidden_rows {
+            warn(inspection, "hidden_rows", msg!("table-hidden-rows", count));
+        }
+        if let count @ 1.. = survey.hidden_columns {
+            let message = msg!("table-hidden-columns", count);
+            warn(inspection, "hidden_columns", message);
+        }
+        if let count @ 1.. = survey.formulas_without_value {
+            let message = msg!("table-unsaved-formulas", count);
+            warn(inspection, "formulas_without_value", message);
         }
         if self.has_filled_down {
-            let message = "A label merged over several rows is repeated in each. An amount stays in the first, so that it is summed once.";
+            let message = msg!("table-merged");
             warn(inspection, "merged_cells", message);
         }
     }
@@ -242,10 +227,10 @@ impl Assembler<'_, '_> {
         }
         // Each pass finds a row again by its number.
         if index + 1 < self.row.number {
-            let message = format!(
-                "it is damaged: row {} comes after row {}. Save it again",
-                index + 1,
-                self.row.number
+            let message = msg!(
+                "table-row-order",
+                row = index + 1,
+                earlier = self.row.number
             );
             return refuse(TableFault::Unreadable, message);
         }

@@ -77,7 +77,10 @@ fn two_cells_far_apart_do_not_fill_the_memory() {
     assert_eq!(read(xls(&[[0, 0], [999, 0]])).rows, 2);
     let refusal = try_read("old.xls", xls(&[[0, 0], [65_535, 255]]), json!({})).unwrap_err();
     assert_eq!(refusal.fault, TableFault::TooLarge);
-    assert!(refusal.message.contains("8000000 cells"), "{refusal:?}");
+    assert!(
+        refusal.message.to_string().contains("8000000 cells"),
+        "{refusal:?}"
+    );
 }
 
 #[test]
@@ -85,7 +88,12 @@ fn a_sheet_whose_rows_go_backwards_is_refused() {
     assert_eq!(read(xlsx(&["B1", "A1", "A2", "B2"])).rows, 2);
     let refusal = try_read("book.xlsx", xlsx(&["A1", "A3", "A2"]), json!({})).unwrap_err();
     assert_eq!(refusal.fault, TableFault::Unreadable);
-    assert!(refusal.message.contains("row 2 comes after row 3"));
+    assert!(
+        refusal
+            .message
+            .to_string()
+            .contains("row 2 comes after row 3")
+    );
 }
 
 fn sound_parquet() -> Vec<u8> {

@@ -396,7 +396,8 @@ fn refusals_name_the_cause_and_the_fix() {
         let refusal = try_read("table.txt", content, options).expect_err(words);
         assert_eq!(refusal.fault, fault, "{refusal:?}");
         assert!(
-            refusal.message.contains(words) && !refusal.message.contains("CANARY"),
+            refusal.message.to_string().contains(words)
+                && !refusal.message.to_string().contains("CANARY"),
             "{refusal:?}"
         );
     }

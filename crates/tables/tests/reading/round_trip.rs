@@ -174,7 +174,7 @@ proptest! {
     #[test]
     fn any_text_is_read_or_refused(text in "([,;\"\n\r\t :=#()%.0-9a-c年万é{\\[\\\\-]|Total|合计|2024-01-02|单位：){0,120}") {
         if let Err(refusal) = try_read("table.txt", text, json!({})) {
-            prop_assert!(!refusal.message.is_empty());
+            prop_assert!(!refusal.message.to_string().is_empty());
         }
     }
 }

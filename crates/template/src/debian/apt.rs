@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fumehood_types::{Message, ToMessage, err, msg};
 use sha2::{Digest, Sha256};
 
 use super::host::STATUS;
@@ -19,8 +20,7 @@ use crate::folder;
 use crate::runner::{Output, on_path};
 use crate::tree::Tree;
 
-const FIX: &str = "Check the names in `debian.packages`, and `debian.mirror` or the system's apt \
-    sources. If a locked version is gone or has changed, build with `--upgrade`.";
+const FIX: Message = msg!("template-fix-debian");
 
 pub(super) struct Apt<'a> {
     pub dir: PathBuf,
@@ -39,7 +39,7 @@ impl<'a> Apt<'a> {
     ) -> Result<Self, Error> {
         let is_missing = |program: &&str| on_path(program).is_empty();
         if let Some(missing) = ["apt-get", "dpkg-deb"].into_iter().find(is_missing) {
-            return Err(Error::NoApt { missing });
+            return err!(Other, "template-no-apt", missing);
         }
         let mut apt = Self {
             dir: place.scratch.join("apt"),
@@ -141,34 +141,29 @@ impl<'a> Apt<'a> {
             "--reinstall",
             "--allow-downgrades",
         ];
-        let action = "resolve the template's Debian packages";
-        let listing = self.run(&install, request)?.or_fail(action, FIX)?.stdout;
+        let action = msg!("template-resolve-debian");
+        let listing = self.run(&install, request)?.or_fail(&action, FIX)?.stdout;
         let lines = listing.lines().filter(|line| line.starts_with('\''));
         let pins: Option<_> = lines.map(Pin::parse_listing).collect();
-        pins.ok_or_else(|| {
-            failure(
-                action,
-                "the repository gives no SHA-256 hash for one of them",
-            )
-        })
+        pins.ok_or_else(|| failure(action, msg!("template-no-hash")))
     }
 
     /// The file of each pin, in order.
     pub fn download(&self, pins: &[Pin]) -> Result<Vec<PathBuf>, Error> {
-        let action = "download the template's Debian packages";
+        let action = msg!("template-download-debian");
         if !pins.is_empty() {
             let request: Vec<_> = pins.iter().map(Pin::request).collect();
-            self.run(&["download"], &request)?.or_fail(action, FIX)?;
+            self.run(&["download"], &request)?.or_fail(&action, FIX)?;
         }
         let mut files = BTreeMap::new();
         for path in folder::files_in(&self.dir.join("files"), "deb")? {
             files.insert(sha256(&path)?, path);
         }
         let take = |pin: &Pin| {
-            let complaint = format!("{} does not have the hash that is locked", pin.request());
+            let complaint = msg!("template-wrong-hash", package = pin.request());
             files
                 .remove(&pin.sha256)
-                .ok_or_else(|| failure(action, &complaint))
+                .ok_or_else(|| failure(&action, &complaint))
         };
         pins.iter().map(take).collect()
     }
@@ -191,7 +186,7 @@ impl<'a> Apt<'a> {
         command.arg("--fsys-tarfile").arg(package);
         let archive = self.dir.join("contents.tar");
         let (output, archive) = self.place.runner.run_into(&mut command, &archive)?;
-        output.or_fail("unpack a Debian package", FIX)?;
+        output.or_fail(msg!("template-unpack-debian"), FIX)?;
         Ok(archive)
     }
 
@@ -203,12 +198,8 @@ impl<'a> Apt<'a> {
     }
 }
 
-fn failure(action: &'static str, complaint: &str) -> Error {
-    Error::Step {
-        action,
-        output: format!("  {complaint}"),
-        fix: FIX.to_owned(),
-    }
+fn failure(action: impl ToMessage, complaint: impl ToMessage) -> Error {
+    Error::step(action, msg!("template-indented", complaint), FIX)
 }
 
 pub(super) fn sha256(path: &Path) -> Result<String, Error> {

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
+use fumehood_types::{Message, msg};
+
 use crate::build::Place;
 use crate::error::{Error, InCache};
 use crate::system;
 use crate::tree::Tree;
 
 const LDCONFIG: &str = "/sbin/ldconfig";
-const FIX: &str = "Check that the packages are for this system.";
+const FIX: Message = msg!("template-fix-system");
 const FONT_SETTINGS: (&str, &str) = (
     "etc/fonts/fonts.conf",
     "<fontconfig><dir>/usr/share/fonts</dir>\
@@ -35,7 +37,7 @@ pub(super) fn finish(
     links: &BTreeMap<PathBuf, PathBuf>,
     place: Place,
 ) -> Result<(), Error> {
-    add_files(tree, scripts, links).in_cache("write to", tree.path())?;
+    add_files(tree, scripts, links).in_cache(msg!("template-write-to"), tree.path())?;
     list_libraries(tree, place)?;
     list_graphviz_plugins(tree, place)
 }
@@ -50,7 +52,7 @@ fn list_graphviz_plugins(tree: &Tree, place: Place) -> Result<(), Error> {
     let output = place
         .runner
         .run(command.arg("-c").env("GVBINDIR", plugins))?;
-    output.or_fail("list Graphviz's plug-ins", FIX)?;
+    output.or_fail(msg!("template-list-plugins"), FIX)?;
     Ok(())
 }
 
@@ -62,7 +64,7 @@ fn list_libraries(tree: &Tree, place: Place) -> Result<(), Error> {
     let mut command = Command::new(LDCONFIG);
     command.args(["-i", "-r"]).arg(tree.path());
     let output = place.runner.run(&mut command)?;
-    output.or_fail("list the template's libraries", FIX)?;
+    output.or_fail(msg!("template-list-libraries"), FIX)?;
     Ok(())
 }
 

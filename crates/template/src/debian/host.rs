@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
+use fumehood_types::{Message, ToMessage, msg};
 use md5::{Digest, Md5};
 use serde::{Deserialize, Serialize};
 
@@ -38,16 +39,14 @@ impl HostNeeds {
     }
 
     /// Says what this host lacks, if anything.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Message> {
         let Some(needed) = &self.release else {
             return Ok(());
         };
-        let host = tree().map_err(|error| error.to_string())?;
+        let host = tree().map_err(|error| error.to_message())?;
         let actual = release(&host);
         if actual != *needed {
-            return Err(format!(
-                "its Debian packages are for {needed:?}, and this host is {actual:?}"
-            ));
+            return Err(msg!("template-other-release", needed, actual));
         }
         let installed = installed(&host);
         let have: BTreeSet<_> = installed.iter().flat_map(Package::names).collect();
@@ -57,10 +56,7 @@ impl HostNeeds {
         if missing.is_empty() {
             return Ok(());
         }
-        Err(format!(
-            "its Debian packages need {}, which this host has not installed",
-            missing.join(", ")
-        ))
+        Err(msg!("template-host-lacks", missing))
     }
 
     /// A sandbox does not see the host's `/etc`, where these dependencies keep their settings.

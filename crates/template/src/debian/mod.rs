@@ -10,6 +10,8 @@ mod sources;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fumehood_types::msg;
+
 use self::apt::Apt;
 use self::control::Package;
 pub(crate) use self::host::HostNeeds;
@@ -46,7 +48,7 @@ pub(crate) fn add(
     let files = apt.download(&pins)?;
 
     if !has_root {
-        configure::merge_usr(tree).in_cache("write to", &folder)?;
+        configure::merge_usr(tree).in_cache(msg!("template-write-to"), &folder)?;
     }
     let mut packages = Vec::new();
     let mut scripts = Vec::new();
@@ -68,7 +70,7 @@ pub(crate) fn add(
         host_needs = HostNeeds::of(&section.packages, &packages, host);
         host_needs
             .copy_settings(host, tree)
-            .in_cache("write to", &folder)?;
+            .in_cache(msg!("template-write-to"), &folder)?;
     }
     configure::finish(tree, &scripts, &section.links, place)?;
     Ok(Added {

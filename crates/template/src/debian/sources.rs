@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use fumehood_types::msg;
+
 use super::apt::{Apt, sha256};
 use super::host;
 use crate::definition::{DebianSection, Mirror};
@@ -47,7 +49,7 @@ fn name_mirror(
     }
     if let Some(keyring) = &section.keyring {
         // apt tells the format by the name, and reads it as a user who may not reach the original.
-        let key = fs::read(keyring).on_file("read the keyring", keyring)?;
+        let key = fs::read(keyring).on_file(msg!("template-read-keyring"), keyring)?;
         let is_text = key.starts_with(b"-----");
         let copy = apt.dir.join(if is_text { "key.asc" } else { "key.gpg" });
         fs::write(&copy, key).in_cache("write", &copy)?;

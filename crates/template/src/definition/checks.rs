@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
-use fumehood_types::Startup;
+use fumehood_types::{Message, Startup, ToMessage, msg};
 
 use super::{DebianSection, Definition, Mirror, split_npm_package};
 use crate::recipe::Recipe;
@@ -18,7 +18,7 @@ const MAX_SCRIPT_BYTES: usize = 64 * 1024;
 /// With these, Python would not find the guest program or its own library.
 const RESERVED_VARIABLES: [&str; 3] = ["PYTHONEXECUTABLE", "PYTHONHOME", "PYTHONSAFEPATH"];
 
-type Checked = Result<(), String>;
+type Checked = Result<(), Message>;
 
 pub(super) fn check(definition: &Definition) -> Checked {
     let Definition {
@@ -31,7 +31,7 @@ pub(super) fn check(definition: &Definition) -> Checked {
     check_name(name)?;
     require(
         Recipe::named(name).is_none(),
-        format_args!("{name:?} is a built-in template; choose another `name`"),
+        msg!("template-built-in-name", name),
     )?;
     check_settings(
         definition.description.as_deref(),
@@ -39,9 +39,9 @@ pub(super) fn check(definition: &Definition) -> Checked {
         &definition.env,
         definition.startup.as_ref(),
     )?;
-    let like = "a requirement such as \"name\" or \"name[extra]>=1.2\", with no path or address";
+    let like = msg!("template-like-requirement");
     check_list("python.packages", &python.packages, like, is_requirement)?;
-    let like = "a name such as \"name\" or \"@scope/name@^1.2\", with no path or address";
+    let like = msg!("template-like-npm");
     check_list("npm.packages", &npm.packages, like, is_npm_package)?;
     check_mirror("python", python.mirror.as_ref(), &["http", "https", "file"])?;
     check_mirror("npm", npm.mirror.as_ref(), &["http", "https"])?;
@@ -51,10 +51,7 @@ pub(super) fn check(definition: &Definition) -> Checked {
 pub(crate) fn check_name(name: &str) -> Checked {
     require(
         is_word(name, "._-") && name.len() <= MAX_NAME_BYTES && name == name.to_lowercase(),
-        format_args!(
-            "{name:?} cannot name a template: use up to {MAX_NAME_BYTES} lower-case letters, \
-             digits and `._-`, starting with a letter or digit"
-        ),
+        msg!("template-bad-name", name, max = MAX_NAME_BYTES),
     )
 }
 
@@ -67,52 +64,54 @@ pub(crate) fn check_settings(
 ) -> Checked {
     require(
         description.unwrap_or_default().chars().count() <= MAX_DESCRIPTION_CHARACTERS,
-        format_args!("`description` may have at most {MAX_DESCRIPTION_CHARACTERS} characters"),
+        msg!("template-description", max = MAX_DESCRIPTION_CHARACTERS),
     )?;
     require(
         preload.len() <= MAX_MODULES,
-        format_args!("`preload` may list at most {MAX_MODULES} modules"),
+        msg!("template-preload", max = MAX_MODULES),
     )?;
     let is_module = |name: &str| name.split('.').all(is_identifier);
-    check_list("preload", preload, "a Python module's name", is_module)?;
+    check_list("preload", preload, msg!("template-like-module"), is_module)?;
     for (name, value) in env {
         require(
             is_identifier(name) && !value.contains('\0'),
-            format_args!(
-                "`env` has the invalid entry {name:?}: a name is letters, digits and `_`, and a \
-                 value cannot hold NUL"
-            ),
+            msg!("template-env-entry", name),
         )?;
         require(
             !RESERVED_VARIABLES.contains(&name.as_str()),
-            format_args!("`env` cannot set {name}: the sandbox's Python would not start"),
+            msg!("template-env-reserved", name),
         )?;
     }
     let sizes = env.iter().map(|(name, value)| name.len() + value.len() + 2);
     require(
         sizes.sum::<usize>() <= MAX_ENV_BYTES,
-        "`env` is larger than the limit of 32 KiB",
+        msg!("template-env-size"),
     )?;
     let Some(startup) = startup else {
         return Ok(());
     };
     require(
         startup.code.len() <= MAX_SCRIPT_BYTES,
-        "`startup.code` is larger than the limit of 64 KiB",
+        msg!("template-startup-size"),
     )?;
     let is_duration = |seconds: f64| seconds.is_finite() && seconds > 0.0;
     require(
         startup.timeout_seconds.is_none_or(is_duration),
-        "`startup.timeout_seconds` must be a number above 0",
+        msg!("template-startup-timeout"),
     )
 }
 
 fn check_debian(debian: &DebianSection) -> Checked {
-    let like = "a package such as \"name\" or \"name=1.2-3\"";
+    let like = msg!("template-like-debian");
     check_list("debian.packages", &debian.packages, like, is_debian_package)?;
     check_mirror("debian", debian.mirror.as_ref(), &["http", "https", "file"])?;
     let is_part = |part: &str| part == "./" || is_word(part, "._-/");
-    check_list("debian.suite", debian.suite.as_slice(), "a suite", is_part)?;
+    check_list(
+        "debian.suite",
+        debian.suite.as_slice(),
+        msg!("template-like-suite"),
+        is_part,
+    )?;
     let components = debian.components.as_deref().unwrap_or_default();
     check_list("debian.components", components, "a component", is_part)?;
     let describes_mirror = debian.suite.is_some()
@@ -121,20 +120,17 @@ fn check_debian(debian: &DebianSection) -> Checked {
         || debian.trusted;
     require(
         !describes_mirror || matches!(debian.mirror, Some(Mirror::Address(_))),
-        "`suite`, `components`, `keyring` and `trusted` need an address in `debian.mirror`",
+        msg!("template-needs-mirror"),
     )?;
     require(
         debian.links.is_empty() || !debian.packages.is_empty(),
-        "`debian.links` needs `debian.packages`",
+        msg!("template-links-alone"),
     )?;
     let is_plain = |path: &Path| path.components().all(|part| part != Component::ParentDir);
     debian.links.iter().try_for_each(|(link, target)| {
         require(
             link.starts_with("/usr") && is_plain(link) && target.is_absolute(),
-            format_args!(
-                "`debian.links` has \"{}\": a link must be beneath /usr, and its target absolute",
-                link.display()
-            ),
+            msg!("template-bad-link", link),
         )
     })
 }
@@ -146,23 +142,24 @@ fn check_mirror(section: &str, mirror: Option<&Mirror>, schemes: &[&str]) -> Che
     let scheme = address.split(':').next().unwrap_or_default();
     require(
         schemes.contains(&scheme) && address.bytes().all(|byte| byte.is_ascii_graphic()),
-        format_args!(
-            "`{section}.mirror` must be a folder, or an address without spaces whose scheme is \
-             one of {}",
-            schemes.join(", ")
-        ),
+        msg!("template-bad-mirror", section, schemes),
     )
 }
 
-fn check_list(key: &str, list: &[String], like: &str, is_valid: impl Fn(&str) -> bool) -> Checked {
+fn check_list(
+    key: &str,
+    list: &[String],
+    like: impl ToMessage,
+    is_valid: impl Fn(&str) -> bool,
+) -> Checked {
     require(
         list.len() <= MAX_PACKAGES,
-        format_args!("`{key}` may have at most {MAX_PACKAGES} entries"),
+        msg!("template-list-length", key, max = MAX_PACKAGES),
     )?;
     list.iter().try_for_each(|entry| {
         require(
             entry.len() <= MAX_WORD_BYTES && is_valid(entry),
-            format_args!("`{key}` has {entry:?}, which is not {like}"),
+            msg!("template-list-entry", key, entry, like),
         )
     })
 }
@@ -209,10 +206,8 @@ fn holds_only(text: &str, punctuation: &str) -> bool {
         .all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
 }
 
-fn require(holds: bool, otherwise: impl ToString) -> Checked {
-    holds
-        .then_some(())
-        .ok_or_else(move || otherwise.to_string())
+fn require(holds: bool, otherwise: Message) -> Checked {
+    holds.then_some(()).ok_or(otherwise)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use fumehood_types::Startup;
+use fumehood_types::{Message, Startup, msg};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::checks::{check_name, check_settings, is_npm_name};
@@ -116,16 +116,14 @@ impl Definition {
             .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
             .on_file("read", path)?;
         let file = std::path::absolute(path).on_file("read", path)?;
-        Self::parse(&text, file.parent().unwrap_or(&file)).map_err(|reason| Error::Definition {
-            path: path.to_owned(),
-            reason,
-        })
+        Self::parse(&text, file.parent().unwrap_or(&file))
+            .map_err(|reason| Error::Other(msg!("template-bad-definition", path, reason)))
     }
 
     /// Relative paths start at `folder`.
-    fn parse(text: &str, folder: &Path) -> Result<Self, String> {
+    fn parse(text: &str, folder: &Path) -> Result<Self, Message> {
         if text.len() as u64 > MAX_FILE_BYTES {
-            return Err("it is larger than the limit of 1 MiB".into());
+            return Err(msg!("template-file-size"));
         }
         let mut definition: Self =
             toml::from_str(text).map_err(|error| error.to_string().trim_end().to_owned())?;

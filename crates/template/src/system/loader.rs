@@ -6,6 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fumehood_types::msg;
+
 use super::Root;
 use crate::build::Place;
 use crate::error::{Error, InCache};
@@ -22,26 +24,21 @@ impl Root {
     /// for good. Returns that Python as a sandbox sees it.
     pub fn lend_python(&self, named: Option<&Path>, place: Place) -> Result<Interpreter, Error> {
         let name = named.unwrap_or(Path::new("python3"));
-        let program = self.find_program(name).ok_or_else(|| {
-            self.unusable(format!(
-                "it has no `{}`. Add python3 to it or to `debian.packages`, or give its path as \
-                 `python.interpreter`",
-                name.display()
-            ))
-        })?;
+        let program = self
+            .find_program(name)
+            .ok_or_else(|| self.unusable(msg!("template-root-lacks-python", name)))?;
         let launcher = place.scratch.join("python");
         self.write_launcher(&launcher, &program, &program)?;
         let mut interpreter = match Interpreter::probe(&launcher, place.runner) {
             Err(Error::BadPython { reason, .. }) => {
                 let name = name.display();
-                let reason = format!("`{name}` must be CPython 3.11 or later, but {reason}");
-                return Err(self.unusable(reason));
+                return Err(self.unusable(msg!("template-root-python", name, reason)));
             }
             other => other?,
         };
         // Python falls back on the prefix that it was built for, which here is the host's.
         if !interpreter.prefix.starts_with(self.path()) {
-            return Err(self.unusable("its Python has no standard library".into()));
+            return Err(self.unusable(msg!("template-no-library")));
         }
         venv::link(place.dir, &program, &interpreter)?;
         let python = place.dir.join("venv/bin/python");
@@ -84,9 +81,8 @@ impl Root {
     }
 
     fn command_line(&self, program: &Path) -> Result<[String; 4], Error> {
-        let loader = loader(&self.tree).ok_or_else(|| {
-            self.unusable(format!("it has no dynamic loader for this host's {ARCH}"))
-        })?;
+        let loader = loader(&self.tree)
+            .ok_or_else(|| self.unusable(msg!("template-no-loader", arch = ARCH)))?;
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let libraries = library_path(&self.tree, program);
         Ok([

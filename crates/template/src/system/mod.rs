@@ -8,6 +8,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::msg;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::loader::command;
@@ -109,7 +110,7 @@ impl System {
                     .iter()
                     .any(|shared| path == Path::new(shared))
             {
-                merge(&folder, &path).in_cache("add links to", &folder)?;
+                merge(&folder, &path).in_cache(msg!("template-add-links"), &folder)?;
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fumehood_types::{ToMessage, msg};
 use sha2::{Digest, Sha256};
 
 use super::{FOLDER, PROGRAM_FOLDERS};
@@ -41,7 +42,7 @@ impl Root {
         let source = source.to_owned();
         let root = Self { source, tree };
         if root.tree.locate("usr").is_none() {
-            return Err(root.unusable("it has no `usr` folder at its top".into()));
+            return Err(root.unusable(msg!("template-no-usr")));
         }
         Ok(root)
     }
@@ -50,9 +51,8 @@ impl Root {
         self.tree.path()
     }
 
-    pub(super) fn unusable(&self, reason: String) -> Error {
-        let path = self.source.clone();
-        Error::Root { path, reason }
+    pub(super) fn unusable(&self, reason: impl ToMessage) -> Error {
+        Error::Other(msg!("template-bad-root", path = self.source, reason))
     }
 }
 
@@ -92,9 +92,7 @@ fn read(source: &Path, place: Place, visit: Visit) -> Result<(), Error> {
             .and_then(|()| visit(member))
     };
     let outcome = if would_copy(source, place.scratch) {
-        Err(io::Error::other(
-            "it holds `cache_dir`, so copying it would never end",
-        ))
+        Err(io::Error::other(msg!("template-holds-cache")))
     } else if source.is_dir() {
         members::of_folder(source, |path, mode| filter.keeps(path, mode), &mut visit)
     } else {
@@ -106,10 +104,7 @@ fn read(source: &Path, place: Place, visit: Visit) -> Result<(), Error> {
         })
     };
     place.runner.check_cancelled()?;
-    outcome.map_err(|cause| Error::Root {
-        path: source.to_owned(),
-        reason: cause.to_string(),
-    })
+    outcome.map_err(|reason| Error::Other(msg!("template-bad-root", path = source, reason)))
 }
 
 fn would_copy(source: &Path, folder: &Path) -> bool {
@@ -121,7 +116,7 @@ fn would_copy(source: &Path, folder: &Path) -> bool {
 }
 
 fn open(archive: &Path, place: Place) -> Result<File, Error> {
-    let mut file = File::open(archive).on_file("read the root filesystem", archive)?;
+    let mut file = File::open(archive).on_file(msg!("template-read-root"), archive)?;
     let mut start = Vec::new();
     let read = file.by_ref().take(8).read_to_end(&mut start);
     read.and_then(|_| file.rewind()).on_file("read", archive)?;
@@ -137,7 +132,10 @@ fn open(archive: &Path, place: Place) -> Result<File, Error> {
     let (output, plain) = place
         .runner
         .run_into(command.arg("-dc").arg(archive), &plain)?;
-    output.or_fail("decompress the root filesystem", "Check the archive.")?;
+    output.or_fail(
+        msg!("template-decompress-root"),
+        msg!("template-fix-archive"),
+    )?;
     Ok(plain)
 }
 

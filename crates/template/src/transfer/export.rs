@@ -21,7 +21,7 @@ use crate::{Templates, inventory, venv};
 impl Templates {
     /// Compresses if `path` ends in `.gz` or `.tgz`. The file appears only once it is whole.
     pub fn export(&self, name: &str, path: &Path, cancel: &AtomicBool) -> Result<(), Error> {
-        let unknown = || Error::Unknown { name: name.into() };
+        let unknown = || Error::unknown(name);
         let template = self.find_named(name)?.ok_or_else(unknown)?;
         let header = Header {
             format: FORMAT,

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
+use fumehood_types::{Message, ToMessage, msg};
+
 use super::{CONTENTS, END, FORMAT, HEADER, Header};
 use crate::cache::Cache;
 use crate::definition::{check_name, check_settings, is_npm_name};
@@ -18,7 +20,7 @@ use crate::tree::Tree;
 use crate::{System, Template, Templates, folder, npm, origin, site, system, venv};
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
-const NO_TEMPLATE: &str = "it was not written by `fumehood template export`";
+const NO_TEMPLATE: Message = msg!("template-not-exported");
 
 pub struct ImportOptions {
     /// By default, the name that it was exported under.
@@ -55,10 +57,11 @@ impl Templates {
         let read = members::of_archive(file, options.max_bytes, &mut |it| import.take(it));
         let manifest = read.and_then(|()| import.finish());
         runner.check_cancelled()?;
-        let manifest = manifest.map_err(|cause| Error::Import {
-            path: path.to_owned(),
+        let manifest = manifest.map_err(|cause| {
             // It may quote the archive.
-            reason: cause.to_string().replace(char::is_control, "\u{fffd}"),
+            let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
+            let reason = cause.to_message().edited(printable);
+            Error::Other(msg!("template-not-imported", path, reason))
         })?;
 
         venv::link(dir, &manifest.interpreter.executable, &manifest.interpreter)?;
@@ -93,18 +96,18 @@ impl Import<'_> {
         let path = match member.path.strip_prefix(CONTENTS) {
             _ if self.has_ended => return Ok(()),
             Ok(path) => path.to_owned(),
-            Err(_) => return Err(about(&member.path, "is no part of a template")),
+            Err(_) => return Err(about(&member.path, msg!("template-stray-member"))),
         };
         let is_in = |folder| path.parent().is_some_and(|it| it.starts_with(folder));
         match member.kind {
             Kind::HardLink(_) | Kind::Special => {
-                return Err(about(&member.path, "is a hard link, device or pipe"));
+                return Err(about(&member.path, msg!("template-special-member")));
             }
             // There, links are followed only inside a sandbox.
             Kind::Link(_) if is_in(system::FOLDER) && manifest.system != System::Host => {}
             Kind::Link(_) if is_in(npm::MODULES) => self.links.push(path.clone()),
             // The host reads and writes everywhere else.
-            Kind::Link(_) => return Err(about(&member.path, "is a link, where none may be")),
+            Kind::Link(_) => return Err(about(&member.path, msg!("template-stray-link"))),
             Kind::Folder | Kind::File(..) => {}
         }
         member.path = path;
@@ -112,7 +115,7 @@ impl Import<'_> {
     }
 
     /// Checks that the template can work here, and fits its manifest to this host.
-    fn admit(&self, header: Header) -> Result<Manifest, String> {
+    fn admit(&self, header: Header) -> Result<Manifest, Message> {
         let mut manifest = header.manifest;
         if let Some(name) = &self.options.name {
             manifest.name.clone_from(name);
@@ -123,24 +126,19 @@ impl Import<'_> {
         check_settings(description, &manifest.preload, &manifest.env, startup)?;
         // These names become paths on the host.
         if let Some(name) = manifest.npm_packages.keys().find(|name| !is_npm_name(name)) {
-            return Err(format!("{name:?} cannot name an npm package"));
+            return Err(msg!("template-bad-npm-name", name));
         }
         let series = manifest.interpreter.series();
         let minor = series.strip_prefix("3.").unwrap_or_default();
         if minor.is_empty() || !minor.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(format!("it is for Python {series:?}"));
+            return Err(msg!("template-other-series", series));
         }
         header.platform.check_architecture()?;
         if !manifest.system.is_own() {
             let setting = self.settings.python.as_deref();
             // The archive must not choose which of the host's folders a sandbox sees.
             let found = Interpreter::find_series(setting, series, self.runner);
-            manifest.interpreter = found.ok_or_else(|| {
-                format!(
-                    "it needs CPython {series}, which is not on PATH. Install it, or name it in \
-                     the `python` setting (FUMEHOOD_PYTHON)"
-                )
-            })?;
+            manifest.interpreter = found.ok_or_else(|| msg!("template-needs-python", series))?;
             header
                 .platform
                 .check_libc(&manifest.interpreter, self.runner)?;
@@ -151,21 +149,16 @@ impl Import<'_> {
         Ok(manifest)
     }
 
-    fn check_name(&self, manifest: &Manifest, recipe: Option<&str>) -> Result<(), String> {
+    fn check_name(&self, manifest: &Manifest, recipe: Option<&str>) -> Result<(), Message> {
         let name = &manifest.name;
         check_name(name)?;
         if let Some(ours) = Recipe::named(name)
             && (recipe != Some(&ours.folder_name()) || manifest.system != System::Host)
         {
-            return Err(format!(
-                "it is not the {name:?} template of this version of Fumehood. Give it another \
-                 name with `--name`"
-            ));
+            return Err(msg!("template-not-built-in", name));
         }
         if !self.options.replace && matches!(self.settings.find_named(name), Ok(Some(_))) {
-            return Err(format!(
-                "there is already a template named {name:?}. Pass `--replace`, or `--name`"
-            ));
+            return Err(msg!("template-exists", name));
         }
         Ok(())
     }
@@ -173,13 +166,13 @@ impl Import<'_> {
     fn finish(self) -> io::Result<Manifest> {
         let manifest = self.manifest.ok_or_else(|| io::Error::other(NO_TEMPLATE))?;
         if !self.has_ended {
-            return Err(io::Error::other("it is cut short"));
+            return Err(io::Error::other(msg!("template-cut-short")));
         }
         // A link to a folder could lead on into `system`, and from there to anywhere.
         let tree = Tree::beneath(self.tree.path())?;
         let is_safe = |link: &&PathBuf| tree.locate(link).is_some_and(|target| target.is_file());
         match self.links.iter().find(|link| !is_safe(link)) {
-            Some(link) => Err(about(link, "is a link, but not to a file of the template")),
+            Some(link) => Err(about(link, msg!("template-unsafe-link"))),
             None => Ok(manifest),
         }
     }
@@ -192,5 +185,5 @@ fn read_header(member: Member) -> io::Result<Header> {
     };
     let header = serde_json::from_reader::<_, Header>(content.take(MAX_HEADER_BYTES)).ok();
     let header = header.filter(|it| it.format == FORMAT && it.manifest.is_of_this_version());
-    header.ok_or_else(|| io::Error::other("it is damaged, or from a later version of Fumehood"))
+    header.ok_or_else(|| io::Error::other(msg!("template-bad-header")))
 }

@@ -4,6 +4,7 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::process::Command;
 
+use fumehood_types::{Message, msg};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, InCache};
@@ -39,15 +40,15 @@ impl Platform {
         })
     }
 
-    pub fn check_architecture(&self) -> Result<(), String> {
+    pub fn check_architecture(&self) -> Result<(), Message> {
         if self.architecture == ARCH {
             return Ok(());
         }
         let needed = &self.architecture;
-        Err(format!("it is for {needed:?}, and this host is {ARCH}"))
+        Err(msg!("template-other-architecture", needed, arch = ARCH))
     }
 
-    pub fn check_libc(&self, python: &Interpreter, runner: Runner) -> Result<(), String> {
+    pub fn check_libc(&self, python: &Interpreter, runner: Runner) -> Result<(), Message> {
         let Some(needed) = self.libc else {
             return Ok(());
         };
@@ -60,9 +61,7 @@ impl Platform {
         if needed <= actual && (actual != Libc::Musl || needed == actual) {
             return Ok(());
         }
-        Err(format!(
-            "its wheels need {needed}, and this host has {actual}"
-        ))
+        Err(msg!("template-other-libc", needed, actual))
     }
 }
 

@@ -1,6 +1,7 @@
 //! How a value becomes an argument of a message.
 
 use std::fmt::Display;
+use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
@@ -38,6 +39,13 @@ impl ToMessage for Path {
 impl ToMessage for PathBuf {
     fn to_message(&self) -> Message {
         self.as_path().into()
+    }
+}
+
+impl ToMessage for io::Error {
+    fn to_message(&self) -> Message {
+        let own = self.get_ref().and_then(|inner| inner.downcast_ref());
+        own.cloned().unwrap_or_else(|| self.to_string().into())
     }
 }
 

@@ -28,8 +28,8 @@ macro_rules! areas {
 }
 
 areas! {
-    "analyst" "api" "cli" "common" "doctor" "network" "packages" "profile" "report" "review" "run"
-    "setting"
+    "analyst" "api" "cli" "common" "content" "doctor" "network" "packages" "profile" "report"
+    "review" "run" "setting" "store" "table" "template"
 }
 
 /// Both arrays are in the order of [`Locale`].

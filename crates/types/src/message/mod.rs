@@ -93,6 +93,18 @@ impl Message {
         }
     }
 
+    /// The same, for a field that may be null.
+    pub fn optional_fields(message: Option<Self>) -> (Option<String>, Option<MessageRef>) {
+        let (text, reference) = message.map(Self::into_fields).unzip();
+        (text, reference.flatten())
+    }
+
+    /// The same, for a list of the catalogue's entries.
+    pub fn list_fields(messages: Vec<Self>) -> (Vec<String>, Vec<MessageRef>) {
+        let (texts, references): (_, Vec<_>) = messages.into_iter().map(Self::into_fields).unzip();
+        (texts, references.into_iter().flatten().collect())
+    }
+
     /// A record of another version may have no reference, or one that this catalogue cannot fill.
     pub fn from_fields(text: &str, reference: Option<&MessageRef>) -> Self {
         (reference.cloned().map(Self::Entry))
@@ -100,7 +112,7 @@ impl Message {
             .unwrap_or_else(|| text.into())
     }
 
-    pub fn into_reference(self) -> Option<MessageRef> {
+    fn into_reference(self) -> Option<MessageRef> {
         match self {
             Self::Entry(reference) => Some(reference),
             Self::Text(_) | Self::List(_) => None,
