@@ -2,14 +2,12 @@
 
 import english from "../strings/en.js";
 import chinese from "../strings/zh-CN.js";
-import { phrases, sentences } from "../strings/zh-CN-server/index.js";
 import { recall, remember } from "./identity.js";
 import { loadCatalogue, render } from "./messages.js";
 
 /** @import { MessageRef } from "./messages.js" */
 /** @typedef {keyof typeof english} Key */
 
-const MAX_NESTING = 5;
 const preferred = navigator.languages.find((tag) => /^(en|zh)\b/.test(tag));
 
 export let language = recall(
@@ -53,58 +51,13 @@ export function listed(items) {
   return items.join(language === "en" ? ", " : "、");
 }
 
-/** @param {string[]} pair */
-const pattern = ([from, to]) => ({ fixed: from.split("{}"), to });
-const [outer, inner] = [sentences.map(pattern), [...phrases, ...sentences].map(pattern)];
-
-/**
- * What stands between the fixed parts. It never backtracks, since the text may be hostile.
- * @param {string[]} fixed
- * @param {string} text
- */
-function gaps(fixed, text) {
-  const [first, last] = [fixed[0], fixed[fixed.length - 1]];
-  if (fixed.length === 1) return text === first ? [] : null;
-  if (!text.startsWith(first) || !text.slice(first.length).endsWith(last)) return null;
-  let rest = text.slice(first.length, text.length - last.length);
-  const found = [];
-  for (const part of fixed.slice(1, -1)) {
-    const place = rest.indexOf(part);
-    if (place < 0) return null;
-    found.push(rest.slice(0, place));
-    rest = rest.slice(place + part.length);
-  }
-  return [...found, rest];
-}
-
-/**
- * @param {string} text
- * @param {number} depth
- * @returns {string | undefined}
- */
-function rendered(text, depth) {
-  if (depth > MAX_NESTING) return;
-  for (const { fixed, to } of depth === 0 ? outer : inner) {
-    const parts = gaps(fixed, text);
-    if (!parts) continue;
-    return to.replace(/\{(\d)\}|\[(\d)\]|<(\d)>/g, (_, plain, phrase, list) => {
-      const part = parts[plain ?? phrase ?? list];
-      if (list) return part === "none" ? "无" : part.replace(/, | and /g, "、");
-      return phrase ? (rendered(part, depth + 1) ?? part) : part;
-    });
-  }
-}
-
 /**
  * A sentence from the server. Without a reference that the catalogue can fill, it stays as it is.
  * @param {string} text
  * @param {MessageRef | null} [reference]
  */
 export function said(text, reference) {
-  if (language === "en") return text;
-  // Its argument is still only text, which the patterns can translate.
-  if (reference?.id === "analyst-plan-refused") return rendered(text, 0) ?? text;
-  return (reference && render(reference)) || rendered(text, 0) || text;
+  return (language !== "en" && reference && render(reference)) || text;
 }
 
 /**

@@ -63,3 +63,4 @@ network-secret-unset = { $source } is not set
 network-no-certificates = it holds none
 network-tls-with-code = set up TLS with the code
 network-silent-client = the code sent neither TLS nor HTTP
+network-more-refused = { $untold } more requests were refused.

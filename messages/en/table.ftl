@@ -84,3 +84,6 @@ table-empty = it holds no table
 table-column-limit = it has more than the limit of { $most } columns. Save only those that matter
 table-io-failed = reading it or writing its copy failed: { $kind }
 table-damaged = it is damaged, encrypted or not { $format }. Save it again without a password
+table-damaged-or-unknown = it is damaged, or uses a feature that cannot be read. Save it again
+table-over-limits = it could not be read within the limits of { $seconds } s and 768 MiB. Split it, or save it as CSV
+table-busy = too many tables are waiting for inspection

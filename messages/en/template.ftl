@@ -143,3 +143,7 @@ template-definition-changed = it or its locks have changed since the template wa
 template-package-missing = its package { $name } is missing
 template-file-missing = its file { $path } is missing
 template-file-changed = its file { $path } has changed
+template-cannot-run = the template { QUOTE($name) } cannot run, because { $damage }
+template-damaged-in-run = The template { QUOTE($name) } is damaged, because { $damage }. { $advice }
+template-run-again = Run it again once the template is rebuilt.
+template-reset-session = Reset the session once the template is rebuilt, which keeps its files.

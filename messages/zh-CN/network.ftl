@@ -63,3 +63,4 @@ network-secret-unset = { $source } 未设置
 network-no-certificates = 其中没有证书
 network-tls-with-code = 与代码建立 TLS
 network-silent-client = 代码既未发送 TLS，也未发送 HTTP
+network-more-refused = 另有 { $untold } 个请求被拒绝。

@@ -93,3 +93,6 @@ table-empty = 没有找到表格
 table-column-limit = 列数超过了 { $most } 的上限。请只保存需要的列
 table-io-failed = 读取文件或写出副本失败：{ $kind }
 table-damaged = 文件已损坏、已加密或格式不符（应为 { $format }）。请去掉密码后重新保存
+table-damaged-or-unknown = 文件已损坏，或使用了无法读取的功能。请重新保存
+table-over-limits = 无法在 { $seconds } 秒和 768 MiB 的限制内读取。请拆分文件，或另存为 CSV
+table-busy = 等待检查的表格过多

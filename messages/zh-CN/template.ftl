@@ -162,3 +162,7 @@ template-definition-changed = 自模板构建以来，它或其锁文件已有�
 template-package-missing = 缺少其软件包 { $name }
 template-file-missing = 缺少其文件 { $path }
 template-file-changed = 其文件 { $path } 已改变
+template-cannot-run = 模板 { QUOTE($name) } 无法运行，因为{ $damage }
+template-damaged-in-run = 模板 { QUOTE($name) } 已损坏，因为{ $damage }。{ $advice }
+template-run-again = 请在模板重新构建后再次运行。
+template-reset-session = 模板重新构建后请重置会话，其文件会保留。

@@ -2,7 +2,7 @@
 
 use fumehood_service::Error;
 use fumehood_types::analysis::{Dataset, Stage, TableChoice, names_column};
-use fumehood_types::{Column, FileId, InspectOptions, Inspection, msg};
+use fumehood_types::{Column, FileId, InspectOptions, Inspection, err, msg};
 
 use crate::job::Job;
 use crate::request::MAX_TABLES;
@@ -91,8 +91,8 @@ impl Job {
                 msg!("common-about", name = schema.file, reason = warning),
             );
         }
-        let file_id = FileId::parse(file)
-            .ok_or_else(|| Error::NotFound(format!("there is no file {file:?}")))?;
+        let file_id =
+            FileId::parse(file).ok_or_else(|| Error::NotFound(msg!("analyst-no-file", file)))?;
         self.analysis.outcome.datasets.push(Dataset {
             file_id,
             path: String::new(),
@@ -120,9 +120,7 @@ impl Job {
             .iter()
             .chain(&privacy.masked_columns);
         if let Some(name) = named.find(|name| !is_known(name)) {
-            return Err(Error::Invalid(format!(
-                "privacy names the column {name:?}, which no table has. Inspect the file for its columns' names"
-            )));
+            return err!(Invalid, "analyst-unknown-private", name);
         }
         let mut present = schemas().flat_map(|schema| &schema.columns);
         let is_excluded = |column: &&Column| {
@@ -132,10 +130,7 @@ impl Job {
                 .any(|name| names_column(name, &column.name))
         };
         if let Some(column) = present.find(is_excluded) {
-            return Err(Error::Invalid(format!(
-                "the column {:?} is named like an excluded one. Exclude it too",
-                column.name
-            )));
+            return err!(Invalid, "analyst-like-excluded", column.name);
         }
         outcome
             .excluded_columns

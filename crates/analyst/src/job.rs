@@ -171,7 +171,7 @@ impl Job {
         let model = analyst
             .model
             .as_ref()
-            .ok_or_else(|| Error::NoModel(NO_MODEL.to_owned()))?;
+            .ok_or_else(|| Error::NoModel(NO_MODEL))?;
         let mut attempt = model.attempt(prompt);
         let reply = loop {
             let exchange = Exchange {

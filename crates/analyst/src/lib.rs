@@ -53,7 +53,7 @@ impl Analyst {
     ) -> Result<Arc<Self>, Error> {
         Ok(Arc::new(Self {
             service,
-            model: Model::new(settings).map_err(|why| Error::Invalid(why.into()))?,
+            model: Model::new(settings).map_err(Error::Invalid)?,
             max_repairs,
         }))
     }
@@ -94,7 +94,7 @@ impl Analyst {
             }
         }
         if self.model.is_none() {
-            return Err(Error::NoModel(NO_MODEL.to_owned()));
+            return Err(Error::NoModel(NO_MODEL));
         }
         let analysis = Analysis {
             id,

@@ -125,43 +125,38 @@ impl AnalysisRequest {
                 self.question.trim().is_empty()
                     || self.question.len() > MAX_TEXT_BYTES
                     || self.question.contains('\0'),
-                "question must be 1 byte to 16 KiB long, without NUL",
+                msg!("analyst-question-size"),
             ),
             (
                 briefing
                     .instructions
                     .as_ref()
                     .is_some_and(|text| text.len() > MAX_TEXT_BYTES),
-                "instructions may be at most 16 KiB long",
+                msg!("analyst-instructions-size"),
             ),
-            (
-                briefing.files.is_empty(),
-                "files is empty. Name an upload, or the conversation of an earlier analysis",
-            ),
+            (briefing.files.is_empty(), msg!("analyst-no-files")),
             (
                 briefing.files.len() > MAX_TABLES,
-                "files may hold at most 16 entries",
+                msg!("analyst-file-limit"),
             ),
             (
                 privacy.sample_rows > MAX_SAMPLE_ROWS,
-                "privacy.sample_rows may be at most 20",
+                msg!("analyst-sample-limit"),
             ),
             (
                 notes.map(|text| text.len() + 1).sum::<usize>() > MAX_COLUMN_NOTES_BYTES,
-                "the columns' descriptions and the privacy lists may be 64 KiB in all",
+                msg!("analyst-notes-size"),
             ),
             (
                 self.code
                     .as_ref()
                     .is_some_and(|code| code.len() > MAX_CODE_BYTES),
-                "code may be at most 256 KiB long",
+                msg!("analyst-code-size"),
             ),
         ];
         mistakes
             .into_iter()
             .find(|(is_made, _)| *is_made)
-            .map_or(Ok(()), |(_, message)| {
-                Err(Error::Invalid(message.to_owned()))
-            })
+            .map_or(Ok(()), |(_, message)| Err(Error::Invalid(message)))
     }
 }

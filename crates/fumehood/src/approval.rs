@@ -9,7 +9,7 @@ use fumehood_types::{Approval, ApprovalStatus, Decision, Page, msg, word};
 
 use crate::settings::Settings;
 use crate::startup::open_store;
-use crate::terminal::{note, plain, print, print_table};
+use crate::terminal::{locale, note, plain, print, print_table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -102,7 +102,7 @@ async fn carry_out(command: Command, store: &Store) -> anyhow::Result<()> {
             print(if json {
                 serde_json::to_string_pretty(&approval)?
             } else {
-                shown(&approval)
+                shown(&approval, locale())
             });
         }
         Command::Approve {

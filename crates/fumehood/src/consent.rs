@@ -7,7 +7,7 @@ use fumehood_service::approvals::shown;
 use fumehood_service::{Caller, DecisionRequest, Error, RunHandle, Service};
 use fumehood_types::{ApprovalId, Decision, RunResult, msg};
 
-use crate::terminal::{localised, note};
+use crate::terminal::{locale, localised, note};
 
 pub fn can_ask() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
@@ -45,7 +45,7 @@ pub async fn attend(
 ) -> Result<(), Error> {
     let caller = Caller::command_line();
     let approval = service.approvals.get(&caller, None, id.as_str()).await?;
-    eprintln!("{}", shown(&approval));
+    eprintln!("{}", shown(&approval, locale()));
     let decision = if approves_all {
         Decision::Approve
     } else if can_ask() {

@@ -10,13 +10,16 @@ pub fn plain(error: impl std::error::Error + Send + Sync + 'static) -> anyhow::E
     anyhow::Error::msg(error)
 }
 
-/// `text` with its messages in the language of the user's locale.
-pub fn localised(text: impl Display) -> String {
+pub fn locale() -> Locale {
     let mut names = ["LC_ALL", "LC_MESSAGES", "LANG"]
         .into_iter()
         .flat_map(std::env::var);
-    let name = names.find(|name| !name.is_empty()).unwrap_or_default();
-    Locale::named(&name).show(text)
+    Locale::named(&names.find(|name| !name.is_empty()).unwrap_or_default())
+}
+
+/// `text` with its messages in the language of the user's locale.
+pub fn localised(text: impl Display) -> String {
+    locale().show(text)
 }
 
 /// A line on standard error.

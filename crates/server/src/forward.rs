@@ -114,7 +114,7 @@ impl Destination {
         offer_upgrade(headers, protocol.clone());
 
         let failed = |reason: &dyn std::fmt::Display| {
-            Error::PortFailed(format!("port {port} did not give an HTTP reply: {reason}"))
+            Error::PortFailed(msg!("api-port-failed", port, reason))
         };
         let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream))
             .await
@@ -123,14 +123,14 @@ impl Destination {
         tokio::spawn(async move { (connection.with_upgrades().await, held) });
         let answer = tokio::time::timeout(ANSWER_PATIENCE, sender.send_request(request)).await;
         let mut answer = answer
-            .map_err(|_| failed(&"it was silent for 120 s"))?
+            .map_err(|_| failed(&msg!("api-port-silent")))?
             .map_err(|error| failed(&error))?;
 
         let mut headers = safe_headers(answer.headers(), &prefix);
         if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
             offer_upgrade(
                 &mut headers,
-                Some(protocol.ok_or_else(|| failed(&"it switched protocols unasked"))?),
+                Some(protocol.ok_or_else(|| failed(&msg!("api-port-switched")))?),
             );
             tokio::spawn(tunnel(our_upgrade, hyper::upgrade::on(&mut answer), in_use));
         }

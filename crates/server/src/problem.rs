@@ -88,7 +88,7 @@ impl From<Error> for Problem {
         if matches!(error, Error::Unauthorized) {
             return Self::new(status, code, msg!("api-send-bearer", error));
         }
-        Self::new(status, code, error.to_string())
+        Self::new(status, code, &error)
     }
 }
 

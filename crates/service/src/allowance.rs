@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use fumehood_types::{Message, msg};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -12,13 +13,13 @@ use crate::Error;
 pub type Share = OwnedSemaphorePermit;
 
 pub(crate) struct Allowance {
-    what: &'static str,
+    what: Message,
     most: usize,
     tenants: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 impl Allowance {
-    fn new(what: &'static str, most: usize) -> Self {
+    fn new(what: Message, most: usize) -> Self {
         Self {
             what,
             most,
@@ -33,12 +34,9 @@ impl Allowance {
                 .entry(tenant.to_owned())
                 .or_insert_with(|| Arc::new(Semaphore::new(self.most))),
         );
-        shares.try_acquire_owned().map_err(|_| {
-            Error::Busy(format!(
-                "this tenant has {} {} under way",
-                self.most, self.what
-            ))
-        })
+        shares
+            .try_acquire_owned()
+            .map_err(|_| Error::Busy(msg!("service-allowance", self.most, self.what)))
     }
 }
 
@@ -56,13 +54,13 @@ pub(crate) struct Allowances {
 impl Default for Allowances {
     fn default() -> Self {
         Self {
-            uploads: Allowance::new("uploads", 128),
-            approvals: Allowance::new("requests for approval", 256),
-            inspections: Allowance::new("inspections", 32),
-            analyses: Allowance::new("analyses", 64),
-            commands: Allowance::new("commands", 1024),
-            port_connections: Allowance::new("connections to ports", 512),
-            watches: Allowance::new("watches", 32),
+            uploads: Allowance::new(msg!("service-uploads"), 128),
+            approvals: Allowance::new(msg!("service-approvals"), 256),
+            inspections: Allowance::new(msg!("service-inspections"), 32),
+            analyses: Allowance::new(msg!("service-analyses"), 64),
+            commands: Allowance::new(msg!("service-commands"), 1024),
+            port_connections: Allowance::new(msg!("service-connections"), 512),
+            watches: Allowance::new(msg!("service-watches"), 32),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_types::{ToMessage, err};
+
 use crate::Error;
 
 pub const MAX_CODE_BYTES: usize = 5 * 1024 * 1024;
@@ -12,16 +14,14 @@ const MAX_VARIABLES: usize = 256;
 const MAX_LABEL_BYTES: usize = 256;
 
 /// For a name or id that someone else chooses.
-pub fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
+pub fn check_label(field: impl ToMessage, label: Option<&str>) -> Result<(), Error> {
     match label {
         Some(text)
             if text.is_empty()
                 || text.len() > MAX_LABEL_BYTES
                 || text.contains(char::is_control) =>
         {
-            Err(Error::Invalid(format!(
-                "{field} must be 1 to {MAX_LABEL_BYTES} bytes long, without control characters"
-            )))
+            err!(Invalid, "service-label", field, max = MAX_LABEL_BYTES)
         }
         _ => Ok(()),
     }
@@ -29,9 +29,7 @@ pub fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
 
 pub(crate) fn check_code(code: &str) -> Result<(), Error> {
     if code.len() > MAX_CODE_BYTES {
-        return Err(Error::TooLarge(
-            "code is larger than the limit of 5 MiB. Upload data as a file instead".into(),
-        ));
+        return err!(TooLarge, "run-code-size");
     }
     Ok(())
 }
@@ -39,26 +37,20 @@ pub(crate) fn check_code(code: &str) -> Result<(), Error> {
 pub fn check_list(field: &str, names: Option<&[String]>) -> Result<(), Error> {
     let names = names.unwrap_or_default();
     if names.len() > MAX_LIST_LENGTH {
-        return Err(Error::Invalid(format!(
-            "{field} may hold at most {MAX_LIST_LENGTH} entries"
-        )));
+        return err!(Invalid, "run-list-length", field, max = MAX_LIST_LENGTH);
     }
     if names
         .iter()
         .any(|name| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0'))
     {
-        return Err(Error::Invalid(format!(
-            "each entry of {field} must be 1 to {MAX_NAME_BYTES} bytes long, without NUL"
-        )));
+        return err!(Invalid, "run-list-entry", field, max = MAX_NAME_BYTES);
     }
     Ok(())
 }
 
 pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
     if env.len() > MAX_VARIABLES {
-        return Err(Error::Invalid(format!(
-            "env may hold at most {MAX_VARIABLES} variables"
-        )));
+        return err!(Invalid, "run-env-count", max = MAX_VARIABLES);
     }
     if env
         .iter()
@@ -66,17 +58,13 @@ pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), Error> {
         .sum::<usize>()
         > MAX_ENV_BYTES
     {
-        return Err(Error::TooLarge(
-            "env is larger than the limit of 64 KiB. Upload data as a file instead".into(),
-        ));
+        return err!(TooLarge, "run-env-size");
     }
     match env
         .iter()
         .find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0'))
     {
-        Some((name, _)) => Err(Error::Invalid(format!(
-            "env has an invalid entry {name:?}: a name cannot be empty or hold \"=\", and neither part can hold NUL"
-        ))),
+        Some((name, _)) => err!(Invalid, "run-env-entry", name),
         None => Ok(()),
     }
 }

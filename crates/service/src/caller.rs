@@ -2,7 +2,7 @@
 
 use fumehood_types::{
     Action, AuditDetails, AuditEntry, AuditId, DEFAULT_TENANT, Key, Owner, Role, StoredFile,
-    Timestamp, word,
+    Timestamp, err, msg, word,
 };
 
 use crate::{Error, check_label};
@@ -92,27 +92,18 @@ impl Caller {
         }
         let role = word(&role);
         if self.sign_in.is_some() {
-            return Err(Error::Forbidden(format!(
-                "this sign-in lacks the {role} role"
-            )));
+            return err!(Forbidden, "service-sign-in-role", role);
         }
-        Err(Error::Forbidden(format!(
-            "this key lacks the {role} role. Create one with `fumehood key create --role {role}`"
-        )))
+        err!(Forbidden, "service-key-role", role)
     }
 
     pub(crate) fn require_profile(&self, name: &str) -> Result<(), Error> {
         match &self.profiles {
             Some(allowed) if !allowed.iter().any(|profile| profile == name) => {
-                Err(Error::Forbidden(format!(
-                    "this {} may not use the profile {name:?}. It may use: {}",
-                    if self.sign_in.is_some() {
-                        "sign-in"
-                    } else {
-                        "key"
-                    },
-                    allowed.join(", ")
-                )))
+                Err(Error::Forbidden(match self.sign_in {
+                    Some(_) => msg!("service-sign-in-profile", name, allowed),
+                    None => msg!("service-key-profile", name, allowed),
+                }))
             }
             _ => Ok(()),
         }
@@ -135,9 +126,9 @@ impl Caller {
     pub fn narrow(&self, named: Option<&str>) -> Result<Option<String>, Error> {
         check_label("user", named)?;
         match (self.user.as_deref(), named) {
-            (Some(own), Some(other)) if own != other => Err(Error::Forbidden(
-                "this sign-in is bound to one user, and cannot name another".into(),
-            )),
+            (Some(own), Some(other)) if own != other => {
+                err!(Forbidden, "service-bound-user")
+            }
             (own, named) => Ok(own.or(named).map(str::to_owned)),
         }
     }
@@ -199,9 +190,7 @@ impl Caller {
     pub(crate) fn require_administrator(&self) -> Result<(), Error> {
         match self.oversee(Role::Administer, None)? {
             None => Ok(()),
-            Some(_) => Err(Error::Forbidden(
-                "this concerns every user, and this sign-in is bound to one".into(),
-            )),
+            Some(_) => err!(Forbidden, "service-all-users"),
         }
     }
 }

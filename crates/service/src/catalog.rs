@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fumehood_engine::{Engine, LiveTemplate};
 use fumehood_policy::{NameRules, Profile, ProfileReport};
-use fumehood_types::{Language, Owner, Role, TemplateInfo, TemplatePackages};
+use fumehood_types::{Language, Owner, Role, TemplateInfo, TemplatePackages, msg};
 
 use crate::access::Access;
 use crate::scope::Scope;
@@ -68,7 +68,7 @@ impl Catalog {
     pub fn profile_report(&self, caller: &Caller, name: &str) -> Result<ProfileReport, Error> {
         let found = self.usable(caller).find(|profile| profile.name == name);
         let report = found.map(|profile| profile.report(&self.settings.retention.kept()));
-        report.ok_or_else(|| Error::NotFound(format!("this key has no profile named {name:?}")))
+        report.ok_or_else(|| Error::NotFound(msg!("service-no-profile", name)))
     }
 
     /// Those that one of the caller's profiles allows. As for profiles, any role may ask.

@@ -1,76 +1,81 @@
 use std::sync::Arc;
 
 use fumehood_store::is_out_of_space;
+use fumehood_types::{Message, ToMessage, msg};
 
 /// Each variant is one kind of answer, which a front door puts in its own protocol's terms.
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Error {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("the key is missing, unknown or revoked")]
+    Invalid(Message),
     Unauthorized,
-    #[error(
-        "this sign-in or link has expired, was used already, or its key was revoked. Sign in again"
-    )]
     SignedOut,
-    #[error("{0}")]
-    Forbidden(String),
-    #[error("{0}")]
-    Held(String),
+    Forbidden(Message),
+    Held(Message),
     /// With the person's reason.
-    #[error("it was denied{}", .0.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default())]
     Denied(Option<String>),
-    #[error("it was cancelled")]
     Cancelled,
     /// Why a tool cannot be called with these arguments.
-    #[error("{}", .0.message)]
     Call(fumehood_types::ToolFailure),
-    #[error("nobody approved it in time")]
     Undecided,
-    #[error("{0}")]
-    NoModel(String),
-    #[error("{0}")]
-    PackageRefused(String),
-    #[error("{0}")]
-    InstallFailed(String),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Conflict(String),
-    #[error("{}", fumehood_store::Error::Erased)]
+    NoModel(Message),
+    PackageRefused(Message),
+    InstallFailed(Message),
+    NotFound(Message),
+    Conflict(Message),
     Erased,
-    #[error("{0}")]
-    Expired(String),
-    #[error("{0}")]
-    StartupFailed(String),
+    Expired(Message),
+    StartupFailed(Message),
     /// What listens in a session did not answer.
-    #[error("{0}")]
-    PortFailed(String),
-    #[error(
-        "this Idempotency-Key was used with a different request. Use a new key for each request"
-    )]
+    PortFailed(Message),
     KeyReused,
-    #[error("{0}")]
-    TooLarge(String),
-    #[error("{}", .0.message)]
+    TooLarge(Message),
     Table(fumehood_types::TableRefusal),
-    #[error("{0}")]
-    TypeRefused(String),
-    #[error("{0}")]
-    OverQuota(String),
-    #[error("{0}. Try again shortly")]
-    Busy(String),
-    #[error("the server is shutting down. Try again shortly")]
+    TypeRefused(Message),
+    OverQuota(Message),
+    Busy(Message),
     ShuttingDown,
     /// Nothing was done. The request belongs to that replica, or to one that is not known yet.
-    #[error("this is on another replica, or is moving to one. Try again shortly")]
     Elsewhere(Option<crate::Peer>),
-    #[error("{0}. Try again shortly")]
-    Unavailable(String),
-    #[error("{}", fumehood_store::Error::Full)]
+    Unavailable(Message),
     DiskFull,
-    #[error("{0}")]
     Internal(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Invalid(message)
+            | Self::Forbidden(message)
+            | Self::Held(message)
+            | Self::NoModel(message)
+            | Self::PackageRefused(message)
+            | Self::InstallFailed(message)
+            | Self::NotFound(message)
+            | Self::Conflict(message)
+            | Self::Expired(message)
+            | Self::StartupFailed(message)
+            | Self::PortFailed(message)
+            | Self::TooLarge(message)
+            | Self::TypeRefused(message)
+            | Self::OverQuota(message) => message.clone(),
+            Self::Unauthorized => msg!("service-unauthorized"),
+            Self::SignedOut => msg!("service-signed-out"),
+            Self::Denied(None) => msg!("approval-denied"),
+            Self::Denied(Some(reason)) => msg!("approval-denied-because", reason),
+            Self::Cancelled => msg!("service-cancelled"),
+            Self::Call(failure) => failure.message.clone(),
+            Self::Undecided => msg!("approval-undecided"),
+            Self::Erased => msg!("store-erased"),
+            Self::KeyReused => msg!("service-key-reused"),
+            Self::Table(refusal) => refusal.message.clone(),
+            Self::Busy(reason) | Self::Unavailable(reason) => msg!("service-try-again", reason),
+            Self::ShuttingDown => msg!("service-stopping"),
+            Self::Elsewhere(_) => msg!("service-elsewhere"),
+            Self::DiskFull => msg!("store-full"),
+            Self::Internal(error) => error.to_string().into(),
+        }
+    }
 }
 
 impl Error {
@@ -78,9 +83,7 @@ impl Error {
     #[must_use]
     pub fn for_here(self) -> Self {
         match self {
-            Self::Elsewhere(_) => {
-                Self::Unavailable("what this needs has moved to another replica".into())
-            }
+            Self::Elsewhere(_) => Self::Unavailable(msg!("service-moved")),
             other => other,
         }
     }
@@ -110,8 +113,8 @@ impl Error {
 impl From<fumehood_policy::Error> for Error {
     fn from(error: fumehood_policy::Error) -> Self {
         match error {
-            fumehood_policy::Error::Refused(reason) => Self::Forbidden(reason.into()),
-            fumehood_policy::Error::Invalid(reason) => Self::Invalid(reason.into()),
+            fumehood_policy::Error::Refused(reason) => Self::Forbidden(reason),
+            fumehood_policy::Error::Invalid(reason) => Self::Invalid(reason),
         }
     }
 }
@@ -119,18 +122,20 @@ impl From<fumehood_policy::Error> for Error {
 impl From<fumehood_engine::Error> for Error {
     fn from(error: fumehood_engine::Error) -> Self {
         match error {
-            fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string()),
+            fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string().into()),
             fumehood_engine::Error::NoNode | fumehood_engine::Error::Template(_) => {
-                Self::Invalid(error.to_string())
+                Self::Invalid(error.to_string().into())
             }
-            fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string()),
+            fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string().into()),
             fumehood_engine::Error::Unresponsive
             | fumehood_engine::Error::Frozen
             | fumehood_engine::Error::Ended
             | fumehood_engine::Error::Command(_)
-            | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string()),
+            | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string().into()),
             fumehood_engine::Error::Rebuilding { .. }
-            | fumehood_engine::Error::RebuildFailed { .. } => Self::Unavailable(error.to_string()),
+            | fumehood_engine::Error::RebuildFailed { .. } => {
+                Self::Unavailable(error.to_string().into())
+            }
             fumehood_engine::Error::Stopping => Self::ShuttingDown,
             _ => Self::unexpected(error),
         }
@@ -143,12 +148,12 @@ impl From<fumehood_store::Error> for Error {
         match error {
             Stored::Erased => Self::Erased,
             Stored::Full => Self::DiskFull,
-            Stored::OverQuota { .. } => Self::OverQuota(error.to_string()),
-            Stored::TooManySessions { .. } => Self::Busy(error.to_string()),
+            Stored::OverQuota { .. } => Self::OverQuota(error.to_message()),
+            Stored::TooManySessions { .. } => Self::Busy(error.to_message()),
             Stored::MadeElsewhere => Self::Elsewhere(None),
-            Stored::Unavailable(_) | Stored::LeaseLost => Self::Unavailable(error.to_string()),
-            Stored::BadCursor | Stored::Nul => Self::Invalid(error.to_string()),
-            Stored::MissingBlob => Self::NotFound(error.to_string()),
+            Stored::Unavailable(_) | Stored::LeaseLost => Self::Unavailable(error.to_message()),
+            Stored::BadCursor | Stored::Nul => Self::Invalid(error.to_message()),
+            Stored::MissingBlob => Self::NotFound(error.to_message()),
             _ => Self::unexpected(error),
         }
     }

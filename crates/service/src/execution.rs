@@ -9,7 +9,7 @@ use fumehood_engine::{
     SandboxHandle, Session, Tools,
 };
 use fumehood_policy::Profile;
-use fumehood_types::{InstalledPackage, Language, Warning};
+use fumehood_types::{InstalledPackage, Language, ToMessage, Warning, err, msg};
 use futures_util::future::OptionFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -189,17 +189,20 @@ pub(crate) fn host_mounts(profile: &Profile) -> Vec<Mount> {
 pub(crate) fn check_host_mounts(profile: &Profile, data_dir: &Path) -> Result<(), Error> {
     for (name, mount) in &profile.mounts {
         let problem = match mount.source.canonicalize() {
-            Err(error) => error.to_string(),
-            Ok(source) if !source.is_dir() => "it is not a folder".to_owned(),
+            Err(error) => error.to_message(),
+            Ok(source) if !source.is_dir() => msg!("setting-not-a-folder"),
             Ok(source) if data_dir.starts_with(&source) || source.starts_with(data_dir) => {
-                "it overlaps the data folder".to_owned()
+                msg!("setting-overlaps-data")
             }
             Ok(_) => continue,
         };
-        return Err(Error::Invalid(format!(
-            "the source of profiles.{}.mounts.{name} cannot be used: {problem}",
-            profile.name
-        )));
+        return err!(
+            Invalid,
+            "setting-mount-unusable",
+            profile = profile.name,
+            name,
+            problem
+        );
     }
     Ok(())
 }

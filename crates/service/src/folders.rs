@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fumehood_store::{SavedFolder, Store};
-use fumehood_types::{Owner, SessionId, SessionInfo, Volume, VolumeId};
+use fumehood_types::{Owner, SessionId, SessionInfo, Volume, VolumeId, msg};
 
 use crate::Error;
 
@@ -72,9 +72,7 @@ pub(crate) async fn existing_volume(
     owner: &Owner,
     name: &str,
 ) -> Result<Volume, Error> {
-    find_volume(store, owner, name).await?.ok_or_else(|| {
-        Error::NotFound(format!(
-            "there is no volume {name:?}. Create it first, for the same user"
-        ))
-    })
+    find_volume(store, owner, name)
+        .await?
+        .ok_or_else(|| Error::NotFound(msg!("session-no-volume", name)))
 }

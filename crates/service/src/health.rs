@@ -94,7 +94,7 @@ impl Health {
             .into_iter()
             .find(|(name, _)| name == DEFAULT_TEMPLATE || name == usual)
         {
-            Some((_, error)) => Err(Error::Unavailable(error.to_string())),
+            Some((_, error)) => Err(Error::Unavailable(error.to_string().into())),
             None => Ok(count),
         }
     }

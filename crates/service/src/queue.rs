@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use fumehood_types::Owner;
+use fumehood_types::{Message, Owner, err, msg};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +15,11 @@ const BYTES_PER_PLACE: usize = 256 * 1024;
 /// A frozen run still holds its memory, so only this many for each slot may lend theirs. Runs in
 /// sessions are not counted, since a session holds its memory anyway.
 const ASIDE_PER_SLOT: usize = 4;
-const SCOPES: [&str; 3] = ["the server", "this tenant", "this user"];
+const SCOPES: [Message; 3] = [
+    msg!("common-server"),
+    msg!("common-tenant"),
+    msg!("common-user"),
+];
 
 pub(crate) struct Queue {
     /// These two are for the server, a tenant and a user.
@@ -94,10 +98,7 @@ impl Queue {
                 state.accounts(owner)[*scope].places + entry.places > self.max_places[*scope]
             })
         {
-            return Err(Error::Busy(format!(
-                "{} has too many runs waiting",
-                SCOPES[scope]
-            )));
+            return err!(Busy, "run-queue-full", scope = SCOPES[scope]);
         }
         state.update(owner, |account| account.places += entry.places);
         state.waiting.push(Arc::clone(&entry));

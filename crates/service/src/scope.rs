@@ -97,6 +97,7 @@ impl Scope {
             expires_at: created_at.plus(self.profile.approvals.expire_after),
             decision: None,
             reason: None,
+            reason_ref: None,
             decided_by: None,
             decided_at: None,
         }

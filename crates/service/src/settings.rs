@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fumehood_policy::{Extensions, Kept};
 use fumehood_store::{MIN_KEY_LENGTH, Quota, S3Settings, SharedStorage};
+use fumehood_types::{Message, msg};
 use serde::Deserialize;
 
 #[derive(Clone, Default)]
@@ -87,15 +88,13 @@ impl Default for Storage {
 
 impl Storage {
     /// `None` for SQLite and a folder.
-    pub fn shared(&self) -> Result<Option<SharedStorage>, &'static str> {
+    pub fn shared(&self) -> Result<Option<SharedStorage>, Message> {
         let s3 = &self.s3;
         let is_usable = |key: &String| {
             key.len() >= MIN_KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_graphic())
         };
         if !self.encryption_key.as_ref().is_none_or(is_usable) {
-            return Err(
-                "storage.encryption_key must be at least 32 ASCII characters, without spaces. `openssl rand -hex 32` makes one",
-            );
+            return Err(msg!("setting-encryption-key"));
         }
         let is_postgres = |url: &str| {
             ["postgres://", "postgresql://"]
@@ -104,22 +103,19 @@ impl Storage {
         };
         match &self.database_url {
             None if s3.bucket.is_empty() => Ok(None),
-            None => Err("storage.s3 goes with PostgreSQL. Set storage.database_url too"),
-            Some(url) if !is_postgres(url) => {
-                Err("storage.database_url must start with postgres://. Leave it out to use SQLite")
+            None => Err(msg!("setting-bucket-alone")),
+            Some(url) if !is_postgres(url) => Err(msg!("setting-database-url")),
+            Some(_) if s3.bucket.is_empty() => Err(msg!("setting-database-alone")),
+            Some(_) if s3.access_key_id.is_some() != s3.secret_access_key.is_some() => {
+                Err(msg!("setting-bucket-keys"))
             }
-            Some(_) if s3.bucket.is_empty() => Err(
-                "with PostgreSQL, files go in a bucket that every replica reaches. Set storage.s3.bucket too",
-            ),
-            Some(_) if s3.access_key_id.is_some() != s3.secret_access_key.is_some() => Err(
-                "set both storage.s3.access_key_id and storage.s3.secret_access_key, or neither",
-            ),
             Some(url) => Ok(Some(SharedStorage {
                 database_url: url.clone(),
                 database_connections: self.database_connections.get(),
-                encryption_key: self.encryption_key.clone().ok_or(
-                    "replicas encrypt stored secrets under one key. Set storage.encryption_key to the same on each; `openssl rand -hex 32` makes one",
-                )?,
+                encryption_key: self
+                    .encryption_key
+                    .clone()
+                    .ok_or(msg!("setting-shared-key"))?,
                 s3: s3.clone(),
             })),
         }
@@ -158,11 +154,11 @@ impl Default for ReplicaSettings {
 }
 
 impl ReplicaSettings {
-    pub fn check(&self) -> Result<(), &'static str> {
+    pub fn check(&self) -> Result<(), Message> {
         if !(2..=600).contains(&self.lease_seconds.0.as_secs()) {
-            Err("replica.lease_seconds must be from 2 to 600")
+            Err(msg!("setting-lease"))
         } else if self.save_seconds.0.as_secs() == 0 {
-            Err("replica.save_seconds must be at least 1")
+            Err(msg!("setting-save-interval"))
         } else {
             Ok(())
         }
@@ -196,15 +192,14 @@ pub type Seconds = Span<1>;
 pub(crate) type Hours = Span<3600>;
 
 impl<const UNIT: u32> TryFrom<f64> for Span<UNIT> {
-    type Error = &'static str;
+    type Error = Message;
 
     fn try_from(units: f64) -> Result<Self, Self::Error> {
         const CENTURY: Duration = Duration::from_hours(100 * 366 * 24);
         let span = Duration::try_from_secs_f64(units * f64::from(UNIT))
             .ok()
             .filter(|span| *span <= CENTURY);
-        span.map(Self)
-            .ok_or("a length of time must be from zero to a hundred years")
+        span.map(Self).ok_or(msg!("setting-duration"))
     }
 }
 

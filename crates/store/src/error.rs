@@ -21,7 +21,7 @@ pub enum Error {
     Unavailable(Message),
     LeaseLost,
     Nul,
-    TooManySessions { whose: &'static str, most: usize },
+    TooManySessions { whose: Message, most: usize },
     MadeElsewhere,
     Database(sqlx::Error),
     Migration(#[from] sqlx::migrate::MigrateError),

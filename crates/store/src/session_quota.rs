@@ -1,6 +1,6 @@
 //! What a new session must not exceed, judged in the transaction that adds it.
 
-use fumehood_types::{Owner, SessionInfo};
+use fumehood_types::{Owner, SessionInfo, msg};
 use sqlx::Row;
 
 use crate::Error;
@@ -59,8 +59,11 @@ impl SessionQuota<'_> {
         let user = owner
             .user
             .as_deref()
-            .map(|user| ("this user", Some(user), self.user));
-        for (whose, user, most) in user.into_iter().chain([("this tenant", None, self.tenant)]) {
+            .map(|user| (msg!("common-user"), Some(user), self.user));
+        for (whose, user, most) in
+            user.into_iter()
+                .chain([(msg!("common-tenant"), None, self.tenant)])
+        {
             let query = sqlx::query(
                 "SELECT COUNT(*) AS total FROM sessions
                  WHERE instance IS NOT NULL AND tenant = $1 AND user_id = COALESCE($2, user_id)",

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fumehood_types::{err, msg};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -28,11 +29,9 @@ impl Arguments {
             let cause = if error.is_data() {
                 "are not a JSON object".to_owned()
             } else {
-                format!("are not valid JSON: {error}")
+                msg!("tool-not-json", error)
             };
-            Error::Invalid(format!(
-                "the arguments {cause}. Send one object, such as {{\"name\": \"value\"}}, with line breaks in strings written as \\n"
-            ))
+            Error::Invalid(msg!("tool-malformed-arguments", cause))
         })
     }
 
@@ -48,10 +47,7 @@ impl Arguments {
         };
         let known: Vec<_> = known.as_object().into_iter().flatten().collect();
         let known: Vec<_> = known.iter().map(|(name, _)| name.as_str()).collect();
-        Err(Error::Invalid(format!(
-            "there is no argument {stray:?}. The arguments are: {}",
-            known.join(", ")
-        )))
+        err!(Invalid, "tool-stray-argument", stray, known)
     }
 
     /// Null counts as left out, and a number, a flag or a list may come inside a string.
@@ -67,14 +63,14 @@ impl Arguments {
                 let cause = error
                     .rsplit_once(" at line ")
                     .map_or(&*error, |parts| parts.0);
-                Error::Invalid(format!("the argument {name} is wrong: {cause}"))
+                Error::Invalid(msg!("tool-wrong-argument", name, cause))
             })
         })
     }
 
     pub fn required<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
         self.optional(name)?
-            .ok_or_else(|| Error::Invalid(format!("the argument {name} is required")))
+            .ok_or_else(|| Error::Invalid(msg!("tool-missing-argument", name)))
     }
 
     /// One name may stand for a list of one.
@@ -95,7 +91,8 @@ impl Arguments {
                 || required.iter().any(|other| other == name)
                 || kind.is_none_or(|kind| kind == "null")
         });
-        serde_json::value::to_raw_value(&self.0).map_err(|error| Error::Invalid(error.to_string()))
+        serde_json::value::to_raw_value(&self.0)
+            .map_err(|error| Error::Invalid(error.to_string().into()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns a model's call into a run, a command or a use of files, and its outcome into a reply.
 
-use fumehood_types::{Language, RunResult, ToolDefinition, word};
+use fumehood_types::{Language, RunResult, ToolDefinition, err, msg, word};
 
 use crate::arguments::{Arguments, without_fence};
 use crate::pictures::viewable;
@@ -34,9 +34,7 @@ impl Toolkit {
     ) -> Result<Started, Error> {
         check_label("Idempotency-Key", idempotency_key)?;
         if !in_background && self.served().next().is_some() {
-            return Err(Error::Invalid(
-                "the calls of a function that you serve arrive as events. Set background".into(),
-            ));
+            return err!(Invalid, "tool-needs-background");
         }
         let host_tools = self.host_tools().await?;
         let started = async {
@@ -130,7 +128,7 @@ impl Toolkit {
             |language: &Language| wanted.as_ref().is_none_or(|it| *it == word(language));
         languages.iter().copied().find(is_wanted).ok_or_else(|| {
             let known: Vec<_> = languages.iter().map(word).collect();
-            Error::Invalid(format!("language must be one of: {}", known.join(", ")))
+            Error::Invalid(msg!("tool-language", known))
         })
     }
 
@@ -203,7 +201,7 @@ impl Toolkit {
             ..ProcessRequest::default()
         };
         let session = self.default_session().await?;
-        let session = session.ok_or_else(|| Error::Invalid("a command needs a session".into()))?;
+        let session = session.ok_or_else(|| Error::Invalid(msg!("tool-needs-session")))?;
         Ok(Started::Command(
             session.start_process(request).await?,
             Box::new(session),

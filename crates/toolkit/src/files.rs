@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use fumehood_policy::artifact_path;
 use fumehood_service::BlobKind;
-use fumehood_types::{FileId, Handling, SessionId, StoredFile};
+use fumehood_types::{FileId, Handling, SessionId, StoredFile, err, msg};
 use futures_util::stream;
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -56,7 +56,7 @@ impl Toolkit {
             Some((session, workspace)) if FileId::parse(&path).is_none() => {
                 let download = workspace.read(&path).await.map_err(|error| match error {
                     Error::NotFound(what) if self.service.conversations.take_news(&session) => {
-                        Error::NotFound(format!("{what}. {REPLACED}"))
+                        Error::NotFound(format!("{what}. {REPLACED}").into())
                     }
                     other => other,
                 })?;
@@ -94,7 +94,7 @@ impl Toolkit {
             Encoding::Text => content.into_bytes(),
             Encoding::Base64 => BASE64_STANDARD
                 .decode(content.replace(char::is_whitespace, ""))
-                .map_err(|error| Error::Invalid(format!("content is not base64: {error}")))?,
+                .map_err(|error| Error::Invalid(msg!("tool-not-base64", error)))?,
         };
         let written = size(content.len() as u64);
         let content = stream::iter([Ok(content.into())]);
@@ -194,10 +194,7 @@ async fn page(
         let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         let text: String = valid.chars().take(room).collect();
         if text.contains('\0') || (text.chars().count() < room && text.len() < bytes.len()) {
-            return Err(Error::Invalid(format!(
-                "this file of {} is not UTF-8 text from offset {offset}. Read it with code, or set encoding to \"base64\"",
-                size(total)
-            )));
+            return err!(Invalid, "tool-not-text", size = size(total), offset);
         }
         let used = text.len();
         (text, used)

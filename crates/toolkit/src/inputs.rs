@@ -82,7 +82,7 @@ impl Toolkit {
                 names if names.is_empty() => "There are no files; ask the user for it".to_owned(),
                 names => format!("The files are: {names}"),
             };
-            Error::NotFound(format!("there is no file {reference:?}. {advice}"))
+            Error::NotFound(format!("there is no file {reference:?}. {advice}").into())
         })
     }
 

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use fumehood_policy::Profile;
 use fumehood_service::LiveTemplate;
-use fumehood_types::{Owner, ToolDefinition};
+use fumehood_types::{Owner, ToolDefinition, err, msg};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -84,9 +84,7 @@ impl Toolkit {
         let max_characters = options.max_characters.unwrap_or(DEFAULT_MAX_CHARACTERS);
         if !BUDGETS.contains(&max_characters) {
             let (least, most) = BUDGETS.into_inner();
-            return Err(Error::Invalid(format!(
-                "max_characters must be from {least} to {most}"
-            )));
+            return err!(Invalid, "tool-characters", least, most);
         }
         let (profile, template) = (options.profile.as_deref(), options.template.as_deref());
         let (profile, template) = service.catalog.choose(caller, profile, template).await?;
@@ -155,11 +153,8 @@ impl Toolkit {
             return Ok(offered.swap_remove(index));
         }
         let known: Vec<_> = offered.iter().map(Tool::name).collect();
-        Err(Error::NotFound(format!(
-            "there is no tool named {:?}. The tools are: {}",
-            budget::shorten(name, 100),
-            known.join(", ")
-        )))
+        let message = msg!("tool-not-offered", name = budget::shorten(name, 100), known);
+        Err(Error::NotFound(message))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The shapes that model vendors give to tools, calls and their answers.
 
+use fumehood_types::{err, msg};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -62,11 +63,7 @@ struct AnyCall {
 
 impl VendorCall {
     pub fn parse(call: &RawValue) -> Result<Self, Error> {
-        let unknown = || {
-            Error::Invalid(
-                "this is not a tool call. Send one element of an OpenAI message's tool_calls, a Responses function_call item, or an Anthropic tool_use block, with its id".into(),
-            )
-        };
+        let unknown = || Error::Invalid(msg!("tool-not-a-call"));
         let call: AnyCall = serde_json::from_str(call.get()).map_err(|_| unknown())?;
         let (format, id, name, arguments) = match (call.kind.as_deref(), call.function) {
             (_, Some(function)) => (
@@ -86,9 +83,7 @@ impl VendorCall {
         };
         let id = id.ok_or_else(unknown)?;
         if id.len() > MAX_ID_BYTES {
-            return Err(Error::Invalid(format!(
-                "a tool call's id is at most {MAX_ID_BYTES} bytes long"
-            )));
+            return err!(Invalid, "tool-call-id", max = MAX_ID_BYTES);
         }
         let call = ModelCall {
             name: name.unwrap_or_default(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{CallId, Owner, RunId, SessionId};
+use crate::{CallId, Message, Owner, RunId, SessionId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +59,8 @@ pub struct ToolCall {
 #[derive(Clone, Debug, Serialize)]
 pub struct ToolFailure {
     pub kind: ToolFailureKind,
-    pub message: String,
+    #[serde(serialize_with = "in_english")]
+    pub message: Message,
     /// The words of the person who denied the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -76,8 +77,13 @@ pub enum ToolFailureKind {
     Failed,
 }
 
+/// The code in the sandbox raises it as an exception.
+fn in_english<S: serde::Serializer>(message: &Message, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&String::from(message.clone()))
+}
+
 impl ToolFailureKind {
-    pub fn because(self, message: impl Into<String>) -> ToolFailure {
+    pub fn because(self, message: impl Into<Message>) -> ToolFailure {
         ToolFailure {
             kind: self,
             message: message.into(),

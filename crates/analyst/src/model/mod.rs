@@ -14,8 +14,7 @@ use serde::Deserialize;
 
 use self::wire::Dialect;
 
-pub const NO_MODEL: &str = "no model is set. Set FUMEHOOD_MODEL_NAME, FUMEHOOD_MODEL_URL and, if it needs one, FUMEHOOD_MODEL_KEY. \
-For Ollama, the URL is http://localhost:11434/v1. Inspecting a file needs no model";
+pub const NO_MODEL: Message = msg!("analyst-no-model");
 const ANTHROPIC_URL: &str = "https://api.anthropic.com";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

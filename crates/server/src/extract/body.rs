@@ -23,5 +23,5 @@ pub(super) fn chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send
 }
 
 pub(crate) fn body_chunks(body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Send {
-    chunks(body).map_err(|error| Error::Invalid(format!("the body could not be read: {error}")))
+    chunks(body).map_err(|error| Error::Invalid(msg!("api-body-unreadable", error)))
 }

@@ -133,5 +133,5 @@ pub(crate) fn file_name(part: &Field<'_>) -> String {
 pub(crate) fn malformed(error: multer::Error) -> Error {
     let cause =
         std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-    Error::Invalid(format!("the form could not be read ({cause}): {EXPECTED}"))
+    Error::Invalid(msg!("api-form-unreadable", cause, expected = EXPECTED))
 }

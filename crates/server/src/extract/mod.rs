@@ -76,7 +76,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
 async fn segments(parts: &mut Parts, state: &(impl Send + Sync)) -> Result<Vec<String>, Error> {
     let path = Path::<Vec<String>>::from_request_parts(parts, state).await;
     Ok(path
-        .map_err(|_| Error::NotFound("the path is not valid UTF-8".into()))?
+        .map_err(|_| Error::NotFound(msg!("api-path-not-utf8")))?
         .0)
 }
 

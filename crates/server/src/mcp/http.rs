@@ -14,6 +14,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, post};
 use fumehood_service::{Caller, Error};
 use fumehood_toolkit::{Toolkit, ToolkitOptions};
+use fumehood_types::msg;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rmcp::RoleServer;
@@ -156,12 +157,7 @@ impl Endpoint {
         let found = self.by_id.lock().get(id).and_then(Weak::upgrade);
         found
             .filter(|session| session.belongs_to(caller) && session.query == *query)
-            .ok_or_else(|| {
-                Error::NotFound(
-                    "there is no such MCP session for this key and query. Initialize a new one"
-                        .into(),
-                )
-            })
+            .ok_or_else(|| Error::NotFound(msg!("api-no-mcp-session")))
     }
 
     fn admit(&self, toolkit: &Arc<Toolkit>, query: McpQuery) -> Result<Arc<Session>, Problem> {
@@ -170,12 +166,11 @@ impl Endpoint {
         let others = sessions.iter().filter_map(Weak::upgrade);
         let of_key = others.filter(|other| other.belongs_to(toolkit.caller()));
         for (scope, count, most) in [
-            ("this key", of_key.count(), MAX_SESSIONS_OF_A_KEY),
-            ("the server", sessions.len(), MAX_SESSIONS),
+            (msg!("common-key"), of_key.count(), MAX_SESSIONS_OF_A_KEY),
+            (msg!("common-server"), sessions.len(), MAX_SESSIONS),
         ] {
             if count >= most {
-                let detail =
-                    format!("{scope} has reached its limit of {most} MCP sessions. Close one");
+                let detail = msg!("api-mcp-session-limit", scope, most);
                 return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "busy", detail));
             }
         }

@@ -2,7 +2,7 @@
 
 use fumehood_service::DecisionRequest;
 use fumehood_service::approvals::shown;
-use fumehood_types::{Approval, Decision, Subject, from_word};
+use fumehood_types::{Approval, Decision, Locale, Subject, from_word};
 use rmcp::model::{ElicitRequest, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
@@ -11,7 +11,11 @@ const MAX_QUESTION_BYTES: usize = 256 * 1024;
 const MAX_REASON_CHARACTERS: usize = 500;
 
 pub(super) fn question(approval: &Approval) -> Option<ElicitRequest> {
-    let message = Some(format!("{}\n\n{}", heading(approval), shown(approval)));
+    let message = Some(format!(
+        "{}\n\n{}",
+        heading(approval),
+        shown(approval, Locale::English)
+    ));
     let message = message.filter(|message| message.len() <= MAX_QUESTION_BYTES)?;
     let schema = json!({
         "type": "object",

@@ -18,6 +18,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use fumehood_egress::remove_hop_by_hop;
 use fumehood_service::{Error, Peer, Service};
+use fumehood_types::msg;
 use futures_util::{StreamExt, stream};
 use hyper::upgrade::OnUpgrade;
 use tokio_rustls::TlsAcceptor;
@@ -163,8 +164,8 @@ fn cut_off(parts: &Parts) -> Option<Response> {
     if parts.method.is_safe() && !parts.uri.path().split('/').any(reaches_port) {
         return None;
     }
-    let cause = "the replica that had this request was lost, perhaps after it had begun on it";
-    let problem = Problem::from(Error::Unavailable(cause.into()));
+    let cause = msg!("api-replica-lost");
+    let problem = Problem::from(Error::Unavailable(cause));
     Some(([(header::CONNECTION, "close")], problem).into_response())
 }
 

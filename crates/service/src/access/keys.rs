@@ -1,7 +1,7 @@
 //! Making and revoking keys. This needs only the store, so it works while no server runs.
 
 use fumehood_store::Store;
-use fumehood_types::{Action, AuditEntry, DEFAULT_TENANT, Key, KeyId, Owner, Role, Timestamp};
+use fumehood_types::{Action, AuditEntry, DEFAULT_TENANT, Key, KeyId, Owner, Role, Timestamp, msg};
 
 use super::Access;
 use crate::redaction::{SECRET_BYTES, SECRET_PREFIX};
@@ -48,9 +48,7 @@ pub async fn create(store: &Store, wanted: NewKey) -> Result<(Key, String), Erro
 pub async fn revoke(store: &Store, id: &str) -> Result<(), Error> {
     let key = store.keys().await?.into_iter().find(|key| key.id == id);
     // The argument is not repeated, since it may be a secret given by mistake.
-    let key = key.ok_or_else(|| {
-        Error::NotFound("there is no key with that id. `fumehood key list` shows the ids".into())
-    })?;
+    let key = key.ok_or_else(|| Error::NotFound(msg!("service-no-key")))?;
     Ok(store
         .revoke_key(id, &entry(Action::KeyRevoked, &key))
         .await?)

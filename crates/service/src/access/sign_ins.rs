@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fumehood_store::{Store, StoredSignIn};
-use fumehood_types::{Action, DEFAULT_TENANT, Owner, Role, Timestamp, random_token};
+use fumehood_types::{Action, DEFAULT_TENANT, Owner, Role, Timestamp, err, msg, random_token};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -75,9 +75,7 @@ impl<'a> SignIns<'a> {
     ) -> Result<Token, Error> {
         let key = match key_id {
             Some(id) => self.key(id).await.map_err(|error| match error {
-                Error::Unauthorized => Error::NotFound(
-                    "no key in use has that id. `fumehood key list` shows the ids".into(),
-                ),
+                Error::Unauthorized => Error::NotFound(msg!("service-no-live-key")),
                 other => other,
             })?,
             None => self.administrator().await?,
@@ -96,11 +94,9 @@ impl<'a> SignIns<'a> {
                 && key.revoked_at.is_none()
                 && key.roles.contains(&Role::Administer)
         });
-        first.map(Into::into).ok_or_else(|| {
-            Error::NotFound(
-                "the default tenant has no administrator's key. Name another with `fumehood sign-in --key ID`".into(),
-            )
-        })
+        first
+            .map(Into::into)
+            .ok_or_else(|| Error::NotFound(msg!("service-no-administrator")))
     }
 
     async fn key(&self, id: &str) -> Result<Caller, Error> {
@@ -115,21 +111,19 @@ impl<'a> SignIns<'a> {
         check_label("user", request.user.as_deref())?;
         let seconds = request.expires_in_seconds.unwrap_or(DEFAULT_LINK_SECONDS);
         if !(1..=MAX_LINK_SECONDS).contains(&seconds) {
-            return Err(Error::Invalid(format!(
-                "expires_in_seconds must be from 1 to {MAX_LINK_SECONDS}"
-            )));
+            return err!(Invalid, "service-expiry", max = MAX_LINK_SECONDS);
         }
         let usual = request.user.is_some().then(|| vec![Role::Run]);
         if let Some(roles) = request.roles.or(usual) {
             if roles.is_empty() {
-                return Err(Error::Invalid("roles must name at least one".into()));
+                return err!(Invalid, "service-no-roles");
             }
             roles.iter().try_for_each(|role| caller.require(*role))?;
             caller.roles.retain(|role| roles.contains(role));
         }
         if let Some(mut profiles) = request.profiles {
             if profiles.is_empty() {
-                return Err(Error::Invalid("profiles must name at least one".into()));
+                return err!(Invalid, "service-no-profiles");
             }
             profiles
                 .iter()
@@ -150,9 +144,7 @@ impl<'a> SignIns<'a> {
         lifetime: Duration,
     ) -> Result<(StoredSignIn, Token), Error> {
         if self.store.count_sign_ins(&caller.key_id).await? >= MAX_FOR_A_KEY {
-            return Err(Error::Busy(format!(
-                "this key has {MAX_FOR_A_KEY} sign-ins and unused links"
-            )));
+            return err!(Busy, "service-sign-in-limit", max = MAX_FOR_A_KEY);
         }
         let prefix = if is_link { LINK_PREFIX } else { "" };
         let secret = format!("{prefix}{}", random_token(TOKEN_CHARACTERS));
@@ -269,9 +261,7 @@ impl Access {
     ) -> Result<Token, Error> {
         // Otherwise a sign-in could renew itself for ever.
         if caller.sign_in.is_some() {
-            return Err(Error::Forbidden(
-                "a sign-in cannot make a sign-in link. Use a key".into(),
-            ));
+            return err!(Forbidden, "service-link-from-sign-in");
         }
         refuse_run_key(caller)?;
         for name in request.profiles.iter().flatten() {
@@ -288,9 +278,7 @@ impl Access {
 /// Changing the setting would not end its sign-ins, as revoking a key does.
 fn refuse_run_key(caller: &Caller) -> Result<(), Error> {
     if caller.key_id == crate::caller::RUNNER {
-        return Err(Error::Forbidden(
-            "run_key cannot sign in. Create a key with `fumehood key create`".into(),
-        ));
+        return err!(Forbidden, "service-run-key");
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fumehood_types::ToolFailureKind::Denied;
-use fumehood_types::{AuditEntry, AuditedCall, CallId, Subject};
+use fumehood_types::{AuditEntry, AuditedCall, CallId, Subject, msg};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -44,7 +44,7 @@ impl Work for Call {
             let is_direct = self.checker.is_none();
             if !is_direct && !self.tool.is_callable_from_code() {
                 let name = &tool.name;
-                return Err(Error::Call(Denied.because(format!("{name} is irreversible, so code cannot call it. Call it directly, as a tool of its own."))));
+                return Err(Error::Call(Denied.because(msg!("tool-irreversible", name))));
             }
             let checker = self.checker.as_deref();
             (gate.checks.check_arguments(checker, tool, &self.arguments)).await?;

@@ -1,14 +1,14 @@
 //! Code of every kind: a run, a call of `main`, a command and a start-up script.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+
 use std::time::Duration;
 
 use fumehood_engine::TerminalSize;
 use fumehood_policy::Profile;
 use fumehood_types::{
-    Action, AuditEntry, Finding, Input, Language, Limits, Origin, PackageRequest, RunSubject,
-    SessionInfo, ShownMount, ShownTool, StoredFile, Subject, VolumeMount,
+    Action, AuditEntry, Finding, Input, Language, Limits, Message, Origin, PackageRequest,
+    RunSubject, SessionInfo, ShownMount, ShownTool, StoredFile, Subject, VolumeMount, msg,
 };
 use futures_util::future::BoxFuture;
 
@@ -172,6 +172,7 @@ impl Code {
         let covers_calls = !rules.asks_for_each_call(false)
             && (self.callable_tools()).any(|tool| rules.asks_about(&tool.definition));
         let reach = profile.network.describe_reach(self.allow_network);
+        let (network, network_refs) = Message::list_fields(reach);
         Ok(RunSubject {
             origin: match self.kind {
                 CodeKind::Run | CodeKind::Main(_) => Origin::Run,
@@ -187,7 +188,8 @@ impl Code {
             env_names: env.into_keys().cloned().collect(),
             env_digest,
             mounts: shown_mounts(profile, &self.volumes),
-            network: reach.into_iter().map(String::from).collect(),
+            network,
+            network_refs,
             packages: self.packages.clone(),
             tools: self.callable_tools().map(shown_tool).collect(),
             covers_calls,
@@ -261,20 +263,18 @@ fn shown_mounts(profile: &Profile, volumes: &[VolumeMount]) -> Vec<ShownMount> {
 }
 
 /// A line for each of the first few, for a model to act on.
-pub(crate) fn summarize_findings(profile: &str, findings: &[Finding]) -> String {
-    let mut text = format!("The profile {profile:?} refuses this code.");
-    for Finding {
-        rule,
-        line,
-        message,
-        fix,
-        ..
-    } in findings.iter().take(MAX_SUMMARIZED_FINDINGS)
-    {
-        let _ = write!(text, "\nLine {line} ({rule}): {message} {fix}");
-    }
+pub(crate) fn summarize_findings(profile: &str, findings: &[Finding]) -> Message {
+    let shown = findings
+        .iter()
+        .take(MAX_SUMMARIZED_FINDINGS)
+        .map(|finding| {
+            let Finding { line, rule, .. } = finding;
+            msg!("run-finding", line, rule, finding, fix = finding.fix())
+        });
+    let mut lines = vec![msg!("run-code-refused", profile)];
+    lines.extend(shown);
     if let Some(more @ 1..) = findings.len().checked_sub(MAX_SUMMARIZED_FINDINGS) {
-        let _ = write!(text, "\nThere are {more} more findings.");
+        lines.push(msg!("run-more-findings", more));
     }
-    text
+    msg!("common-lines", lines)
 }

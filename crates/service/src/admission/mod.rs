@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use fumehood_engine::SandboxHandle;
 use fumehood_store::Store;
-use fumehood_types::{Approval, AuditEntry, Finding, Status, Subject};
+use fumehood_types::{
+    Approval, AuditEntry, Finding, Message, Status, Subject, ToMessage, err, msg,
+};
 use futures_util::future::{BoxFuture, OptionFuture};
 
 pub(crate) use self::call::Call;
@@ -90,9 +92,7 @@ impl Admission {
             (_, Some(earlier)) => {
                 let now = scope.request_for(work.subject(self, scope).await?);
                 if matches!(ruling, Ruling::Refuse(_)) || now.digest != earlier.digest {
-                    return Err(Error::Conflict(
-                        "what it can reach is no longer what was shown".into(),
-                    ));
+                    return err!(Conflict, "approval-reach-changed");
                 }
                 Some(self.approvals.take_over(earlier.clone()))
             }
@@ -141,7 +141,10 @@ impl Admission {
             Status::Error
         });
         let secrets = scope.session_env().map(|(_, value)| value);
-        entry.details.reason = Some(mask_secrets(&error.to_string(), secrets));
+        let reason = error
+            .to_message()
+            .edited(|text| mask_secrets(text, secrets));
+        (entry.details.reason, entry.details.reason_ref) = Message::optional_fields(Some(reason));
         Ok(self.store.add_audit_entry(&entry).await?)
     }
 }
@@ -203,8 +206,8 @@ impl<W: Work> Application<W> {
         let interruption = async {
             let ended = OptionFuture::from(session.as_ref().map(|it| it.ended.cancelled()));
             tokio::select! {
-                () = left.cancelled() => Error::Conflict("the client stopped waiting for approval".into()),
-                Some(()) = ended => Error::NotFound("the session has ended".into()),
+                () = left.cancelled() => Error::Conflict(msg!("approval-client-left")),
+                Some(()) = ended => Error::NotFound(msg!("session-ended")),
             }
         };
         let Some(run) = run else {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use fumehood_store::{Held, Paging, Store};
 use fumehood_types::analysis::{Analysis, AnalysisSummary, Exchange};
-use fumehood_types::{Action, AnalysisId, Owner, Page};
+use fumehood_types::{Action, AnalysisId, Owner, Page, err, msg};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -56,11 +56,7 @@ impl Analyses {
         id: &str,
     ) -> Result<Analysis, Error> {
         let owner = caller.act_for(user)?;
-        let missing = || {
-            Error::NotFound(format!(
-                "there is no analysis {id:?}. It may have expired, or belong to another user"
-            ))
-        };
+        let missing = || Error::NotFound(msg!("analyst-missing", id));
         let found = self
             .store
             .analysis(&AnalysisId::parse(id).ok_or_else(missing)?)
@@ -130,9 +126,7 @@ impl Analyses {
             return Ok(after);
         }
         self.cluster.defer_to_holder(Held::Analysis, id).await?;
-        Err(Error::Conflict(
-            "another Fumehood process works on this analysis. Cancel it there".into(),
-        ))
+        err!(Conflict, "analyst-held-elsewhere")
     }
 
     /// With its transcript. Its files and runs are deleted, or expire, on their own.

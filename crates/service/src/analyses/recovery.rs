@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fumehood_store::Awaited;
 use fumehood_types::analysis::Analysis;
+use fumehood_types::msg;
 
 use super::{Analyses, AnalysisWork};
 use crate::Error;
@@ -52,11 +53,7 @@ impl Analyses {
                 // The next sweep then ends the analysis.
                 Err(reason) => {
                     self.approvals
-                        .withdraw(
-                            &approval,
-                            ours,
-                            &format!("it could not go on after a restart: {reason}"),
-                        )
+                        .withdraw(&approval, ours, msg!("approval-not-resumed", reason))
                         .await?;
                 }
             }

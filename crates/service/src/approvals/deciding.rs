@@ -2,8 +2,8 @@
 
 use fumehood_store::Store;
 use fumehood_types::{
-    Action, Approval, ApprovalId, ApprovalStatus, AuditEntry, AuditedApproval, Decision, Owner,
-    Remembered, RememberedId, RememberedScope, Role, Timestamp, word,
+    Action, Approval, ApprovalId, ApprovalStatus, AuditEntry, AuditedApproval, Decision, Message,
+    Owner, Remembered, RememberedId, RememberedScope, Role, Timestamp, err, msg, word,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -26,9 +26,7 @@ pub struct DecisionRequest {
 }
 
 pub(super) fn missing(id: &str) -> Error {
-    Error::NotFound(format!(
-        "there is no approval {id:?}. It may belong to another tenant or user"
-    ))
+    Error::NotFound(msg!("approval-missing", id))
 }
 
 fn is_in_scope(owner: &Owner, caller: &Caller, user: Option<&str>) -> bool {
@@ -63,9 +61,7 @@ pub async fn decide(
     let before = find(store, caller, user, id).await?;
     check(&before, &request)?;
     if !store.is_approval_first_in_line(&before.id).await? {
-        return Err(Error::Conflict(
-            "an earlier request of this conversation is pending. Decide that one first".into(),
-        ));
+        return err!(Conflict, "approval-not-first");
     }
     let status = match request.decision {
         Decision::Deny => ApprovalStatus::Denied,
@@ -76,7 +72,7 @@ pub async fn decide(
     };
     let after = Approval {
         decision: Some(request.decision),
-        ..changed(&before, status, caller, request.reason)
+        ..changed(&before, status, caller, request.reason.map(Message::Text))
     };
     let remembered = to_remember(&after, caller)?;
     let entry = entry_of(caller, Action::ApprovalDecided, &after, remembered.as_ref());
@@ -84,9 +80,7 @@ pub async fn decide(
         .settle_approval(&before, &after, remembered.as_ref(), &entry)
         .await?
     {
-        return Err(Error::Conflict(
-            "this request was decided, or ended, a moment ago".into(),
-        ));
+        return err!(Conflict, "approval-just-decided");
     }
     held_files::carry_out(store, caller, &after).await?;
     if let Some(remembered) = &remembered {
@@ -101,20 +95,24 @@ fn check(approval: &Approval, request: &DecisionRequest) -> Result<(), Error> {
         .as_ref()
         .is_some_and(|reason| reason.len() > MAX_REASON_BYTES || reason.contains('\0'))
     {
-        return Err(Error::Invalid(format!(
-            "reason may be at most {MAX_REASON_BYTES} bytes long, without NUL"
-        )));
+        return err!(Invalid, "approval-reason-size", max = MAX_REASON_BYTES);
     }
     let (approves, confirms) = (
         request.decision == Decision::Approve,
         request.confirm == Some(true),
     );
     let conflict = match approval.status {
-        ApprovalStatus::Pending if request.digest != approval.digest => "digest is not that of this request. Show the request again, and decide on what it holds".to_owned(),
-        ApprovalStatus::Pending if approves && approval.needs_confirmation && !confirms => "this call was approved once. Send the second approval with confirm set to true".to_owned(),
-        ApprovalStatus::Pending if approves && confirms && !approval.needs_confirmation => "there is no first approval to confirm. Approve without confirm".to_owned(),
+        ApprovalStatus::Pending if request.digest != approval.digest => {
+            msg!("approval-wrong-digest")
+        }
+        ApprovalStatus::Pending if approves && approval.needs_confirmation && !confirms => {
+            msg!("approval-needs-confirm")
+        }
+        ApprovalStatus::Pending if approves && confirms && !approval.needs_confirmation => {
+            msg!("approval-nothing-to-confirm")
+        }
         ApprovalStatus::Pending => return Ok(()),
-        ended => format!("this request is no longer pending: it is {}", word(&ended)),
+        ended => msg!("approval-not-pending", status = word(&ended)),
     };
     Err(Error::Conflict(conflict))
 }
@@ -125,11 +123,9 @@ fn to_remember(approval: &Approval, caller: &Caller) -> Result<Option<Remembered
         Some(Decision::AlwaysWithArguments) => RememberedScope::Arguments,
         _ => return Ok(None),
     };
-    let refuse = |why: &str| Error::Invalid(format!("{why}. Approve it once instead"));
+    let refuse = |why: Message| Error::Invalid(msg!("approval-approve-once", why));
     if approval.subject.tool_key().is_none() {
-        return Err(refuse(
-            "a decision on an irreversible call or a held file cannot be remembered",
-        ));
+        return Err(refuse(msg!("approval-not-rememberable")));
     }
     Ok(Some(Remembered {
         id: RememberedId::generate(),
@@ -137,9 +133,10 @@ fn to_remember(approval: &Approval, caller: &Caller) -> Result<Option<Remembered
         scope,
         approval_id: approval.id.clone(),
         owner: approval.owner.clone(),
-        conversation: approval.conversation.clone().ok_or_else(|| {
-            refuse("a decision is remembered for a conversation, and this request has none")
-        })?,
+        conversation: approval
+            .conversation
+            .clone()
+            .ok_or_else(|| refuse(msg!("approval-no-conversation")))?,
         decided_by: caller.key_id.clone(),
         created_at: Timestamp::now(),
     }))
@@ -173,12 +170,12 @@ pub(super) async fn close(
     caller: &Caller,
     before: &Approval,
     status: ApprovalStatus,
-    reason: Option<&str>,
+    reason: Option<Message>,
 ) -> Result<(), Error> {
     let decision = (status == ApprovalStatus::Approved).then_some(Decision::Approve);
     let after = Approval {
         decision,
-        ..changed(before, status, caller, reason.map(str::to_owned))
+        ..changed(before, status, caller, reason)
     };
     store
         .settle_approval(
@@ -212,7 +209,7 @@ pub async fn revoke(
     id: &str,
 ) -> Result<(), Error> {
     let user = caller.oversee(Role::Approve, user)?;
-    let missing = || Error::NotFound(format!("there is no remembered decision {id:?}"));
+    let missing = || Error::NotFound(msg!("approval-no-remembered", id));
     let found = store
         .find_remembered(&RememberedId::parse(id).ok_or_else(missing)?)
         .await?;
@@ -237,12 +234,14 @@ fn changed(
     approval: &Approval,
     status: ApprovalStatus,
     caller: &Caller,
-    reason: Option<String>,
+    reason: Option<Message>,
 ) -> Approval {
+    let (reason, reason_ref) = Message::optional_fields(reason);
     Approval {
         status,
         needs_confirmation: status == ApprovalStatus::Pending,
         reason,
+        reason_ref,
         decided_by: Some(caller.key_id.clone()),
         decided_at: Some(Timestamp::now()),
         ..approval.clone()
@@ -260,6 +259,7 @@ pub(super) fn entry_of(
     entry.run_id.clone_from(&approval.run_id);
     entry.session_id.clone_from(&approval.session_id);
     entry.details.reason.clone_from(&approval.reason);
+    entry.details.reason_ref.clone_from(&approval.reason_ref);
     entry.details.approval = Some(AuditedApproval {
         id: approval.id.clone(),
         kind: approval.subject.kind().to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fumehood_types::RunId;
+use fumehood_types::{RunId, msg};
 
 use super::{Approvals, deciding};
 use crate::Error;
@@ -23,7 +23,7 @@ impl Approvals {
                 self.withdraw(
                     &approval,
                     &awaited.instance,
-                    "the server stopped while its code was running",
+                    msg!("approval-server-stopped"),
                 )
                 .await?;
             }

@@ -1,13 +1,15 @@
 //! A request as a person reads it, in plain text.
 
 use fumehood_policy::in_words;
-use fumehood_types::{Approval, PackageRequest, Risk, RunSubject, Subject, names, word};
+use fumehood_types::{
+    Approval, Locale, Message, PackageRequest, Risk, RunSubject, Subject, msg, names, word,
+};
 
-pub fn shown(approval: &Approval) -> String {
-    let mut lines = vec![format!(
-        "{} ({}), until {}",
+pub fn shown(approval: &Approval, locale: Locale) -> String {
+    let mut lines = vec![msg!(
+        "approval-shown-title",
         approval.id,
-        word(&approval.status),
+        status = word(&approval.status),
         approval.expires_at
     )];
     let asker = [
@@ -15,9 +17,9 @@ pub fn shown(approval: &Approval) -> String {
         approval.owner.user.as_ref(),
         approval.conversation.as_ref(),
     ];
-    lines.push(format!(
-        "For: {}",
-        asker
+    lines.push(msg!(
+        "approval-shown-asker",
+        asker = asker
             .into_iter()
             .flatten()
             .cloned()
@@ -34,37 +36,49 @@ pub fn shown(approval: &Approval) -> String {
             ..
         } => {
             lines.extend([
-                format!("Call: {}", with_risk(tool, *risk)),
-                format!("It does: {description}"),
-                "Arguments:".to_owned(),
+                msg!("approval-shown-call", tool = with_risk(tool, *risk)),
+                msg!("approval-shown-purpose", description),
+                msg!("approval-shown-arguments"),
             ]);
-            lines.extend(format!("{arguments:#}").split('\n').map(str::to_owned));
+            lines.extend(format!("{arguments:#}").split('\n').map(Message::from));
         }
         Subject::Install { packages, profile } => {
-            lines.push(format!("Install under {profile}: {}", wanted(packages)));
+            lines.push(msg!(
+                "approval-shown-install",
+                profile,
+                packages = wanted(packages)
+            ));
         }
         Subject::Plan { plan } => {
-            lines.extend(format!("Plan: {plan:#}").split('\n').map(str::to_owned));
+            lines.extend(format!("Plan: {plan:#}").split('\n').map(Message::from));
         }
-        Subject::Artifact { file, reason, .. } => {
-            lines.push(format!(
-                "Release: {} ({}, {} bytes), held because {reason}",
-                file.path, file.media_type, file.size_bytes
+        Subject::Artifact {
+            file,
+            reason,
+            reason_ref,
+        } => {
+            let reason = Message::from_fields(reason, reason_ref.as_ref());
+            lines.push(msg!(
+                "approval-shown-release",
+                file.path,
+                file.media_type,
+                file.size_bytes,
+                reason
             ));
         }
     }
     lines
         .iter()
-        .map(|line| visible(line))
+        .map(|line| visible(&locale.show(line)))
         .collect::<Vec<_>>()
         .join("\n")
 }
 
-fn code(run: &RunSubject) -> Vec<String> {
-    let mut lines = vec![format!(
-        "Run: {} ({}), under {} in the template {}",
-        word(&run.language),
-        word(&run.origin),
+fn code(run: &RunSubject) -> Vec<Message> {
+    let mut lines = vec![msg!(
+        "approval-shown-run",
+        language = word(&run.language),
+        origin = word(&run.origin),
         run.profile,
         run.template
     )];
@@ -72,12 +86,12 @@ fn code(run: &RunSubject) -> Vec<String> {
         run.code
             .lines()
             .zip(1..)
-            .map(|(line, number)| format!("{number:4} | {line}")),
+            .map(|(line, number)| format!("{number:4} | {line}").into()),
     );
     lines.extend(
         run.findings
             .iter()
-            .map(|finding| format!("Note, line {}: {}", finding.line, finding.message)),
+            .map(|finding| msg!("approval-shown-note", finding.line, finding)),
     );
     let mounts = run.mounts.iter().map(|mount| {
         let access = if mount.writable {
@@ -91,23 +105,23 @@ fn code(run: &RunSubject) -> Vec<String> {
         }
     });
     lines.extend([
-        format!(
-            "Files: {}",
-            in_words(run.files.iter().map(|file| &file.path))
+        msg!(
+            "approval-shown-files",
+            files = in_words(run.files.iter().map(|file| &file.path))
         ),
-        format!("Mounts: {}", in_words(mounts)),
-        format!("Variables: {}", in_words(&run.env_names)),
-        format!(
-            "Network: {}",
-            if run.network.is_empty() {
-                "none".to_owned()
+        msg!("approval-shown-mounts", mounts = in_words(mounts)),
+        msg!("approval-shown-variables", names = in_words(&run.env_names)),
+        msg!(
+            "approval-shown-network",
+            reach = if run.network.is_empty() {
+                msg!("common-none")
             } else {
-                run.network.join(" ")
+                run.network.join(" ").into()
             }
         ),
-        format!(
-            "Tools: {}",
-            in_words(
+        msg!(
+            "approval-shown-tools",
+            tools = in_words(
                 run.tools
                     .iter()
                     .map(|tool| with_risk(&tool.name, tool.risk))
@@ -117,16 +131,13 @@ fn code(run: &RunSubject) -> Vec<String> {
     lines.extend(
         run.packages
             .iter()
-            .map(|packages| format!("Installs: {}", wanted(packages))),
+            .map(|packages| msg!("approval-shown-installs", packages = wanted(packages))),
     );
     lines.extend(
         run.covers_calls
-            .then(|| "Approving it also approves its calls of those tools.".to_owned()),
+            .then(|| msg!("approval-shown-covers-calls")),
     );
-    lines.extend(
-        run.takes_input
-            .then(|| "It goes on to read input, which nobody will be asked about.".to_owned()),
-    );
+    lines.extend(run.takes_input.then(|| msg!("approval-shown-takes-input")));
     lines
 }
 
@@ -138,7 +149,7 @@ fn with_risk(tool: &str, risk: Option<Risk>) -> String {
     )
 }
 
-fn wanted(packages: &PackageRequest) -> String {
+fn wanted(packages: &PackageRequest) -> Message {
     let from = |manager: &str, names: &[String]| {
         names
             .iter()
@@ -147,8 +158,8 @@ fn wanted(packages: &PackageRequest) -> String {
     };
     let names = in_words([from("pip", &packages.pip), from("npm", &packages.npm)].concat());
     packages.reason.as_ref().map_or_else(
-        || names.to_string(),
-        |reason| format!("{names}, because: {reason}"),
+        || names.clone(),
+        |reason| msg!("approval-shown-because", names, reason),
     )
 }
 

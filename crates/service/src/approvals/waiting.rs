@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fumehood_types::{Action, Approval, ApprovalStatus, Timestamp};
+use fumehood_types::{Action, Approval, ApprovalStatus, Message, Timestamp, err, msg};
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -10,7 +10,7 @@ use super::deciding::{as_remembered, close, entry_of, expire_overdue};
 use super::{Approvals, POLL_EVERY};
 use crate::{Caller, Error, Share};
 
-const ABANDONED: &str = "what asked for it has ended";
+const ABANDONED: Message = msg!("approval-abandoned");
 
 tokio::task_local! {
     static CLIENT_LEFT: CancellationToken;
@@ -79,7 +79,7 @@ impl Approvals {
         &'a self,
         approval: &'a Approval,
         instance: &'a str,
-        reason: &'a str,
+        reason: Message,
     ) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
             let (system, status) = (Caller::system(), ApprovalStatus::Cancelled);
@@ -198,17 +198,13 @@ impl Pending {
             Some((ApprovalStatus::Approved, _)) => {
                 let key = self.retry(|| approvals.access.caller_with_id(&asker.key_id));
                 match key.await {
-                    Err(Error::Unauthorized) => Err(Error::Forbidden(
-                        "the key that asked for it was revoked meanwhile".into(),
-                    )),
+                    Err(Error::Unauthorized) => err!(Forbidden, "approval-key-revoked"),
                     found => found.map(drop),
                 }
             }
             Some((ApprovalStatus::Denied, reason)) => Err(Error::Denied(reason)),
             Some((ApprovalStatus::Expired, _)) => Err(Error::Undecided),
-            _ => Err(Error::Conflict(
-                "the request for approval was cancelled".into(),
-            )),
+            _ => err!(Conflict, "approval-cancelled"),
         }
     }
 }

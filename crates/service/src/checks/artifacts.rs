@@ -9,7 +9,8 @@ use fumehood_engine::{OutputFile, OutputReader, Outputs};
 use fumehood_policy::{Collected as Collecting, Contract, Selection};
 use fumehood_store::NewFile;
 use fumehood_types::{
-    FileId, FileKind, Limits, StoredFile, Timestamp, Warning, WarningCode, names,
+    FileId, FileKind, Limits, Message, StoredFile, Timestamp, ToMessage, Warning, WarningCode, msg,
+    names,
 };
 
 use super::candidate::Candidate;
@@ -62,7 +63,7 @@ impl Checks {
                 Ok(()) => continue,
                 Err(Refusal::Rule(reason)) => reason,
                 Err(Refusal::Failure(error @ (Error::OverQuota(_) | Error::DiskFull))) => {
-                    error.to_string()
+                    error.to_message()
                 }
                 Err(Refusal::Failure(error)) => return Err(error),
             };
@@ -80,9 +81,9 @@ fn keep_allowed(outputs: &mut Outputs, allowed: Collecting) {
             let elsewhere = outputs
                 .files
                 .extract_if(.., |file| !file.workspace_path.starts_with("output"));
-            outputs.left_out.extend(elsewhere.map(|file| {
-                Warning::left_out(&file.path, "the profile returns only what is in output/")
-            }));
+            outputs.left_out.extend(
+                elsewhere.map(|file| Warning::left_out(&file.path, msg!("file-outside-output"))),
+            );
         }
         Collecting::None => {
             outputs.files.clear();
@@ -92,7 +93,7 @@ fn keep_allowed(outputs: &mut Outputs, allowed: Collecting) {
 }
 
 enum Refusal {
-    Rule(String),
+    Rule(Message),
     Failure(Error),
 }
 
@@ -118,11 +119,11 @@ impl Collector<'_> {
         let before = self.selection.clone();
         self.selection
             .admit(path, output.size)
-            .map_err(|why| Refusal::Rule(why.into()))?;
+            .map_err(Refusal::Rule)?;
         let source = self
             .reader
             .open(output)
-            .map_err(|error| Refusal::Rule(format!("it could not be read ({error})")))?;
+            .map_err(|error| Refusal::Rule(msg!("file-unreadable", error)))?;
         let (scratch, preview_bytes) = (
             checks.host.scratch().to_owned(),
             self.scope.profile.artifacts.preview_bytes(),
@@ -139,18 +140,18 @@ impl Collector<'_> {
         self.selection = before;
         self.selection
             .admit(path, candidate.size_bytes.max(output.size))
-            .map_err(|why| Refusal::Rule(why.into()))?;
+            .map_err(Refusal::Rule)?;
 
         if let Some(schema) = self.contract.schemas.get(path) {
             let content = File::open(candidate.content.path()).map_err(Error::from)?;
             if let Some(violation) = self.checker.violation(schema, Some(content)).await? {
-                let message = format!("{path} does not match its schema: {violation}");
+                let message = msg!("file-schema-violation", path, violation);
                 self.collected.violations.push(Warning::about(
                     path,
                     WarningCode::ContractViolated,
                     message,
                 ));
-                return Err(Refusal::Rule("it does not match its schema".to_owned()));
+                return Err(Refusal::Rule(msg!("file-off-schema")));
             }
         }
         let record = self.record(path, &candidate);
@@ -179,7 +180,7 @@ impl Collector<'_> {
             self.collected.warnings.push(Warning::about(
                 path,
                 code,
-                format!("{path}: {}", note.message),
+                msg!("common-about", name = path, reason = note.message),
             ));
         }
         Ok(())
@@ -187,6 +188,8 @@ impl Collector<'_> {
 
     fn record(&self, path: &str, candidate: &Candidate) -> StoredFile {
         let (report, created_at) = (&candidate.report, Timestamp::now());
+        let (review_reason, review_reason_ref) =
+            Message::optional_fields(report.review_reason.clone());
         StoredFile {
             id: FileId::generate(),
             kind: FileKind::Artifact,
@@ -203,8 +206,8 @@ impl Collector<'_> {
             run_id: self.scope.run_id(),
             path: Some(path.to_owned()),
             handling: report.handling,
-            review_reason: report.review_reason.clone().map(String::from),
-            review_reason_ref: Message::optional_fields(report.review_reason.clone()).1,
+            review_reason,
+            review_reason_ref,
             summary: report.summary.clone(),
             has_thumbnail: report.has_thumbnail,
             created_at,
@@ -226,10 +229,10 @@ impl Collector<'_> {
                     .iter()
                     .any(|warning| is_about(&warning))
             {
-                let message = left_out.iter().find(is_about).map_or_else(
-                    || format!("The run did not produce {path}."),
-                    |warning| warning.message.clone(),
-                );
+                let message = left_out
+                    .iter()
+                    .find(is_about)
+                    .map_or_else(|| msg!("file-not-produced", path), ToMessage::to_message);
                 collected.violations.push(Warning::about(
                     path,
                     WarningCode::ContractViolated,
@@ -241,7 +244,7 @@ impl Collector<'_> {
             let more = left_out.split_off(MAX_REPORTED).len();
             left_out.push(Warning::new(
                 WarningCode::FileLeftOut,
-                format!("{more} more files were left out."),
+                msg!("file-more-left-out", more),
             ));
         }
         collected.warnings.extend(left_out);

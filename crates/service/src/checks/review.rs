@@ -2,7 +2,7 @@
 
 use fumehood_policy::{CodeRules, Profile, Requirement};
 use fumehood_review::Job;
-use fumehood_types::{Finding, Language, PackageManager, PackageRequest, Role};
+use fumehood_types::{Finding, Language, PackageManager, PackageRequest, Role, msg};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -120,7 +120,7 @@ impl Checks {
             return Ok(findings);
         }
         let turn = tokio::time::timeout(LONGEST_WAIT, self.turns.reviews.acquire()).await;
-        let _turn = turn.map_err(|_| Error::Busy("too much code is waiting for review".into()))?;
+        let _turn = turn.map_err(|_| Error::Busy(msg!("run-review-busy")))?;
         Checker::new(&self.engine).review(job).await
     }
 }

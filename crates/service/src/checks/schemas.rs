@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use fumehood_policy::{Contract, Profile};
-use fumehood_types::{ToolDefinition, ToolFailureKind};
+use fumehood_types::{ToolDefinition, ToolFailureKind, err, msg};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -21,16 +21,12 @@ impl Checks {
     ) -> Result<(), Error> {
         for path in &contract.required {
             if let Some(reason) = profile.artifacts.refusal(path) {
-                return Err(Error::Invalid(format!(
-                    "output_contract requires {path}, but {reason}"
-                )));
+                return err!(Invalid, "run-required-refused", path, reason);
             }
         }
         let schemas: Vec<_> = contract.schemas.iter().collect();
         match self.find_unusable(&schemas).await? {
-            Some((path, problem)) => Err(Error::Invalid(format!(
-                "output_contract has an unusable schema for {path}: {problem}"
-            ))),
+            Some((path, problem)) => err!(Invalid, "run-bad-schema", path, problem),
             None => Ok(()),
         }
     }
@@ -75,12 +71,13 @@ impl Checks {
                 .await?
         };
         violation.map_or(Ok(()), |violation| {
-            Err(Error::Call(ToolFailureKind::InvalidArguments.because(
-                format!(
-                    "The arguments do not match the schema of {}: {violation}",
-                    tool.name
-                ),
-            )))
+            Err(Error::Call(
+                ToolFailureKind::InvalidArguments.because(msg!(
+                    "tool-off-schema",
+                    tool.name,
+                    violation
+                )),
+            ))
         })
     }
 }

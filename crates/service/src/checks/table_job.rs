@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use fumehood_types::{InspectOptions, Inspection, MIB, TableFault, TableRefusal};
+use fumehood_types::{InspectOptions, Inspection, MIB, TableFault, TableRefusal, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ pub(crate) fn carry_out(mailbox: &File, content: &File, clean: Option<&File>) ->
     // The format libraries panic on some damaged files.
     let inspect = || fumehood_tables::inspect(&name, content, &options, clean);
     let outcome: Outcome = catch_unwind(AssertUnwindSafe(inspect)).unwrap_or_else(|_| {
-        let message = "it is damaged, or uses a feature that cannot be read. Save it again";
+        let message = msg!("table-damaged-or-unknown");
         Err(TableRefusal::new(TableFault::Unreadable, message))
     });
     replace(mailbox, &outcome)

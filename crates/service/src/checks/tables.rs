@@ -4,7 +4,7 @@ use std::fs::File;
 use std::time::Duration;
 
 use fumehood_types::{
-    FileId, InspectOptions, Inspection, MIB, StoredFile, TableFault, TableRefusal, names,
+    FileId, InspectOptions, Inspection, MIB, StoredFile, TableFault, TableRefusal, msg, names,
 };
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
@@ -86,11 +86,11 @@ impl Checks {
         options: &InspectOptions,
         clean: Option<File>,
     ) -> Result<Inspection, Error> {
-        fumehood_tables::check_options(options).map_err(|why| Error::Invalid(why.into()))?;
+        fumehood_tables::check_options(options).map_err(Error::Invalid)?;
         let _counted = self.allowances.inspections.take(&caller.tenant)?;
         let _turn = tokio::time::timeout(LONGEST_WAIT, self.turns.tables.acquire())
             .await
-            .map_err(|_| Error::Busy("too many tables are waiting for inspection".to_owned()))?;
+            .map_err(|_| Error::Busy(msg!("table-busy")))?;
         let seconds = (LEAST_SECONDS + content.metadata()?.len() / MIB).min(MOST_SECONDS);
         let job = Job {
             name: name.to_owned(),
@@ -120,9 +120,7 @@ impl Checks {
             .await
             .map_err(std::io::Error::other)?;
         let outcome = outcome.unwrap_or_else(|| {
-            let message = format!(
-                "it could not be read within the limits of {seconds} s and 768 MiB. Split it, or save it as CSV"
-            );
+            let message = msg!("table-over-limits", seconds);
             Err(TableRefusal::new(TableFault::TooLarge, message))
         });
         match outcome {
@@ -133,7 +131,7 @@ impl Checks {
             }),
             Err(TableRefusal { fault, message }) => Err(Error::Table(TableRefusal::new(
                 fault,
-                format!("{name}: {message}"),
+                msg!("common-about", name, reason = message),
             ))),
         }
     }

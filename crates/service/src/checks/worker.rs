@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use fumehood_content::Report;
 use fumehood_engine::{Engine, Worker, WorkerChannel};
 use fumehood_review::{Job, MAX_FINDINGS};
-use fumehood_types::{Finding, Handling, Message};
+use fumehood_types::{Finding, Handling, Message, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use crate::Error;
 
 const TIME_FOR_ONE_CHECK: Duration = Duration::from_secs(20);
 const TIME_FOR_ALL_CHECKS: Duration = Duration::from_mins(1);
-const GAVE_UP: &str = "it could not be checked within the limits on time and memory";
+const GAVE_UP: Message = msg!("file-check-gave-up");
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
@@ -55,7 +55,7 @@ pub fn serve_checks(channel: &WorkerChannel) {
                     thumbnail,
                 );
                 channel.send(
-                    &report.map_err(|error| format!("it could not be checked ({error})")),
+                    &report.map_err(|error| msg!("file-check-failed", error)),
                     &[],
                 )
             }
@@ -75,7 +75,7 @@ pub fn serve_checks(channel: &WorkerChannel) {
     }
 }
 
-fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String> {
+fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), Message> {
     let schema = serde_json::from_str(schema).map_err(|error| error.to_string())?;
     match content {
         Some(content) => {
@@ -84,10 +84,9 @@ fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), String>
         }
         None => fumehood_content::check_schema(&schema),
     }
-    .map_err(String::from)
 }
 
-fn review(job: &File) -> Result<Vec<Finding>, String> {
+fn review(job: &File) -> Result<Vec<Finding>, Message> {
     let job = std::io::read_to_string(job).map_err(|error| error.to_string())?;
     let job: Job = serde_json::from_str(&job).map_err(|error| error.to_string())?;
     Ok(job.findings())
@@ -134,13 +133,13 @@ impl Checker {
             if is_well_formed(&report) {
                 Ok(report)
             } else {
-                Err(GAVE_UP.to_owned())
+                Err(GAVE_UP)
             }
         });
         Ok(reply.unwrap_or_else(|reason| Report {
             media_type: "application/octet-stream".to_owned(),
             handling: Handling::Review,
-            review_reason: Some(Message::Text(reason)),
+            review_reason: Some(reason),
             summary: None,
             replaced: false,
             has_thumbnail: false,
@@ -153,7 +152,7 @@ impl Checker {
         &mut self,
         schema: &Value,
         content: Option<File>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<Message>, Error> {
         Ok(self
             .ask::<()>(
                 Request::Schema(schema.to_string()),
@@ -182,13 +181,13 @@ impl Checker {
         &mut self,
         request: Request,
         files: Vec<File>,
-    ) -> Result<Result<T, String>, Error> {
+    ) -> Result<Result<T, Message>, Error> {
         let timeout = self
             .deadline
             .saturating_duration_since(Instant::now())
             .min(TIME_FOR_ONE_CHECK);
         if timeout.is_zero() {
-            return Ok(Err(GAVE_UP.to_owned()));
+            return Ok(Err(GAVE_UP));
         }
         let worker = match self.worker.take() {
             Some(worker) => worker,
@@ -196,7 +195,7 @@ impl Checker {
         };
         let reply = worker.call(request, files, timeout).await;
         self.worker = reply.is_some().then_some(worker);
-        Ok(reply.unwrap_or_else(|| Err(GAVE_UP.to_owned())))
+        Ok(reply.unwrap_or_else(|| Err(GAVE_UP)))
     }
 }
 

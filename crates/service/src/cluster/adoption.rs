@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fumehood_store::{Held, NOBODY, Recipe, SessionQuota};
-use fumehood_types::{Owner, SessionId, SessionInfo, StoredFile};
+use fumehood_types::{Owner, SessionId, SessionInfo, StoredFile, msg};
 use futures_util::future::BoxFuture;
 
 use super::{Cluster, HeldSessions, Loss};
@@ -84,9 +84,9 @@ impl Cluster {
     ) -> Result<(), Error> {
         for (mut info, recipe) in adopted {
             let loss = if !self.store.is_shared() {
-                Loss::Variables("the server restarted")
+                Loss::Variables(msg!("session-server-restarted"))
             } else if from == NOBODY {
-                Loss::Variables("the session moved to another server")
+                Loss::Variables(msg!("session-moved"))
             } else {
                 let saved_at = self.last_saved(&info).await?;
                 info.restored_from = Some(saved_at);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use fumehood_engine::Host;
 use fumehood_store::{Copied, Store};
+use fumehood_types::err;
 
 use super::WorkingCopy;
 use crate::Error;
@@ -16,15 +17,11 @@ pub async fn copy_installation(
     target: &Store,
 ) -> Result<Copied, Error> {
     if has_other_instances(host) {
-        return Err(Error::Conflict(
-            "another Fumehood process is using the data folder. Stop it first".into(),
-        ));
+        return err!(Conflict, "service-folder-in-use");
     }
     target.require_unused().await?;
     if !target.leases().await?.is_empty() {
-        return Err(Error::Conflict(
-            "a replica is using the database. Stop it first, or copy into a new database".into(),
-        ));
+        return err!(Conflict, "service-database-in-use");
     }
     let (sessions, volumes) = (source.held_sessions().await?, source.volume_ids().await?);
     let of_sessions = sessions.iter().flat_map(|(id, _)| Folder::of_session(id));

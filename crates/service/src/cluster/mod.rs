@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use fumehood_engine::Host;
 use fumehood_store::{Recipe, SavedFolder, Store};
-use fumehood_types::{Owner, SessionId, SessionInfo, Timestamp};
+use fumehood_types::{Message, Owner, SessionId, SessionInfo, Timestamp};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -81,7 +81,7 @@ pub(crate) trait HeldSession: Send + Sync {
 #[derive(Clone, Copy)]
 pub(crate) enum Loss {
     /// With the reason.
-    Variables(&'static str),
+    Variables(Message),
     /// Also whatever changed in its files after this time.
     Since(Timestamp),
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use fumehood_types::{SessionInfo, Timestamp, Warning, WarningCode};
+use fumehood_types::{SessionInfo, Timestamp, Warning, WarningCode, msg};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -107,7 +107,7 @@ impl Cluster {
         tracing::warn!(%error, session = session.info().id.as_str(), "could not save a workspace");
         Some(Warning::new(
             WarningCode::WorkspaceNotSaved,
-            format!("Changes to files would not survive the loss of this server, because {error}."),
+            msg!("session-not-saved", error),
         ))
     }
 

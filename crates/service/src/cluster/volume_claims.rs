@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fumehood_store::Claim;
-use fumehood_types::{Owner, SessionInfo, VolumeId};
+use fumehood_types::{Owner, SessionInfo, VolumeId, msg};
 
 use super::adoption::Turn;
 use super::{Cluster, HeldSessions, WorkingCopy};
@@ -102,7 +102,5 @@ impl Cluster {
 }
 
 fn scattered() -> Error {
-    Error::Conflict(
-        "these volumes are in use on different servers, and a session needs all of its own on one. End the sessions that use one of them".into(),
-    )
+    Error::Conflict(msg!("session-scattered"))
 }

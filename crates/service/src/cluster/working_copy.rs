@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use fumehood_engine::Host;
 use fumehood_packs::Index;
 use fumehood_store::{SavedFolder, Store, new_pack_id};
+use fumehood_types::msg;
 
 use crate::Error;
 use crate::disk::{Scratch, ScratchFile, blocking, create_readable_in_private, remove_folder};
@@ -152,9 +153,7 @@ impl WorkingCopy {
 
 fn explain(error: io::Error) -> Error {
     if error.kind() == io::ErrorKind::FileTooLarge {
-        Error::OverQuota(format!(
-            "the workspace cannot be saved: {error}. Delete some"
-        ))
+        Error::OverQuota(msg!("session-too-large-to-save", error))
     } else {
         error.into()
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fumehood_engine::InputFile;
-use fumehood_types::{FileId, Input, Owner, StoredFile, names};
+use fumehood_types::{FileId, Input, Owner, StoredFile, err, msg, names};
 
 use super::{Files, refuse_if_held};
 use crate::Error;
@@ -18,11 +18,15 @@ impl Files {
         let mut files: Vec<StoredFile> = Vec::new();
         for reference in wanted {
             let file = match conversation {
-                _ if FileId::parse(reference).is_some() => self.owned_file(owner, reference).await?,
-                Some(conversation) => self.store.file_named(owner, conversation, reference).await?.ok_or_else(|| {
-                    Error::NotFound(format!("this conversation has no file named {reference:?}. Upload it with the same conversation and user"))
-                })?,
-                None => return Err(Error::NotFound(format!("there is no file {reference:?}. Give the id of an upload, or a name together with its conversation"))),
+                _ if FileId::parse(reference).is_some() => {
+                    self.owned_file(owner, reference).await?
+                }
+                Some(conversation) => self
+                    .store
+                    .file_named(owner, conversation, reference)
+                    .await?
+                    .ok_or_else(|| Error::NotFound(msg!("file-not-in-conversation", reference)))?,
+                None => return err!(NotFound, "file-unknown-input", reference),
             };
             refuse_if_held(&file)?;
             if files.iter().all(|other| other.id != file.id) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fumehood_store::BlobKind;
-use fumehood_types::Timestamp;
+use fumehood_types::{Timestamp, err, msg};
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
@@ -31,9 +31,7 @@ impl Files {
         check_downloadable(&file, kind)?;
         let seconds = seconds.unwrap_or(DEFAULT_SECONDS);
         if !(1..=MAX_SECONDS).contains(&seconds) {
-            return Err(Error::Invalid(format!(
-                "expires_in_seconds must be from 1 to {MAX_SECONDS}"
-            )));
+            return err!(Invalid, "service-expiry", max = MAX_SECONDS);
         }
         let expires_at = Timestamp::now().plus(Duration::from_secs(seconds));
         let kind = if kind == BlobKind::Thumbnail {
@@ -51,11 +49,7 @@ impl Files {
     }
 
     pub async fn follow_link(&self, token: &str) -> Result<Download, Error> {
-        let invalid = || {
-            Error::NotFound(
-                "this link is not valid, or has expired. Ask the application for a new one".into(),
-            )
-        };
+        let invalid = || Error::NotFound(msg!("file-bad-link"));
         let (id, kind, key_id) = self.verify(token).ok_or_else(invalid)?;
         match self.access.caller_with_id(key_id).await {
             Err(Error::Unauthorized) => return Err(invalid()),

@@ -8,7 +8,9 @@ mod upload;
 use std::sync::Arc;
 
 use fumehood_store::{BlobKind, BlobStream, FileFilter, Paging, Scope, Store};
-use fumehood_types::{Action, ApprovalStatus, FileId, Handling, Owner, Page, Role, StoredFile};
+use fumehood_types::{
+    Action, ApprovalStatus, FileId, Handling, Owner, Page, Role, StoredFile, err, msg,
+};
 
 pub(crate) use self::inputs::name_in_sandbox;
 pub use self::links::Link;
@@ -42,20 +44,15 @@ pub struct Download {
 
 /// The same for a file that never was and for another owner's.
 fn missing(id: &str) -> Error {
-    Error::NotFound(format!(
-        "there is no file {id:?}. It may have expired, or belong to another user"
-    ))
+    Error::NotFound(msg!("file-missing", id))
 }
 
 pub(crate) fn refuse_if_held(file: &StoredFile) -> Result<(), Error> {
     if file.handling != Handling::Review {
         return Ok(());
     }
-    let reason = file.review_reason.as_deref().unwrap_or_default();
-    Err(Error::Held(format!(
-        "{} is held for review: {reason}. A key with the approve role can release it",
-        file.name
-    )))
+    let reason = file.review_reason().unwrap_or_else(|| "".into());
+    err!(Held, "file-held", file.name, reason)
 }
 
 impl Files {
@@ -250,10 +247,7 @@ impl Files {
 fn check_downloadable(file: &StoredFile, kind: BlobKind) -> Result<(), Error> {
     refuse_if_held(file)?;
     if kind == BlobKind::Thumbnail && !file.has_thumbnail {
-        return Err(Error::NotFound(format!(
-            "{} has no thumbnail. Only images that a run produced have one",
-            file.name
-        )));
+        return err!(NotFound, "file-no-thumbnail", file.name);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use fumehood_content::{SNIFF_BYTES, sniff_upload};
 use fumehood_store::NewFile;
 use fumehood_types::{
-    Action, FileId, FileKind, Handling, MIB, Owner, StoredFile, Timestamp, names,
+    Action, FileId, FileKind, Handling, MIB, Owner, StoredFile, Timestamp, err, msg, names,
 };
 use futures_util::{Stream, StreamExt};
 use sha2::{Digest, Sha256};
@@ -55,9 +55,7 @@ impl Files {
         while let Some(chunk) = content.next().await.transpose()? {
             size_bytes += chunk.len() as u64;
             if size_bytes > u64::from(max_mib) * MIB {
-                return Err(Error::TooLarge(format!(
-                    "the file is larger than the limit of {max_mib} MiB (uploads.max_mib)"
-                )));
+                return err!(TooLarge, "file-too-large", max_mib);
             }
             if size_bytes > room_left {
                 return Err(over_quota.into());
@@ -85,9 +83,7 @@ impl Files {
         check_label("conversation", options.conversation.as_deref())?;
         let name = names::display_name(&options.name);
         if name.len() > MAX_NAME_BYTES {
-            return Err(Error::Invalid(format!(
-                "the file's name is longer than {MAX_NAME_BYTES} bytes"
-            )));
+            return err!(Invalid, "file-long-name", max = MAX_NAME_BYTES);
         }
         let sniffed = sniff_upload(&name, &received.head);
         check_type(
@@ -165,16 +161,10 @@ fn check_type(rules: &Uploads, name: &str, disguised: Option<&String>) -> Result
         &rules.blocked_extensions,
         disguised,
     ) {
-        (Some(allowed), _, _) if !allowed.cover(name) => {
-            format!("this server accepts only these extensions: {allowed}")
-        }
-        (_, Some(blocked), _) if blocked.cover(name) => {
-            format!("this server does not accept these extensions: {blocked}")
-        }
-        (Some(_), _, Some(real)) | (_, Some(_), Some(real)) => {
-            format!("its content is {real}, which its extension does not match")
-        }
+        (Some(allowed), _, _) if !allowed.cover(name) => msg!("file-only-extensions", allowed),
+        (_, Some(blocked), _) if blocked.cover(name) => msg!("file-blocked-extensions", blocked),
+        (Some(_), _, Some(real)) | (_, Some(_), Some(real)) => msg!("file-disguised", real),
         _ => return Ok(()),
     };
-    Err(Error::TypeRefused(format!("{name} was refused: {refusal}")))
+    err!(TypeRefused, "file-refused", name, refusal)
 }

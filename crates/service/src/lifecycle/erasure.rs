@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use fumehood_store::Erased;
-use fumehood_types::{Action, Owner, VolumeId};
+use fumehood_types::{Action, Owner, VolumeId, err};
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, sleep};
 
@@ -86,9 +86,7 @@ impl Lifecycle {
                 && (self.store.instances_erasing(tenant, user).await?).contains(&instance)
             {
                 if Instant::now() > deadline {
-                    return Err(Error::Unavailable(
-                        "the user's records are erased, but another Fumehood process has not yet ended their work".into(),
-                    ));
+                    return err!(Unavailable, "service-erasure-pending");
                 }
                 sleep(LOOK_EVERY).await;
             }

@@ -13,7 +13,7 @@ use fumehood_engine::{SandboxHandle, Slot};
 use fumehood_policy::network::{Filter, Host, Origin};
 use fumehood_policy::{NetworkRules, Profile};
 use fumehood_store::Store;
-use fumehood_types::Warning;
+use fumehood_types::{Warning, msg};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -70,7 +70,7 @@ pub(crate) struct NetworkUse {
 /// A missing secret stops only the requests that need it, since other commands share the settings.
 pub(crate) async fn check_network(profile: &Profile) -> Result<(), Error> {
     if let Some(path) = &profile.network.route.ca_file {
-        let invalid = |error| Error::Invalid(format!("in profile {:?}: {error}", profile.name));
+        let invalid = |error| Error::Invalid(msg!("setting-in-profile", profile.name, error));
         Trust::read_ca_file(path).map_err(invalid)?;
     }
     for (secret, host) in profile.network.secrets() {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_egress::{Door, Gateway, Recorder, Supervisor};
 use fumehood_policy::network::Host;
-use fumehood_types::{Action, AuditEntry, Message, NetworkRequest, Warning, WarningCode};
+use fumehood_types::{Action, AuditEntry, Message, NetworkRequest, Warning, WarningCode, msg};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -78,7 +78,7 @@ impl Tracker {
             return Vec::new();
         };
         let untold = left.untold_refusals;
-        let rest = (untold > 0).then(|| format!("{untold} more requests were refused."));
+        let rest = (untold > 0).then(|| msg!("network-more-refused", untold));
         let messages = left.refusals.into_iter().chain(rest.map(Message::from));
         messages
             .map(|message| Warning::new(WarningCode::NetworkRefused, message))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use fumehood_types::{InstalledPackage, PackageManager, PackageRequest, word};
+use fumehood_types::{InstalledPackage, PackageManager, PackageRequest, err, msg, word};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -59,12 +59,12 @@ async fn answer(endpoint: Arc<Endpoint>, mut stream: TcpStream) {
     }
     let outcome = match serde_json::from_slice(&line) {
         Ok(typed) => install(&endpoint, typed, &mut stream).await,
-        Err(_) => Err(Error::Invalid("that is not an install request".into())),
+        Err(_) => err!(Invalid, "packages-not-a-request"),
     };
     let reply = match outcome {
         Ok(installed) => json!({"installed": installed}),
         Err(Error::PackageRefused(message) | Error::InstallFailed(message)) => {
-            json!({"error": message})
+            json!({"error": message.to_string()})
         }
         Err(error @ (Error::Denied(_) | Error::Undecided)) => {
             json!({"error": format!("The install needed a person's approval, and {error}. Do without it.")})
@@ -89,9 +89,7 @@ async fn install(
         .fetch_update(Ordering::Relaxed, Ordering::Relaxed, count)
         .is_err()
     {
-        return Err(Error::Forbidden(format!(
-            "this sandbox has asked for {MAX_REQUESTS} installs, which is the most. Reset the session"
-        )));
+        return err!(Forbidden, "packages-request-limit", max = MAX_REQUESTS);
     }
     let packages = &endpoint.packages;
     let user = endpoint.current_user();
@@ -114,8 +112,7 @@ async fn install(
         },
         Err(error) => {
             // The text may be an address with a password, so only the code is told it.
-            let recorded =
-                Error::Invalid("what was typed does not name packages in a registry".into());
+            let recorded = Error::Invalid(msg!("packages-typed-unusable"));
             let entry = Install::default().entry(&user.scope);
             packages
                 .admission
@@ -129,7 +126,7 @@ async fn install(
         biased;
         admitted = packages.admission.admit_now(&user.scope, request, Some(&endpoint.handle)) => admitted?,
         () = hung_up(stream) => return Ok(Vec::new()),
-        () = user.ended.cancelled() => return Err(Error::Conflict("the run that asked for it has ended".into())),
+        () = user.ended.cancelled() => return err!(Conflict, "packages-run-ended"),
     };
     let installed = packages.install(&admitted).await?;
     user.installed.lock().extend(installed.iter().cloned());

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::AtomicBool;
 
 use fumehood_template::Installer;
+use fumehood_types::msg;
 
 use super::Packages;
 use super::tree::link_file;
@@ -40,9 +41,13 @@ impl Packages {
                 Ok(HostTools { settings, folder })
             })
         };
-        self.installs.host_tools.get_or_try_init(find).await.map_err(|error| {
-            tracing::error!(%error, "could not prepare the package installer");
-            Error::InstallFailed("Cannot install anything: this server could not get its installer ready. Its log says why.".into())
-        })
+        self.installs
+            .host_tools
+            .get_or_try_init(find)
+            .await
+            .map_err(|error| {
+                tracing::error!(%error, "could not prepare the package installer");
+                Error::InstallFailed(msg!("packages-no-installer"))
+            })
     }
 }

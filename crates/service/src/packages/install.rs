@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use fumehood_policy::Requirement;
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::{InstalledPackage, Language, MIB, Status};
+use fumehood_types::{InstalledPackage, Language, MIB, Message, Status, msg};
 use futures_util::future::BoxFuture;
 
 use super::folder::{PackageFolder, Record};
@@ -159,16 +159,16 @@ impl Packages {
             .run_installer(scope, &plan, host_tools, &part.folder.folder_of(Pip), next)
             .await?
             .map_err(|failure| part.explain(failure))?;
-        let refuse = |reason: String| {
-            Error::PackageRefused(format!(
-                "{} Use another package, or do without.",
-                cannot_install(wanted, &reason)
+        let refuse = |reason: Message| {
+            Error::PackageRefused(msg!(
+                "packages-use-another",
+                cause = cannot_install(wanted, &reason)
             ))
         };
         for each in &delivery.packages {
             each.exactly()
                 .map_or(Ok(()), |chosen| rules.admit(&chosen, each.is_nested))
-                .map_err(|why| refuse(why.into()))?;
+                .map_err(refuse)?;
         }
         let packages: Vec<_> = delivery.packages.iter().map(|each| &each.package).collect();
         scanner::vet(rules, next, &packages).await.map_err(refuse)?;
@@ -226,21 +226,15 @@ impl Part<'_> {
             Failure::TooLarge => too_large(self.scope, &self.wanted),
             Failure::Other(reason) => Error::InstallFailed(cannot_install(&self.wanted, &reason)),
             Failure::Missing(name) => {
-                let cause =
-                    cannot_install(&self.wanted, &format!("no package named {name} was found"));
-                Error::InstallFailed(format!(
-                    "{cause} {}",
-                    advice(self.scope, self.manager, &name, &self.record)
-                ))
+                let cause = cannot_install(&self.wanted, msg!("packages-not-found", name));
+                let sentences = [cause, advice(self.scope, self.manager, &name, &self.record)];
+                Error::InstallFailed(msg!("common-sentences", sentences))
             }
         }
     }
 }
 
 fn too_large(scope: &Scope, wanted: &[Requirement]) -> Error {
-    let reason = format!(
-        "the packages would pass this profile's limit of {} MiB. Use smaller ones",
-        scope.profile.packages.max_mib
-    );
+    let reason = msg!("packages-too-large", mib = scope.profile.packages.max_mib);
     Error::InstallFailed(cannot_install(wanted, &reason))
 }

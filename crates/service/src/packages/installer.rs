@@ -6,7 +6,7 @@ use fumehood_engine::{Mount, Outcome, RunSpec, SandboxSpec, Unfit};
 use fumehood_policy::{LimitRules, PackageRules, Requirement};
 use fumehood_types::PackageManager::Pip;
 use fumehood_types::{
-    InstalledPackage, Language, LimitName, Limits, MIB, Restrictions, Status, Warning,
+    InstalledPackage, Language, LimitName, Limits, MIB, Message, Restrictions, Status, Warning, msg,
 };
 use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub(super) enum Failure {
     Missing(String),
     TooLarge,
     /// A clause that says why.
-    Other(String),
+    Other(Message),
 }
 
 /// The installer's own account, which a build script could have written.
@@ -81,9 +81,7 @@ impl Packages {
             .find(|folder| !is_usable(folder))
         {
             tracing::error!(?folder, "a wheel folder is missing, or holds data_dir");
-            return Ok(Err(Failure::Other(
-                "the operator's wheel folder cannot be used. The server's log says why".to_owned(),
-            )));
+            return Ok(Err(Failure::Other(msg!("packages-wheel-folder"))));
         }
         let limits = limits(rules);
         let spec = SandboxSpec {
@@ -191,15 +189,13 @@ fn read_report(outcome: Outcome, rules: &PackageRules) -> Result<Report, Failure
         .value
         .and_then(|value| serde_json::from_str(value.get()).ok());
     match (outcome.limit, report) {
-        (Some(LimitName::TimeoutSeconds | LimitName::CpuSeconds), _) => {
-            Err(Failure::Other(format!(
-                "the install passed its time limit of {} s. Install fewer packages at once",
-                rules.timeout_seconds
-            )))
-        }
-        (Some(LimitName::MemoryMib), _) => Err(Failure::Other(format!(
-            "the install passed its memory limit of {} MiB",
-            rules.memory_mib
+        (Some(LimitName::TimeoutSeconds | LimitName::CpuSeconds), _) => Err(Failure::Other(msg!(
+            "packages-timeout",
+            seconds = rules.timeout_seconds
+        ))),
+        (Some(LimitName::MemoryMib), _) => Err(Failure::Other(msg!(
+            "packages-out-of-memory",
+            mib = rules.memory_mib
         ))),
         (Some(LimitName::DiskMib), _) => Err(Failure::TooLarge),
         (_, Some(report)) => Ok(report),
@@ -207,9 +203,9 @@ fn read_report(outcome: Outcome, rules: &PackageRules) -> Result<Report, Failure
             let error = outcome
                 .error
                 .map(|error| format!("{}: {}", error.name, error.message));
-            Err(Failure::Other(format!(
-                "the installer failed: {}",
-                printable(&error.unwrap_or_default())
+            Err(Failure::Other(msg!(
+                "packages-installer-failed",
+                error = printable(&error.unwrap_or_default())
             )))
         }
     }
@@ -227,19 +223,18 @@ fn check_report(
             .and_then(|name| Requirement::parse(manager, &name).ok());
         return Err(match (refusal, missing) {
             _ if report.is_full => Failure::TooLarge,
-            (Some(refusal), _) => Failure::Other(format!(
-                "{}. {} The operator can add a host to packages.download_hosts",
-                printable(&said),
-                refusal.message
+            (Some(refusal), _) => Failure::Other(msg!(
+                "packages-host-refused",
+                said = printable(&said),
+                refusal
             )),
             (None, Some(missing)) => Failure::Missing(missing.name),
-            (None, None) => Failure::Other(printable(&said)),
+            (None, None) => Failure::Other(printable(&said).into()),
         });
     }
     if report.packages.len() > MAX_PACKAGES {
-        return Err(Failure::Other(format!(
-            "it takes over {MAX_PACKAGES} packages"
-        )));
+        let message = msg!("packages-too-many-needed", max = MAX_PACKAGES);
+        return Err(Failure::Other(message));
     }
     let check = |reported: &Reported| {
         let chosen = Requirement::exactly(manager, &reported.name, &reported.version)?;
@@ -259,9 +254,7 @@ fn check_report(
         })
     };
     let packages = report.packages.iter().map(check).collect::<Option<_>>();
-    let packages = packages.ok_or_else(|| {
-        Failure::Other("a package in it has no usable name or version".to_owned())
-    })?;
+    let packages = packages.ok_or_else(|| Failure::Other(msg!("packages-unnamed")))?;
     Ok(Delivery {
         packages,
         obsolete: report.obsolete,

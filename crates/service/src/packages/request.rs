@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fumehood_policy::{Permission, Requirement, in_words};
 use fumehood_types::PackageManager::{self, Npm, Pip};
-use fumehood_types::{Action, AuditEntry, PackageRequest, Subject};
+use fumehood_types::{Action, AuditEntry, Message, PackageRequest, Subject, ToMessage, err, msg};
 use futures_util::future::BoxFuture;
 
 use super::folder::{PackageFolder, Record};
@@ -28,18 +28,14 @@ pub(super) struct Install {
 impl Install {
     pub fn read(request: &PackageRequest) -> Result<Self, Error> {
         if request.pip.len() + request.npm.len() > MAX_REQUIREMENTS {
-            return Err(Error::Invalid(format!(
-                "one install takes at most {MAX_REQUIREMENTS} packages"
-            )));
+            return err!(Invalid, "packages-too-many", max = MAX_REQUIREMENTS);
         }
         if request
             .reason
             .as_ref()
             .is_some_and(|reason| reason.len() > MAX_REASON_BYTES || reason.contains('\0'))
         {
-            return Err(Error::Invalid(format!(
-                "the reason for an install may have up to {MAX_REASON_BYTES} bytes, and no NUL"
-            )));
+            return err!(Invalid, "packages-reason-size", max = MAX_REASON_BYTES);
         }
         let texts = request
             .pip
@@ -50,7 +46,7 @@ impl Install {
             .map(|(manager, text)| Requirement::parse(manager, text))
             .collect();
         Ok(Self {
-            requirements: parsed.map_err(|why| Error::Invalid(why.into()))?,
+            requirements: parsed.map_err(Error::Invalid)?,
             reason: request.reason.clone(),
             upgrade: false,
             folder: None,
@@ -116,8 +112,14 @@ impl Install {
                 let fixed = in_template(scope, &wanted)
                     .filter(|version| manager == Pip && !wanted.accepts(version));
                 match (fixed, scope.profile.packages.judge(&wanted)) {
-                    (Some(version), _) => refusals.push((format!("Cannot install {wanted}: the template has {} {version}, which cannot be replaced. Use that version.", wanted.name), None)),
-                    (_, Permission::Refused(reason)) => refusals.push((format!("Cannot install {wanted}: {reason}."), Some(advice(scope, manager, &wanted.name, &record)))),
+                    (Some(version), _) => refusals.push((
+                        msg!("packages-in-template", wanted, wanted.name, version),
+                        None,
+                    )),
+                    (_, Permission::Refused(reason)) => refusals.push((
+                        msg!("packages-cannot-install", wanted, reason),
+                        Some(advice(scope, manager, &wanted.name, &record)),
+                    )),
                     (_, Permission::Granted(narrowed)) => requirements.push(narrowed),
                     (_, Permission::NeedsApproval) => {
                         ruling = Ruling::Ask;
@@ -138,7 +140,7 @@ impl Install {
                 sentences.push(sentence);
             }
         }
-        Err(Error::PackageRefused(sentences.join(" ")))
+        err!(PackageRefused, "common-sentences", sentences)
     }
 }
 
@@ -167,15 +169,16 @@ impl Work for Install {
     }
 }
 
-pub(super) fn cannot_install(wanted: &[Requirement], reason: &str) -> String {
-    format!(
-        "Cannot install {}: {reason}.",
-        in_words(
+pub(super) fn cannot_install(wanted: &[Requirement], reason: impl ToMessage) -> Message {
+    msg!(
+        "packages-cannot-install",
+        wanted = in_words(
             wanted
                 .iter()
                 .take(MAX_REFUSALS_SHOWN)
                 .map(Requirement::to_string)
-        )
+        ),
+        reason
     )
 }
 
@@ -184,18 +187,14 @@ pub(super) fn advice(
     manager: PackageManager,
     name: &str,
     record: &Record,
-) -> String {
+) -> Message {
     let installed = record.importable().map(|package| &package.name);
     let present: Vec<_> = template_packages(scope, manager)
         .keys()
         .chain(installed)
         .map(String::as_str)
         .collect();
-    scope
-        .profile
-        .packages
-        .advice(manager, name, &present)
-        .into()
+    scope.profile.packages.advice(manager, name, &present)
 }
 
 fn in_template<'a>(scope: &'a Scope, wanted: &Requirement) -> Option<&'a str> {

@@ -6,7 +6,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use fumehood_policy::PackageRules;
-use fumehood_types::InstalledPackage;
+use fumehood_types::{InstalledPackage, Message, msg};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
@@ -30,7 +30,7 @@ pub(super) async fn vet(
     rules: &PackageRules,
     files: &Path,
     packages: &[&InstalledPackage],
-) -> Result<(), String> {
+) -> Result<(), Message> {
     let Some((program, arguments)) = rules.scanner.split_first() else {
         return Ok(());
     };
@@ -50,16 +50,16 @@ pub(super) async fn vet(
     {
         Ok(Ok((status, _))) if status.success() => Ok(()),
         Ok(Ok((status, output))) if output.is_empty() => {
-            Err(format!("the operator's scanner refused it ({status})"))
+            Err(msg!("packages-scanner-status", status))
         }
-        Ok(Ok((_, output))) => Err(format!("the operator's scanner refused it: {output}")),
+        Ok(Ok((_, output))) => Err(msg!("packages-scanner-refused", output)),
         Ok(Err(error)) => {
             tracing::error!(program, %error, "could not run the package scanner");
-            Err("the operator's scanner could not be run".to_owned())
+            Err(msg!("packages-scanner-broken"))
         }
-        Err(_) => Err(format!(
-            "the operator's scanner did not finish in {} s",
-            rules.timeout_seconds
+        Err(_) => Err(msg!(
+            "packages-scanner-timeout",
+            seconds = rules.timeout_seconds
         )),
     }
 }

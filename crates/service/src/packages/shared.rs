@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use fumehood_types::MIB;
+use fumehood_types::{MIB, msg};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
@@ -58,6 +58,6 @@ impl Installs {
             .await
             .ok()
             .and_then(Result::ok);
-        place.ok_or_else(|| Error::Busy("the server is busy with other installs".into()))
+        place.ok_or_else(|| Error::Busy(msg!("packages-busy")))
     }
 }

@@ -9,7 +9,7 @@ use fumehood_policy::in_words;
 use fumehood_types::ToolFailureKind::{
     Denied, Failed, InvalidArguments, Limit, Timeout, UnknownTool,
 };
-use fumehood_types::{Action, AuditedCall, CallId, Status, ToolCall, ToolFailure};
+use fumehood_types::{Action, AuditedCall, CallId, Message, Status, ToolCall, ToolFailure, msg};
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
@@ -65,9 +65,7 @@ impl<'a> CodeCalls<'a> {
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, count))
         .is_err()
         {
-            return Err(Limit.because(format!(
-                "A run may make at most {most} tool calls (tools.max_calls)."
-            )));
+            return Err(Limit.because(msg!("tool-call-limit", most)));
         }
         let id = CallId::generate();
         let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES + 1)];
@@ -100,9 +98,10 @@ impl<'a> CodeCalls<'a> {
             entry.status = Some(failure.map_or(Status::Success, status_of));
             entry.details.duration_ms = started.elapsed().as_millis().try_into().ok();
             // Other messages may quote the arguments or the tool's data.
-            entry.details.reason = failure
+            let reason = failure
                 .filter(|failure| !matches!(failure.kind, Failed | InvalidArguments))
                 .map(|failure| failure.message.clone());
+            (entry.details.reason, entry.details.reason_ref) = Message::optional_fields(reason);
         });
         ending.await;
         outcome
@@ -119,9 +118,10 @@ impl<'a> CodeCalls<'a> {
         let found = tools.iter().find(|tool| tool.definition.name == name);
         found.cloned().ok_or_else(|| {
             let callable = tools.iter().filter(|tool| tool.is_callable_from_code());
-            UnknownTool.because(format!(
-                "There is no tool named {name:?}. This run can call: {}.",
-                in_words(callable.map(|tool| &tool.definition.name))
+            UnknownTool.because(msg!(
+                "tool-unknown",
+                name,
+                name2 = in_words(callable.map(|tool| &tool.definition.name))
             ))
         })
     }
@@ -162,17 +162,16 @@ impl Runs {
             }
         };
         match tokio::time::timeout(timeout, calling).await {
-            Err(_) => Err(Timeout.because(format!(
-                "{name} did not answer within {} s. It may still have had its effect.",
-                timeout.as_secs_f64()
-            ))),
-            Ok(Ok(value)) if value.len() > max_bytes => Err(Limit.because(format!(
-                "The result of {name} is larger than the limit of {} KiB (tools.max_result_kib).",
-                rules.max_result_kib
-            ))),
+            Err(_) => {
+                Err(Timeout.because(msg!("tool-timeout", name, seconds = timeout.as_secs_f64())))
+            }
+            Ok(Ok(value)) if value.len() > max_bytes => {
+                Err(Limit.because(msg!("tool-result-size", name, kib = rules.max_result_kib)))
+            }
             Ok(outcome) => outcome.map_err(|mut failure| {
-                let message = &mut failure.message;
-                message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+                let cut =
+                    |text: &str| text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned();
+                failure.message = failure.message.edited(cut);
                 failure
             }),
         }
@@ -180,7 +179,7 @@ impl Runs {
 }
 
 fn failure(error: Error) -> ToolFailure {
-    let message = format!("The call was not made: {error}.");
+    let message = msg!("tool-not-called", error);
     match error {
         Error::Call(failure) => failure,
         Error::Denied(reason) => ToolFailure {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_engine::Output;
-use fumehood_types::{ApprovalId, CallId, RunResult, Status, Stream, ToolCall};
+use fumehood_types::{ApprovalId, CallId, RunResult, Status, Stream, ToolCall, err, msg};
 use tokio::sync::mpsc;
 
 use super::Runs;
@@ -96,10 +96,7 @@ impl RunHandle {
     pub(super) fn answer_call(&self, call_id: &str, answer: ToolAnswer) -> Result<(), Error> {
         match (&self.source, CallId::parse(call_id)) {
             (Source::Live(run), Some(id)) if run.answer(&id, answer) => Ok(()),
-            _ => Err(Error::Conflict(
-                "the run does not await that call. It was answered already, or its time ran out"
-                    .into(),
-            )),
+            _ => err!(Conflict, "run-call-not-awaited"),
         }
     }
 
@@ -116,11 +113,7 @@ impl RunHandle {
                 .await
                 .ok_or(Error::ShuttingDown)?;
             let stored = self.runs.store.run(&result.id).await?;
-            result = Arc::new(
-                stored
-                    .ok_or_else(|| Error::NotFound("the run was erased".into()))?
-                    .1,
-            );
+            result = Arc::new(stored.ok_or_else(|| Error::NotFound(msg!("run-erased")))?.1);
         }
         Ok(result)
     }
@@ -131,9 +124,7 @@ impl RunHandle {
             Source::Live(run) => run.cancel.cancel(),
             Source::Stored(result) if result.status.is_finished() => {}
             Source::Stored(_) => {
-                return Err(Error::Conflict(
-                    "another Fumehood process is executing this run. Cancel it there".into(),
-                ));
+                return err!(Conflict, "run-held-elsewhere");
             }
         }
         Ok(())

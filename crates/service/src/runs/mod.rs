@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use fumehood_engine::Engine;
 use fumehood_store::{Held, Paging, RunFilter, RunSummary, Store};
-use fumehood_types::{Owner, Page, RunId};
+use fumehood_types::{Owner, Page, RunId, err, msg};
 
 pub use self::direct::{CallRequest, ServedFunction};
 pub use self::handle::{RunEvent, RunHandle};
@@ -82,20 +82,14 @@ impl Runs {
         answer: ToolAnswer,
     ) -> Result<(), Error> {
         if caller.is_end_user() {
-            return Err(Error::Forbidden(
-                "only the application answers a tool call, and this sign-in is bound to one user. Use a key".into(),
-            ));
+            return err!(Forbidden, "run-user-answers");
         }
         let run = self.get(caller, user, run_id).await?;
         run.answer_call(call_id, answer)
     }
 
     async fn owned_run(self: &Arc<Self>, owner: &Owner, id: &str) -> Result<RunHandle, Error> {
-        let missing = || {
-            Error::NotFound(format!(
-                "there is no run {id:?}. It may have expired, or belong to another user"
-            ))
-        };
+        let missing = || Error::NotFound(msg!("run-missing", id));
         let id = RunId::parse(id).ok_or_else(missing)?;
         let (found_owner, handle) = if let Some(live) = self.table.get(&id) {
             (live.owner.clone(), RunHandle::live(self, live))

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use fumehood_store::{Awaited, Held};
-use fumehood_types::{Approval, RunId, Status};
+use fumehood_types::{Approval, RunId, Status, msg};
 
 use super::{Plan, Runs, Submission};
 use crate::Error;
@@ -75,7 +75,10 @@ impl Runs {
         let ours = self.cluster.instance();
         let result = self.store.run(run).await?.map(|(_, result)| result);
         let Some(mut result) = result.filter(|result| !result.status.is_finished()) else {
-            return (self.approvals.withdraw(approval, ours, "its run has ended")).await;
+            return (self
+                .approvals
+                .withdraw(approval, ours, msg!("approval-run-ended")))
+            .await;
         };
         match self.plan_again(run, approval, stored).await {
             Ok((plan, application)) => {
@@ -85,12 +88,14 @@ impl Runs {
                 self.shutdown.tasks.spawn(supervising);
             }
             Err(reason) => {
-                let reason = format!("it could not go on after a restart: {reason}");
-                self.approvals.withdraw(approval, ours, &reason).await?;
+                let reason = msg!("approval-not-resumed", reason);
+                self.approvals
+                    .withdraw(approval, ours, reason.clone())
+                    .await?;
                 result.fail(
                     Status::Cancelled,
                     "Cancelled",
-                    format!("The run did not start, because {reason}."),
+                    msg!("approval-run-not-started", reason),
                 );
                 self.store.update_run(&result, None).await?;
             }

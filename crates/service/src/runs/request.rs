@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fumehood_policy::OutputContract;
-use fumehood_types::{Language, PackageRequest};
+use fumehood_types::{Language, PackageRequest, err};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -74,14 +74,10 @@ impl RunRequest {
             .into_iter()
             .find(|(_, is_given)| is_in_session && *is_given)
         {
-            return Err(Error::Invalid(format!(
-                "{field} is fixed by the session. Give it when you create one"
-            )));
+            return err!(Invalid, "run-fixed-by-session", field);
         }
         if self.context.is_some() && !is_in_session {
-            return Err(Error::Invalid(
-                "context applies only to a run in a session".into(),
-            ));
+            return err!(Invalid, "run-context-outside");
         }
         check_code(&self.code)?;
         check_list("input_files", self.input_files.as_deref())?;
@@ -98,10 +94,7 @@ impl RunRequest {
             .flatten()
             .any(|tool| matches!(tool, ToolChoice::Served(_)));
         if serves_a_tool && self.background != Some(true) && self.stream != Some(true) {
-            return Err(Error::Invalid(
-                "the calls of a function that you serve arrive as events. Set stream or background"
-                    .into(),
-            ));
+            return err!(Invalid, "run-needs-events");
         }
         self.env.iter().try_for_each(check_env)
     }

@@ -7,7 +7,7 @@ use fumehood_engine::Outcome;
 use fumehood_policy::artifact_path;
 use fumehood_types::{
     Artifact, Display, Image, Input, InstalledPackage, RunResult, Status, StoredFile, ToolFailure,
-    Warning, WarningCode,
+    Warning, WarningCode, msg,
 };
 use serde_json::value::RawValue;
 
@@ -53,10 +53,7 @@ impl Ending {
         match self {
             Self::Refused => refuse(&mut result, &plan.scope.profile.name),
             Self::QueueTimeout(waited) => {
-                let message = format!(
-                    "The run waited {} s without getting a turn. Try again later.",
-                    waited.as_secs_f64()
-                );
+                let message = msg!("run-queue-timeout", seconds = waited.as_secs_f64());
                 result.fail(Status::Rejected, "QueueTimeout", message);
             }
             Self::Interrupted => result.interrupt(),
@@ -150,14 +147,10 @@ fn take_call(
         Some(Ok(Err(error))) => result.fail(
             Status::Error,
             "ToolError",
-            format!("The tool's result is not JSON: {error}."),
+            msg!("tool-result-not-json", error),
         ),
         Some(Err(failure)) => result.fail(status_of(&failure), "ToolError", failure.message),
-        None => result.fail(
-            Status::Cancelled,
-            "Cancelled",
-            "The call was cancelled. It may still have had its effect.",
-        ),
+        None => result.fail(Status::Cancelled, "Cancelled", msg!("tool-cancelled")),
     }
 }
 
@@ -169,7 +162,7 @@ fn milliseconds(duration: Duration) -> u64 {
 fn explain(result: &mut RunResult, error: Error) -> Option<Error> {
     let name = match error {
         Error::Cancelled | Error::Erased => {
-            result.fail(Status::Cancelled, "Cancelled", "The run was cancelled.");
+            result.fail(Status::Cancelled, "Cancelled", msg!("run-cancelled"));
             return None;
         }
         Error::Denied(_) => "ApprovalDenied",
@@ -187,17 +180,18 @@ fn explain(result: &mut RunResult, error: Error) -> Option<Error> {
             result.fail(
                 Status::Interrupted,
                 "InternalError",
-                format!("Fumehood could not finish the run: {error}."),
+                msg!("run-internal", error),
             );
             return Some(error);
         }
     };
-    let reason = error.to_string();
-    result.fail(
-        Status::Rejected,
-        name,
-        format!("The run did not start: {}.", reason.trim_end_matches('.')),
-    );
+    // Some errors are whole sentences.
+    let message = if error.to_string().ends_with('.') {
+        msg!("run-not-started-sentences", error)
+    } else {
+        msg!("run-not-started", reason = error)
+    };
+    result.fail(Status::Rejected, name, message);
     None
 }
 
@@ -213,16 +207,13 @@ fn judge_outputs(result: &mut RunResult, expected: &[String], violations: Vec<Wa
             result.warnings.push(Warning::about(
                 path,
                 WarningCode::MissingOutput,
-                format!("The run did not produce {name}."),
+                msg!("file-not-produced", path = name),
             ));
         }
     }
     if result.status == Status::Success && !violations.is_empty() {
-        let messages: Vec<_> = violations
-            .iter()
-            .map(|violation| violation.message.as_str())
-            .collect();
-        result.fail(Status::Error, "OutputContractError", messages.join("\n"));
+        let message = msg!("common-lines", lines = violations);
+        result.fail(Status::Error, "OutputContractError", message);
     }
     result.warnings.extend(violations);
 }
@@ -237,6 +228,7 @@ fn artifact(file: &StoredFile) -> Artifact {
         original: file.original.clone(),
         handling: file.handling,
         review_reason: file.review_reason.clone(),
+        review_reason_ref: file.review_reason_ref.clone(),
         summary: file.summary.clone(),
         has_thumbnail: file.has_thumbnail,
         expires_at: file.expires_at,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fumehood_store::Idempotency;
-use fumehood_types::{Owner, RunId, RunResult, Status};
+use fumehood_types::{Owner, RunId, RunResult, Status, err};
 use futures_util::future::BoxFuture;
 use serde_json::value::RawValue;
 
@@ -37,7 +37,7 @@ impl Runs {
         variables: &RawValue,
     ) -> Result<RunHandle, Error> {
         if !variables.get().starts_with('{') {
-            return Err(Error::Invalid("variables must be an object".into()));
+            return err!(Invalid, "run-variables");
         }
         let submission = Submission {
             request,

@@ -1,7 +1,7 @@
 //! Tells a fault of the template from a fault of the code. Only a failed run comes here.
 
 use fumehood_engine::Depth;
-use fumehood_types::{RunResult, Status};
+use fumehood_types::{RunResult, Status, msg};
 
 use super::Plan;
 use crate::Error;
@@ -32,12 +32,13 @@ pub(super) async fn explain_result(plan: &Plan, result: &mut RunResult) {
     if is_suspect && let Some(damage) = plan.scope.template.find_damage(Depth::Full).await {
         let name = &plan.scope.template.name;
         let advice = if plan.place.is_some() {
-            "Reset the session once the template is rebuilt, which keeps its files."
+            msg!("template-reset-session")
         } else {
-            "Run it again once the template is rebuilt."
+            msg!("template-run-again")
         };
         "TemplateDamaged".clone_into(&mut error.name);
-        error.message = format!("The template {name:?} is damaged, because {damage}. {advice}");
+        let message = msg!("template-damaged-in-run", name, damage, advice);
+        (error.message, error.message_ref) = message.into_fields();
     }
 }
 
@@ -48,9 +49,7 @@ pub(super) async fn explain_error(plan: &Plan, error: Error) -> Error {
         && let Some(damage) = template.find_damage(Depth::Full).await
     {
         let name = &template.name;
-        return Error::Unavailable(format!(
-            "the template {name:?} cannot run, because {damage}"
-        ));
+        return Error::Unavailable(msg!("template-cannot-run", name, damage));
     }
     error
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fumehood_types::{Role, SessionId, SessionInfo, SessionUsage};
+use fumehood_types::{Role, SessionId, SessionInfo, SessionUsage, msg};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -55,11 +55,7 @@ impl Sessions {
         };
         let session = held
             .filter(|session| view.shows(&session.owner))
-            .ok_or_else(|| {
-                Error::NotFound(format!(
-                    "there is no live session {id:?}. It may have ended, or belong to another user"
-                ))
-            })?;
+            .ok_or_else(|| Error::NotFound(msg!("session-not-live", id)))?;
         if !caller.roles.contains(&Role::Administer) {
             caller.require_profile(&session.info().profile)?;
         }

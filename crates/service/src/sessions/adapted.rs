@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fumehood_types::{Adapter, SessionId, SessionInfo, SessionUsage, Timestamp};
+use fumehood_types::{Adapter, SessionId, SessionInfo, SessionUsage, Timestamp, err, msg};
 use hmac::Mac;
 use serde_json::Value;
 
@@ -46,24 +46,17 @@ pub(super) fn check_adapter(adapter: &Adapter) -> Result<(), Error> {
         .as_deref()
         .is_some_and(|home| !homes.contains(&home))
     {
-        return Err(Error::Invalid(format!(
-            "the workspace can appear only at /workspace, {}",
-            homes.join(" or ")
-        )));
+        return err!(Invalid, "session-home", homes = homes.join(" or "));
     }
     if serde_json::json!(adapter.notes).to_string().len() > MAX_NOTE_BYTES {
-        return Err(Error::TooLarge(
-            "the sandbox's description is larger than the limit of 64 KiB".into(),
-        ));
+        return err!(TooLarge, "session-notes-too-large");
     }
     Ok(())
 }
 
 /// It does not repeat the name, which is a secret.
 fn missing() -> Error {
-    Error::NotFound(
-        "the sandbox was not found. It may have ended, or belong to another tenant".into(),
-    )
+    Error::NotFound(msg!("session-no-sandbox"))
 }
 
 fn is_of(info: &SessionInfo, protocol: &str) -> bool {

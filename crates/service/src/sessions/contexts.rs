@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_engine::Context;
-use fumehood_types::{ContextInfo, Language, Variable, random_token, word};
+use fumehood_types::{ContextInfo, Language, Variable, err, msg, random_token, word};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use utoipa::ToSchema;
@@ -68,14 +68,15 @@ impl InSession {
             .iter()
             .find(|context| context.id == id)
             .cloned();
-        let context =
-            found.ok_or_else(|| Error::NotFound(format!("this session has no context {id:?}")))?;
+        let context = found.ok_or_else(|| Error::NotFound(msg!("session-no-context", id)))?;
         if language.is_some_and(|language| language.interpreter() != context.language.interpreter())
         {
-            return Err(Error::Invalid(format!(
-                "the context {id:?} runs {}. Leave out language, or choose another context",
-                word(&context.language)
-            )));
+            return err!(
+                Invalid,
+                "session-context-language",
+                id,
+                language = word(&context.language)
+            );
         }
         Ok(context)
     }
@@ -104,11 +105,7 @@ impl InSession {
             .contexts
             .into_iter()
             .find(|other| other.id == context.id);
-        added.ok_or_else(|| {
-            Error::Conflict(format!(
-                "a session has at most {MAX_CONTEXTS} contexts. Delete one"
-            ))
-        })
+        added.ok_or_else(|| Error::Conflict(msg!("session-context-limit", max = MAX_CONTEXTS)))
     }
 
     /// Cancels the context's runs, and ends its interpreter. Its next run starts afresh.
@@ -146,11 +143,7 @@ impl InSession {
         let context = self.open().await?.context(&context);
         let turn = tokio::time::timeout(LISTING_TIMEOUT, context.lock()).await;
         Ok(turn
-            .map_err(|_| {
-                Error::Conflict(
-                    "a run is under way in this context. Ask again when it has finished".into(),
-                )
-            })?
+            .map_err(|_| Error::Conflict(msg!("session-context-busy")))?
             .variables()
             .await?)
     }

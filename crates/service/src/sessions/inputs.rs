@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fumehood_engine::InputFile;
-use fumehood_types::{Input, StoredFile, names};
+use fumehood_types::{Input, StoredFile, err, names};
 
 use super::SessionSandbox;
 use crate::admission::{Admitted, Code};
@@ -46,10 +46,7 @@ impl InSession {
             namesakes.peek().is_some() && namesakes.all(|then| then.id != now.id)
         };
         match self.info.lock().inputs.iter().find(is_replacement) {
-            Some(input) => Err(Error::Conflict(format!(
-                "the input {:?} was replaced after approval was asked for. Send the code again",
-                input.name
-            ))),
+            Some(input) => err!(Conflict, "session-input-replaced", input.name),
             None => Ok(()),
         }
     }
@@ -101,9 +98,7 @@ impl InSession {
             .collect();
         inputs.retain(|input| files.iter().all(|file| file.name != input.name));
         if inputs.len() + files.len() > MAX_INPUTS {
-            return Err(Error::Invalid(format!(
-                "a session holds at most {MAX_INPUTS} inputs"
-            )));
+            return err!(Invalid, "session-input-limit", max = MAX_INPUTS);
         }
         let aliases = inputs
             .iter()

@@ -9,7 +9,7 @@ use fumehood_engine::{Context, Depth, LiveTemplate, Session};
 use fumehood_policy::Profile;
 use fumehood_store::{Recipe, Store};
 use fumehood_types::{
-    Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp, Warning,
+    Action, AuditEntry, Owner, SessionId, SessionInfo, SessionState, Timestamp, Warning, err,
 };
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -188,10 +188,7 @@ impl InSession {
         // The profile may have been tightened since the session began.
         let name = profile.choose_template(Some(&template))?;
         if !profile.sessions.enabled {
-            return Err(Error::Forbidden(format!(
-                "the profile {:?} no longer allows sessions",
-                profile.name
-            )));
+            return err!(Forbidden, "session-withdrawn", profile.name);
         }
         Ok(Scope {
             caller: self.caller.clone(),
@@ -269,12 +266,8 @@ impl InSession {
     pub(crate) fn require_active(&self) -> Result<(), Error> {
         self.require_staying()?;
         match self.info.lock().state {
-            _ if self.shared.ended.is_cancelled() => {
-                Err(Error::NotFound("the session has ended".into()))
-            }
-            SessionState::Paused => Err(Error::Conflict(
-                "this session is paused. Resume it first".into(),
-            )),
+            _ if self.shared.ended.is_cancelled() => err!(NotFound, "session-ended"),
+            SessionState::Paused => err!(Conflict, "session-paused"),
             _ => Ok(()),
         }
     }

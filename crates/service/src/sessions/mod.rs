@@ -25,6 +25,7 @@ use fumehood_engine::Engine;
 use fumehood_store::{Paging, SessionFilter, Store};
 use fumehood_types::{
     Action, Owner, Page, SessionId, SessionInfo, SessionState, Timestamp, Warning, WarningCode,
+    err, msg,
 };
 use futures_util::future::BoxFuture;
 
@@ -163,9 +164,9 @@ impl Sessions {
             .filter(|other| owner.user.is_some() && other.owner == *owner)
             .count();
         for (whose, count, most) in [
-            ("this user", of_user, most.user),
-            ("this tenant", of_tenant().count(), most.tenant),
-            ("the server", sessions.len(), most.server),
+            (msg!("common-user"), of_user, most.user),
+            (msg!("common-tenant"), of_tenant().count(), most.tenant),
+            (msg!("common-server"), sessions.len(), most.server),
         ] {
             if count >= most {
                 return Err(fumehood_store::Error::TooManySessions { whose, most }.into());
@@ -186,9 +187,7 @@ impl Sessions {
         caller.require_profile(&session.info.lock().profile)?;
         // The application's variables, and the code that it runs later, would be the user's to take.
         if caller.is_end_user() && !session.info.lock().created_by_user {
-            return Err(Error::Forbidden(
-                "the application made this session, and this sign-in is bound to one user. Create a session of your own".into(),
-            ));
+            return err!(Forbidden, "session-not-own");
         }
         Ok(InSession::enter(self, caller, session))
     }
@@ -204,11 +203,7 @@ impl Sessions {
     }
 
     async fn find_session(&self, owner: &Owner, id: &str) -> Result<Arc<LiveSession>, Error> {
-        let missing = || {
-            Error::NotFound(format!(
-                "there is no session {id:?}. It may have been deleted, or belong to another user"
-            ))
-        };
+        let missing = || Error::NotFound(msg!("session-missing", id));
         let id = SessionId::parse(id).ok_or_else(missing)?;
         if let Some(session) = self.held_session(&id).await? {
             let session = Some(session)
@@ -229,10 +224,7 @@ impl Sessions {
             .state
         {
             SessionState::Expired => Err(expired()),
-            _ => Err(Error::Conflict(
-                "another Fumehood process holds this session. Use that one, or wait for it to end"
-                    .into(),
-            )),
+            _ => err!(Conflict, "session-held-elsewhere"),
         }
     }
 
@@ -251,9 +243,7 @@ impl Sessions {
 }
 
 fn expired() -> Error {
-    Error::Expired(
-        "this session has expired, and its variables and files are gone. Create a new one".into(),
-    )
+    Error::Expired(msg!("session-expired"))
 }
 
 impl InSession {
@@ -265,7 +255,7 @@ impl InSession {
         let warning = (wanted > latest).then(|| {
             Warning::new(
                 WarningCode::LimitLowered,
-                format!("The profile lets this session last only until {latest}."),
+                msg!("session-lasts-until", latest),
             )
         });
         let info = self
@@ -280,9 +270,7 @@ impl InSession {
     pub async fn set_paused(&self, is_paused: bool) -> Result<SessionInfo, Error> {
         let sandbox = self.sandbox.lock().await;
         if is_paused && !self.runs().is_empty() {
-            return Err(Error::Conflict(
-                "a run is under way in this session. Wait for it, or cancel it".into(),
-            ));
+            return err!(Conflict, "session-busy");
         }
         let info = self
             .update(None, |info| {

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use fumehood_engine::{Mount, Placement};
 use fumehood_policy::{Profile, check_mount_name};
-use fumehood_types::{Owner, SessionInfo, VolumeMount, Writable};
+use fumehood_types::{Message, Owner, SessionInfo, VolumeMount, Writable, err, msg};
 
 use super::Sessions;
 use crate::folders::{VOLUMES, existing_volume};
@@ -27,33 +27,28 @@ fn is_plain(relative: &Path) -> bool {
 
 fn check_place(volume: &VolumeMount, profile: &Profile) -> Result<(), Error> {
     check_mount_name(&volume.name)?;
-    check_label("a volume's path", volume.path.as_deref())?;
-    check_label("a volume's sub_path", volume.sub_path.as_deref())?;
-    let invalid = |why: &str| {
-        Err(Error::Invalid(format!(
-            "the volume {:?} {why}",
-            volume.name
-        )))
-    };
+    check_label(msg!("session-volume-path"), volume.path.as_deref())?;
+    check_label(msg!("session-volume-sub-path"), volume.sub_path.as_deref())?;
+    let invalid = |why: Message| err!(Invalid, "session-bad-volume", volume.name, why);
     let is_special = volume.sub_path.is_some() || volume.host;
     let Some(path) = volume.path.as_deref().map(Path::new) else {
         return if is_special {
-            invalid("needs a path")
+            invalid(msg!("session-needs-path"))
         } else {
             Ok(())
         };
     };
     let is_beneath = |root| path.strip_prefix(root).is_ok_and(is_plain);
     if profile.restrictions.writable != Writable::Workspace {
-        invalid("cannot have a path, since the profile restricts writing (files.writable)")
+        invalid(msg!("session-no-path"))
     } else if volume.host && !profile.mounts.contains_key(&volume.name) {
-        invalid("is not one of the profile's host mounts")
+        invalid(msg!("session-no-host-mount"))
     } else if volume.is_workspace() && (is_special || volume.read_only) {
-        invalid("can be the workspace only if it is a whole named volume, and writable")
+        invalid(msg!("session-not-workspace"))
     } else if !volume.is_workspace() && ![WORKSPACE, "/mnt", "/tmp"].into_iter().any(is_beneath) {
-        invalid("can appear only as /workspace, or beneath /workspace, /mnt or /tmp")
+        invalid(msg!("session-misplaced"))
     } else if !volume.sub_path.iter().map(Path::new).all(is_plain) {
-        invalid("needs a sub_path that is relative, without `..`")
+        invalid(msg!("session-bad-sub-path"))
     } else {
         Ok(())
     }
@@ -76,9 +71,7 @@ fn check_volumes(volumes: &[VolumeMount], profile: &Profile) -> Result<(), Error
         }
     }
     if is_crowded {
-        return Err(Error::Invalid(format!(
-            "a session has at most {MAX_VOLUMES} volumes, each named unlike any other mount, and none within another"
-        )));
+        return err!(Invalid, "session-volume-limit", max = MAX_VOLUMES);
     }
     Ok(())
 }
@@ -142,10 +135,6 @@ impl Sessions {
             ))
         });
         let closest = holding.min_by_key(|(_, rest)| rest.as_os_str().len());
-        closest.ok_or_else(|| {
-            Error::Forbidden(format!(
-                "the profile {profile:?} does not offer that host folder. List it under the profile's mounts, or use a named volume"
-            ))
-        })
+        closest.ok_or_else(|| Error::Forbidden(msg!("session-host-folder", profile)))
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use fumehood_engine::{Session, Workspace};
+use fumehood_types::msg;
 
 pub(super) enum Places {
     /// Paths are reported relative to it.
@@ -57,9 +58,9 @@ impl Places {
             .map(|(prefix, _)| prefix.display().to_string());
         Err(io::Error::new(
             ErrorKind::PermissionDenied,
-            format!(
-                "only files in {} can be reached",
-                fumehood_policy::in_words(names)
+            msg!(
+                "session-unreachable",
+                names = fumehood_policy::in_words(names)
             ),
         ))
     }

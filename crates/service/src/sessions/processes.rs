@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fumehood_engine::{Command, Outcome, TerminalSize};
 use fumehood_policy::LimitRequest;
 use fumehood_types::{
-    Language, LimitName, ProcessId, Status, Timestamp, Truncated, Usage, Warning,
+    Language, LimitName, ProcessId, Status, Timestamp, Truncated, Usage, Warning, err, msg,
 };
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -162,9 +162,7 @@ impl ProcessRequest {
                     .to_string(),
             ),
             _ => {
-                return Err(Error::Invalid(
-                    "give either command or a non-empty argv".into(),
-                ));
+                return err!(Invalid, "session-no-command");
             }
         };
         if argv
@@ -174,10 +172,7 @@ impl ProcessRequest {
             > MAX_COMMAND_BYTES
             || argv.iter().any(|argument| argument.contains('\0'))
         {
-            return Err(Error::Invalid(
-                "a command must be under 128 KiB, without NUL. Write a longer script to a file"
-                    .into(),
-            ));
+            return err!(Invalid, "session-command-size");
         }
         Ok((argv, line))
     }
@@ -212,11 +207,8 @@ impl InSession {
             self.require_same_inputs(&code)?;
             let open = self.open().await?;
             let room = open.process_room.clone().try_acquire_owned();
-            let room = room.map_err(|_| {
-                Error::Busy(format!(
-                    "this session has reached its limit of {MAX_RUNNING} commands. End one"
-                ))
-            })?;
+            let room =
+                room.map_err(|_| Error::Busy(msg!("session-command-limit", max = MAX_RUNNING)))?;
             let share = sessions.allowances.commands.take(&self.owner.tenant)?;
             let record = sessions.audit.begin(code.entry(&scope)).await?;
             let (command, usage) = match open.environment.start_command(&code, &open.sandbox).await
@@ -323,14 +315,13 @@ impl InSession {
         if let Some(ending) = found.as_ref().filter(|it| it.command.outcome().is_some()) {
             ending.ended().await;
         }
-        found.ok_or_else(|| Error::NotFound(format!("this session has no process {id:?}. Only the last {MAX_FINISHED_KEPT} that ended are kept")))
+        found
+            .ok_or_else(|| Error::NotFound(msg!("session-no-process", id, max = MAX_FINISHED_KEPT)))
     }
 
     pub async fn connect(&self, port: u16) -> Result<(TcpStream, Share), Error> {
         if !self.profile()?.sessions.ports {
-            return Err(Error::Forbidden(
-                "this session's profile does not allow reaching its ports (sessions.ports)".into(),
-            ));
+            return err!(Forbidden, "session-no-ports");
         }
         let share = self
             .sessions

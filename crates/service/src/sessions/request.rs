@@ -7,7 +7,7 @@ use fumehood_policy::{LimitRequest, Profile};
 use fumehood_store::Recipe;
 use fumehood_types::{
     Adapter, Language, NetworkFilter, Owner, PackageRequest, SessionId, SessionInfo, SessionState,
-    Startup, Timestamp, VolumeMount, Warning, WarningCode,
+    Startup, Timestamp, VolumeMount, Warning, WarningCode, err, msg,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -66,10 +66,7 @@ impl SessionRequest {
     ) -> Result<(SessionInfo, Recipe, Vec<Warning>), Error> {
         let rules = &profile.sessions;
         if !rules.enabled {
-            return Err(Error::Forbidden(format!(
-                "the profile {:?} does not allow sessions",
-                profile.name
-            )));
+            return err!(Forbidden, "session-not-allowed", profile.name);
         }
         self.check(profile)?;
         let (limits, mut warnings) = profile.limits.resolve(LimitRequest {
@@ -83,10 +80,7 @@ impl SessionRequest {
             else {
                 return Ok(default);
             };
-            let message = format!(
-                "{name} was lowered to the profile's maximum of {}.",
-                granted.as_secs_f64()
-            );
+            let message = msg!("session-limit-lowered", name, max = granted.as_secs_f64());
             warnings.extend(was_lowered.then(|| Warning::new(WarningCode::LimitLowered, message)));
             Ok::<_, Error>(granted)
         };
@@ -157,9 +151,7 @@ impl SessionRequest {
                 memory_mib: None,
             })?;
             if startup.code.len() > MAX_SCRIPT_BYTES {
-                return Err(Error::TooLarge(
-                    "startup.code is larger than the limit of 64 KiB".into(),
-                ));
+                return err!(TooLarge, "session-startup-size");
             }
         }
         Ok(())
@@ -168,15 +160,13 @@ impl SessionRequest {
 
 pub(super) fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), Error> {
     for (index, (name, value)) in labels.iter().enumerate() {
-        check_label("a label's name", Some(name))?;
+        check_label(msg!("session-label-name"), Some(name))?;
         check_label(
-            "a label's value",
+            msg!("session-label-value"),
             Some(value.as_str()).filter(|value| !value.is_empty()),
         )?;
         if name.contains('=') || index >= MAX_LABELS {
-            return Err(Error::Invalid(format!(
-                "a session has at most {MAX_LABELS} labels, whose names cannot hold \"=\""
-            )));
+            return err!(Invalid, "session-label-limit", max = MAX_LABELS);
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fumehood_engine::SessionSpec;
 use fumehood_policy::LimitRequest;
 use fumehood_policy::network::Filter;
-use fumehood_types::{Language, Limits, PackageRequest, Status, StoredFile, word};
+use fumehood_types::{Language, Limits, PackageRequest, Status, StoredFile, err, msg, word};
 use futures_util::future::{BoxFuture, OptionFuture};
 use parking_lot::Mutex;
 
@@ -71,7 +71,7 @@ impl InSession {
         let mut slot = self.sandbox.lock().await;
         self.require_active()?;
         if slot.take_if(|open| !open.sandbox.is_alive()).is_some() {
-            *self.lost.lock() = Some(Loss::Variables("the sandbox died"));
+            *self.lost.lock() = Some(Loss::Variables(msg!("session-sandbox-died")));
         }
         if let Some(open) = slot.as_ref() {
             self.stage_inputs(open, inputs).await?;
@@ -159,7 +159,7 @@ impl InSession {
                     // Nobody else has this sandbox yet, so each lock is free.
                     if let Ok(mut context) = open.context(context).try_lock() {
                         match loss {
-                            Loss::Variables(reason) => context.note_reset(reason),
+                            Loss::Variables(reason) => context.note_reset(&reason.to_string()),
                             Loss::Since(saved_at) => context.note_restore(saved_at),
                         }
                     }
@@ -249,9 +249,12 @@ impl InSession {
             .chars()
             .take(200)
             .collect();
-        Err(Error::StartupFailed(format!(
-            "the start-up script ended with the status {}: {cause}\nIts output ended with:\n{tail}",
-            word(&outcome.status)
-        )))
+        err!(
+            StartupFailed,
+            "session-startup-failed",
+            status = word(&outcome.status),
+            cause,
+            tail
+        )
     }
 }

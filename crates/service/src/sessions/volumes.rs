@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fumehood_policy::check_mount_name;
-use fumehood_types::{Action, AuditEntry, SessionInfo, Timestamp, Volume, VolumeId};
+use fumehood_types::{Action, AuditEntry, SessionInfo, Timestamp, Volume, VolumeId, err, msg};
 
 use super::Sessions;
 use crate::cluster::HeldSessions;
@@ -44,11 +44,7 @@ impl Sessions {
                 .add_volume(&new, &entry(caller, Action::VolumeCreated, &new))
                 .await?;
         }
-        let full = || {
-            Error::Conflict(format!(
-                "a tenant has at most {MAX_VOLUMES_PER_TENANT} volumes. Delete one"
-            ))
-        };
+        let full = || Error::Conflict(msg!("session-tenant-volumes", max = MAX_VOLUMES_PER_TENANT));
         let volume = find_volume(&self.store, &new.owner, name)
             .await?
             .ok_or_else(full)?;
@@ -68,9 +64,7 @@ impl Sessions {
             .hold_volumes(self, &volume.owner, std::slice::from_ref(&volume.id))
             .await?;
         if let Some(session) = self.user_of(&volume.owner, name) {
-            return Err(Error::Conflict(format!(
-                "the session {session} uses this volume. Delete that first"
-            )));
+            return err!(Conflict, "session-volume-in-use", session);
         }
         self.store
             .delete_volume(&volume.id, &entry(caller, Action::VolumeDeleted, &volume))

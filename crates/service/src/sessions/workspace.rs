@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use fumehood_engine::{EntryKind, Session, Stat, Watcher, Workspace};
-use fumehood_types::{Action, Timestamp, names};
+use fumehood_types::{Action, Timestamp, err, msg, names};
 use futures_util::{Stream, StreamExt};
 use serde::Serialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -97,8 +97,7 @@ impl InSession {
         places: impl FnOnce(&Session) -> Places,
     ) -> Result<WorkspaceAccess, Error> {
         if !self.profile()?.sessions.workspace_access {
-            let reason = "this session's profile does not allow direct access to the workspace. Use the profile `agent`, or set sessions.workspace_access";
-            return Err(Error::Forbidden(reason.into()));
+            return err!(Forbidden, "session-no-workspace-access");
         }
         Ok(WorkspaceAccess {
             places: places(&self.open().await?.sandbox),
@@ -290,11 +289,9 @@ impl WorkspaceAccess {
         self.session.save().await?;
         // A change after the last save of a session that is leaving stays behind. It may also have
         // come before that save, so this is not `ShuttingDown`, on which clients repeat any request.
-        self.session.require_staying().map_err(|_| {
-            Error::Unavailable(
-                "the session moved to another replica, perhaps without this change".into(),
-            )
-        })
+        self.session
+            .require_staying()
+            .map_err(|_| Error::Unavailable(msg!("session-moved-meanwhile")))
     }
 
     /// For a change that has been made.
@@ -316,26 +313,20 @@ fn explain(path: &str, error: io::Error) -> Error {
     const TOO_MANY_OPEN_FILES: i32 = 24;
     let path: String = path.chars().take(300).collect();
     match error.kind() {
-        ErrorKind::NotFound => Error::NotFound(format!("the workspace has no {path:?}")),
-        ErrorKind::CrossesDevices => Error::Forbidden(format!(
-            "{path:?} leads out of the workspace. A path cannot hold `..`, or pass through a link that is absolute or points outside"
-        )),
+        ErrorKind::NotFound => Error::NotFound(msg!("session-no-file", path)),
+        ErrorKind::CrossesDevices => Error::Forbidden(msg!("session-path-escapes", path)),
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-            Error::Forbidden(format!("{path:?} cannot be used that way: {error}"))
+            Error::Forbidden(msg!("session-path-refused", path, error))
         }
-        ErrorKind::ResourceBusy => {
-            Error::Conflict(format!("{path:?} is a mount, and stays where it is"))
-        }
+        ErrorKind::ResourceBusy => Error::Conflict(msg!("session-path-is-mount", path)),
         ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty => {
-            Error::Conflict(format!("something is in the way of {path:?}: {error}"))
+            Error::Conflict(msg!("session-path-taken", path, error))
         }
-        ErrorKind::QuotaExceeded => Error::OverQuota(format!(
-            "{path:?} does not fit within the workspace's limit (workspace_mib). Delete some files"
-        )),
+        ErrorKind::QuotaExceeded => Error::OverQuota(msg!("session-path-over-quota", path)),
         ErrorKind::StorageFull => Error::DiskFull,
         _ if error.raw_os_error() == Some(TOO_MANY_OPEN_FILES) => {
-            Error::Busy("the server has too many watches or files open".into())
+            Error::Busy(msg!("session-too-many-open"))
         }
-        _ => Error::Invalid(format!("{path:?} cannot be used that way: {error}")),
+        _ => Error::Invalid(msg!("session-path-refused", path, error)),
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a call's arguments.
 
 use fumehood_policy::ToolRules;
-use fumehood_types::{ToolFailure, ToolFailureKind};
+use fumehood_types::{Message, ToolFailure, ToolFailureKind, msg};
 use serde_json::Value;
 
 /// Leaves room for the records that hold them, which parsers read to 128 levels.
@@ -9,23 +9,19 @@ const MAX_DEPTH: usize = 64;
 
 pub(crate) fn parse_arguments(text: &str, rules: &ToolRules) -> Result<Value, ToolFailure> {
     let invalid =
-        |why: &str| ToolFailureKind::InvalidArguments.because(format!("The arguments {why}."));
+        |why: Message| ToolFailureKind::InvalidArguments.because(msg!("tool-bad-arguments", why));
     if text.len() > rules.max_argument_kib as usize * 1024 {
-        return Err(ToolFailureKind::Limit.because(format!(
-            "The arguments are larger than the limit of {} KiB (tools.max_argument_kib).",
-            rules.max_argument_kib
-        )));
+        return Err(ToolFailureKind::Limit
+            .because(msg!("tool-arguments-size", kib = rules.max_argument_kib)));
     }
     match serde_json::from_str(text) {
         Ok(value) if depth(&value) > MAX_DEPTH => {
-            Err(invalid(&format!("are nested more than {MAX_DEPTH} deep")))
+            Err(invalid(msg!("tool-too-deep", max = MAX_DEPTH)))
         }
-        Ok(_) if has_oversized_integer(text) => Err(invalid(
-            "hold an integer beyond 64 bits, which would be rounded. Pass it as a string",
-        )),
+        Ok(_) if has_oversized_integer(text) => Err(invalid(msg!("tool-large-integer"))),
         Ok(value @ Value::Object(_)) => Ok(value),
-        Ok(_) => Err(invalid("must be a JSON object")),
-        Err(error) => Err(invalid(&format!("are not valid JSON: {error}"))),
+        Ok(_) => Err(invalid(msg!("tool-not-an-object"))),
+        Err(error) => Err(invalid(msg!("tool-not-json", error))),
     }
 }
 

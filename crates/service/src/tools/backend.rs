@@ -1,7 +1,7 @@
 //! Where a registered tool is served, and what every way of serving it shares.
 
 use fumehood_types::ToolFailureKind::{Failed, Limit};
-use fumehood_types::{ToolCall, ToolFailure};
+use fumehood_types::{Message, ToolCall, ToolFailure, msg};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -28,12 +28,12 @@ pub(crate) enum Backend {
 /// Why a back end gave no value. Only [`Backend::explain`] makes it safe to pass on.
 pub(super) enum Fault {
     TooLarge,
-    Other(String),
+    Other(Message),
 }
 
-impl From<String> for Fault {
-    fn from(text: String) -> Self {
-        Self::Other(text)
+impl<T: Into<Message>> From<T> for Fault {
+    fn from(message: T) -> Self {
+        Self::Other(message.into())
     }
 }
 
@@ -50,17 +50,19 @@ impl Backend {
     }
 
     /// A server that refuses a credential often quotes it.
-    pub(super) fn explain(&self, fault: Fault) -> String {
+    pub(super) fn explain(&self, fault: Fault) -> Message {
         let secrets = match self {
             Self::Http(endpoint) => endpoint.secrets(),
             Self::Mcp { upstream, .. } => upstream.secrets(),
         };
-        let mut text = match fault {
-            Fault::TooLarge => "its reply is too large".to_owned(),
-            Fault::Other(text) => mask_secrets(text.trim(), &secrets),
+        let Fault::Other(message) = fault else {
+            return msg!("tool-reply-size");
         };
-        text.truncate(text.floor_char_boundary(MAX_EXPLANATION_BYTES));
-        text
+        message.edited(|text| {
+            let mut text = mask_secrets(text.trim(), &secrets);
+            text.truncate(text.floor_char_boundary(MAX_EXPLANATION_BYTES));
+            text
+        })
     }
 
     /// Only what is named as a credential, since a result may rightly hold a header's value.
@@ -119,7 +121,7 @@ impl Tools {
         max_bytes: usize,
     ) -> Result<String, ToolFailure> {
         self.check_callable(call, backend)
-            .map_err(|refusal| Failed.because(format!("{} failed: {refusal}", call.name)))?;
+            .map_err(|refusal| Failed.because(msg!("tool-failed", call.name, cause = refusal)))?;
         let outcome = match backend {
             Backend::Http(endpoint) => http::call(&self.clients, endpoint, call, max_bytes).await,
             Backend::Mcp { upstream, tool } => {
@@ -128,14 +130,14 @@ impl Tools {
         };
         let outcome = outcome.map(|json| backend.mask_result(&json));
         outcome.map_err(|fault| match fault {
-            Fault::TooLarge => Limit.because(format!(
-                "The result of {} is larger than the limit of {} KiB (tools.max_result_kib).",
-                call.name,
-                max_bytes / 1024
-            )),
-            Fault::Other(_) => {
-                Failed.because(format!("{} failed: {}", call.name, backend.explain(fault)))
+            Fault::TooLarge => {
+                Limit.because(msg!("tool-result-size", call.name, kib = max_bytes / 1024))
             }
+            Fault::Other(_) => Failed.because(msg!(
+                "tool-failed",
+                call.name,
+                cause = backend.explain(fault)
+            )),
         })
     }
 }

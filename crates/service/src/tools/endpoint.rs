@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fumehood_types::VIA_HEADER;
+use fumehood_types::{Message, VIA_HEADER, msg};
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -37,26 +37,24 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// No error quotes the URL or a header's value.
-    pub(super) fn parse(&self) -> Result<(Url, HeaderMap), String> {
+    pub(super) fn parse(&self) -> Result<(Url, HeaderMap), Message> {
         let url = Url::parse(&self.url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .filter(|_| self.url.len() <= MAX_URL_BYTES)
-            .ok_or_else(|| {
-                format!("url must be an http or https URL of at most {MAX_URL_BYTES} bytes")
-            })?;
+            .ok_or_else(|| msg!("tool-url", max = MAX_URL_BYTES))?;
         // They would be sent encoded, in a form that no error could be cleared of.
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("url cannot hold a user or password. Give an Authorization header".into());
+            return Err(msg!("tool-url-credentials"));
         }
         if self.headers.len() > MAX_HEADERS {
-            return Err(format!("a tool has at most {MAX_HEADERS} headers"));
+            return Err(msg!("tool-header-limit", max = MAX_HEADERS));
         }
         let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
             let (name, value) = header(name, value)?;
             if headers.insert(&name, value).is_some() {
-                return Err(format!("the header {name} is given twice"));
+                return Err(msg!("tool-header-twice", name));
             }
         }
         headers.insert(VIA_HEADER, HeaderValue::from_static("host-tool"));
@@ -97,18 +95,15 @@ impl Endpoint {
     }
 }
 
-fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
-    let name = HeaderName::try_from(name)
-        .map_err(|_| "a header's name may hold only letters, digits and dashes".to_owned())?;
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Message> {
+    let name = HeaderName::try_from(name).map_err(|_| msg!("tool-header-name"))?;
     if OWN_HEADERS.contains(&name.as_str()) {
-        return Err(format!("Fumehood sets the header {name}. Leave it out"));
+        return Err(msg!("tool-own-header", name));
     }
     let mut value = HeaderValue::try_from(value)
         .ok()
         .filter(|value| name.as_str().len() + value.len() <= MAX_HEADER_BYTES)
-        .ok_or_else(|| {
-            format!("the header {name} must be one line of at most {MAX_HEADER_BYTES} bytes")
-        })?;
+        .ok_or_else(|| msg!("tool-header-value", name, max = MAX_HEADER_BYTES))?;
     value.set_sensitive(true);
     Ok((name, value))
 }

@@ -1,7 +1,7 @@
 //! A tool that is one POST to the application.
 
-use fumehood_types::ToolCall;
 use fumehood_types::text::utf8;
+use fumehood_types::{ToolCall, msg};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -30,7 +30,7 @@ pub(super) async fn call(
     let mut response = request.json(&body).send().await.map_err(unanswered)?;
     let status = response.status();
     if status.is_redirection() {
-        return Err(format!("HTTP {status}. Redirects are not followed").into());
+        return Err(msg!("tool-redirect", status).into());
     }
     if !status.is_success() {
         let detail = read_within(&mut response, MAX_ERROR_BYTES).await;
@@ -54,9 +54,9 @@ fn unanswered(error: reqwest::Error) -> Fault {
 pub(super) fn describe(error: &reqwest::Error) -> Fault {
     let cause = cause(error);
     Fault::Other(if error.is_connect() {
-        format!("it could not be reached ({cause})")
+        msg!("tool-unreachable", cause)
     } else {
-        format!("the connection broke ({cause}). The call may still have had its effect")
+        msg!("tool-connection-broke", cause)
     })
 }
 
@@ -65,14 +65,14 @@ fn value_of(body: &[u8], media_type: Option<&str>) -> Result<String, Fault> {
     if body.is_empty() {
         return Ok(Value::Null.to_string());
     }
-    let text = utf8(body).ok_or_else(|| "its reply is neither JSON nor UTF-8 text".to_owned())?;
+    let text = utf8(body).ok_or_else(|| msg!("tool-reply-not-text"))?;
     let says_json = media_type.map(|media_type| {
         let essence = media_type.split(';').next().unwrap_or_default();
         essence.trim().to_ascii_lowercase().ends_with("json")
     });
     match (says_json, serde_json::from_str::<&RawValue>(&text)) {
         (Some(true) | None, Ok(value)) => Ok(value.get().to_owned()),
-        (Some(true), Err(error)) => Err(format!("its reply is not valid JSON: {error}").into()),
+        (Some(true), Err(error)) => Err(msg!("tool-reply-not-json", error).into()),
         _ => Ok(Value::from(&*text).to_string()),
     }
 }

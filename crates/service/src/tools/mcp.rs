@@ -1,6 +1,6 @@
 //! A tool that an upstream MCP server serves.
 
-use fumehood_types::ToolCall;
+use fumehood_types::{ToolCall, msg};
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Tool};
 use serde_json::{Map, Value, json};
@@ -42,7 +42,7 @@ pub(super) async fn describe(
             .take(MAX_NAMES_SUGGESTED)
             .map(|tool| &*tool.name);
         let names = fumehood_policy::in_words(names);
-        format!("it has no tool named {name:?}. Set mcp.tool to one of: {names}").into()
+        msg!("tool-not-upstream", name, names).into()
     })
 }
 
@@ -65,9 +65,7 @@ pub(super) async fn call(
     // Any further round would send the call again.
     match connection.call_tool_once(request).await {
         Ok(CallToolResponse::Complete(result)) => Ok(value_of(result)?.to_string()),
-        Ok(_) => Err(Fault::Other(
-            "it asked for input or started a task, and neither is supported".into(),
-        )),
+        Ok(_) => Err(Fault::Other(msg!("tool-asked-for-input"))),
         Err(error) => Err(fault(registry, &route, error)),
     }
 }
@@ -81,9 +79,7 @@ fn fault(registry: &Tools, route: &Route, error: ServiceError) -> Fault {
         ServiceError::McpError(error) => error.message.into_owned().into(),
         ServiceError::ResponseTooLarge { .. } => Fault::TooLarge,
         ServiceError::TransportSend(error) => transport_fault(&error),
-        ServiceError::TransportClosed => Fault::Other(
-            "its server closed the connection. The call may still have had its effect".into(),
-        ),
+        ServiceError::TransportClosed => Fault::Other(msg!("tool-closed")),
         other => other.to_string().into(),
     }
 }

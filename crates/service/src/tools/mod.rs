@@ -11,7 +11,7 @@ mod settings;
 mod upstream;
 
 use fumehood_policy::Profile;
-use fumehood_types::{Risk, ToolDefinition};
+use fumehood_types::{Risk, ToolDefinition, err, msg};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -54,9 +54,7 @@ impl<'de> Deserialize<'de> for ToolChoice {
             fields @ Value::Object(_) => serde_json::from_value(fields)
                 .map(Self::Served)
                 .map_err(D::Error::custom),
-            _ => Err(D::Error::custom(
-                "expected a tool's name, or its definition",
-            )),
+            _ => Err(D::Error::custom(msg!("tool-choice-form"))),
         }
     }
 }
@@ -109,9 +107,7 @@ impl Tools {
         let choices = match choices {
             Some([]) => return Ok(Vec::new()),
             Some(choices) if choices.len() > MAX_TOOLS => {
-                return Err(Error::Invalid(format!(
-                    "tools may hold at most {MAX_TOOLS} entries"
-                )));
+                return err!(Invalid, "tool-list-length", max = MAX_TOOLS);
             }
             Some(choices) => choices,
             None => {
@@ -127,18 +123,13 @@ impl Tools {
             let known = registered.iter().find(|tool| tool.definition.name == name);
             found.push(match (choice, known) {
                 _ if found.iter().any(|tool| tool.definition.name == name) => {
-                    return Err(Error::Invalid(format!("tools names {name:?} twice")));
+                    return err!(Invalid, "tool-named-twice", name);
                 }
                 (ToolChoice::Registered(_), None) => {
-                    return Err(Error::NotFound(format!(
-                        "there is no host tool named {name:?}"
-                    )));
+                    return err!(NotFound, "tool-missing", name);
                 }
                 _ if !profile.tools.allows(name) => {
-                    return Err(Error::Forbidden(format!(
-                        "the profile {:?} does not allow the tool {name:?} (tools.allowed)",
-                        profile.name
-                    )));
+                    return err!(Forbidden, "tool-not-allowed", profile = profile.name, name);
                 }
                 (ToolChoice::Registered(_), Some(tool)) => tool.clone(),
                 (ToolChoice::Served(definition), None) => HostTool {
@@ -146,9 +137,7 @@ impl Tools {
                     backend: None,
                 },
                 (ToolChoice::Served(_), Some(_)) => {
-                    return Err(Error::Invalid(format!(
-                        "{name:?} is a registered host tool. Give the function another name"
-                    )));
+                    return err!(Invalid, "tool-name-taken", name);
                 }
             });
         }
@@ -173,10 +162,7 @@ impl Tools {
         let keys = definitions.iter().map(|tool| &tool.name);
         let named: Vec<_> = keys.zip(&schemas).collect();
         match self.checks.find_unusable(&named).await? {
-            Some((name, problem)) => Err(unusable(
-                name,
-                &format!("parameters is not a usable JSON Schema: {problem}"),
-            )),
+            Some((name, problem)) => Err(unusable(name, msg!("tool-bad-schema", problem))),
             None => Ok(()),
         }
     }
@@ -185,15 +171,13 @@ impl Tools {
 fn find_problem(tool: &ToolDefinition, schema: &Value) -> Option<String> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     if !(1..=MAX_NAME_BYTES).contains(&tool.name.len()) || !tool.name.bytes().all(is_plain) {
-        Some(format!(
-            "a name is 1 to {MAX_NAME_BYTES} ASCII letters, digits, `_` and `-`"
-        ))
+        Some(msg!("tool-name", max = MAX_NAME_BYTES))
     } else if tool.description.len() > MAX_DESCRIPTION_BYTES
         || schema.to_string().len() > MAX_SCHEMA_BYTES
     {
-        Some("a description is at most 16 KiB, and parameters at most 64 KiB".to_owned())
+        Some(msg!("tool-definition-size"))
     } else if (tool.timeout_seconds).is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
-        Some("timeout_seconds must be above 0".to_owned())
+        Some(msg!("tool-timeout-value"))
     } else {
         None
     }

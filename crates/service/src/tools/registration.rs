@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use fumehood_types::{Risk, ToolDefinition};
+use fumehood_types::{Risk, ToMessage, ToolDefinition, msg};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -103,7 +103,7 @@ impl ToolRegistration {
                 upstream: Upstream::Http(Endpoint { url, headers }),
                 tool: tool.unwrap_or_else(|| name.to_owned()),
             },
-            _ => return Err(unusable(name, "give either http or mcp")),
+            _ => return Err(unusable(name, msg!("tool-http-or-mcp"))),
         };
         Ok(Draft {
             name: name.to_owned(),
@@ -137,8 +137,8 @@ impl Registered {
     }
 }
 
-pub(super) fn unusable(name: &str, problem: &str) -> Error {
-    Error::Invalid(format!("the tool {name:?} is not usable: {problem}"))
+pub(super) fn unusable(name: &str, problem: impl ToMessage) -> Error {
+    Error::Invalid(msg!("tool-unusable", name, problem))
 }
 
 impl Tools {
@@ -165,18 +165,16 @@ impl Tools {
         self.check_definitions(&[&definition]).await?;
         if let Backend::Mcp { upstream, tool } = &backend {
             if tool.is_empty() || tool.len() > MAX_UPSTREAM_NAME_BYTES {
-                let problem = format!("mcp.tool is 1 to {MAX_UPSTREAM_NAME_BYTES} bytes long");
+                let problem = msg!("tool-upstream-name", max = MAX_UPSTREAM_NAME_BYTES);
                 return Err(unusable(name, &problem));
             }
             if draft.description.is_none() || draft.parameters.is_none() {
                 let asking = mcp::describe(self, tenant, upstream, tool);
                 let answer = tokio::time::timeout(TIME_TO_DESCRIBE, asking).await;
-                let silent = || Err(Fault::Other("it did not answer in time".into()));
+                let silent = || Err(Fault::Other(msg!("tool-silent")));
                 let theirs = answer.unwrap_or_else(|_| silent()).map_err(|fault| {
-                    Error::Invalid(format!(
-                        "the MCP server of the tool {name:?} could not describe it: {}. With both description and parameters given, it is not asked",
-                        backend.explain(fault)
-                    ))
+                    let message = msg!("tool-not-described", name, fault = backend.explain(fault));
+                    Error::Invalid(message)
                 })?;
                 let description = theirs.description.map(String::from);
                 definition.description = draft.description.or(description).unwrap_or_default();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fumehood_store::{Saved, Store};
-use fumehood_types::{Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role, ToolCall};
+use fumehood_types::{
+    Action, AuditEntry, AuditedTool, DEFAULT_TENANT, Owner, Role, ToolCall, err, msg,
+};
 
 use super::backend::Backend;
 use super::endpoint::Endpoint;
@@ -42,9 +44,7 @@ impl Tools {
 
     fn require_changeable(&self, tenant: &str, name: &str) -> Result<(), Error> {
         if self.is_configured(tenant, name) {
-            return Err(Error::Conflict(format!(
-                "the tool {name:?} comes from the server's settings, and can be changed only there"
-            )));
+            return err!(Conflict, "tool-from-settings", name);
         }
         Ok(())
     }
@@ -124,15 +124,13 @@ impl Tools {
         let text = serde_json::to_string(&tool)
             .ok()
             .filter(|text| serde_json::from_str::<Registered>(text).is_ok())
-            .ok_or_else(|| unusable(name, "parameters is nested too deeply"))?;
+            .ok_or_else(|| unusable(name, msg!("tool-schema-too-deep")))?;
         let entry = entry(caller, Action::ToolRegistered, &tool);
         let saving = self
             .store
             .save_host_tool(tenant, name, &text, MAX_TOOLS, &entry);
         match saving.await? {
-            Saved::NoRoom => Err(Error::Conflict(format!(
-                "a tenant has at most {MAX_TOOLS} host tools. Delete one"
-            ))),
+            Saved::NoRoom => err!(Conflict, "tool-limit", max = MAX_TOOLS),
             saved => Ok((tool.into_info(ToolSource::Api), saved == Saved::New)),
         }
     }
@@ -162,11 +160,9 @@ impl Tools {
             Some(allowed) => allowed.0.iter().any(covers),
             None => tenant == DEFAULT_TENANT,
         };
-        is_allowed.then_some(()).ok_or_else(|| {
-            Error::Forbidden(format!(
-                "this server takes no tool at {origin}. Its operator can add that to tool_origins"
-            ))
-        })
+        is_allowed
+            .then_some(())
+            .ok_or_else(|| Error::Forbidden(msg!("tool-origin", origin)))
     }
 
     /// The setting may have changed since the tool was registered.
@@ -202,7 +198,7 @@ impl Tools {
 type ByName = BTreeMap<String, (Registered, ToolSource)>;
 
 fn missing(name: &str) -> Error {
-    Error::NotFound(format!("there is no host tool named {name:?}"))
+    Error::NotFound(msg!("tool-missing", name))
 }
 
 fn entry(caller: &Caller, action: Action, tool: &Registered) -> AuditEntry {

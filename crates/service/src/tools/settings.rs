@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use fumehood_types::Risk;
+use fumehood_types::{Message, Risk, msg};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -68,17 +68,17 @@ impl std::fmt::Debug for ToolSettings {
 
 impl ToolSettings {
     /// Reads the secrets.
-    pub(super) fn into_draft(self, name: &str) -> Result<Draft, String> {
+    pub(super) fn into_draft(self, name: &str) -> Result<Draft, Message> {
         let backend = match (self.http, self.mcp) {
             (Some(http), None) => Backend::Http(Endpoint {
-                url: http.url.ok_or("give http.url")?,
+                url: http.url.ok_or(msg!("tool-no-url"))?,
                 headers: with_secrets(http.headers, http.secret_headers)?,
             }),
             (None, Some(mut mcp)) => Backend::Mcp {
                 tool: mcp.tool.take().unwrap_or_else(|| name.to_owned()),
                 upstream: mcp.into_upstream()?,
             },
-            _ => return Err("give either http or mcp".into()),
+            _ => return Err(msg!("tool-http-or-mcp")),
         };
         Ok(Draft {
             name: name.to_owned(),
@@ -92,7 +92,7 @@ impl ToolSettings {
 }
 
 impl McpSettings {
-    fn into_upstream(self) -> Result<Upstream, String> {
+    fn into_upstream(self) -> Result<Upstream, Message> {
         let headers = with_secrets(self.headers, self.secret_headers)?;
         let env = with_secrets(self.env, self.secret_env)?;
         match (self.url, self.command.as_deref()) {
@@ -104,33 +104,33 @@ impl McpSettings {
                     env,
                 })
             }
-            _ => Err("give mcp.url, with any headers, or mcp.command, with any env".into()),
+            _ => Err(msg!("tool-url-or-command")),
         }
     }
 }
 
-fn with_secrets(mut values: Values, secrets: Secrets) -> Result<Values, String> {
+fn with_secrets(mut values: Values, secrets: Secrets) -> Result<Values, Message> {
     for (name, secret) in secrets {
         let value = secret
             .read()
-            .map_err(|problem| format!("for {name}, {problem}"))?;
+            .map_err(|problem| msg!("tool-for-secret", name, problem))?;
         if values.insert(name.clone(), value).is_some() {
-            return Err(format!("{name} is given twice"));
+            return Err(msg!("tool-given-twice", name));
         }
     }
     Ok(values)
 }
 
 impl Secret {
-    fn read(self) -> Result<String, String> {
+    fn read(self) -> Result<String, Message> {
         let value = match (self.variable, self.file) {
             (Some(variable), None) => std::env::var(&variable)
                 .ok()
                 .filter(|value| !value.is_empty())
-                .ok_or_else(|| format!("set the variable {variable}"))?,
+                .ok_or_else(|| msg!("tool-set-variable", variable))?,
             (None, Some(file)) => std::fs::read_to_string(&file)
-                .map_err(|error| format!("{} could not be read: {error}", file.display()))?,
-            _ => return Err("give either a variable or a file".into()),
+                .map_err(|error| msg!("tool-secret-unreadable", file, error))?,
+            _ => return Err(msg!("tool-variable-or-file")),
         };
         Ok(self.prefix + value.trim())
     }

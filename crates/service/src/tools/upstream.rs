@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Instant;
 
+use fumehood_types::msg;
 use parking_lot::Mutex;
 use rmcp::RoleClient;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
@@ -145,7 +146,7 @@ impl Route {
                     .stderr(Stdio::piped())
                     .max_line_length(self.max_message_bytes)
                     .spawn()
-                    .map_err(|error| format!("its command could not be started ({error})"))?;
+                    .map_err(|error| msg!("tool-not-started", error))?;
                 if let Some(stderr) = stderr {
                     tokio::spawn(log(stderr, program.clone(), self.upstream.secrets()));
                 }
@@ -154,7 +155,7 @@ impl Route {
         };
         started.map_err(|error| match error {
             ClientInitializeError::TransportError { error, .. } => transport_fault(&error),
-            other => format!("it did not answer as an MCP server ({other})").into(),
+            other => msg!("tool-not-mcp", other).into(),
         })
     }
 }

@@ -28,8 +28,9 @@ macro_rules! areas {
 }
 
 areas! {
-    "analyst" "api" "cli" "common" "content" "doctor" "network" "packages" "profile" "report"
-    "review" "run" "setting" "store" "table" "template"
+    "adapter" "analyst" "api" "approval" "cli" "common" "content" "doctor" "file" "network"
+    "packages" "profile" "report" "review" "run" "service" "session" "setting" "store" "table"
+    "template" "tool"
 }
 
 /// Both arrays are in the order of [`Locale`].

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use bytes::{Buf, Bytes};
 use flate2::write::GzDecoder;
 use fumehood_service::Error;
+use fumehood_types::msg;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -35,5 +36,5 @@ pub(super) fn gunzip(packed: Chunks) -> Chunks {
 
 #[expect(clippy::needless_pass_by_value, reason = "it is called from map_err")]
 fn broken(error: io::Error) -> Error {
-    Error::Invalid(format!("the body is not valid gzip: {error}"))
+    Error::Invalid(msg!("adapter-bad-gzip", error))
 }

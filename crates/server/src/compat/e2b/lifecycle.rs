@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use fumehood_service::{AtEnd, Error};
-use fumehood_types::Timestamp;
+use fumehood_types::{Timestamp, msg};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -76,7 +76,7 @@ async fn resume_if_paused(
     wanted: Fields<Connection>,
 ) -> Result<(StatusCode, Json<Value>), Failure> {
     if !owned.0.session.is_paused() {
-        return Err(Error::Conflict("the sandbox is running already".into()).into());
+        return Err(Error::Conflict(msg!("adapter-running")).into());
     }
     connect(app, owned, wanted).await
 }
@@ -132,7 +132,7 @@ async fn pause(
     Fields(wanted): Fields<Pause>,
 ) -> Result<StatusCode, Failure> {
     if sandbox.session.is_paused() {
-        return Err(Error::Conflict("the sandbox is paused already".into()).into());
+        return Err(Error::Conflict(msg!("adapter-paused-already")).into());
     }
     match sandbox.session.set_paused(true).await {
         // A client would take 409 to mean that it is paused.

@@ -4,7 +4,7 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use fumehood_service::{Caller, Error, InSession, Pass, WorkspaceAccess};
-use fumehood_types::{SessionInfo, Timestamp};
+use fumehood_types::{SessionInfo, Timestamp, msg};
 use serde::de::DeserializeOwned;
 
 use super::PROTOCOL;
@@ -92,7 +92,7 @@ impl FromRequestParts<App> for Inside {
                 .session_by_pass(PROTOCOL, Pass::Port(port), token);
             let session = session.await?;
             if app.service.sessions.pass(Pass::Alias, &session.info().id) != alias(parts) {
-                return Err(Error::Forbidden("that token is another sandbox's".into()).into());
+                return Err(Error::Forbidden(msg!("adapter-foreign-token")).into());
             }
             session
         } else {

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use fumehood_service::{ContextRequest, Error, InSession, RunRequest};
-use fumehood_types::{ContextInfo, Language, word};
+use fumehood_types::{ContextInfo, Language, msg, word};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -88,7 +88,7 @@ pub(super) async fn get_context(
         .contexts
         .into_iter()
         .find(|each| each.id == id);
-    let missing = || Error::NotFound(format!("this sandbox has no context {id:?}"));
+    let missing = || Error::NotFound(msg!("adapter-no-context", id));
     Ok(Json(describe(&found.ok_or_else(missing)?)))
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use axum::Json;
 use fumehood_service::{Error, WorkspaceAccess, WorkspaceEntry};
+use fumehood_types::err;
 use globset::GlobBuilder;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -128,9 +129,7 @@ async fn entries(
     match files.list_levels(path, depth).await? {
         _ if depth == 0 => Ok(Vec::new()),
         (entries, false) => Ok(entries),
-        (_, true) => Err(Error::TooLarge(
-            "the folder holds more than 10,000 entries. Name one within it, or run `find`".into(),
-        )),
+        (_, true) => err!(TooLarge, "adapter-folder-size"),
     }
 }
 

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::response::Response;
 use fumehood_service::{Error, InSession};
-use fumehood_types::{KIB, SessionState};
+use fumehood_types::{KIB, SessionState, msg};
 use futures_util::stream;
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ const WATCH_SAMPLE: Duration = Duration::from_secs(1);
 
 pub(super) async fn ping(Inside(session): Inside) -> Result<(), Problem> {
     if session.info().state == SessionState::Paused {
-        return Err(Error::Conflict("this sandbox is paused. Resume it first".into()).into());
+        return Err(Error::Conflict(msg!("adapter-paused")).into());
     }
     Ok(())
 }

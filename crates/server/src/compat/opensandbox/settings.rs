@@ -1,6 +1,7 @@
 //! `[compat.opensandbox]`
 
 use fumehood_service::Error;
+use fumehood_types::err;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -49,9 +50,7 @@ impl Settings {
             .into_iter()
             .find_map(|name| self.images.iter().find(|entry| entry.image == name));
         if found.is_none() && self.unlisted_images == Unlisted::Refuse {
-            return Err(Error::Invalid(format!(
-                "the image {image:?} stands for no template. List it in compat.opensandbox.images"
-            )));
+            return err!(Invalid, "adapter-unknown-image", image);
         }
         Ok(found.map(|entry| entry.template.clone()))
     }

@@ -8,6 +8,7 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::header;
 use fumehood_service::{Error, WorkspaceAccess};
+use fumehood_types::{err, msg};
 use futures_util::{TryStreamExt, stream};
 use multer::Multipart;
 use serde::Deserialize;
@@ -29,7 +30,7 @@ struct Metadata {
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("the form could not be read ({cause}): {EXPECTED}"))
+    Error::Invalid(msg!("api-form-unreadable", cause, expected = EXPECTED))
 }
 
 pub(super) async fn upload(Files(files): Files, request: Request) -> Result<(), Problem> {
@@ -87,13 +88,9 @@ pub(super) async fn replace(
 impl Replacement {
     async fn apply(&self, files: &WorkspaceAccess, path: &str) -> Result<usize, Error> {
         let Self { old, new } = self;
-        let too_large = || {
-            Error::TooLarge(format!(
-                "text is replaced only in files of up to 16 MiB, unlike {path:?}. Run `sed`"
-            ))
-        };
+        let too_large = || Error::TooLarge(msg!("adapter-edit-size", path));
         if old.is_empty() {
-            return Err(Error::Invalid("the text to replace cannot be empty".into()));
+            return err!(Invalid, "adapter-nothing-to-replace");
         }
         let file = files.read(path).await?;
         if file.size_bytes > MAX_EDITED_BYTES as u64 {
@@ -101,7 +98,7 @@ impl Replacement {
         }
         let chunks: Vec<_> = file.content.try_collect().await?;
         let text = String::from_utf8(chunks.concat())
-            .map_err(|_| Error::Invalid(format!("{path:?} is not UTF-8 text")))?;
+            .map_err(|_| Error::Invalid(msg!("adapter-not-text", path)))?;
         let count = text.matches(old).count();
         if text.len() - count * old.len() + count * new.len() > MAX_EDITED_BYTES {
             return Err(too_large());

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use fumehood_types::err;
+
 use super::WorkspaceAccess;
 use crate::Error;
 
@@ -23,9 +25,13 @@ pub fn check_attributes(attributes: &Attributes) -> Result<(), Error> {
         || sizes.sum::<usize>() > MAX_BYTES
         || !attributes.keys().all(is_named_well)
     {
-        return Err(Error::Invalid(format!(
-            "a file's metadata is at most {MAX_ATTRIBUTES} entries and {MAX_BYTES} bytes, with names of 1 to {MAX_NAME_BYTES} bytes"
-        )));
+        return err!(
+            Invalid,
+            "session-metadata",
+            entries = MAX_ATTRIBUTES,
+            bytes = MAX_BYTES,
+            name_bytes = MAX_NAME_BYTES
+        );
     }
     Ok(())
 }

@@ -1,0 +1,11 @@
+adapter-bad-gzip = the body is not valid gzip: { $error }
+adapter-paused-already = the sandbox is paused already
+adapter-running = the sandbox is running already
+adapter-foreign-token = that token is another sandbox's
+adapter-no-context = this sandbox has no context { QUOTE($id) }
+adapter-folder-size = the folder holds more than 10,000 entries. Name one within it, or run `find`
+adapter-paused = this sandbox is paused. Resume it first
+adapter-unknown-image = the image { QUOTE($image) } stands for no template. List it in compat.opensandbox.images
+adapter-not-text = { QUOTE($path) } is not UTF-8 text
+adapter-nothing-to-replace = the text to replace cannot be empty
+adapter-edit-size = text is replaced only in files of up to 16 MiB, unlike { QUOTE($path) }. Run `sed`

@@ -1,0 +1,11 @@
+adapter-bad-gzip = 请求体不是有效的 gzip：{ $error }
+adapter-paused-already = 沙箱已经暂停
+adapter-running = 沙箱已在运行
+adapter-foreign-token = 该令牌属于另一个沙箱
+adapter-no-context = 此沙箱没有上下文 { QUOTE($id) }
+adapter-folder-size = 目录中的条目超过 10,000 个。请指定其中的子目录，或运行 `find`
+adapter-paused = 此沙箱已暂停。请先恢复
+adapter-unknown-image = 镜像 { QUOTE($image) } 没有对应的模板。请把它列入 compat.opensandbox.images
+adapter-not-text = { QUOTE($path) } 不是 UTF-8 文本
+adapter-nothing-to-replace = 要替换的文本不能为空
+adapter-edit-size = 只能在不超过 16 MiB 的文件中替换文本，而 { QUOTE($path) } 超过了。请运行 `sed`
