@@ -197,3 +197,17 @@ def test_a_limit_above_the_maximum_is_lowered(cli):
     result = cli.run("", "--timeout", 100_000, "--memory", 100_000)
     assert (result["limits"]["timeout_seconds"], result["limits"]["memory_mib"]) == (600, 4096)
     assert [warning["code"] for warning in result["warnings"]] == ["limit_lowered"] * 2
+
+
+def test_words_for_a_person_follow_the_locale_and_json_does_not(cli):
+    chinese = {"LC_ALL": "zh_CN.UTF-8"}
+    endless = ("run", "-", "--timeout", "0.2")
+    assert (
+        "运行超过了 0.2 秒的时间限制"
+        in cli.invoke(*endless, stdin="while 1: 0", env=chinese).stderr
+    )
+    result = cli.run("while 1: 0", *endless[2:], env=chinese)
+    assert result["error"]["message"].startswith("The run passed its time limit")
+    refused = cli.invoke("policy", "show", "{ $known }", env=chinese).stderr
+    assert refused.startswith('错误：没有名为 "{ $known }" 的运行策略。可选：agent、analyst、')
+    assert "  无法访问网络。\n" in cli.invoke("policy", "show", env=chinese).stdout

@@ -32,6 +32,16 @@ def analyze(cli, model):
     return lambda *arguments: cli.invoke("analyze", *arguments, env=env)
 
 
+def test_the_report_of_a_chinese_question_has_its_warnings_in_chinese(cli, model, analyze):
+    model.will_say(plan(), TOTALS, "合计 77。")
+    finished = analyze("sales.csv", "--question", "总收入是多少？", "--out", "out")
+    assert finished.returncode == 0, finished.stderr
+    report = (cli.home / "out/report.html").read_text()
+    assert '<html lang="zh-CN">' in report
+    assert "<h2>分析过程</h2>" in report
+    assert "回答中的以下数字并非由任何运行得出：77。" in report
+
+
 def test_the_report_holds_everything_and_no_ones_markup(cli, model, analyze):
     work = script("""
 df.plot.bar(x="region").figure.savefig("output/chart.png")

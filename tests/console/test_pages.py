@@ -277,6 +277,20 @@ def test_every_page_fits_a_phone_in_chinese_and_in_the_dark(phone, agent):
     expect(tab.find("body")).not_to_have_css("background-color", dark)
 
 
+def test_an_error_is_in_chinese_and_what_the_catalogue_lacks_stays_as_it_is(phone, agent):
+    tab = phone.sign_in(agent.client.key, agent.user)
+    tab.go()
+    tab.choose_file("空.csv", b"\n\n")
+    tab.shows("空.csv：没有找到表格")
+
+    say = "async pair => (await import('./lib/language.js')).said(...pair)"
+    hostile = "{ $reason } $& <b>"
+    nested = {"id": "run-left-out", "arguments": {"path": hostile, "reason": ["a", "b"]}}
+    assert tab.page.evaluate(say, ["Old.", nested]) == f"已略去 {hostile}：a、b。"
+    for reference in (None, {"id": "run-new", "arguments": {}}, nested | {"arguments": {}}):
+        assert tab.page.evaluate(say, ["Old.", reference]) == "Old."
+
+
 def test_an_unreachable_server_is_explained_and_can_be_tried_again(tab):
     tab.go("policy")
     tab.shows("Isolation")

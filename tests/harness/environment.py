@@ -48,8 +48,9 @@ def settings_as_variables(settings, prefix="FUMEHOOD_"):
 
 
 def inherited_variables():
+    """The command line speaks English under these, whatever the developer's locale."""
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("FUMEHOOD_") or name in INHERITED_SETTINGS
-    }
+        if name != "LC_ALL" and (not name.startswith("FUMEHOOD_") or name in INHERITED_SETTINGS)
+    } | {"LC_MESSAGES": "C"}

@@ -31,3 +31,40 @@ def test_a_finding_keeps_its_id_on_the_way_out_of_the_worker(tenant):
     subject = finding["message_ref"]["arguments"]["subject"]
     assert subject == {"id": "review-import", "arguments": {"name": "`subprocess`"}}
     assert finding["fix_ref"]["id"].startswith("review-fix-")
+
+
+def test_a_problem_names_its_detail(tenant):
+    problem = expect(tenant.try_run("1", profile="{ $known }"), 400)
+    assert problem["detail"].startswith(
+        'there is no profile named "{ $known }". Use one of: agent, '
+    )
+    reference = problem["detail_ref"]
+    assert (reference["id"], reference["arguments"]["name"]) == (
+        "run-unknown-profile",
+        "{ $known }",
+    )
+    assert "standard" in reference["arguments"]["known"]
+
+
+def test_a_detail_that_was_cut_has_no_arguments_to_hold_the_rest(tenant):
+    problem = expect(tenant.try_run("1", env={"=" * 10_000: ""}), 400)
+    assert len(problem["detail"]) == 2000
+    assert "detail_ref" not in problem
+
+
+def test_the_audit_log_keeps_no_secret_in_an_argument(tenant):
+    secret = "canary_module_name"
+    result = tenant.run(f"import {secret}", profile="strict", env={"TOKEN": secret})
+    assert secret in str(result["findings"][0]["message_ref"])
+    [entry] = tenant.fetch("/v1/audit", run_id=result["id"])["items"]
+    assert entry["findings"]
+    assert secret not in str(entry)
+
+
+def test_a_held_file_keeps_the_id_of_its_reason(tenant):
+    [artifact] = tenant.run("open('output/a.html', 'w').write('<p>')")["artifacts"]
+    reference = {"id": "content-is-html", "arguments": {}}
+    assert artifact["review_reason_ref"] == reference
+    assert tenant.fetch(f"/v1/files/{artifact['id']}")["review_reason_ref"] == reference
+    refusal = expect(tenant.get(f"/v1/files/{artifact['id']}/content"), 403)
+    assert refusal["detail_ref"]["arguments"]["reason"] == reference

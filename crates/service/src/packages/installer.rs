@@ -161,7 +161,7 @@ impl Packages {
             {
                 Ok(()) => Ok(delivery),
                 Err(Unfit::TooLarge) => Err(Failure::TooLarge),
-                Err(unfit) => Err(Failure::Other(unfit.to_string())),
+                Err(unfit) => Err(Failure::Other(unfit.to_string().into())),
             },
         )
     }
