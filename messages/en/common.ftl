@@ -21,3 +21,4 @@ common-tenant = this tenant
 common-lines = { LIST($lines, separator: "\u000A") }
 common-sentences = { LIST($sentences, separator: " ") }
 common-key = this key
+common-and-more = { $names } and { $count } more

@@ -45,3 +45,4 @@ doctor-filesystem = the root is minimal and read-only, and the workspace is writ
 doctor-privileges = code has no capabilities and cannot become root
 doctor-not-shown = could not show that { $shows } ({ $cause })
 doctor-fix-rebuilt = A template that was built here from a file is rebuilt when a run asks for it.
+doctor-faults = { LIST($faults, separator: "; ") }

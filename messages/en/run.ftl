@@ -51,3 +51,18 @@ run-cancelled = The run was cancelled.
 run-queue-timeout = The run waited { $seconds } s without getting a turn. Try again later.
 run-variables = variables must be an object
 run-not-started-sentences = The run did not start: { $error }
+run-broke-protocol = The code wrote to the sandbox's control socket. Use only descriptors that the code opened.
+run-no-result = The process ended without a result.
+run-killed =
+    The process was killed by { $signal ->
+        [4] SIGILL (an illegal instruction)
+        [6] SIGABRT (an abort)
+        [7] SIGBUS (a bad memory access)
+        [8] SIGFPE (an arithmetic fault)
+        [9] SIGKILL
+        [11] SIGSEGV (a segmentation fault)
+        [15] SIGTERM
+        [31] SIGSYS (a forbidden system call)
+       *[other] signal { $signal }
+    }.
+run-exited = The process exited with code { $code }.

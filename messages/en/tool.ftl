@@ -71,3 +71,5 @@ tool-not-offered = there is no tool named { QUOTE($name) }. The tools are: { $kn
 tool-characters = max_characters must be from { $least } to { $most }
 tool-call-id = a tool call's id is at most { $max } bytes long
 tool-not-a-call = this is not a tool call. Send one element of an OpenAI message's tool_calls, a Responses function_call item, or an Anthropic tool_use block, with its id
+tool-unavailable = No host tool can be called from here.
+tool-no-object = are not a JSON object

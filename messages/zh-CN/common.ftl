@@ -18,3 +18,4 @@ common-tenant = 此租户
 common-lines = { LIST($lines, separator: "\u000A") }
 common-sentences = { LIST($sentences, separator: "") }
 common-key = 此密钥
+common-and-more = { $names } 及另外 { $count } 个

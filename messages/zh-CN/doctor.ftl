@@ -41,3 +41,4 @@ doctor-filesystem = 根文件系统精简且只读，工作区可写
 doctor-privileges = 代码没有任何特权，也无法成为 root
 doctor-not-shown = 未能证实：{ $shows }（{ $cause }）
 doctor-fix-rebuilt = 在本机由文件构建的模板，会在有运行需要它时重新构建。
+doctor-faults = { LIST($faults, separator: "；") }

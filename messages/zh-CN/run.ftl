@@ -51,3 +51,18 @@ run-cancelled = 运行已取消。
 run-queue-timeout = 运行等待了 { $seconds } 秒仍未轮到。请稍后重试。
 run-variables = variables 必须是对象
 run-not-started-sentences = 运行未开始：{ $error }
+run-broke-protocol = 代码写入了沙箱的控制套接字。请只使用代码自己打开的描述符。
+run-no-result = 进程已结束，但没有给出结果。
+run-killed =
+    进程被 { $signal ->
+        [4] SIGILL（非法指令）
+        [6] SIGABRT（异常中止）
+        [7] SIGBUS（内存访问错误）
+        [8] SIGFPE（算术错误）
+        [9] SIGKILL
+        [11] SIGSEGV（段错误）
+        [15] SIGTERM
+        [31] SIGSYS（被禁止的系统调用）
+       *[other] 信号 { $signal }
+    } 终止。
+run-exited = 进程已退出，退出码为 { $code }。

@@ -53,7 +53,7 @@ def test_a_detail_that_was_cut_has_no_arguments_to_hold_the_rest(tenant):
 
 
 def test_the_audit_log_keeps_no_secret_in_an_argument(tenant):
-    secret = "canary_module_name"
+    secret = "subprocess"
     result = tenant.run(f"import {secret}", profile="strict", env={"TOKEN": secret})
     assert secret in str(result["findings"][0]["message_ref"])
     [entry] = tenant.fetch("/v1/audit", run_id=result["id"])["items"]

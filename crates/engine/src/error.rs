@@ -1,63 +1,68 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use fumehood_types::{Message, ToMessage, msg};
+
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Error {
-    #[error("{0}. Run `fumehood doctor` for the cause and the fix")]
     Backend(Cause),
-    #[error("the template's Python did not start in the sandbox: {0}")]
     ForkServer(String),
-    #[error(
-        "the data folder {data} lies inside {shared}, which every sandbox can read. Set data_dir to another place"
-    )]
-    DataVisible { data: PathBuf, shared: PathBuf },
-    #[error(
-        "could not use the data folder {path}: {source}. Set data_dir to a folder you can write to"
-    )]
+    DataVisible {
+        data: PathBuf,
+        shared: PathBuf,
+    },
     DataFolder {
         path: PathBuf,
         source: std::io::Error,
     },
-    #[error("the input {0} was deleted, or expired, before the run started")]
     InputGone(String),
-    #[error(
-        "JavaScript and TypeScript need Node 20 or later, and this server has none. Install it, or set `node`"
-    )]
     NoNode,
-    #[error(
-        "isolation = \"gvisor\" needs runsc, and `{0}` was not found. Install it (on Debian: apt install runsc), or set `sandbox.runsc` to its path"
-    )]
     NoRunsc(PathBuf),
-    #[error("gVisor did not start: {0}. Run `fumehood doctor` for the fix")]
     Gvisor(String),
-    #[error("nothing in the session accepts connections on port {0}")]
     PortClosed(u16),
-    #[error(
-        "the interpreter did not answer, and was stopped. The next run says what became of its variables"
-    )]
     Unresponsive,
-    #[error("the process cannot take that: {0}")]
-    Command(&'static str),
-    #[error(
-        "no new process could start in the session ({0}). End some of its processes, or reset it"
-    )]
+    Command(Message),
     Crowded(Cause),
-    #[error("{0}")]
-    Template(String),
-    #[error("the template {name:?} cannot run, because {reason}. It is being rebuilt")]
-    Rebuilding { name: String, reason: String },
-    #[error(
-        "the template {name:?} cannot run, because {reason}. A rebuild failed, and the log has the cause"
-    )]
-    RebuildFailed { name: String, reason: String },
-    #[error("the sandbox has ended")]
+    Template(Message),
+    Rebuilding {
+        name: String,
+        reason: Message,
+    },
+    RebuildFailed {
+        name: String,
+        reason: Message,
+    },
     Ended,
-    #[error("the session is frozen while it awaits an approval. Decide that first")]
     Frozen,
-    #[error("Fumehood is shutting down")]
     Stopping,
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Backend(error) => msg!("sandbox-jail-failed", error),
+            Self::ForkServer(cause) => msg!("sandbox-no-python", cause),
+            Self::DataVisible { data, shared } => msg!("sandbox-data-visible", data, shared),
+            Self::DataFolder { path, source } => msg!("store-folder", path, source),
+            Self::InputGone(name) => msg!("sandbox-input-gone", name),
+            Self::NoNode => msg!("sandbox-no-node"),
+            Self::NoRunsc(path) => msg!("sandbox-no-runsc", path),
+            Self::Gvisor(cause) => msg!("sandbox-gvisor-failed", cause),
+            Self::PortClosed(port) => msg!("sandbox-port-closed", port),
+            Self::Unresponsive => msg!("sandbox-unresponsive"),
+            Self::Command(reason) => msg!("sandbox-command-refused", reason),
+            Self::Crowded(cause) => msg!("sandbox-crowded", cause),
+            Self::Template(message) => message.clone(),
+            Self::Rebuilding { name, reason } => msg!("sandbox-rebuilding", name, reason),
+            Self::RebuildFailed { name, reason } => msg!("sandbox-rebuild-failed", name, reason),
+            Self::Ended => msg!("sandbox-ended"),
+            Self::Frozen => msg!("sandbox-frozen"),
+            Self::Stopping => msg!("sandbox-stopping"),
+        }
+    }
 }
 
 impl Error {

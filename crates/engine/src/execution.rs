@@ -7,7 +7,7 @@ use bytes::Buf;
 use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{
     Language, LimitName, Limits, ToolFailure, ToolFailureKind, Truncated, Warning, WarningCode,
-    text,
+    msg, text,
 };
 use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::io::AsyncWriteExt;
@@ -222,7 +222,7 @@ async fn supervise(
 async fn answer(tools: Option<&dyn Tools>, id: u64, name: String, arguments: String) -> Vec<u8> {
     let outcome = match tools {
         Some(tools) => tools.call(name, arguments).await,
-        None => Err(ToolFailureKind::UnknownTool.because("No host tool can be called from here.")),
+        None => Err(ToolFailureKind::UnknownTool.because(msg!("tool-unavailable"))),
     };
     Request::ToolResult {
         id,

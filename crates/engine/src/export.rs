@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::{Message, ToMessage, msg};
+
 use crate::backend::{EntryKind, Files};
 use crate::folders::create_readable_folder;
 
@@ -14,15 +16,27 @@ const MAX_PATH_BYTES: usize = 1024;
 
 /// Why a folder was not copied whole.
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Unfit {
-    #[error("it is too large")]
     TooLarge,
-    #[error("it has over {MAX_ENTRIES} files and folders")]
     TooMany,
-    #[error("a path in it is over {MAX_DEPTH} levels deep or {MAX_PATH_BYTES} bytes long")]
     TooDeep,
-    #[error("{0:?} in it is a link, a special file or unreadable")]
     NotPlain(String),
+}
+
+impl ToMessage for Unfit {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::TooLarge => msg!("sandbox-export-too-large"),
+            Self::TooMany => msg!("sandbox-export-too-many", max = MAX_ENTRIES),
+            Self::TooDeep => msg!(
+                "sandbox-export-too-deep",
+                depth = MAX_DEPTH,
+                bytes = MAX_PATH_BYTES
+            ),
+            Self::NotPlain(path) => msg!("sandbox-export-not-plain", path),
+        }
+    }
 }
 
 pub(crate) fn copy_tree(

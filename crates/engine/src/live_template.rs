@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use fumehood_template::{Depth, Origin, Stamp, Template};
-use fumehood_types::{Language, Restrictions};
+use fumehood_types::{Language, Message, Restrictions};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -28,7 +28,7 @@ pub struct LiveTemplate {
     /// Remembered, since the cache's record goes with the cache.
     pub(crate) origin: Option<Origin>,
     python: Option<Stamp>,
-    damage: OnceLock<String>,
+    damage: OnceLock<Message>,
     /// When the last full check began, and how long it took.
     checked: tokio::sync::Mutex<(Instant, Duration)>,
     pools: Mutex<Vec<Arc<Pool>>>,
@@ -47,7 +47,7 @@ impl LiveTemplate {
 
     /// Why this build cannot be relied on. Damage that was once found is final: its fork servers
     /// may have loaded half a library.
-    pub async fn find_damage(&self, depth: Depth) -> Option<&str> {
+    pub async fn find_damage(&self, depth: Depth) -> Option<&Message> {
         let asked_at = Instant::now();
         let mut checked = self.checked.lock().await;
         // Those who asked during one check share the next.
@@ -57,14 +57,14 @@ impl LiveTemplate {
             if let Ok(Some(damage)) =
                 blocking(move || Ok(runtime.template.find_damage(depth))).await
             {
-                let _ = self.damage.set(damage.into());
+                let _ = self.damage.set(damage);
                 self.stop_pools();
             }
             if depth == Depth::Full {
                 *checked = (began, began.elapsed());
             }
         }
-        self.damage.get().map(String::as_str)
+        self.damage.get()
     }
 
     /// A quick check, or a full one if that is due.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fumehood_types::text::shortened_to_bytes;
 use fumehood_types::{
     CodeError, LimitName, Limits, Message, Status, Truncated, Usage, Variables, Warning,
-    WarningCode,
+    WarningCode, msg,
 };
 use serde_json::value::RawValue;
 
@@ -80,20 +80,22 @@ impl Outcome {
             Ending::Exited(Some(0)) => self.exit_code = Some(0),
             Ending::Exited(Some(code @ 1..)) => {
                 self.exit_code = Some(code);
-                self.fail(Status::Error, "SystemExit", format!("The process exited with code {code}."));
+                self.fail(Status::Error, "SystemExit", msg!("run-exited", code));
             }
             Ending::Exited(Some(negated)) => {
                 self.exit_code = Some(128 - negated);
-                self.fail(Status::Crashed, "Crashed", format!("The process was killed by {}.", signal_name(-negated)));
+                self.fail(
+                    Status::Crashed,
+                    "Crashed",
+                    msg!("run-killed", signal = -negated),
+                );
             }
-            Ending::Exited(None) => self.fail(Status::Crashed, "Crashed", "The process ended without a result."),
+            Ending::Exited(None) => self.fail(Status::Crashed, "Crashed", msg!("run-no-result")),
             Ending::Limit(limit) => self.reached(limit, limits),
-            Ending::Cancelled => self.fail(Status::Cancelled, "Cancelled", "The run was cancelled."),
-            Ending::BrokeProtocol => self.fail(
-                Status::Crashed,
-                "Crashed",
-                "The code wrote to the sandbox's control socket. Use only descriptors that the code opened.",
-            ),
+            Ending::Cancelled => self.fail(Status::Cancelled, "Cancelled", msg!("run-cancelled")),
+            Ending::BrokeProtocol => {
+                self.fail(Status::Crashed, "Crashed", msg!("run-broke-protocol"));
+            }
         }
         if let (Some(error), Some(place)) = (&mut self.error, self.interrupted_at.take()) {
             error.line = place.line;
@@ -155,19 +157,4 @@ impl Outcome {
         self.status = status;
         self.error = Some(CodeError::new(name, message));
     }
-}
-
-fn signal_name(number: i32) -> String {
-    let name = match number {
-        4 => "SIGILL (an illegal instruction)",
-        6 => "SIGABRT (an abort)",
-        7 => "SIGBUS (a bad memory access)",
-        8 => "SIGFPE (an arithmetic fault)",
-        9 => "SIGKILL",
-        11 => "SIGSEGV (a segmentation fault)",
-        15 => "SIGTERM",
-        31 => "SIGSYS (a forbidden system call)",
-        _ => return format!("signal {number}"),
-    };
-    name.to_owned()
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fumehood_types::{Warning, WarningCode, Writable, names};
+use fumehood_types::{Message, ToMessage, Warning, WarningCode, Writable, msg, names};
 
 use crate::backend::{Entry, EntryKind, Files};
 use crate::layout::WORKSPACE;
@@ -68,9 +68,7 @@ pub(crate) fn list(sandbox: Arc<SandboxState>, snapshot: &mut Snapshot) -> Outpu
     });
     let mut left_out = lister.left_out;
     if lister.entries_seen >= MAX_ENTRIES {
-        let message = format!(
-            "The workspace holds over {MAX_ENTRIES} entries, and the rest were not looked at."
-        );
+        let message = msg!("file-too-many-entries", max = MAX_ENTRIES);
         left_out.insert(0, Warning::new(WarningCode::FileLeftOut, message));
     }
     Outputs {
@@ -106,7 +104,7 @@ impl Lister<'_> {
                 // The code may remove or replace `output/`; the walk of the workspace sees that.
                 Err(_) if folder == Path::new("output") => continue,
                 Err(error) => {
-                    self.leave_out(&folder, &format!("it could not be read ({error})"));
+                    self.leave_out(&folder, msg!("file-unreadable", error));
                     continue;
                 }
             };
@@ -168,20 +166,20 @@ impl Lister<'_> {
         names::claim_unique(&public, &mut self.taken_paths)
     }
 
-    fn leave_out(&mut self, path: &Path, reason: &str) {
+    fn leave_out(&mut self, path: &Path, reason: impl ToMessage) {
         self.left_out
             .push(Warning::left_out(&printable(path), reason));
     }
 }
 
-fn refusal(path: &Path, entry: &Entry) -> Option<String> {
+fn refusal(path: &Path, entry: &Entry) -> Option<Message> {
     Some(match entry.kind {
-        _ if entry.name.as_bytes().starts_with(b".") => "it is hidden".to_owned(),
-        _ if entry.name == "__pycache__" => "it is Python's cache".to_owned(),
-        EntryKind::Link => "it is a symbolic link".to_owned(),
-        EntryKind::Special => "it is a FIFO, socket or device".to_owned(),
+        _ if entry.name.as_bytes().starts_with(b".") => msg!("file-hidden"),
+        _ if entry.name == "__pycache__" => msg!("file-python-cache"),
+        EntryKind::Link => msg!("file-link"),
+        EntryKind::Special => msg!("file-special"),
         _ if path.iter().count() > MAX_DEPTH || path.as_os_str().len() > MAX_PATH_BYTES => {
-            format!("its path is over {MAX_DEPTH} levels deep or {MAX_PATH_BYTES} bytes long")
+            msg!("file-too-deep", depth = MAX_DEPTH, bytes = MAX_PATH_BYTES)
         }
         EntryKind::File | EntryKind::Folder => return None,
     })

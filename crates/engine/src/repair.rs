@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use fumehood_template::{Origin, Templates};
+use fumehood_types::{Message, ToMessage};
 use parking_lot::Mutex;
 
 use crate::Error;
@@ -14,7 +15,7 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 
 pub(crate) struct Repair {
     name: String,
-    reason: String,
+    reason: Message,
     /// Without one, only an operator can mend it.
     origin: Option<Origin>,
     pub noticed_at: Instant,
@@ -29,7 +30,7 @@ struct Attempts {
 }
 
 impl Repair {
-    pub fn new(name: &str, reason: String, origin: Option<Origin>) -> Arc<Self> {
+    pub fn new(name: &str, reason: Message, origin: Option<Origin>) -> Arc<Self> {
         let repair = Self {
             name: name.to_owned(),
             reason,
@@ -50,7 +51,7 @@ impl Repair {
         let name = self.name.clone();
         let reason = self.reason.clone();
         if self.origin.is_none() {
-            Error::Template(fumehood_template::Error::unusable(&name, reason).to_string())
+            Error::Template(fumehood_template::Error::unusable(&name, reason).to_message())
         } else if self.attempts.lock().has_failed {
             Error::RebuildFailed { name, reason }
         } else {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use fumehood_template::{DELETED, Depth, Error as TemplateError, Template, Templates};
-use fumehood_types::{DEFAULT_TEMPLATE, TemplateInfo};
+use fumehood_types::{DEFAULT_TEMPLATE, TemplateInfo, msg};
 use parking_lot::Mutex;
 
 use crate::backend::Runtime;
@@ -109,13 +109,13 @@ impl LiveTemplates {
         let reason = match (&old, found) {
             (Some(old), _) if name == DEFAULT_TEMPLATE => match old.find_damage(Depth::Quick).await
             {
-                Some(damage) => damage.to_owned(),
+                Some(damage) => damage.clone(),
                 // Another process has put a build there that does not suit this one.
                 None => return Ok(Arc::clone(old)),
             },
-            (_, Some(TemplateError::Unusable { reason, .. })) => reason.into(),
+            (_, Some(TemplateError::Unusable { reason, .. })) => reason,
             (_, Some(error)) => return Err(for_caller(&error)),
-            (Some(old), None) if old.was_deleted() => DELETED.into(),
+            (Some(old), None) if old.was_deleted() => DELETED,
             (_, None) => return Err(self.forget(name)),
         };
         if let Some(old) = &old {
@@ -193,10 +193,8 @@ impl LiveTemplates {
         if let Some(removed) = state.named.remove(name) {
             release(removed.template);
         }
-        Error::Template(format!(
-            "there is no template named {name:?}. Use {DEFAULT_TEMPLATE:?}, or another that \
-             GET /v1/templates lists"
-        ))
+        let message = msg!("sandbox-unknown-template", name, default = DEFAULT_TEMPLATE);
+        Error::Template(message)
     }
 
     /// Those that can run.
@@ -294,5 +292,5 @@ async fn watch(templates: Weak<LiveTemplates>) {
 /// The error names paths on the host.
 fn for_caller(error: &TemplateError) -> Error {
     tracing::error!(%error, "could not read the templates");
-    Error::Template("the server could not read its templates. Its log has the cause".to_owned())
+    Error::Template(msg!("sandbox-templates-unreadable"))
 }

@@ -122,20 +122,18 @@ impl From<fumehood_policy::Error> for Error {
 impl From<fumehood_engine::Error> for Error {
     fn from(error: fumehood_engine::Error) -> Self {
         match error {
-            fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_string().into()),
+            fumehood_engine::Error::InputGone(_) => Self::NotFound(error.to_message()),
             fumehood_engine::Error::NoNode | fumehood_engine::Error::Template(_) => {
-                Self::Invalid(error.to_string().into())
+                Self::Invalid(error.to_message())
             }
-            fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_string().into()),
+            fumehood_engine::Error::PortClosed(_) => Self::PortFailed(error.to_message()),
             fumehood_engine::Error::Unresponsive
             | fumehood_engine::Error::Frozen
             | fumehood_engine::Error::Ended
             | fumehood_engine::Error::Command(_)
-            | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_string().into()),
+            | fumehood_engine::Error::Crowded(_) => Self::Conflict(error.to_message()),
             fumehood_engine::Error::Rebuilding { .. }
-            | fumehood_engine::Error::RebuildFailed { .. } => {
-                Self::Unavailable(error.to_string().into())
-            }
+            | fumehood_engine::Error::RebuildFailed { .. } => Self::Unavailable(error.to_message()),
             fumehood_engine::Error::Stopping => Self::ShuttingDown,
             _ => Self::unexpected(error),
         }

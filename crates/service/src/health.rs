@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_engine::{Engine, Host};
-use fumehood_types::{DEFAULT_TEMPLATE, HostCheck, HostReport, Language, Timestamp};
+use fumehood_types::{DEFAULT_TEMPLATE, HostCheck, HostReport, Language, Timestamp, ToMessage};
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -94,7 +94,7 @@ impl Health {
             .into_iter()
             .find(|(name, _)| name == DEFAULT_TEMPLATE || name == usual)
         {
-            Some((_, error)) => Err(Error::Unavailable(error.to_string().into())),
+            Some((_, error)) => Err(Error::Unavailable(error.to_message())),
             None => Ok(count),
         }
     }

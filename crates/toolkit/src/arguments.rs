@@ -27,7 +27,7 @@ impl Arguments {
         }
         serde_json::from_str(&json).map(Self).map_err(|error| {
             let cause = if error.is_data() {
-                "are not a JSON object".to_owned()
+                msg!("tool-no-object")
             } else {
                 msg!("tool-not-json", error)
             };

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use fumehood_jail::{Channel, Confinement, Descriptors, GvisorSpec, allow_list, container_filter};
 use fumehood_template::MOUNT_POINT;
-use fumehood_types::{MIB, Writable};
+use fumehood_types::{MIB, Writable, err};
 use futures_util::future::BoxFuture;
 use rustix::process::Signal;
 use serde::Serialize;
@@ -175,9 +175,7 @@ impl GvisorEnclosure {
 impl Enclosure for GvisorEnclosure {
     fn spawn(&self, tier: Tier, stdin: Stdin) -> Result<(Process, Connection), Error> {
         if matches!(stdin, Stdin::Terminal(_)) {
-            return Err(Error::Command(
-                "a profile with isolation = \"gvisor\" has no terminals. Start it without `pty`",
-            ));
+            return err!(Command, "sandbox-no-terminals");
         }
         let (connection, files) = Connection::open(self.files(), stdin)?;
         let fixed = self.fixed;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use fumehood_jail::{
     Cgroups, ClaimedDir, Identity, SyscallPolicy, landlock_version, new_instance_name,
 };
+use fumehood_types::{Message, msg};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::error::{Context, Error};
@@ -30,7 +31,7 @@ pub struct HostSettings {
 #[derive(Clone, Debug)]
 pub struct Enforcement {
     /// The version in use, or why there is none.
-    pub cgroups: Result<u8, String>,
+    pub cgroups: Result<u8, Message>,
     pub cpu_controller: bool,
     pub landlock_version: Option<i64>,
     /// Whether the file system limits each workspace, rather than polling.
@@ -42,7 +43,7 @@ pub struct Host {
     pub data_dir: PathBuf,
     pub(crate) has_folder_quotas: bool,
     pub(super) identity: Identity,
-    cgroups: Result<Cgroups, String>,
+    cgroups: Result<Cgroups, Message>,
     runsc: PathBuf,
     scratch: ClaimedDir,
     scratch_names: AtomicU64,
@@ -58,9 +59,9 @@ impl Host {
 
         let instance = new_instance_name();
         let cgroups = if settings.use_cgroups {
-            Cgroups::claim(&instance).map_err(|error| error.to_string())
+            Cgroups::claim(&instance).map_err(|error| error.to_string().into())
         } else {
-            Err("sandbox.cgroups is false".to_owned())
+            Err(msg!("sandbox-cgroups-off"))
         };
         let parent = settings.data_dir.join("tmp");
         let (data_dir, scratch) = (|| {

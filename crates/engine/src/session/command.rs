@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fumehood_types::msg;
 use rustix::process::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
@@ -197,19 +198,19 @@ impl Command {
 
     pub async fn write(&self, bytes: &[u8], then_close: bool) -> Result<(), Error> {
         let mut input = self.input.lock().await;
-        let sender = input.as_mut().ok_or(Error::Command(
-            "its input is not open. Start it with `stdin` or `pty`",
-        ))?;
+        let sender = input
+            .as_mut()
+            .ok_or(Error::Command(msg!("sandbox-input-not-open")))?;
         // Closing our end would hang a terminal up; its end-of-file is a character.
         let is_terminal = self.terminal.lock().is_some();
         let mut bytes = bytes.to_vec();
         if then_close && is_terminal {
             bytes.push(END_OF_FILE);
         }
-        let late = Error::Command("it has not read its input for 30 s, and got only part of this");
+        let late = Error::Command(msg!("sandbox-input-unread"));
         let written = timeout(INPUT_TIMEOUT, sender.write_all(&bytes)).await;
         let written = written.map_err(|_| late)?;
-        written.map_err(|_| Error::Command("it has closed its input"))?;
+        written.map_err(|_| Error::Command(msg!("sandbox-input-closed")))?;
         input.take_if(|_| then_close && !is_terminal);
         Ok(())
     }
@@ -225,7 +226,7 @@ impl Command {
 
     pub fn resize(&self, size: TerminalSize) -> Result<(), Error> {
         let terminal = self.terminal.lock();
-        let missing = Error::Command("it has no terminal, or has ended");
+        let missing = Error::Command(msg!("sandbox-no-terminal"));
         let resized = terminal.as_ref().ok_or(missing)?.resize(size);
         resized.context("resize the terminal")
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fumehood_template::System;
-use fumehood_types::{Limits, Restrictions, SessionUsage};
+use fumehood_types::{Limits, Restrictions, SessionUsage, err};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
@@ -81,11 +81,9 @@ impl SessionSpec {
             let found = self.workspace_folder().join(name).symlink_metadata();
             found.is_ok_and(|found| found.is_file())
         };
-        names.find(is_file).map_or(Ok(()), |name| {
-            Err(Error::Template(format!(
-                "the workspace holds a file named `{name}`, where a folder is to be mounted. Rename the file or the mount"
-            )))
-        })
+        names
+            .find(is_file)
+            .map_or(Ok(()), |name| err!(Template, "sandbox-mount-blocked", name))
     }
 
     /// Each volume, however it is mounted, and whether it is writable.
@@ -130,9 +128,7 @@ fn is_vacant(sandbox: &SandboxState, folder: &str) -> bool {
 /// Repeats the workspace, and what is mounted in it, at `home`. Blocks.
 fn mirror(sandbox: &SandboxState, spec: &SessionSpec, home: &str) -> Result<(), Error> {
     if !is_vacant(sandbox, home) {
-        return Err(Error::Template(format!(
-            "the workspace cannot be shown at {home}. Use a Python and a Node from outside that folder, or a root filesystem that has it"
-        )));
+        return err!(Template, "sandbox-home-taken", home);
     }
     sandbox.mount(&spec.workspace_folder(), home, true)?;
     sandbox.mount(&spec.folder.join("input"), &format!("{home}/input"), false)?;

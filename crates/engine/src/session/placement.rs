@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::{err, msg};
+
 use super::workspace::create_folders;
 use super::{SessionSpec, is_vacant};
 use crate::error::{Context, Error};
@@ -40,10 +42,7 @@ pub(super) fn place_all(sandbox: &SandboxState, spec: &SessionSpec) -> Result<()
     for placement in &spec.placements {
         place(sandbox, placement, spec.home.as_deref()).map_err(|error| {
             tracing::debug!(%error, "could not place a volume");
-            Error::Template(format!(
-                "nothing can be mounted at {}. That path and the volume's sub-path must be folders, reached through no link",
-                placement.target.display()
-            ))
+            Error::Template(msg!("sandbox-mount-failed", placement.target))
         })?;
     }
     Ok(())
@@ -52,9 +51,12 @@ pub(super) fn place_all(sandbox: &SandboxState, spec: &SessionSpec) -> Result<()
 /// The root is shared and read-only, so the mount points go in a folder that covers `/mnt`.
 fn cover_mounts(sandbox: &SandboxState, spec: &SessionSpec) -> Result<(), Error> {
     if !is_vacant(sandbox, MOUNTS) {
-        return Err(Error::Template(format!(
-            "no volume can be shown in {MOUNTS}, which holds this server's Python or Node. Choose a path in {WORKSPACE}"
-        )));
+        return err!(
+            Template,
+            "sandbox-mounts-taken",
+            mounts = MOUNTS,
+            workspace = WORKSPACE
+        );
     }
     let cover = spec.folder.join("mnt");
     for path in spec.in_mounts() {

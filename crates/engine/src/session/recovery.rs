@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fumehood_types::text::shortened_to_bytes;
-use fumehood_types::{Language, Message, Timestamp, Variables, Warning, WarningCode};
+use fumehood_types::{
+    Language, Message, Timestamp, ToMessage, Variables, Warning, WarningCode, msg,
+};
 use rustix::process::Signal;
 use tokio::time::timeout;
 
@@ -44,31 +46,26 @@ fn files_closed(awake: &Awake) -> Option<Warning> {
         return None;
     }
     let names = shortened_to_bytes(&awake.closed_files.join(", "), MAX_NAMES_BYTES);
-    let rest = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
-        0 => String::new(),
-        count => format!(" and {count} more"),
+    let names = match awake.closed_count.saturating_sub(awake.closed_files.len()) {
+        0 => names.into(),
+        count => msg!("common-and-more", names, count),
     };
-    let message = format!(
-        "The rollback closed these files, so that old state cannot overwrite them: {names}{rest}. Open them again before using them. What was not yet committed to them is lost."
-    );
+    let message = msg!("sandbox-files-closed", names);
     Some(Warning::new(WarningCode::FilesClosed, message))
 }
 
 impl Context {
     /// Has the next result say why the variables of earlier runs are gone.
-    pub fn note_reset(&mut self, reason: &str) {
-        let message = format!(
-            "The variables of earlier runs are gone, because {reason}. Files are still there."
-        );
+    pub fn note_reset(&mut self, reason: impl ToMessage) {
+        let message = msg!("sandbox-variables-reset", reason);
         self.warn(WarningCode::VariablesReset, message);
     }
 
     /// Likewise, when files that changed since `saved_at` are gone too.
     pub fn note_restore(&mut self, saved_at: Timestamp) {
-        let variables =
-            "The variables of earlier runs are gone, because the server that held them was lost.";
+        let variables = msg!("sandbox-server-lost");
         self.warn(WarningCode::VariablesReset, variables);
-        let files = format!("Files are as they were saved at {saved_at}. Later changes are gone.");
+        let files = msg!("sandbox-files-restored", saved_at);
         self.warn(WarningCode::WorkspaceRestored, files);
     }
 
@@ -104,21 +101,19 @@ impl Context {
         self.session.sandbox.end(&running.interpreter.process).await;
         match self.wake_standby(&mut running, is_hung).await {
             Ok((lost_threads, awake)) => {
-                let message = "The interpreter ended, so the variables are as the last finished run left them. Files were not rolled back.";
+                let message = msg!("sandbox-rolled-back");
                 self.warn(WarningCode::VariablesRolledBack, message);
                 self.warnings.extend(files_closed(&awake));
                 if lost_threads > 0 {
                     running.lacks_threads = true;
-                    let message = format!(
-                        "{lost_threads} background threads did not survive. Create thread pools and connections again before using them."
-                    );
+                    let message = msg!("sandbox-threads-lost", lost_threads);
                     self.warn(WarningCode::ThreadsLost, message);
                 }
                 Some(running)
             }
             Err(reason) => {
                 self.session.sandbox.kill_family(running.family);
-                self.note_reset(&format!("the interpreter ended and {reason}"));
+                self.note_reset(msg!("sandbox-interpreter-ended", reason));
                 None
             }
         }
@@ -129,21 +124,21 @@ impl Context {
         &self,
         running: &mut Running,
         is_hung: bool,
-    ) -> Result<(u32, Awake), String> {
+    ) -> Result<(u32, Awake), Message> {
         let obstacles = [
             (
                 self.language != Language::Python,
-                "only Python can be rolled back",
+                msg!("sandbox-only-python"),
             ),
-            (!self.session.spec.recovery, "recovery is off"),
-            (!running.has_finished_a_run, "no run had finished in it yet"),
+            (!self.session.spec.recovery, msg!("sandbox-recovery-off")),
+            (!running.has_finished_a_run, msg!("sandbox-no-finished-run")),
             (
                 is_hung && running.lacks_threads,
-                "it seemed to be waiting for a thread that an earlier recovery lost",
+                msg!("sandbox-waited-for-thread"),
             ),
         ];
         if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
-            return Err(reason.to_owned());
+            return Err(reason);
         }
         let interpreter = &mut running.interpreter;
         interpreter.events.discard_unread();
@@ -152,15 +147,15 @@ impl Context {
             .events
             .standby
             .take()
-            .ok_or("its standby was not ready yet")?;
+            .ok_or(msg!("sandbox-standby-not-ready"))?;
         let Some(pid) = standby.pid else {
             let reason = shortened_to_bytes(&standby.reason.unwrap_or_default(), MAX_REASON_BYTES);
-            return Err(format!("it had no standby ({reason})"));
+            return Err(msg!("sandbox-no-standby", reason));
         };
 
         let sandbox = Arc::clone(&self.session.sandbox);
         let watched = blocking(move || sandbox.adopt(pid)).await;
-        interpreter.process = watched.map_err(|_| "its standby had died too")?;
+        interpreter.process = watched.map_err(|_| msg!("sandbox-standby-died"))?;
         self.session
             .sandbox
             .signal_process(&interpreter.process, Signal::USR1);
@@ -172,10 +167,10 @@ impl Context {
             }
         };
         let Ok(Some(Event::Awake(awake))) = timeout(WAKE_TIMEOUT, woke).await else {
-            return Err("its standby did not wake".to_owned());
+            return Err(msg!("sandbox-standby-asleep"));
         };
         match awake.refusal {
-            Some(reason) => Err(shortened_to_bytes(&reason, MAX_REASON_BYTES)),
+            Some(reason) => Err(shortened_to_bytes(&reason, MAX_REASON_BYTES).into()),
             None => Ok((standby.lost_threads, awake)),
         }
     }

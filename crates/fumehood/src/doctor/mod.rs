@@ -179,7 +179,7 @@ async fn inside_sandboxes(
     };
     match Engine::start(Arc::clone(&host), settings).await {
         Ok(engine) => probe(&host, &engine, &node, uses_gvisor, stop).await,
-        Err(error) => failed(error.to_string()),
+        Err(error) => failed(&error),
     }
 }
 
@@ -203,12 +203,10 @@ async fn probe(
         }
         Ok::<_, fumehood_engine::Error>(checks)
     };
-    probed
-        .await
-        .unwrap_or_else(|error| failed(error.to_string()))
+    probed.await.unwrap_or_else(|error| failed(&error))
 }
 
-fn failed(detail: String) -> Vec<Check> {
+fn failed(detail: impl Into<Message>) -> Vec<Check> {
     vec![Check::not_ok(
         "template",
         Verdict::Failed,

@@ -162,7 +162,7 @@ pub(super) async fn gvisor(host: &Host, engine: &Engine, cancel: &CancellationTo
     probed.await.unwrap_or_else(|error| {
         let detail = match error {
             Error::Gvisor(cause) => msg!("doctor-gvisor-failed", cause),
-            other => other.to_string().into(),
+            other => other.to_message(),
         };
         Check::not_ok("gvisor", Verdict::Failed, detail, advice::GVISOR)
     })

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use fumehood_policy::{Contract, Profile};
-use fumehood_types::{ToolDefinition, ToolFailureKind, err, msg};
+use fumehood_types::{Message, ToolDefinition, ToolFailureKind, err, msg};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -35,7 +35,7 @@ impl Checks {
     pub(crate) async fn find_unusable<'a>(
         &self,
         schemas: &[(&'a String, &Value)],
-    ) -> Result<Option<(&'a str, String)>, Error> {
+    ) -> Result<Option<(&'a str, Message)>, Error> {
         if schemas.is_empty() {
             return Ok(None);
         }

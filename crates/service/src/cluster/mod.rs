@@ -78,7 +78,7 @@ pub(crate) trait HeldSession: Send + Sync {
 }
 
 /// What a session's next sandbox lacks of its last.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Loss {
     /// With the reason.
     Variables(Message),

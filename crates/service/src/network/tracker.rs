@@ -79,7 +79,7 @@ impl Tracker {
         };
         let untold = left.untold_refusals;
         let rest = (untold > 0).then(|| msg!("network-more-refused", untold));
-        let messages = left.refusals.into_iter().chain(rest.map(Message::from));
+        let messages = left.refusals.into_iter().chain(rest);
         messages
             .map(|message| Warning::new(WarningCode::NetworkRefused, message))
             .collect()

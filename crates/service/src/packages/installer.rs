@@ -6,7 +6,8 @@ use fumehood_engine::{Mount, Outcome, RunSpec, SandboxSpec, Unfit};
 use fumehood_policy::{LimitRules, PackageRules, Requirement};
 use fumehood_types::PackageManager::Pip;
 use fumehood_types::{
-    InstalledPackage, Language, LimitName, Limits, MIB, Message, Restrictions, Status, Warning, msg,
+    InstalledPackage, Language, LimitName, Limits, MIB, Message, Restrictions, Status, ToMessage,
+    Warning, msg,
 };
 use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
@@ -161,7 +162,7 @@ impl Packages {
             {
                 Ok(()) => Ok(delivery),
                 Err(Unfit::TooLarge) => Err(Failure::TooLarge),
-                Err(unfit) => Err(Failure::Other(unfit.to_string().into())),
+                Err(unfit) => Err(Failure::Other(unfit.to_message())),
             },
         )
     }

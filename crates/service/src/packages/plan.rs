@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use fumehood_policy::Requirement;
-use fumehood_types::Message;
 use fumehood_types::PackageManager::{self, Npm, Pip};
 use serde_json::{Value, json};
 
@@ -77,7 +76,7 @@ impl InstallPlan {
     }
 
     /// Only the same tenant, under the same rules and scanner, shares an install. Blocks.
-    pub fn cache_key(&self, scope: &Scope, record: &Record) -> Message {
+    pub fn cache_key(&self, scope: &Scope, record: &Record) -> String {
         let (profile, template) = (&scope.profile, &scope.template);
         let scanner = profile
             .packages

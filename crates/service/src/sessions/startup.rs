@@ -158,9 +158,9 @@ impl InSession {
                 for context in &self.info().contexts {
                     // Nobody else has this sandbox yet, so each lock is free.
                     if let Ok(mut context) = open.context(context).try_lock() {
-                        match loss {
-                            Loss::Variables(reason) => context.note_reset(&reason.to_string()),
-                            Loss::Since(saved_at) => context.note_restore(saved_at),
+                        match &loss {
+                            Loss::Variables(reason) => context.note_reset(reason),
+                            Loss::Since(saved_at) => context.note_restore(*saved_at),
                         }
                     }
                 }

@@ -19,7 +19,7 @@ impl Fixture {
         let (info, recipe, _): (_, Recipe, _) = request.resolve(owner, false, profile).unwrap();
         let id = info.id.clone();
         self.sessions
-            .take_in(info, recipe, Loss::Variables("a test"));
+            .take_in(info, recipe, Loss::Variables("a test".into()));
         id
     }
 }

@@ -11,7 +11,7 @@ mod settings;
 mod upstream;
 
 use fumehood_policy::Profile;
-use fumehood_types::{Risk, ToolDefinition, err, msg};
+use fumehood_types::{Message, Risk, ToolDefinition, err, msg};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -168,7 +168,7 @@ impl Tools {
     }
 }
 
-fn find_problem(tool: &ToolDefinition, schema: &Value) -> Option<String> {
+fn find_problem(tool: &ToolDefinition, schema: &Value) -> Option<Message> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     if !(1..=MAX_NAME_BYTES).contains(&tool.name.len()) || !tool.name.bytes().all(is_plain) {
         Some(msg!("tool-name", max = MAX_NAME_BYTES))

@@ -74,7 +74,7 @@ impl Tools {
         };
         for (name, settings) in configured {
             let only = settings.tenant.clone();
-            check_label(&format!("tools.{name}.tenant"), only.as_deref())?;
+            check_label(format!("tools.{name}.tenant"), only.as_deref())?;
             let draft = settings
                 .into_draft(&name)
                 .map_err(|problem| unusable(&name, &problem))?;

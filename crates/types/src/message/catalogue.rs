@@ -29,8 +29,8 @@ macro_rules! areas {
 
 areas! {
     "adapter" "analyst" "api" "approval" "cli" "common" "content" "doctor" "file" "network"
-    "packages" "profile" "report" "review" "run" "service" "session" "setting" "store" "table"
-    "template" "tool"
+    "packages" "profile" "report" "review" "run" "sandbox" "service" "session" "setting" "store"
+    "table" "template" "tool"
 }
 
 /// Both arrays are in the order of [`Locale`].

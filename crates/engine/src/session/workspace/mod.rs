@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use fumehood_types::{Timestamp, random_token};
+use fumehood_types::{Message, Timestamp, msg, random_token};
 use rustix::fs::{
     AtFlags, Dir, Mode, OFlags, RenameFlags, chmod, fchmod, openat, readlinkat, renameat,
     renameat_with, statat, unlinkat,
@@ -161,7 +161,7 @@ impl Workspace {
         match file.metadata()? {
             found if found.is_file() => Ok((file, found.len())),
             found if found.is_dir() => Err(Errno::ISDIR.into()),
-            _ => Err(invalid("it is not a regular file")),
+            _ => Err(invalid(msg!("sandbox-not-regular"))),
         }
     }
 
@@ -219,9 +219,7 @@ impl Workspace {
                 RenameFlags::NOREPLACE
             };
             match renameat_with(&source, old_name, &target, new_name, flags) {
-                Err(Errno::XDEV) => Err(invalid(
-                    "it cannot be moved into or out of a mount; copy it instead",
-                )),
+                Err(Errno::XDEV) => Err(invalid(msg!("sandbox-move-across-mounts"))),
                 moved => moved
                     .map_err(io::Error::from)
                     .and_then(|()| describe(&target, new_name, to)),
@@ -289,6 +287,6 @@ fn describe(folder: &OwnedFd, name: &OsStr, path: &Path) -> io::Result<Stat> {
     })
 }
 
-fn invalid(reason: &str) -> io::Error {
+fn invalid(reason: Message) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, reason)
 }

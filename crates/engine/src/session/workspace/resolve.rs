@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::msg;
 use rustix::fs::{Mode, OFlags, ResolveFlags, mkdirat, openat2};
 use rustix::io::Errno;
 
@@ -54,7 +55,7 @@ pub(super) fn parent_of<'a>(
     create: bool,
 ) -> io::Result<(OwnedFd, &'a OsStr)> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(super::invalid("it is the workspace itself"));
+        return Err(super::invalid(msg!("sandbox-workspace-itself")));
     };
     let reach = if create { create_folders } else { open_folder };
     Ok((reach(root, parent)?, name))

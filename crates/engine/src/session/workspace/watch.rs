@@ -7,6 +7,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use fumehood_types::msg;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 use tokio::net::unix::pipe;
 
@@ -154,8 +155,10 @@ impl Watcher {
 }
 
 fn too_large() -> io::Error {
-    invalid(&format!(
-        "a watch covers at most {MAX_FOLDERS} folders and {MAX_SCANNED} entries"
+    invalid(msg!(
+        "sandbox-watch-too-large",
+        folders = MAX_FOLDERS,
+        entries = MAX_SCANNED
     ))
 }
 
