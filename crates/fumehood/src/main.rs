@@ -10,7 +10,6 @@ mod doctor;
 mod files;
 mod inspect;
 mod key;
-mod logs;
 mod mcp;
 mod node;
 mod policy;
@@ -29,6 +28,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use fumehood_server::logs;
 use fumehood_types::msg;
 
 use crate::settings::Settings;

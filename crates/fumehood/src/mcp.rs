@@ -4,7 +4,7 @@ use std::io::Read;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use fumehood_server::mcp;
+use fumehood_mcp as mcp;
 use fumehood_service::Caller;
 use fumehood_toolkit::{Toolkit, ToolkitOptions};
 use futures_util::stream;
@@ -58,8 +58,9 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
     let (ready, toolkit) = oneshot::channel();
     let toolkit = async { toolkit.await.map_err(|error| error.to_string())? };
     let serving = async {
-        let served = mcp::serve_streams(stdin(), tokio::io::stdout(), toolkit, stop.child_token());
-        let served = served.await;
+        let input = Box::new(stdin());
+        let output = Box::new(tokio::io::stdout());
+        let served = mcp::serve_streams(input, output, Box::pin(toolkit), stop.child_token()).await;
         stop.cancel();
         served
     };

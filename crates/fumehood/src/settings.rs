@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use config::{Config, File, FileFormat};
 use fumehood_analyst::{Api, ModelSettings};
+use fumehood_compat::CompatSettings;
 use fumehood_policy::{ProfileSettings, Profiles};
-use fumehood_server::CompatSettings;
 use fumehood_service::ToolSettings;
 use fumehood_service::settings::{
     Concurrency, ConsoleSettings, InstallSettings, QueueSettings, ReplicaSettings, Retention,

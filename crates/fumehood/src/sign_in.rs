@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
 
-use fumehood_server::sign_in_url;
+use fumehood_api::sign_in_url;
 use fumehood_service::{SignInLinkRequest, SignIns};
 use fumehood_types::{Role, from_word, msg};
 

@@ -65,7 +65,7 @@ impl<'r> Judge<'r> {
     }
 
     pub fn require_is_guarded(&self) -> bool {
-        self.code.follows_fastgpt
+        self.code.require_is_guarded
     }
 
     /// Whether the module may be imported. Reports nothing.
@@ -127,10 +127,10 @@ impl<'r> Judge<'r> {
         let qualified = self.canonical(&qualified);
         let may_be_submodule =
             self.language == Language::Python && !name.starts_with("__") && self.can_import(owner);
-        let is_only_held = self.code.follows_fastgpt
+        let is_indirect = self.code.allow_indirect_modules
             && qualified != written
             && self.module_listing(qualified) == Listing::Unlisted;
-        if may_be_submodule && !is_only_held && !self.import(at, qualified) {
+        if may_be_submodule && !is_indirect && !self.import(at, qualified) {
             return Meaning::Unknown;
         }
         Meaning::named(qualified)

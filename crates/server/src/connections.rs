@@ -21,9 +21,9 @@ use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: u32 = 4096;
 /// Also how long an idle connection is kept. Longer than a load balancer's usual 60 s.
-const HEADER_PATIENCE: Duration = Duration::from_secs(75);
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(5);
-const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub(crate) async fn serve(
@@ -42,9 +42,11 @@ pub(crate) async fn serve(
     while let Some((permit, accepted)) = stop.run_until_cancelled(accept()).await {
         match accepted {
             Ok((stream, _)) => {
-                let (tls, router, stop) = (tls.clone(), router.clone(), stop.clone());
+                let tls = tls.clone();
+                let router = router.clone();
+                let stop = stop.clone();
                 tokio::spawn(async move {
-                    attend(stream, tls, router, &stop).await;
+                    serve_connection(stream, tls, router, &stop).await;
                     drop(permit);
                 });
             }
@@ -55,10 +57,10 @@ pub(crate) async fn serve(
         }
     }
     drop(listener);
-    let _ = timeout(CLOSING_PATIENCE, room.acquire_many(MAX_CONNECTIONS)).await;
+    let _ = timeout(CLOSING_TIMEOUT, room.acquire_many(MAX_CONNECTIONS)).await;
 }
 
-async fn attend(
+async fn serve_connection(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
     router: Router,
@@ -67,9 +69,9 @@ async fn attend(
     let _ = stream.set_nodelay(true);
     let spare = stream.as_fd().try_clone_to_owned();
     let was_upgraded = match tls {
-        None => converse(stream, router, stop).await,
-        Some(tls) => match timeout(HANDSHAKE_PATIENCE, tls.accept(stream)).await {
-            Ok(Ok(stream)) => converse(stream, router, stop).await,
+        None => serve_http(stream, router, stop).await,
+        Some(tls) => match timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
+            Ok(Ok(stream)) => serve_http(stream, router, stop).await,
             _ => return,
         },
     };
@@ -78,7 +80,7 @@ async fn attend(
         && let Ok(mut stream) = spare.and_then(|socket| TcpStream::from_std(socket.into()))
     {
         let _ = timeout(
-            CLOSING_PATIENCE,
+            CLOSING_TIMEOUT,
             stop.run_until_cancelled(linger(&mut stream)),
         )
         .await;
@@ -86,7 +88,7 @@ async fn attend(
 }
 
 /// Returns whether the connection was upgraded.
-async fn converse(
+async fn serve_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     router: Router,
     stop: &CancellationToken,
@@ -95,7 +97,8 @@ async fn converse(
     let seen = Arc::clone(&upgraded);
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |request| {
-        let (answer, seen) = (router.call(request), Arc::clone(&seen));
+        let answer = router.call(request);
+        let seen = Arc::clone(&seen);
         async move {
             answer.await.inspect(|response| {
                 seen.store(
@@ -108,7 +111,7 @@ async fn converse(
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_PATIENCE);
+        .header_read_timeout(HEADER_TIMEOUT);
     let mut connection = pin!(
         builder
             .serve_connection(TokioIo::new(stream), service)

@@ -39,9 +39,10 @@ pub struct CodeRules {
     enabled: bool,
     /// The findings inform a person, and refuse nothing.
     pub are_advice: bool,
-    /// For a FastGPT node. Its `require` applies the lists itself, by throwing, and its allowlist
-    /// does not concern a module that an allowed one holds, such as `platform.os`.
-    pub follows_fastgpt: bool,
+    /// JavaScript's `require` applies the lists itself, by throwing, so code may catch a refusal.
+    pub require_is_guarded: bool,
+    /// An allowed module's own imports, such as `platform.os`, need not be on the allowlist.
+    pub allow_indirect_modules: bool,
     pub max_kib: u64,
     /// Bash, commands, and a notebook's `!command`.
     pub allow_shell: bool,
@@ -58,7 +59,8 @@ impl Default for CodeRules {
         Self {
             enabled: true,
             are_advice: false,
-            follows_fastgpt: false,
+            require_is_guarded: false,
+            allow_indirect_modules: false,
             max_kib: 1024,
             allow_shell: true,
             readable_paths: vec![ANYWHERE.to_owned()],
@@ -78,7 +80,8 @@ impl CodeRules {
         let rules = Self {
             enabled: settings.enabled.unwrap_or(self.enabled),
             are_advice: self.are_advice,
-            follows_fastgpt: self.follows_fastgpt,
+            require_is_guarded: self.require_is_guarded,
+            allow_indirect_modules: self.allow_indirect_modules,
             max_kib,
             allow_shell: settings.allow_shell.unwrap_or(self.allow_shell),
             readable_paths: folders("readable", self.readable_paths, &settings.readable_paths)?,

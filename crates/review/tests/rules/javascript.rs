@@ -78,7 +78,7 @@ fn only_a_guarded_require_is_left_to_refuse_by_itself() {
         Javascript,
         &["try { require(⟨import⟩'fs') } catch {}"],
     );
-    rules.follows_fastgpt = true;
+    rules.require_is_guarded = true;
     check(
         &rules,
         Javascript,

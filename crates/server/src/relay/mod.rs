@@ -3,10 +3,9 @@
 //! Each request is first tried here. The service answers `Elsewhere` before it has changed
 //! anything, and the request is then sent on as it came, to be authenticated again.
 
-mod hop;
 mod replay;
+mod tls;
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +16,8 @@ use axum::http::{StatusCode, Uri, Version, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use fumehood_egress::remove_hop_by_hop;
+use fumehood_http::forward::{offer_upgrade, tunnel};
+use fumehood_http::{Problem, Relayed, Reroute};
 use fumehood_service::{Error, Peer, Service};
 use fumehood_types::msg;
 use futures_util::{StreamExt, stream};
@@ -24,54 +25,23 @@ use hyper::upgrade::OnUpgrade;
 use tokio_rustls::TlsAcceptor;
 
 use self::replay::ReplayableBody;
-use crate::forward::{offer_upgrade, tunnel};
-use crate::problem::Problem;
 
 /// On a reply between replicas: nothing was done, so ask again who holds it.
 const MISDIRECTED: &str = "fumehood-misdirected";
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 /// Beyond a lease: the time that a replica may take to drain.
-const EXTRA_PATIENCE: Duration = Duration::from_secs(30);
-
-/// On a response that stands for no answer.
-#[derive(Clone)]
-pub(crate) struct Detour(Option<Peer>);
-
-/// On a request that came from another replica.
-#[derive(Clone, Copy)]
-pub(crate) struct PassedOn;
-
-tokio::task_local! {
-    static DETOUR: Cell<Option<Detour>>;
-}
-
-/// Called when `Elsewhere` is made the answer. Each protocol puts errors in a form of its own,
-/// some even in a success, so the response itself cannot be relied on to say it.
-pub(crate) fn note_detour(peer: Option<&Peer>) {
-    let _ = DETOUR.try_with(|detour| detour.set(Some(Detour(peer.cloned()))));
-}
-
-pub(crate) async fn watching_for_detour(answer: impl Future<Output = Response>) -> Response {
-    let marked = async {
-        let mut response = answer.await;
-        if let Some(detour) = DETOUR.with(Cell::take) {
-            response.extensions_mut().insert(detour);
-        }
-        response
-    };
-    DETOUR.scope(Cell::default(), marked).await
-}
+const DRAIN_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(crate) struct Relay {
     service: Arc<Service>,
-    client: hop::Client,
+    client: tls::Client,
 }
 
 impl Relay {
     pub async fn new(service: &Arc<Service>) -> std::io::Result<(Self, TlsAcceptor)> {
-        let (client, acceptor) = hop::both_ends(service).await?;
+        let (client, acceptor) = tls::client_and_acceptor(service).await?;
         let service = Arc::clone(service);
         Ok((Self { service, client }, acceptor))
     }
@@ -87,7 +57,7 @@ impl Relay {
     }
 
     /// `None` if the peer has done nothing with the request.
-    async fn pass_on(&self, peer: &Peer, parts: &Parts, body: Body) -> Option<Response> {
+    async fn send_to(&self, peer: &Peer, parts: &Parts, body: Body) -> Option<Response> {
         let sent = self.client.request(addressed_to(peer, parts, body)?);
         let mut answer = tokio::select! {
             answer = sent => match answer {
@@ -100,7 +70,8 @@ impl Relay {
         if answer.headers().contains_key(MISDIRECTED) {
             return None;
         }
-        let (service, peer) = (Arc::clone(&self.service), peer.clone());
+        let service = Arc::clone(&self.service);
+        let peer = peer.clone();
         let gone = async move { service.cluster.peer_gone(&peer).await };
         if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
             let ours = parts.extensions.get::<OnUpgrade>()?.clone();
@@ -119,7 +90,7 @@ impl Relay {
 /// The middleware of a replica's two listeners.
 pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Next) -> Response {
     let started = Instant::now();
-    let patience = relay.service.cluster.lease_span().unwrap_or_default() + EXTRA_PATIENCE;
+    let timeout = relay.service.cluster.lease_span().unwrap_or_default() + DRAIN_TIME;
     let (parts, body) = request.into_parts();
     let original = ReplayableBody::new(&parts.headers, body);
     let mut pause = FIRST_PAUSE;
@@ -131,18 +102,18 @@ pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Ne
             .clone()
             .run(Request::from_parts(parts.clone(), body))
             .await;
-        let Some(Detour(peer)) = response.extensions_mut().remove() else {
+        let Some(Reroute(peer)) = response.extensions_mut().remove() else {
             return relay.blame_lost_lease(response);
         };
-        if parts.extensions.get::<PassedOn>().is_some() {
+        if parts.extensions.get::<Relayed>().is_some() {
             break;
         }
         if let Some((peer, body)) = peer.zip(original.play())
-            && let Some(answer) = relay.pass_on(&peer, &parts, body).await
+            && let Some(answer) = relay.send_to(&peer, &parts, body).await
         {
             return answer;
         }
-        if started.elapsed() > patience {
+        if started.elapsed() > timeout {
             return response;
         }
         tokio::time::sleep(pause).await;
@@ -153,8 +124,8 @@ pub(crate) async fn route(State(relay): State<Relay>, request: Request, next: Ne
 
 /// For a request with which nothing has been done, and whose body may be unread.
 fn refuse(parts: &Parts, error: Error) -> Response {
-    let is_passed_on = parts.extensions.get::<PassedOn>().is_some();
-    let mark = is_passed_on.then_some([(MISDIRECTED, "1")]);
+    let is_relayed = parts.extensions.get::<Relayed>().is_some();
+    let mark = is_relayed.then_some([(MISDIRECTED, "1")]);
     (mark, [(header::CONNECTION, "close")], Problem::from(error)).into_response()
 }
 
@@ -175,7 +146,8 @@ fn addressed_to(peer: &Peer, parts: &Parts, body: Body) -> Option<Request> {
         .authority(peer.address.to_string());
     let target = target.path_and_query(parts.uri.path_and_query()?.clone());
     let mut request = Request::new(body);
-    (*request.method_mut(), *request.version_mut()) = (parts.method.clone(), Version::HTTP_11);
+    *request.method_mut() = parts.method.clone();
+    *request.version_mut() = Version::HTTP_11;
     *request.uri_mut() = target.build().ok()?;
     let headers = request.headers_mut();
     headers.clone_from(&parts.headers);

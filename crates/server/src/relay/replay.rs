@@ -7,10 +7,9 @@ use std::task::{Context, Poll, ready};
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
+use fumehood_http::MAX_BODY_BYTES;
 use futures_util::stream;
 use parking_lot::Mutex;
-
-use crate::extract::MAX_BODY_BYTES;
 
 pub(super) struct ReplayableBody(Option<Arc<Mutex<Recording>>>);
 

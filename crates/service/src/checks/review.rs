@@ -87,7 +87,8 @@ impl Checks {
         code: &str,
     ) -> Result<Vec<Finding>, Error> {
         let mut rules = profile.code.clone();
-        rules.follows_fastgpt = true;
+        rules.require_is_guarded = true;
+        rules.allow_indirect_modules = true;
         self.findings(&rules, language, code).await
     }
 
