@@ -57,7 +57,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_text_stays_text_across_a_process_boundary(path in r#"(?s).{0,40}|\{ \$reason \}|run-interrupted"#) {
+    fn any_text_stays_text_across_a_process_boundary(path in r"(?s).{0,40}|\{ \$reason \}|run-interrupted") {
         let sent = msg!("run-left-out", path, reason = [&path, &path]);
         let received: Message = serde_json::from_str(&json!(sent).to_string()).unwrap();
         prop_assert_eq!(&received, &sent);
