@@ -113,27 +113,27 @@ async fn encrypt_database(database: &Database, operators: &Cipher) -> Result<(),
     database.set_foreign_keys(false).await?;
     let mut transaction = database.begin_on(&[DATA_KEY]).await?;
     let find = sqlx::query(FIND_DATA_KEY).bind(DATA_KEY);
-    let mut changed = Vec::new();
     if find.fetch_optional(&mut *transaction).await?.is_none() {
         let data_key = new_secret();
         let cipher = Cipher::new(&data_key);
-        for column @ [table, ..] in COLUMNS {
-            encrypt_column(&mut transaction, &cipher, column).await?;
-            if !database.is_shared() {
+        for place @ [table, column, _] in COLUMNS {
+            encrypt_column(&mut transaction, &cipher, place).await?;
+            if database.is_shared() {
+                // Old versions of rows stay until the table is written anew. Unlike `VACUUM FULL`,
+                // this does that within the transaction.
+                let rewrite =
+                    format!("ALTER TABLE {table} ALTER {column} TYPE text USING {column} || ''");
+                let rewrite = sqlx::query(AssertSqlSafe(rewrite));
+                rewrite.execute(&mut *transaction).await?;
+            } else {
                 crate::sqlite::rewrite_table(&mut transaction, table).await?;
             }
-            changed.push(table);
         }
         store_data_key(&mut transaction, operators, &data_key).await?;
     }
     transaction.commit().await?;
     database.set_foreign_keys(true).await?;
     database.sync().await?;
-    if database.is_shared() && !changed.is_empty() {
-        // PostgreSQL keeps a row's old versions until its table is written anew.
-        let rewrite = AssertSqlSafe(format!("VACUUM FULL {}", changed.join(", ")));
-        sqlx::raw_sql(rewrite).execute(&database.readers).await?;
-    }
     database.forget_old_pages().await
 }
 
