@@ -44,6 +44,9 @@ def test_a_session_goes_on_after_its_user_was_erased(server):
     assert tenant.delete("/v1/users/alice").status_code == 200
     run = request("tools/call", name="run_code", arguments={"code": "1234 * 2"})
     assert "2468" in post(tenant, run, session, user="alice").text
+    assert len(tenant.every("/v1/sessions", user="alice")) == 1
+    assert tenant.delete("/mcp", headers=session, params={"user": "alice"}).is_success
+    wait_until(lambda: not tenant.every("/v1/sessions", user="alice"), "its sandbox is deleted")
 
 
 def test_other_sites_are_refused_and_the_public_address_is_not(server):

@@ -44,9 +44,14 @@ impl Toolkit {
         self.closed.cancel();
         self.calls.close();
         self.calls.wait().await;
-        match self.lasting_conversation() {
-            Some(own) => self.service.conversations.end(own).await,
-            None => Ok(()),
-        }
+        let Some(own) = self.lasting_conversation() else {
+            return Ok(());
+        };
+        // An erasure since the conversation began would refuse the older caller.
+        let mut caller = self.caller.clone();
+        caller.renew();
+        let caller = &caller;
+        let own = Conversation { caller, ..own };
+        self.service.conversations.end(own).await
     }
 }

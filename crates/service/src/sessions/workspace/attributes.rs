@@ -68,6 +68,7 @@ impl WorkspaceAccess {
         self.on(path, move |files, path| {
             files.set_attributes(path, prefix, &attributes)
         })
-        .await
+        .await?;
+        self.save().await
     }
 }
