@@ -262,3 +262,35 @@ def test_a_reset_whose_script_is_denied_costs_no_variables(agent, meanwhile):
     agent.decide(agent.next(), "deny")
     assert_problem(resetting.result(), 403, code="approval_denied")
     assert agent.settle(agent.request_of(session.try_post("/runs", code="kept")))["value"] == 7
+
+
+def test_a_reset_whose_input_was_replaced_costs_no_variables(agent, meanwhile):
+    shown, swapped = (agent.client.upload("a.txt", text)["id"] for text in (b"shown", b"swapped"))
+    fields = {"profile": "always", "startup": {"code": "true"}, "input_files": [shown]}
+    creating = meanwhile(Session, agent.client, **fields)
+    agent.decide(agent.next())
+    session = creating.result()
+    agent.settle(agent.request_of(session.try_post("/runs", code="kept = 7")))
+    resetting = meanwhile(session.try_post, "/reset")
+    request = agent.next()
+    session.post("/inputs", input_files=[swapped])
+    agent.decide(request)
+    assert_problem(resetting.result(), 409, "replaced")
+    assert agent.settle(agent.request_of(session.try_post("/runs", code="kept")))["value"] == 7
+
+
+def test_a_run_behind_anothers_start_holds_no_slot(start_server, meanwhile):
+    server = start_server(NO_POOL | {"concurrency": {"user": 1}})
+    session = Session(server.client, startup={"code": "true"})
+    server.env["FUMEHOOD_PROFILES__STANDARD__APPROVALS__RUNS"] = "always"
+    agent = Agent(server.restart(), None, server.key)
+    agent.client = server.client
+    listing = meanwhile(session.request, "GET", "/workspace")
+    script = agent.next()
+    behind = agent.request_of(session.try_post("/runs", code="1"))
+    agent.decide(behind)
+    server.client.wait_for_status({"id": behind["run_id"]}, "running")
+    assert agent.settle(agent.ask("2"))["value"] == 2
+    agent.decide(script)
+    assert agent.outcome(behind)["value"] == 1
+    assert listing.result().is_success

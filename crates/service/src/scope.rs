@@ -48,6 +48,9 @@ pub(crate) trait RunScope: Send + Sync {
     /// While it awaits an approval, it shows as waiting, and another run may have its slot.
     fn set_awaited(&self, approval: Option<ApprovalId>);
 
+    /// Lends its slot in the queue to others, or takes it back.
+    fn stand_aside(&self, is_aside: bool);
+
     /// Stores its status, so that lists show it.
     fn record_progress(&self) -> BoxFuture<'_, Result<(), Error>>;
 

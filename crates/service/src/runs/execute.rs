@@ -9,6 +9,7 @@ use super::{Plan, Runs};
 use crate::Error;
 use crate::admission::{Admitted, Code};
 use crate::execution::{Environment, Executed, Hooks, Place, host_mounts};
+use crate::scope::RunScope;
 
 impl Runs {
     pub(super) async fn execute(

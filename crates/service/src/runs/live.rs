@@ -151,13 +151,6 @@ impl LiveRun {
         self.ticket.lock().take();
     }
 
-    /// Lends its slot in the queue to others, or takes it back.
-    pub fn stand_aside(&self, is_aside: bool) {
-        if let Some(ticket) = self.ticket.lock().as_mut() {
-            ticket.stand_aside(is_aside);
-        }
-    }
-
     /// Shows a call to the run's followers, and waits for one to answer.
     pub async fn ask_caller(&self, call: ToolCall) -> ToolAnswer {
         let (sender, answer) = oneshot::channel();
@@ -203,6 +196,12 @@ impl RunScope for LiveRun {
             };
             result.approval_id = approval;
         });
+    }
+
+    fn stand_aside(&self, is_aside: bool) {
+        if let Some(ticket) = self.ticket.lock().as_mut() {
+            ticket.stand_aside(is_aside);
+        }
     }
 
     fn record_progress(&self) -> BoxFuture<'_, Result<(), Error>> {

@@ -204,8 +204,8 @@ impl InSession {
             let (code, line, warnings) = self.plan_command(&scope, request)?;
             self.require_active()?;
             let code = sessions.admission.admit_now(&scope, code, None).await?;
-            self.require_same_inputs(&code)?;
             let open = self.open().await?;
+            self.require_same_inputs(&code)?;
             let room = open.process_room.clone().try_acquire_owned();
             let room =
                 room.map_err(|_| Error::Busy(msg!("session-command-limit", max = MAX_RUNNING)))?;

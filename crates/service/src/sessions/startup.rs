@@ -8,6 +8,7 @@ use fumehood_policy::network::Filter;
 use fumehood_types::{Language, Limits, PackageRequest, Status, StoredFile, err, msg, word};
 use futures_util::future::{BoxFuture, OptionFuture};
 use parking_lot::Mutex;
+use tokio::sync::MutexGuard;
 
 use super::{InSession, SessionSandbox};
 use crate::Error;
@@ -54,7 +55,7 @@ impl InSession {
             let run = asker.and_then(|scope| scope.run.clone());
             let cancel = run.as_ref().map(|run| run.cancellation().clone());
             let cancel = cancel.unwrap_or_default();
-            let turn = cancel.run_until_cancelled(self.starting.lock()).await;
+            let turn = cancel.run_until_cancelled(self.turn_to_start(asker)).await;
             let _turn = turn.ok_or(Error::Cancelled)?;
             if let Some(open) = self.running(inputs).await? {
                 return Ok(open);
@@ -65,6 +66,18 @@ impl InSession {
             let start = cancel.run_until_cancelled(self.admit_start(&scope, inputs));
             self.start(start.await.ok_or(Error::Cancelled)??).await
         })
+    }
+
+    /// Whoever is starting it may be waiting for a person, so a run holds no slot meanwhile.
+    async fn turn_to_start(&self, asker: Option<&Scope>) -> MutexGuard<'_, ()> {
+        if let Ok(turn) = self.starting.try_lock() {
+            return turn;
+        }
+        let run = asker.and_then(|scope| scope.run.as_ref());
+        run.inspect(|run| run.stand_aside(true));
+        let turn = self.starting.lock().await;
+        run.inspect(|run| run.stand_aside(false));
+        turn
     }
 
     async fn running(&self, inputs: &[StoredFile]) -> Result<Option<Arc<SessionSandbox>>, Error> {
@@ -106,7 +119,9 @@ impl InSession {
                     Some(self.info()),
                 )
             };
-            start.script = Some(self.sessions.admission.admit_now(scope, code, None).await?);
+            let script = self.sessions.admission.admit_now(scope, code, None).await?;
+            self.require_same_inputs(&script)?;
+            start.script = Some(script);
         }
         Ok(start)
     }
@@ -136,6 +151,7 @@ impl InSession {
         Box::pin(async move {
             let mut slot = self.sandbox.lock().await;
             self.require_active()?;
+            self.leave_damaged_template().await?;
             let scope = self.scope().await?;
             self.fetch_folders().await?;
             let open = self.start_sandbox(&scope).await?;
