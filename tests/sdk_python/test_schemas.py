@@ -51,7 +51,9 @@ def call_with(made, arguments):
     """Calls it with what the server would pass on."""
     arguments = json.loads(_json.encode(arguments))
     jsonschema.validate(arguments, made.parameters)
-    return made._bind(ToolCall({}, "call", made.name, arguments, "run", None, "ada", None))()
+    call = {"id": "call", "name": made.name, "arguments": arguments, "run_id": "run"}
+    caller = {"tenant": "default", "key_id": "key", "user": "ada"}
+    return made._bind(ToolCall({}, **call, **caller, session_id=None, conversation=None))()
 
 
 def test_a_definition_comes_from_the_hints_and_the_docstring():
