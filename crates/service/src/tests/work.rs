@@ -132,7 +132,7 @@ async fn an_analysis_is_ended_only_once_its_work_has_stopped() {
 #[tokio::test]
 async fn what_no_code_could_do_is_refused_before_any_worker_starts() {
     let it = Fixture::new().await;
-    let profile = it.access.profiles.get(Some("strict")).unwrap();
+    let profile = it.access.profiles.get(Some("analyst")).unwrap();
     let contract = serde_json::from_value(json!({"required": ["a.exe"]})).unwrap();
     let checked = it
         .checks
