@@ -140,7 +140,7 @@ impl Supervisor for Log {
     }
 
     fn warn(&self, message: fumehood_types::Message) {
-let message = message.to_string();
+        let message = message.to_string();
         assert!(message.len() < 1000, "{message}");
     }
 
