@@ -29,7 +29,7 @@ mod templates;
 mod tier;
 
 pub use backend::{
-    Enforcement, EntryKind, Host, HostSettings, TerminalSize, Worker, WorkerChannel,
+    Descriptors, Enforcement, EntryKind, Host, HostSettings, TerminalSize, Worker, WorkerChannel,
 };
 pub use capture::Output;
 pub use engine::{Engine, SandboxSpec};

@@ -48,12 +48,6 @@ impl Descriptors {
         let files = self.0.iter();
         files.map(|(name, file)| (&**name, file.as_fd())).collect()
     }
-
-    /// In the order in which they were sent.
-    #[expect(clippy::should_implement_trait, reason = "its type has no name")]
-    pub fn into_iter(self) -> impl Iterator<Item = OwnedFd> {
-        self.0.into_iter().map(|(_, file)| file)
-    }
 }
 
 /// One end of a packet socket.

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use fumehood_jail::{Access, ContainerFiles as Files, Entry, ProcessInfo, Target};
-pub use fumehood_jail::{Channel as WorkerChannel, EntryKind};
+pub use fumehood_jail::{Channel as WorkerChannel, Descriptors, EntryKind};
 use futures_util::future::BoxFuture;
 use rustix::process::Signal;
 use tokio::net::{TcpListener, TcpStream};

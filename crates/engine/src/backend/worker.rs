@@ -1,12 +1,10 @@
 //! Fumehood's own parsers, in a jail. A file from a sandbox may be built to attack them, so a
 //! worker sees only the descriptors that it is handed, and serves one caller.
 
-use std::fs::File;
-use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fumehood_jail::Channel;
+use fumehood_jail::{Channel, Descriptors};
 use fumehood_types::{Isolation, MIB, Restrictions, Writable};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -62,13 +60,12 @@ impl Worker {
     pub async fn call<Reply: DeserializeOwned + Send + 'static>(
         &self,
         request: impl Serialize + Send + 'static,
-        files: Vec<File>,
+        files: Descriptors,
         timeout: Duration,
     ) -> Option<Reply> {
         let channel = Arc::clone(&self.channel);
         let exchange = blocking(move || {
-            let files: Vec<_> = files.iter().map(|file| ("file", file.as_fd())).collect();
-            channel.send(&request, &files)?;
+            channel.send(&request, &files.named())?;
             Ok(channel.receive()?.0)
         });
         let reply = tokio::time::timeout(timeout, exchange)

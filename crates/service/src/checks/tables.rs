@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
+use fumehood_engine::Descriptors;
 use fumehood_types::{
     FileId, InspectOptions, Inspection, MIB, StoredFile, TableFault, TableRefusal, msg, names,
 };
@@ -97,10 +98,12 @@ impl Checks {
             options: options.clone(),
         };
         let mailbox = job.post()?;
-        let files = [mailbox.try_clone()?, content]
-            .into_iter()
-            .chain(clean)
-            .collect();
+        let mut files = Descriptors::default();
+        files.add("job", mailbox.try_clone()?);
+        files.add("content", content);
+        if let Some(clean) = clean {
+            files.add("clean", clean);
+        }
         let worker = self.engine.worker().await?;
         let call = worker.call(Request::Table, files, Duration::from_secs(seconds));
         let is_done = self

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fumehood_content::Report;
-use fumehood_engine::{Engine, Worker, WorkerChannel};
+use fumehood_engine::{Descriptors, Engine, Worker, WorkerChannel};
 use fumehood_review::{Job, MAX_FINDINGS};
 use fumehood_types::{Finding, Handling, Message, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::table_job::carry_out;
 use crate::Error;
 
 const TIME_FOR_ONE_CHECK: Duration = Duration::from_secs(20);
@@ -22,57 +23,54 @@ const GAVE_UP: Message = msg!("file-check-gave-up");
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
-    /// Files: the content, its replacement, its thumbnail.
+    /// Files: `content`, `replacement` and `thumbnail`.
     Artifact { name: String, preview_bytes: u64 },
-    /// Files: the content to validate, or none to check only the schema. That is sent as text,
+    /// Files: the `content` to validate, or none to check only the schema. That is sent as text,
     /// so that its depth does not add to the message's.
     Schema(String),
-    /// Files: a [`Job`] as JSON, which is too large for a message.
+    /// Files: `job`, a [`Job`] as JSON, which is too large for a message.
     Review,
-    /// Files: the job, the table, and its clean copy if one is wanted. The reply is only whether
+    /// Files: `job`, `content`, and `clean` if a clean copy is wanted. The reply is only whether
     /// the outcome has replaced the job.
     Table,
 }
 
 /// The worker's side. Each reply is a `Result` with a reason as its error.
 pub fn serve_checks(channel: &WorkerChannel) {
-    while let Ok((request, files)) = channel.receive() {
-        let mut files: Vec<_> = files.into_iter().map(File::from).collect();
-        let sent = match (request, files.as_mut_slice()) {
-            (
-                Request::Artifact {
-                    name,
-                    preview_bytes,
-                },
-                [content, replacement, thumbnail],
-            ) => {
-                let report = fumehood_content::check_artifact(
-                    &name,
-                    content,
-                    preview_bytes,
-                    fumehood_tables::usual_delimiter,
-                    replacement,
-                    thumbnail,
-                );
-                channel.send(
-                    &report.map_err(|error| msg!("file-check-failed", error)),
-                    &[],
-                )
-            }
-            (Request::Schema(schema), content) => {
-                channel.send(&check_against(&schema, content.first_mut()), &[])
-            }
-            (Request::Review, [job]) => channel.send(&review(job), &[]),
-            (Request::Table, [job, content, clean @ ..]) => channel.send(
-                &super::table_job::carry_out(job, content, clean.first()).is_ok(),
-                &[],
-            ),
-            (Request::Artifact { .. } | Request::Review | Request::Table, _) => return,
-        };
-        if sent.is_err() {
-            return;
+    while let Ok((request, files)) = channel.receive()
+        && answer(channel, request, files).is_some()
+    {}
+}
+
+/// `None` if a file is missing, or the supervisor has gone.
+fn answer(channel: &WorkerChannel, request: Request, mut files: Descriptors) -> Option<()> {
+    let mut file = |name| files.take(name).ok().map(File::from);
+    let sent = match request {
+        Request::Artifact {
+            name,
+            preview_bytes,
+        } => {
+            let report = fumehood_content::check_artifact(
+                &name,
+                &mut file("content")?,
+                preview_bytes,
+                fumehood_tables::usual_delimiter,
+                &mut file("replacement")?,
+                &mut file("thumbnail")?,
+            );
+            let report = report.map_err(|error| msg!("file-check-failed", error));
+            channel.send(&report, &[])
         }
-    }
+        Request::Schema(schema) => {
+            channel.send(&check_against(&schema, file("content").as_mut()), &[])
+        }
+        Request::Review => channel.send(&review(&file("job")?), &[]),
+        Request::Table => {
+            let done = carry_out(&file("job")?, &file("content")?, file("clean").as_ref());
+            channel.send(&done.is_ok(), &[])
+        }
+    };
+    sent.ok()
 }
 
 fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), Message> {
@@ -118,17 +116,17 @@ impl Checker {
         &mut self,
         name: &str,
         preview_bytes: u64,
-        files: [File; 3],
+        [content, replacement, thumbnail]: [File; 3],
     ) -> Result<Report, Error> {
-        let reply = self
-            .ask::<Report>(
-                Request::Artifact {
-                    name: name.to_owned(),
-                    preview_bytes,
-                },
-                files.into(),
-            )
-            .await?;
+        let mut files = Descriptors::default();
+        files.add("content", content);
+        files.add("replacement", replacement);
+        files.add("thumbnail", thumbnail);
+        let request = Request::Artifact {
+            name: name.to_owned(),
+            preview_bytes,
+        };
+        let reply = self.ask::<Report>(request, files).await?;
         let reply = reply.and_then(|report| {
             if is_well_formed(&report) {
                 Ok(report)
@@ -153,13 +151,12 @@ impl Checker {
         schema: &Value,
         content: Option<File>,
     ) -> Result<Option<Message>, Error> {
-        Ok(self
-            .ask::<()>(
-                Request::Schema(schema.to_string()),
-                content.into_iter().collect(),
-            )
-            .await?
-            .err())
+        let mut files = Descriptors::default();
+        if let Some(content) = content {
+            files.add("content", content);
+        }
+        let request = Request::Schema(schema.to_string());
+        Ok(self.ask::<()>(request, files).await?.err())
     }
 
     /// Code that cannot be reviewed has a finding.
@@ -169,10 +166,9 @@ impl Checker {
             file.write_all(&serde_json::to_vec(&job)?)?;
             file.rewind().map(|()| file)
         };
-        let file = crate::disk::blocking(write).await?;
-        let reply = self
-            .ask::<Vec<Finding>>(Request::Review, vec![file])
-            .await?;
+        let mut files = Descriptors::default();
+        files.add("job", crate::disk::blocking(write).await?);
+        let reply = self.ask::<Vec<Finding>>(Request::Review, files).await?;
         let findings = reply.ok().filter(|findings| findings.len() <= MAX_FINDINGS);
         Ok(findings.unwrap_or_else(fumehood_review::unreadable))
     }
@@ -180,7 +176,7 @@ impl Checker {
     async fn ask<T: DeserializeOwned + Send + 'static>(
         &mut self,
         request: Request,
-        files: Vec<File>,
+        files: Descriptors,
     ) -> Result<Result<T, Message>, Error> {
         let timeout = self
             .deadline
