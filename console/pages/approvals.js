@@ -27,7 +27,7 @@ export function approvalsPage({ path, query, signal }) {
       names.map((name) => [name, word("approvals", name)]),
       section,
     ),
-    content ? content() : loaded(() => desk(query, signal)),
+    content ? content() : loaded(() => inbox(query, signal)),
   ];
 }
 
@@ -35,7 +35,7 @@ export function approvalsPage({ path, query, signal }) {
  * @param {URLSearchParams} query Its `file` and `run` name a held file to begin with.
  * @param {AbortSignal} signal
  */
-async function desk(query, signal) {
+async function inbox(query, signal) {
   const [place, after, queue] = [h("div", "stack"), h("div"), h("aside", "list-panel")];
   /** @type {ReturnType<typeof approvalCard> | null} */
   let shown = null;

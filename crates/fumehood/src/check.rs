@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Context;
-use fumehood_review::Job;
+use fumehood_review::ReviewJob;
 use fumehood_service::CheckResult;
 use fumehood_types::{Finding, Language, MIB, ToMessage, from_word, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -51,7 +51,7 @@ pub async fn command(options: Options, settings: &Settings) -> anyhow::Result<Ex
         .or_else(|| script::language_of(&options.file))
         .unwrap_or_default();
     profile.check_language(language).map_err(plain)?;
-    let job = Job {
+    let job = ReviewJob {
         code: script::read(options.file.clone(), settings).await?,
         language,
         rules: profile.code.clone(),
@@ -91,7 +91,7 @@ fn show(file: &Path, finding: &Finding) {
 
 /// A child parses, so that an overflowing stack becomes a finding. Unlike a jail, it needs no
 /// template, data folder or namespaces.
-fn ask_parser(job: &Job) -> anyhow::Result<Vec<Finding>> {
+fn ask_parser(job: &ReviewJob) -> anyhow::Result<Vec<Finding>> {
     let mut input = std::fs::File::from(memfd_create("job", MemfdFlags::CLOEXEC)?);
     input.write_all(&serde_json::to_vec(job)?)?;
     input.rewind()?;
@@ -131,7 +131,7 @@ fn parse() -> anyhow::Result<ExitCode> {
             },
         )?;
     }
-    let job: Job = serde_json::from_str(&std::io::read_to_string(std::io::stdin())?)?;
+    let job: ReviewJob = serde_json::from_str(&std::io::read_to_string(std::io::stdin())?)?;
     print(serde_json::to_string(&job.findings())?);
     Ok(ExitCode::SUCCESS)
 }

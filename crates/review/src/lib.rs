@@ -1,6 +1,6 @@
 //! Reads Python and JavaScript, and says what a profile's code rules find in it. No I/O.
 //!
-//! The parsers recurse as deeply as the source nests, so [`Job::findings`] belongs in a process
+//! The parsers recurse as deeply as the source nests, so [`ReviewJob::findings`] belongs in a process
 //! that may be lost.
 
 mod advice;
@@ -26,13 +26,13 @@ const MAX_DEPTH: usize = 1000;
 
 /// Source, and the rules to hold it to.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct ReviewJob {
     pub code: String,
     pub language: Language,
     pub rules: CodeRules,
 }
 
-impl Job {
+impl ReviewJob {
     /// The findings, where they take no parser to tell.
     pub fn findings_on_sight(&self) -> Option<Vec<Finding>> {
         if !self.rules.are_in_force() {

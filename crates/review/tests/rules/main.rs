@@ -8,7 +8,7 @@ mod properties;
 mod python;
 
 use fumehood_policy::{CodeRules, Profiles};
-use fumehood_review::Job;
+use fumehood_review::ReviewJob;
 use fumehood_types::{Finding, Language, word};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ fn extending(profile: &str, code: &Value) -> Result<CodeRules, String> {
 
 fn findings(rules: &CodeRules, language: Language, code: &str) -> Vec<Finding> {
     let (code, rules) = (code.to_owned(), rules.clone());
-    Job {
+    ReviewJob {
         code,
         language,
         rules,

@@ -1,7 +1,7 @@
 //! Reviews code before it runs.
 
 use fumehood_policy::{CodeRules, Profile, Requirement};
-use fumehood_review::Job;
+use fumehood_review::ReviewJob;
 use fumehood_types::{Finding, Language, PackageManager, PackageRequest, Role, msg};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -112,7 +112,7 @@ impl Checks {
         if !rules.are_in_force() {
             return Ok(Vec::new());
         }
-        let job = Job {
+        let job = ReviewJob {
             code: code.to_owned(),
             language,
             rules: rules.clone(),

@@ -14,12 +14,12 @@ const MAX_OUTCOME_BYTES: u64 = 64 * MIB;
 type Outcome = Result<Inspection, TableRefusal>;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Job {
+pub(super) struct TableJob {
     pub name: String,
     pub options: InspectOptions,
 }
 
-impl Job {
+impl TableJob {
     /// The file that the worker reads, and then overwrites with the outcome.
     pub fn post(&self) -> io::Result<File> {
         let mailbox = File::from(memfd_create("inspection", MemfdFlags::CLOEXEC)?);
@@ -30,7 +30,7 @@ impl Job {
 
 /// The worker's side.
 pub(crate) fn carry_out(mailbox: &File, content: &File, clean: Option<&File>) -> io::Result<()> {
-    let Job { name, options } = serde_json::from_reader(BufReader::new(mailbox))?;
+    let TableJob { name, options } = serde_json::from_reader(BufReader::new(mailbox))?;
     // The format libraries panic on some damaged files.
     let inspect = || fumehood_tables::inspect(&name, content, &options, clean);
     let outcome: Outcome = catch_unwind(AssertUnwindSafe(inspect)).unwrap_or_else(|_| {

@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
 
 use super::candidate::digest_of;
-use super::table_job::{self, Job};
+use super::table_job::{self, TableJob};
 use super::worker::Request;
 use super::{Checks, LONGEST_WAIT};
 use crate::disk::{ScratchFile, blocking};
@@ -93,7 +93,7 @@ impl Checks {
             .await
             .map_err(|_| Error::Busy(msg!("table-busy")))?;
         let seconds = (LEAST_SECONDS + content.metadata()?.len() / MIB).min(MOST_SECONDS);
-        let job = Job {
+        let job = TableJob {
             name: name.to_owned(),
             options: options.clone(),
         };

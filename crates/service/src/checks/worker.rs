@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fumehood_content::Report;
 use fumehood_engine::{Descriptors, Engine, Worker, WorkerChannel};
-use fumehood_review::{Job, MAX_FINDINGS};
+use fumehood_review::{MAX_FINDINGS, ReviewJob};
 use fumehood_types::{Finding, Handling, Message, msg};
 use rustix::fs::{MemfdFlags, memfd_create};
 use serde::de::DeserializeOwned;
@@ -28,7 +28,7 @@ pub(super) enum Request {
     /// Files: the `content` to validate, or none to check only the schema. That is sent as text,
     /// so that its depth does not add to the message's.
     Schema(String),
-    /// Files: `job`, a [`Job`] as JSON, which is too large for a message.
+    /// Files: `job`, a [`ReviewJob`] as JSON, which is too large for a message.
     Review,
     /// Files: `job`, `content`, and `clean` if a clean copy is wanted. The reply is only whether
     /// the outcome has replaced the job.
@@ -86,7 +86,7 @@ fn check_against(schema: &str, content: Option<&mut File>) -> Result<(), Message
 
 fn review(job: &File) -> Result<Vec<Finding>, Message> {
     let job = std::io::read_to_string(job).map_err(|error| error.to_string())?;
-    let job: Job = serde_json::from_str(&job).map_err(|error| error.to_string())?;
+    let job: ReviewJob = serde_json::from_str(&job).map_err(|error| error.to_string())?;
     Ok(job.findings())
 }
 
@@ -160,7 +160,7 @@ impl Checker {
     }
 
     /// Code that cannot be reviewed has a finding.
-    pub async fn review(&mut self, job: Job) -> Result<Vec<Finding>, Error> {
+    pub async fn review(&mut self, job: ReviewJob) -> Result<Vec<Finding>, Error> {
         let write = move || {
             let mut file = File::from(memfd_create("review", MemfdFlags::CLOEXEC)?);
             file.write_all(&serde_json::to_vec(&job)?)?;

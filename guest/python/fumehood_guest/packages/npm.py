@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import RefusalError, desk, real
+from . import RefusalError, real, supervisor
 from .options import NPM
 
 _MODULES = Path("/node_modules")
@@ -56,7 +56,7 @@ def _install(requirements: list[str], options: dict[str, str]) -> None:
     path = _find_project(Path(options.get("--prefix", ".")).resolve())
     project = _read_project(path) if path else None
     wanted = requirements or _dependencies(project, options)
-    installed = desk.install("npm", wanted) if wanted else []
+    installed = supervisor.install("npm", wanted) if wanted else []
     for package in installed:
         print(f"+ {package['name']}@{package['version']}")
     count = len(installed)

@@ -6,7 +6,7 @@ import re
 import sys
 from importlib import metadata
 
-from . import RefusalError, desk, options, real, requirements
+from . import RefusalError, options, real, requirements, supervisor
 from .requirements import Command, name_of, version_of
 
 COMMANDS = ("install", "uninstall", "list", "freeze", "show")
@@ -84,9 +84,11 @@ def _from_conda(requirement: str) -> str:
 
 def _ask_for(wanted: list[str], upgrade: bool) -> None:
     try:
-        installed = desk.install("pip", wanted, upgrade)
-    except desk.NoDeskError:
-        raise desk.NoDeskError("pip", wanted, "".join(map(_hint, wanted[:5]))) from None
+        installed = supervisor.install("pip", wanted, upgrade)
+    except supervisor.InstallsDisabledError:
+        raise supervisor.InstallsDisabledError(
+            "pip", wanted, "".join(map(_hint, wanted[:5]))
+        ) from None
     if installed:
         print("Successfully installed", *(f"{p['name']}-{p['version']}" for p in installed))
     else:

@@ -15,7 +15,7 @@ class Package(TypedDict):
     version: str
 
 
-class NoDeskError(RefusalError):
+class InstallsDisabledError(RefusalError):
     """Nobody listens where the profile allows no installs."""
 
     def __init__(self, manager: str, requirements: list[str], hints: str = "") -> None:
@@ -34,7 +34,7 @@ def install(manager: str, requirements: list[str], upgrade: bool = False) -> lis
     try:
         connection = socket.create_connection(_ADDRESS)
     except OSError:
-        raise NoDeskError(manager, requirements) from None
+        raise InstallsDisabledError(manager, requirements) from None
     try:
         with connection, connection.makefile("rb") as replies:
             connection.sendall(line)
