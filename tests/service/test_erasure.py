@@ -1,8 +1,10 @@
 """One call erases a user's data."""
 
 import json
+import random
 import signal
 import socket
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -55,6 +57,34 @@ def test_nothing_of_an_erased_user_remains_in_the_data_folder(serve):
     newest, *stripped = server.client.audit()
     assert (newest["action"], newest["user"]) == ("user_erased", None)
     assert [(e["erased"], e["user"], e["code"]) for e in stripped] == [(True, None, None)] * 6
+
+
+def leaves_a_stray_copy(path, rng):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript("""
+            PRAGMA secure_delete = ON; BEGIN; DROP TABLE IF EXISTS t;
+            CREATE TABLE t (id PRIMARY KEY, user, text); CREATE INDEX i ON t (user, id)
+        """)
+        for user in rng.choices(["canary", "other"], k=3000):
+            row = rng.randbytes(8).hex(), user, user * rng.randint(1, 60)
+            database.execute("INSERT INTO t VALUES (?, ?, ?)", row)
+        database.execute("UPDATE t SET user = NULL, text = '' WHERE user = 'canary'")
+        database.execute("COMMIT")
+    return b"canary" in path.read_bytes()
+
+
+@data_folder.only_in_a_folder
+def test_erasure_overwrites_the_copies_that_sqlite_left_of_moved_rows(serve):
+    server, rng = serve(), random.Random(5)
+    assert server.stop() == 0
+    assert any(leaves_a_stray_copy(server.data_dir / "fumehood.db", rng) for _ in range(50))
+    rows = data_folder.query(server.data_dir, "SELECT * FROM t")
+
+    expect(server.start().client.delete(ADDRESS), 200)
+
+    assert data_folder.files_holding(server.data_dir, "canary") == []
+    assert data_folder.query(server.data_dir, "PRAGMA integrity_check") == [("ok",)]
+    assert data_folder.query(server.data_dir, "SELECT * FROM t") == rows
 
 
 def test_erasure_touches_no_other_owner(server, tenant):

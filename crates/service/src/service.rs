@@ -207,6 +207,7 @@ impl Service {
             runs: runs.clone(),
             analyses: analyses.clone(),
             erasing: Default::default(),
+            next_scrub: Default::default(),
         });
         lifecycle.start().await;
         Ok(Arc::new(Self {

@@ -66,7 +66,7 @@ impl Store {
         let erased = self.with_reserve(erase).await?;
         self.database.sync().await?;
         self.purge_removed_files().await?;
-        self.forget_deleted().await?;
+        self.scrub().await?;
         Ok(erased)
     }
 

@@ -27,6 +27,7 @@ mod removal;
 mod reserve;
 mod row;
 mod runs;
+mod scrub;
 mod session_quota;
 mod sessions;
 mod settings;

@@ -173,8 +173,15 @@ impl Store {
         Ok(total > 0)
     }
 
-    /// Overwrites, on disk, the last copies of deleted records.
+    /// Overwrites deleted records on disk.
     pub async fn forget_deleted(&self) -> Result<(), Error> {
         self.database.forget_old_pages().await
+    }
+
+    /// Also overwrites their stray copies, for which it reads the whole database.
+    pub async fn scrub(&self) -> Result<(), Error> {
+        self.forget_deleted().await?;
+        self.with_reserve(|| self.database.scrub()).await?;
+        self.forget_deleted().await
     }
 }

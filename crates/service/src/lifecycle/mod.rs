@@ -3,7 +3,7 @@
 mod erasure;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fumehood_engine::Engine;
 use fumehood_store::Store;
@@ -22,6 +22,8 @@ use crate::{Error, ServiceSettings};
 const FASTEST_SWEEP: Duration = Duration::from_secs(1);
 const SLOWEST_SWEEP: Duration = Duration::from_secs(10);
 const CHORES_EVERY: Duration = Duration::from_millis(400);
+/// A scrub reads the whole database, and something may expire in every sweep.
+const SCRUB_DELAY: Duration = Duration::from_hours(1);
 
 pub struct Lifecycle {
     pub(crate) store: Arc<Store>,
@@ -35,6 +37,7 @@ pub struct Lifecycle {
     pub(crate) analyses: Arc<Analyses>,
     /// Held while erased work is ended, so that none is reported as ended too early.
     pub(crate) erasing: tokio::sync::Mutex<()>,
+    pub(crate) next_scrub: parking_lot::Mutex<Option<Instant>>,
 }
 
 /// What fails, as on a full disk, is tried again by the next sweep.
@@ -138,6 +141,12 @@ impl Lifecycle {
         self.files.purge_unsettled().await?;
         if had_expired {
             self.store.forget_deleted().await?;
+            let soon = Instant::now() + SCRUB_DELAY;
+            self.next_scrub.lock().get_or_insert(soon);
+        }
+        let due = self.next_scrub.lock().take_if(|at| *at <= Instant::now());
+        if due.is_some() {
+            self.store.scrub().await?;
         }
         Ok(())
     }
