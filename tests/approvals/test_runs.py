@@ -281,16 +281,16 @@ def test_a_reset_whose_input_was_replaced_costs_no_variables(agent, meanwhile):
 
 def test_a_run_behind_anothers_start_holds_no_slot(start_server, meanwhile):
     server = start_server(NO_POOL | {"concurrency": {"user": 1}})
-    session = Session(server.client, startup={"code": "true"})
-    server.env["FUMEHOOD_PROFILES__STANDARD__APPROVALS__RUNS"] = "always"
+    session = Session(server.client, profile="agent", startup={"code": "true"})
+    server.env["FUMEHOOD_PROFILES__AGENT__APPROVALS__RUNS"] = "always"
     agent = Agent(server.restart(), None, server.key)
-    agent.client = server.client
+    agent.client, agent.result = server.client, server.client.result
     listing = meanwhile(session.request, "GET", "/workspace")
     script = agent.next()
     behind = agent.request_of(session.try_post("/runs", code="1"))
     agent.decide(behind)
     server.client.wait_for_status({"id": behind["run_id"]}, "running")
-    assert agent.settle(agent.ask("2"))["value"] == 2
+    assert agent.settle(agent.ask("2", profile="agent"))["value"] == 2
     agent.decide(script)
     assert agent.outcome(behind)["value"] == 1
     assert listing.result().is_success
